@@ -1,0 +1,1 @@
+"""baseline-bot: benchmark baselines, kept true from the pull request."""
