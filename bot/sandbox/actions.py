@@ -1,0 +1,197 @@
+"""GitHub Actions: workflows, runs, jobs and artifacts. Nothing executes; a test says what happened."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from bot.sandbox import shapes
+from bot.sandbox.messages import Json
+
+if TYPE_CHECKING:
+    from bot.sandbox.repo import Repo
+
+
+def zip_of(files: Mapping[str, str | bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, content in files.items():
+            # A bare ZipInfo has a fixed date, so the same files always give the same bytes.
+            archive.writestr(zipfile.ZipInfo(path), content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class Workflow:
+    id: int
+    name: str
+
+    @property
+    def file(self) -> str:
+        return f"{self.name}.yml"
+
+    @property
+    def path(self) -> str:
+        return f".github/workflows/{self.file}"
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    workflow: str
+    ref: str
+    inputs: Json
+    run: Run
+
+
+@dataclass(eq=False)
+class Artifact:
+    run: Run
+    id: int
+    name: str
+    content: bytes = field(repr=False)
+    digest: str
+    created_at: datetime
+    expired: bool = False
+
+    def expire(self) -> None:
+        with self.run.hub.change():
+            self.expired = True
+
+
+@dataclass(eq=False)
+class Job:
+    run: Run
+    id: int
+    name: str
+    attempt: int
+    runner: str
+    started_at: datetime
+    completed_at: datetime | None = None
+    conclusion: str | None = None
+    log: bytes | None = field(default=None, repr=False)
+    annotations: list[Json] = field(default_factory=list)
+
+    @property
+    def status(self) -> str:
+        return "completed" if self.conclusion else "in_progress"
+
+    def upload(self, name: str, content: Mapping[str, str | bytes] | bytes) -> Artifact:
+        data = content if isinstance(content, bytes) else zip_of(content)
+        digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
+        with self.run.hub.change() as now:
+            artifact = Artifact(self.run, self.run.hub.next_id(), name, data, digest, now)
+            self.run.artifacts.append(artifact)
+            self.run.repo.artifacts_by_id[artifact.id] = artifact
+            return artifact
+
+    def finish(
+        self, conclusion: str = "success", log: str | None = "", annotations: Iterable[str | Json] = ()
+    ) -> None:
+        """An annotation is a message, or a dict of GitHub's fields."""
+        with self.run.hub.change() as now:
+            self.conclusion = conclusion
+            self.completed_at = self.run.updated_at = now
+            self.log = None if log is None else _stamped(log, now)
+            self.annotations = [{"message": note} if isinstance(note, str) else note for note in annotations]
+            self.announce()
+
+    def announce(self) -> None:
+        run = self.run
+        run.hub.webhooks.emit(
+            run.repo, "workflow_job", run.actor, action=self.status, workflow_job=shapes.job(self)
+        )
+
+
+class Run:
+    def __init__(
+        self, repo: Repo, workflow: Workflow, head_repo: Repo, branch: str, sha: str, event: str, actor: str
+    ) -> None:
+        self.hub = repo.hub
+        self.repo = repo
+        self.id = repo.hub.next_id()
+        self.number = 1 + sum(run.workflow is workflow for run in repo.runs)
+        self.workflow: Workflow = workflow
+        self.head_repo = head_repo
+        self.head_branch = branch
+        self.head_sha = sha
+        self.event = event
+        self.actor = actor
+        self.attempt = 1
+        self.status = "queued"
+        self.conclusion: str | None = None
+        self.created_at = self.started_at = self.updated_at = repo.hub.now()
+        self.all_jobs: list[Job] = []
+        self.artifacts: list[Artifact] = []
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id} of {self.workflow.name}, attempt {self.attempt}, {self.status}>"
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for job in self.all_jobs if job.attempt == self.attempt]
+
+    def add_job(self, name: str, runner: str = "gpu-runner-1") -> Job:
+        with self.hub.change() as now:
+            self.updated_at = now
+            if self.status == "queued":
+                self._begin()
+            job = Job(self, self.hub.next_id(), name, self.attempt, runner, now)
+            self._list(job)
+            job.announce()
+            return job
+
+    def finish(self, conclusion: str | None = None) -> None:
+        with self.hub.lock:
+            for job in self.jobs:
+                if job.status != "completed":
+                    job.finish("cancelled")
+            with self.hub.change() as now:
+                self.status, self.updated_at = "completed", now
+                self.conclusion = conclusion or _overall({job.conclusion for job in self.jobs})
+                self.announce("completed")
+
+    def rerun(self, names: Iterable[str]) -> dict[str, Job]:
+        """Start the next attempt, finishing this one first if need be."""
+        with self.hub.lock:
+            earlier, again = self.jobs, set(names)
+            if unknown := again - {job.name for job in earlier}:
+                raise KeyError(f"{self} has no job named {sorted(unknown)}")
+            if self.status != "completed":
+                self.finish()
+            with self.hub.change() as now:
+                self.attempt += 1
+                self.started_at = self.updated_at = now
+                self._begin()
+            for job in earlier:
+                if job.name not in again:
+                    # Only its old times show that such a job did not run again.
+                    self._list(replace(job, id=self.hub.next_id(), attempt=self.attempt))
+            return {job.name: self.add_job(job.name, job.runner) for job in earlier if job.name in again}
+
+    def announce(self, action: str) -> None:
+        fields = {"workflow": shapes.workflow(self.workflow), "workflow_run": shapes.run(self)}
+        self.hub.webhooks.emit(self.repo, "workflow_run", self.actor, action=action, **fields)
+
+    def _begin(self) -> None:
+        self.status, self.conclusion = "in_progress", None
+        self.announce("in_progress")
+
+    def _list(self, job: Job) -> None:
+        self.all_jobs.append(job)
+        self.repo.jobs_by_id[job.id] = job
+
+
+def _overall(conclusions: set[str | None]) -> str:
+    if conclusions & {"failure", "timed_out"}:
+        return "failure"
+    return "cancelled" if "cancelled" in conclusions else "success"
+
+
+def _stamped(log: str, time: datetime) -> bytes:
+    stamp = f"{time:%Y-%m-%dT%H:%M:%S}.0000000Z"
+    return "".join(f"{stamp} {line}\n" for line in log.splitlines()).encode()

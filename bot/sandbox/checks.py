@@ -1,0 +1,35 @@
+"""Check runs and commit statuses."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.sandbox.auth import App
+
+
+@dataclass
+class Check:
+    id: int
+    app: App
+    name: str
+    head_sha: str
+    started_at: datetime
+    status: str = "queued"
+    conclusion: str | None = None
+    completed_at: datetime | None = None
+    external_id: str = ""
+    details_url: str | None = None
+    title: str | None = None
+    summary: str | None = None
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    id: int
+    sha: str
+    state: str
+    context: str
+    description: str | None
+    target_url: str | None
+    creator: str
+    created_at: datetime

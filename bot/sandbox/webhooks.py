@@ -1,0 +1,103 @@
+"""The App's webhook: events wait here until a test sends them, in whatever order it likes."""
+
+from __future__ import annotations
+
+import hmac
+import json
+import uuid
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime
+from http.client import HTTPConnection, HTTPException
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from bot.sandbox import shapes
+from bot.sandbox.messages import Json
+
+if TYPE_CHECKING:
+    from bot.sandbox.hub import Hub
+    from bot.sandbox.repo import Repo
+
+TIMEOUT = 10
+
+
+@dataclass
+class Delivery:
+    id: int
+    guid: str
+    event: str
+    payload: Json = field(repr=False)
+    status: int | None = None  # of the newest attempt; 0 if the receiver was unreachable
+
+
+@dataclass(frozen=True)
+class Attempt:
+    id: int
+    delivery: Delivery
+    url: str
+    status: int
+    redelivery: bool
+    time: datetime
+
+    @property
+    def succeeded(self) -> bool:
+        return 200 <= self.status < 400
+
+
+class Webhooks:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._taken = 0
+        self.deliveries: list[Delivery] = []
+        self.attempts: dict[int, Attempt] = {}
+
+    def emit(self, repo: Repo, event: str, sender: str, **fields: object) -> None:
+        if repo.installation is None:
+            return
+        payload = {
+            **fields,
+            "repository": shapes.repository(repo),
+            "installation": {"id": repo.installation},
+            "sender": shapes.user(sender),
+        }
+        self.deliveries.append(Delivery(self._hub.next_id(), str(uuid.uuid4()), event, payload))
+
+    def take(self) -> list[Delivery]:
+        with self._hub.lock:
+            fresh = self.deliveries[self._taken :]
+            self._taken += len(fresh)
+            return fresh
+
+    def send(self, delivery: Delivery, url: str) -> int:
+        body = json.dumps(delivery.payload).encode()
+        signature = hmac.new(self._hub.webhook_secret.encode(), body, "sha256").hexdigest()
+        headers = {
+            "Content-Type": "application/json",
+            "User-Agent": "GitHub-Hookshot/sandbox",
+            "X-GitHub-Delivery": delivery.guid,
+            "X-GitHub-Event": delivery.event,
+            "X-Hub-Signature-256": f"sha256={signature}",
+        }
+        status = _post(url, body, headers)
+        with self._hub.lock:
+            again = delivery.status is not None
+            attempt_id = self._hub.next_id() if again else delivery.id
+            self.attempts[attempt_id] = Attempt(attempt_id, delivery, url, status, again, self._hub.now())
+            delivery.status = status
+        return status
+
+
+def _post(url: str, body: bytes, headers: dict[str, str]) -> int:
+    # http.client, because it ignores the environment's proxy settings.
+    target = urlsplit(url)
+    try:
+        with closing(HTTPConnection(target.netloc, timeout=TIMEOUT)) as connection:
+            connection.request(
+                "POST", target.path + (f"?{target.query}" if target.query else ""), body, headers
+            )
+            response = connection.getresponse()
+            response.read()
+            return response.status
+    except (OSError, HTTPException):
+        return 0
