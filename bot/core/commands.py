@@ -1,0 +1,174 @@
+"""The commands that a comment can give: one table for the parser, the permission check and the help."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import pairwise
+from typing import Literal
+
+from markdown_it import MarkdownIt
+
+from bot.core.spelling import nearest
+
+MAX_COMMANDS_PER_COMMENT = 5
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    summary: str
+    value: str = ""  # The placeholder, if it takes a value.
+    read_only: bool = False  # With it, the command writes nothing.
+    needs_arguments: bool = False
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    summary: str
+    writes: bool = False
+    argument: str = ""
+    least: int = 0
+    most: int = 0
+    options: tuple[Option, ...] = ()
+
+    @property
+    def usage(self) -> str:
+        argument = self.argument + ("…" if self.most > 1 else "")
+        return f"{self.name} {argument if self.least or not argument else f'[{argument}]'}".strip()
+
+
+_PLATFORM = Option("platform", "only on this platform", "P")
+_MANY = 500
+
+COMMANDS = {
+    command.name: command
+    for command in (
+        Command(
+            "update-expected",
+            "Commit the changes that this pull request caused, or only those of the named models.",
+            writes=True,
+            argument="MODEL",
+            most=_MANY,
+            options=(
+                _PLATFORM,
+                Option("all", "also record changes that trunk shares"),
+                Option("now", "do not wait for jobs that are still running"),
+                Option(
+                    "remove", "delete the rows of named models that no longer report", needs_arguments=True
+                ),
+                Option("dry-run", "reply with the patch and commit nothing (open to anyone)", read_only=True),
+            ),
+        ),
+        Command(
+            "flaky",
+            "List models as flaky where they have findings now.",
+            writes=True,
+            argument="MODEL",
+            least=1,
+            most=_MANY,
+            options=(_PLATFORM, Option("issue", "link the issue that tracks the flake", "URL")),
+        ),
+        Command("unflaky", "Take models off the flaky list.", True, "MODEL", 1, _MANY, (_PLATFORM,)),
+        Command("rerun", "Run again the jobs that left gaps or findings.", writes=True),
+        Command("run", "Start a workflow that the config names.", True, "NAME", 1, 1),
+        Command("explain", "Show the rule behind a model's verdict, and its history.", False, "MODEL", 1, 1),
+        Command("refresh", "Rebuild the report."),
+        Command("help", "List these commands."),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Invocation:
+    command: Command
+    arguments: tuple[str, ...] = ()
+    options: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def writes(self) -> bool:
+        read_only = any(option.read_only and option.name in self.options for option in self.command.options)
+        return self.command.writes and not read_only
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A line meant for the bot that it cannot act on."""
+
+    problem: Literal["command", "option", "value", "arguments", "unnamed", "too_many"]
+    word: str = ""
+    suggestion: str | None = None
+    command: Command | None = None
+
+
+def parse_commands(body: str, slug: str) -> list[Invocation | Mistake]:
+    address = re.compile(
+        rf"(?:@bot|@{re.escape(slug)}(?:\[bot\])?|/bot)(?:[,:]?\s+|[,:]?$)|/(?=update-expected(?![\w-]))",
+        re.IGNORECASE,
+    )
+    lines = [line[match.end() :] for line in _spoken_lines(body) if (match := address.match(line))]
+    if len(set(lines)) > MAX_COMMANDS_PER_COMMENT:
+        return [Mistake("too_many")]
+    return [_parse_line(line) for line in dict.fromkeys(lines)]
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    # Emphasis and links stay off: a model may be called `__init__`.
+    blocks = ["blockquote", "code", "fence", "html_block", "list", "heading", "hr"]
+    return MarkdownIt("zero", {"html": True}).enable([*blocks, "backticks", "html_inline", "newline"])
+
+
+def _spoken_lines(body: str) -> Iterator[str]:
+    """Lines of plain paragraphs, which leaves out quotes, code, lists and hidden HTML."""
+    if not re.search(r"(?:^|[\r\n])\s*[@/]", body):
+        return
+    tokens = _markdown().parse(body)
+    for opening, inline in pairwise(tokens):
+        if opening.type == "paragraph_open" and opening.level == 0:
+            parts = {"softbreak": "\n", "hardbreak": "\n", "html_inline": "\0"}
+            text = "".join(
+                f"`{token.content}`" if token.type == "code_inline" else parts.get(token.type, token.content)
+                for token in inline.children or ()
+            )
+            yield from (
+                line.strip().replace("\0", " ").rstrip()
+                for line in text.split("\n")
+                if line.lstrip()[:1] != "\0"
+            )
+
+
+def _parse_line(line: str) -> Invocation | Mistake:
+    name, *words = _words(line) or ["help"]
+    name = name.lower().rstrip(".!")
+    if name not in COMMANDS:
+        return Mistake("command", name, nearest(name, COMMANDS))
+    command = COMMANDS[name]
+    known = {f"--{option.name}": option for option in command.options}
+    arguments, options = [], {}
+    rest = iter(words)
+    for word in rest:
+        if not word.startswith("-"):
+            arguments.append(word)
+            continue
+        flag, equals, value = word.partition("=")
+        option = known.get(flag.lower())
+        if option is None:
+            return Mistake("option", flag, nearest(flag, known), command)
+        value = value if equals or not option.value else next(rest, "")
+        if bool(value) != bool(option.value) or value.startswith("--"):
+            return Mistake("value", f"--{option.name}", option.value, command)
+        options[option.name] = value
+    for option in command.options:
+        if option.needs_arguments and option.name in options and not arguments:
+            return Mistake("unnamed", f"--{option.name}")
+    if not command.least <= len(arguments) <= command.most:
+        return Mistake("arguments", command=command)
+    return Invocation(command, tuple(dict.fromkeys(arguments)), options)
+
+
+def _words(line: str) -> list[str]:
+    """Split at spaces and commas, except in quotes. Phones turn `--` into a dash, and quotes curly."""
+    words = re.findall(r'`([^`]+)`|["“]([^"”]+)["”]|([^\s,]+)', line)
+    return [code or quoted or re.sub("^[—–]-?", "--", bare) for code, quoted, bare in words]

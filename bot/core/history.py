@@ -1,0 +1,143 @@
+"""Trunk's runs as values, and each cell's story through them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from bot.core.baselines import Baseline, Cell, Files, load_baseline
+from bot.core.errors import BadInput
+from bot.core.findings import Finding
+from bot.core.flaky import FlakyList
+from bot.core.judge import judge
+from bot.core.results import Result
+from bot.core.rules import Verdict
+from bot.core.runs import Run
+from bot.core.tables import Key
+from bot.core.trend import is_outage
+
+AS_EXPECTED = "as expected"
+
+
+@dataclass(frozen=True)
+class TrunkRun:
+    """Equal results are one object, shared between runs, and are judged once."""
+
+    run: Run
+    results: Mapping[str, Sequence[Result]]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One run's results for a baseline, judged against the baseline as it is now."""
+
+    results: Sequence[Result]
+    findings: Mapping[Cell, Finding]
+    has_gap: bool
+
+
+@dataclass(frozen=True)
+class Observation:
+    run: Run
+    finding: Finding | None  # None for a model that was neither expected nor there.
+
+    @property
+    def value(self) -> Hashable:
+        """What must be equal for two runs to tell the same story."""
+        finding = self.finding
+        if finding is None or not finding.changed:
+            return AS_EXPECTED
+        if finding.verdict in (Verdict.NO_RESULT, Verdict.CONFLICT) or finding.rule.is_measurement:
+            return finding.verdict
+        return (finding.actual if finding.rule.is_status else Decimal(finding.actual or 0),)
+
+
+@dataclass
+class Timeline:
+    """One baseline's runs, oldest first, without outages."""
+
+    baseline: Baseline
+    runs: list[tuple[Run, Outcome]] = field(default_factory=list)
+
+    def findings(self) -> Iterator[Finding]:
+        for outcome in dict.fromkeys(outcome for _, outcome in self.runs):
+            yield from outcome.findings.values()
+
+    def story(self, cell: Cell) -> list[Observation]:
+        story = []
+        for run, outcome in self.runs:
+            finding = outcome.findings.get(cell)
+            if finding is not None and finding.verdict is not Verdict.SKIPPED:
+                story.append(Observation(run, finding))
+            elif finding is None and cell[0] not in self.baseline.rows and _is_whole(outcome):
+                story.append(Observation(run, None))
+        return story
+
+
+def _is_whole(outcome: Outcome) -> bool:
+    return not outcome.has_gap and not all(result.feed.benchmark.partial for result in outcome.results)
+
+
+@dataclass(frozen=True)
+class Past:
+    timelines: Mapping[str, Timeline]
+    outages: Sequence[Run]
+    errors: Sequence[BadInput]
+
+
+def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> Past:
+    """Judges trunk's runs, oldest first, against today's files."""
+    by_path: dict[str, list[tuple[Run, Sequence[Result]]]] = defaultdict(list)
+    for trunk_run in runs:
+        for path, results in trunk_run.results.items():
+            by_path[path].append((trunk_run.run, results))
+    timelines, errors = {}, []
+    for path, series in by_path.items():
+        try:
+            timelines[path] = _timeline(series, files, flaky)
+        except BadInput as error:
+            errors.append(error)
+    outages = _drop_outages(list(timelines.values()))
+    return Past(timelines, [trunk_run.run for trunk_run in runs if trunk_run.run.id in outages], errors)
+
+
+def _timeline(series: Sequence[tuple[Run, Sequence[Result]]], files: Files, flaky: FlakyList) -> Timeline:
+    timeline = Timeline(load_baseline([result.feed for result in series[-1][1]], files))
+    outcomes: dict[int, Outcome] = {}
+    for run, results in series:
+        if id(results) not in outcomes:
+            stable = [result for result in results if not result.feed.unstable]
+            findings, gaps = judge(timeline.baseline, stable, flaky)
+            outcomes[id(results)] = Outcome(results, {(f.key, f.metric): f for f in findings}, bool(gaps))
+        timeline.runs.append((run, outcomes[id(results)]))
+    return timeline
+
+
+def _drop_outages(timelines: Sequence[Timeline]) -> set[int]:
+    """Takes out the runs in which many models crashed, of one baseline or of all together."""
+    crashed: Counter[int] = Counter()
+    models: Counter[int] = Counter()
+    outages = set()
+    for timeline in timelines:
+        # A row that never reports is stale, not crashed.
+        alive = {finding.key for finding in timeline.findings() if not finding.absent}
+        tolls = {outcome: _toll(outcome, alive) for outcome in {outcome for _, outcome in timeline.runs}}
+        for run, outcome in timeline.runs:
+            crashed[run.id] += tolls[outcome][0]
+            models[run.id] += tolls[outcome][1]
+        outages |= {run.id for run, outcome in timeline.runs if is_outage(*tolls[outcome])}
+        timeline.runs = [(run, outcome) for run, outcome in timeline.runs if not is_outage(*tolls[outcome])]
+    whole_runs = {run_id for run_id in crashed if is_outage(crashed[run_id], models[run_id])}
+    for timeline in timelines:
+        timeline.runs = [(run, outcome) for run, outcome in timeline.runs if run.id not in whole_runs]
+    return outages | whole_runs
+
+
+def _toll(outcome: Outcome, alive: set[Key]) -> tuple[int, int]:
+    findings = [finding for finding in outcome.findings.values() if finding.key in alive]
+    crashed = {
+        f.key
+        for f in findings
+        if f.verdict is Verdict.NO_RESULT or (f.is_regression and f.rule.is_status and f.expected)
+    }
+    return len(crashed), len({finding.key for finding in findings})

@@ -1,0 +1,118 @@
+"""New texts for baselines, from the findings that are to be recorded."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from bot.core.baselines import Baseline
+from bot.core.editor import edit_table
+from bot.core.findings import Finding
+from bot.core.judgement import Judgement
+from bot.core.numbers import decimals_of, plain, truncated
+from bot.core.rules import Verdict
+from bot.core.tables import Cells, Key, Table, read_table
+
+
+@dataclass(frozen=True)
+class Change:
+    finding: Finding
+    value: str  # The actual, in the file's number style.
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    old: str | None
+    new: str
+
+
+def rewrite(
+    judgement: Judgement, findings: Sequence[Finding], removals: Sequence[tuple[str, Key]]
+) -> tuple[dict[str, FileEdit], list[Change]]:
+    changes = [
+        Change(finding, _spelling(finding, judgement.baselines[finding.baseline])) for finding in findings
+    ]
+    by_path: dict[str, list[Change]] = defaultdict(list)
+    for change in changes:
+        by_path[change.finding.baseline].append(change)
+    texts = {}
+    for path in sorted({*by_path, *(path for path, _ in removals)}):
+        baseline = judgement.baselines[path]
+        table = baseline.table or _empty_table(baseline, by_path[path])
+        gone = {key for of_path, key in removals if of_path == path}
+        texts[path] = edit_table(table, _cells(baseline, by_path[path]), gone, baseline.style)
+    touched = {(f.baseline, f.key) for f in findings} | set(removals)
+    return dict(_file_edits(judgement, texts, touched)), changes
+
+
+def _file_edits(
+    judgement: Judgement, texts: dict[str, str], touched: set[tuple[str, Key]]
+) -> Iterator[tuple[str, FileEdit]]:
+    """A platform that falls back on a common file gets its own only when the two must differ."""
+    content = {(f.baseline, f.key) for f in judgement.findings if f.verdict in (Verdict.PASS, Verdict.XFAIL)}
+    for path, baseline in judgement.baselines.items():
+        table = baseline.table
+        if table and baseline.falls_back:
+            stays_behind = any((path, key) in content for common, key in touched if common == table.path)
+            text = texts.get(path, table.text if stays_behind else None)
+            if text is not None and text != texts.get(table.path, table.text):
+                yield path, FileEdit(None, text)
+        elif path in texts and texts[path] != (table and table.text):
+            yield path, FileEdit(table.text if table else None, texts[path])
+
+
+def _cells(baseline: Baseline, changes: Sequence[Change]) -> dict[Key, Cells]:
+    rows: dict[Key, Cells] = defaultdict(dict)
+    margins: dict[str, str] = {}
+    for change in changes:
+        finding = change.finding
+        rows[finding.key][finding.metric] = change.value
+        for measure in finding.readings[0].result.feed.measures if finding.verdict is Verdict.NEW else ():
+            if column := (measure.metric.tolerance_column or "").casefold():
+                if column not in margins:
+                    usual = Counter(row[column] for row in baseline.rows.values() if row.get(column))
+                    margins[column] = max(usual, key=usual.__getitem__, default="")
+                rows[finding.key][column] = margins[column]
+    return rows
+
+
+def _empty_table(baseline: Baseline, changes: Sequence[Change]) -> Table:
+    feeds = [change.finding.readings[0].result.feed for change in changes]
+    neighbour, newline = baseline.neighbour, baseline.style.newline
+    if neighbour and neighbour.header:
+        text = neighbour.text[slice(*neighbour.header)] + newline
+    elif feeds[0].benchmark.columns:
+        text = ""
+    else:
+        written = {change.finding.metric for change in changes}
+        titles = dict.fromkeys(m.title for feed in feeds for m in feed.measures if m.column in written)
+        text = ",".join([*feeds[0].benchmark.key, *titles]) + newline
+    return read_table(baseline.path, text.encode(), feeds[0].layout)
+
+
+def _spelling(finding: Finding, baseline: Baseline) -> str:
+    """The actual as its column writes numbers, with more digits if the file's would not pass."""
+    actual = finding.actual or ""
+    if finding.rule.is_status:
+        return actual
+    number = Decimal(actual)
+    model = finding.expected or next(
+        filter(None, (r.get(finding.metric) for r in baseline.rows.values())), None
+    )
+    if digits := finding.rule.digits:
+        spellings = [plain(truncated(number, more)) for more in range(digits, 29)]
+    elif model and "e" in model.lower():
+        places = decimals_of(model.lower().partition("e")[0])
+        spellings = [f"{float(number):.{more}{'e' if 'e' in model else 'E'}}" for more in range(places, 17)]
+    elif model:
+        spellings = [f"{number:.{more}f}" for more in range(decimals_of(model), decimals_of(actual) + 1)]
+        spellings = spellings or [f"{number:.{decimals_of(model)}f}"]
+    else:
+        spellings = [actual if finding.rule.is_measurement else plain(number)]
+
+    def passes(text: str) -> bool:
+        return finding.rule.agree([text, actual]) and all(
+            reading.rule.compare(text, reading.value or "") is Verdict.PASS for reading in finding.readings
+        )
+
+    return next(filter(passes, spellings), plain(number))

@@ -1,0 +1,212 @@
+"""CSV files, read as text and with the place of every row, so that one cell can be changed later."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+import pandas as pd
+
+from bot.core.errors import BadInput, text_of
+
+MAX_ROWS = 250_000
+MAX_CELLS = 5_000_000
+MAX_LINES_ABOVE_HEADER = 50
+DELIMITERS = ",;\t"
+BOM = "\ufeff"
+
+_LINE = re.compile(r"[^\r\n]+")
+_BLANK_LINES = re.compile(r"\s*[\r\n]|\s*\Z")
+_MERGE_MARKER = re.compile(r"(<{7}|>{7}|\|{7}|={7})(?: |[\r\n]|\Z)")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+
+Key = tuple[str, ...]
+Cells = dict[str, str]
+
+
+def model_name(key: Key) -> str:
+    return ":".join(key)
+
+
+def names_of(key: Key) -> set[str]:
+    """What a user may call this row: its whole name, or its first key column."""
+    return {key[0], model_name(key)}
+
+
+class Layout(NamedTuple):
+    key: tuple[str, ...]
+    columns: tuple[str, ...] = ()  # For a file without a header.
+
+
+class Row(NamedTuple):
+    key: Key
+    cells: Cells
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Table:
+    """Column names are in folded case. `spans[i]` is where `rows[i]` stands in `text`."""
+
+    path: str
+    text: str
+    layout: Layout
+    delimiter: str
+    columns: tuple[str, ...]
+    header: Span | None
+    rows: tuple[Row, ...]
+    spans: tuple[Span, ...]
+
+    def line_of(self, index: int) -> int:
+        return _line_at(self.text, self.spans[index].start)
+
+
+def read_table(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None = None) -> Table:
+    """The file's rows. `keep` names the columns wanted, if not all are."""
+    read = _read_cached if len(data) < 2**16 else _read
+    return read(path, data, layout, keep)
+
+
+def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -> Table:
+    text = text_of(path, data)
+    if "\0" in text:
+        raise BadInput(path, "holds NUL bytes; save it as UTF-8 text", _line_at(text, text.index("\0")))
+    delimiter, columns, header, start = _find_header(path, text, layout)
+    spans = list(islice(_records(path, text, start, delimiter), MAX_ROWS + 1))
+    if len(spans) > MAX_ROWS or len(spans) * len(columns) > MAX_CELLS:
+        raise BadInput(path, f"has more than the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
+    heading = text[slice(*header)] if header else None
+    # Concatenated shards repeat their header.
+    spans = [span for span in spans if _holds_data(text[slice(*span)].lstrip(BOM), heading, delimiter)]
+    key = tuple(column.casefold() for column in layout.key)
+    wanted = [c for c in columns if c and (keep is None or c in keep or c in key)]
+    records = [_trimmed(path, text, span, delimiter, len(columns)) for span in spans]
+    rows = []
+    for span, cells in zip(spans, _parse(records, delimiter, columns, wanted), strict=True):
+        rows.append(Row(tuple(cells[column] for column in key), cells))
+        if not rows[-1].key[0]:
+            raise BadInput(path, f"the row has no '{key[0]}'", _line_at(text, span.start))
+        if delimiter == ";":
+            cells.update({c: v.replace(",", ".") for c, v in cells.items() if _DECIMAL_COMMA.fullmatch(v)})
+    return Table(path, text, layout, delimiter, columns, header, tuple(rows), tuple(spans))
+
+
+_read_cached = lru_cache(maxsize=1024)(_read)
+
+
+def _parse(records: list[str], delimiter: str, columns: Sequence[str], wanted: list[str]) -> Iterator[Cells]:
+    if not records:
+        return
+    # Everything stays text: by default pandas reads `NA` as missing and `007` as 7.
+    frame = pd.read_csv(
+        io.StringIO("\n".join([delimiter.join(map(str, range(len(columns)))), *records])),
+        sep=delimiter,
+        usecols=[columns.index(column) for column in wanted],
+        dtype=object,
+        na_filter=False,
+        skipinitialspace=True,
+        index_col=False,
+    )
+    for values in frame.to_numpy().tolist():
+        yield dict(zip(wanted, map(str.strip, values), strict=True))
+
+
+def _find_header(path: str, text: str, layout: Layout) -> tuple[str, tuple[str, ...], Span | None, int]:
+    """The delimiter, the columns, the header's place and where the rows start. Titles are passed over."""
+    key = {column.casefold() for column in layout.key}
+    given = tuple(column.casefold() for column in layout.columns)
+    lines = (line for line in _LINE.finditer(text, text.startswith(BOM)) if line[0].strip())
+    candidates = list(islice((line for line in lines if not _is_comment(line[0])), MAX_LINES_ABOVE_HEADER))
+    for line in candidates:
+        _refuse_merge_marker(path, text, line.start())
+        splits = {delimiter: _names_in(line[0], delimiter) for delimiter in DELIMITERS}
+        delimiter = max(splits, key=lambda d: (key <= set(splits[d]), len(splits[d])))
+        names = splits[delimiter]
+        if sum(map(bool, names)) <= len(key):
+            continue
+        if key <= set(names):
+            if twice := [name for name in set(names) if name and names.count(name) > 1]:
+                raise BadInput(path, f"has two columns named '{min(twice)}'", _line_at(text, line.start()))
+            return delimiter, names, Span(*line.span()), line.end()
+        if given:
+            return delimiter, given, None, line.start()
+    if given and not candidates:
+        return ",", given, None, len(text)
+    if not candidates:
+        raise BadInput(path, "is empty")
+    found = f"its first line is '{candidates[0][0][:80]}'"
+    raise BadInput(path, f"has no header with the key column '{', '.join(layout.key)}' and a metric; {found}")
+
+
+def _names_in(line: str, delimiter: str) -> tuple[str, ...]:
+    cells = islice(cell_spans(line, delimiter), 1000)
+    return tuple(line[start:end].strip().strip('"').strip().casefold() for start, end in cells)
+
+
+def _records(path: str, text: str, position: int, delimiter: str) -> Iterator[Span]:
+    """Each row or comment. A quoted cell may hold line breaks, so a row is not always a line."""
+    cell = _cell_pattern(delimiter).pattern
+    record = re.compile(rf"[ \t]*+#[^\r\n]*+|{cell}(?:{delimiter}{cell})*+(?![^\r\n])")
+    while True:
+        if blank := _BLANK_LINES.match(text, position):
+            position = blank.end()
+        if position == len(text):
+            return
+        _refuse_merge_marker(path, text, position)
+        match = record.match(text, position)
+        if match is None:
+            raise BadInput(path, "a quote is opened and never closed", _line_at(text, position))
+        yield Span(*match.span())
+        position = match.end()
+
+
+@cache
+def _cell_pattern(delimiter: str) -> re.Pattern[str]:
+    return re.compile(rf'(?:(?: *+"(?:[^"]++|"")*+"|(?! *+"))[^{delimiter}\r\n]*+)')
+
+
+def cell_spans(record: str, delimiter: str) -> Iterator[Span]:
+    position = 0
+    while match := _cell_pattern(delimiter).match(record, position):
+        yield Span(*match.span())
+        if match.end() == len(record):
+            return
+        position = match.end() + 1
+
+
+def _trimmed(path: str, text: str, span: Span, delimiter: str, width: int) -> str:
+    """The record without empty cells past the last column."""
+    record = text[slice(*span)]
+    if record.count(delimiter) < width:
+        return record
+    *_, last = islice(cell_spans(record, delimiter), width)
+    if record[last.end :].strip(delimiter + ' "'):
+        cause = f"the row has more cells than the {width} columns; quote a cell that holds '{delimiter}'"
+        raise BadInput(path, cause, _line_at(text, span.start))
+    return record[: last.end]
+
+
+def _holds_data(record: str, heading: str | None, delimiter: str) -> bool:
+    empty = not record.replace(delimiter, "").replace('""', "").strip()
+    return not empty and record != heading and not _is_comment(record)
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip(" \t").startswith("#")
+
+
+def _refuse_merge_marker(path: str, text: str, position: int) -> None:
+    if marker := _MERGE_MARKER.match(text, position):
+        cause = f"holds the merge conflict marker '{marker[1]}'; resolve the conflict"
+        raise BadInput(path, cause, _line_at(text, position))
+
+
+def _line_at(text: str, position: int) -> int:
+    return len(re.findall(r"\r\n|\r|\n", text[:position])) + 1

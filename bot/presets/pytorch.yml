@@ -1,0 +1,107 @@
+# pytorch/pytorch: the dynamo benchmarks of .ci/pytorch/test.sh.
+version: 1
+vars:
+  bucket: https://gha-artifacts.s3.amazonaws.com
+  expected: benchmarks/dynamo/ci_expected_accuracy
+workflows: [inductor, inductor-periodic, inductor-nightly]
+checkout: head
+pull_request_tag: '^ciflow/[^/]+/(?P<number>\d+)$'
+run:
+  inductor: {label: ciflow/inductor}
+  inductor-periodic: {label: ciflow/inductor-periodic}
+  inductor-nightly: {dispatch: inductor-nightly.yml}
+flaky:
+  scripts:
+    - path: benchmarks/dynamo/check_accuracy.py
+      variable: flaky_models
+      metrics: [accuracy]
+    - path: benchmarks/dynamo/check_graph_breaks.py
+      variable: flaky_models
+      metrics: [graph_breaks, calls_captured, fallbacks_to_eager]
+
+benchmarks:
+  # A job is "PREFIX / test (CONFIG, SHARD, SHARDS, RUNNER[, FLAGS])". CONFIG ends with the suite,
+  # which keeps out the performance jobs that write files of the same names.
+  - &cuda
+    job: '(?P<step>test[\w-]*) \((?P<config>(?P<backend>\w+?)(?:_avx2|_avx512)?_(?P<suite>huggingface|timm|torchbench)), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
+    unless: 'rocm|xpu|\(\w*(cpu|perf)'
+    platform: cuda
+    url: &url '{bucket}/{repo}/{run_id}/{attempt}/artifact/test-reports-{step}-{config}-{shard}-{shards}-{runner}_{job_id}.zip'
+    artifact: &artifact 'test-reports-*_{job_id}.zip'
+    actual: ['inference_{suite}.csv', 'inference_{suite}_models.csv']
+    baseline: '{expected}/{backend}_{suite}_inference.csv'
+    measured: unique_graphs
+    metrics:
+      accuracy: {good: [pass]}
+      graph_breaks: {better: lower}
+      calls_captured: {better: higher, tolerance: 5%, ratchet: false}
+      fallbacks_to_eager: {better: lower}
+  - &cuda_training
+    <<: *cuda
+    unless: 'rocm|xpu|\(\w*(cpu|perf|aot_inductor|max_autotune_inductor)'
+    actual: ['training_{suite}.csv', 'training_{suite}_models.csv']
+    baseline: '{expected}/{backend}_{suite}_training.csv'
+
+  # ROCm runners upload to GitHub only.
+  - <<: *cuda
+    only: rocm
+    unless: '\(\w*(cpu|perf)'
+    platform: rocm
+    url: null
+    baseline: '{expected}/rocm/{backend}_{suite}_inference.csv'
+  - <<: *cuda_training
+    only: rocm
+    unless: '\(\w*(cpu|perf|aot_inductor|max_autotune_inductor)'
+    platform: rocm
+    url: null
+    baseline: '{expected}/rocm/{backend}_{suite}_training.csv'
+
+  - <<: *cuda
+    job: '(?P<step>test[\w-]*) \((?P<config>(?P<shapes>\w*?)cpu_(?P<backend>\w+?)(?:_avx2|_avx512)?_(?P<suite>huggingface|timm|torchbench)), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
+    unless: '\(\w*perf'
+    platform: cpu
+    baseline: '{expected}/{shapes}cpu_{backend}_{suite}_inference.csv'
+
+  # Performance gates.
+  - &smoke
+    job: '(?P<step>test[\w-]*) \((?P<config>inductor_torchbench_smoketest_perf), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
+    platform: cuda
+    url: *url
+    artifact: *artifact
+    actual: inductor_training_smoketest.csv
+    metrics:
+      speedup: {better: higher, floor: 1.4}
+  - <<: *smoke
+    actual: inductor_training_smoketest_*.csv
+    ignore: ['*_graph_breaks.csv', '*_compilation_metrics.csv']
+    baseline: benchmarks/dynamo/expected_ci_perf_inductor_torchbench.csv
+    partial: true
+    new_models: ignore
+    measured: compression_ratio
+    metrics:
+      compression_ratio: {better: higher, tolerance: 5%, ratchet: false}
+  - job: '(?P<step>test[\w-]*) \((?P<config>inductor_torchbench_cpu_smoketest_perf), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
+    platform: cpu
+    url: *url
+    artifact: *artifact
+    actual: inductor_inference_*_{backend}_{data_type}_{shape}_cpu_smoketest.csv
+    baseline: benchmarks/dynamo/expected_ci_speedup_inductor_torchbench_cpu.csv
+    columns: [name, backend, data_type, shape, wrapper, speedup]
+    key: [name, backend, data_type, shape]
+    partial: true
+    new_models: ignore
+    measured: speedup
+    metrics:
+      speedup: {better: higher, tolerance: 1%, ratchet: false}
+
+  - job: '(?P<step>test[\w-]*) \((?P<config>pr_time_benchmarks), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
+    platform: cuda
+    url: *url
+    artifact: *artifact
+    actual: pr_time_benchmarks_results.csv
+    actual_columns: [name, metric, value]
+    baseline: benchmarks/dynamo/pr_time_benchmarks/expected_results.csv
+    columns: [name, metric, value, margin]
+    key: [name, metric]
+    metrics:
+      value: {better: lower, tolerance: 10%, tolerance_column: margin, digits: 4}
