@@ -1,0 +1,248 @@
+"""The report on a pull request, and the check that goes with it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.core.assessment import Assessment
+from bot.core.edits import Edit, Kind
+from bot.core.errors import BadInput
+from bot.core.findings import Trunk
+from bot.core.judgement import Judgement
+from bot.core.results import Why
+from bot.core.rules import WRITABLE, Verdict
+from bot.core.twins import Twins
+from bot.report import markdown as md
+from bot.report.gaps import by_job, gap_lines
+from bot.report.rows import Line, error_line, findings_table, lines_of, metric, place, value
+
+MARKER = "<!-- baseline-bot:report -->"
+_OUTDATED = "<!-- baseline-bot:outdated -->"
+_EARLIER = "<details><summary>The earlier report</summary>\n\n"
+
+
+@dataclass(frozen=True)
+class CheckText:
+    conclusion: str | None  # None while in progress.
+    title: str
+    summary: str
+
+
+def check_for(assessment: Assessment, report: str) -> CheckText:
+    """The check for a head that has results. `report` is what `render_report` made of it."""
+    blocked = "failure" if assessment.judgement.blocks else "success"
+    title = _headline(assessment)
+    return CheckText(None if assessment.running else blocked, title[0].upper() + title[1:], report)
+
+
+def check_without_results(assessment: Assessment) -> CheckText:
+    errors = assessment.judgement.errors
+    loosened = f"; {_loosens(assessment)}" if assessment.loosenings else ""
+    if assessment.running:
+        return CheckText(None, f"Waiting for the benchmarks{loosened}", render_report(assessment))
+    if errors:
+        return CheckText(
+            "failure", f"{md.count(len(errors), 'file')} cannot be read{loosened}", render_report(assessment)
+        )
+    return CheckText("neutral", f"Not tested{loosened}", render_report(assessment))
+
+
+def config_check(error: BadInput) -> CheckText:
+    summary = md.paragraphs(
+        error_line(error), "Nothing is judged until the default branch's config is mended."
+    )
+    return CheckText("failure", "The config is not valid", summary)
+
+
+def config_mended_check() -> CheckText:
+    summary = "The default branch's config is not valid, so nothing was judged. This pull request's is valid."
+    return CheckText("neutral", "Not tested; this pull request mends the config", summary)
+
+
+def abandoned_check() -> CheckText:
+    summary = "The pull request was closed, or moved to another commit, before its benchmarks ended."
+    return CheckText("cancelled", "Not finished", summary)
+
+
+def outdated(comment: str, head: str) -> str:
+    """The comment, with results for an older commit folded away so that they do not pass for current."""
+    earlier = comment.removeprefix(MARKER).strip()
+    if earlier.startswith(_OUTDATED):
+        earlier = earlier.partition(_EARLIER)[2].removesuffix("</details>").strip()
+    heading = f"{MARKER}\n{_OUTDATED}\n### ⏳ Baselines: no results yet for {md.sha(head)}"
+    return f"{heading}\n\n{_EARLIER}{earlier}\n\n</details>"
+
+
+def is_clean(assessment: Assessment) -> bool:
+    """Whether `comment: changes` may keep the pull request free of the comment."""
+    return not (assessment.judgement.blocks or assessment.loosenings or assessment.twins)
+
+
+def render_report(assessment: Assessment, *, local: bool = False) -> str:
+    """Worst first. What has a fixed place is laid out first, and the tables share the bytes that remain."""
+    judgement = assessment.judgement
+    changed = [finding for finding in judgement.findings if finding.changed]
+    blocking = lines_of(finding for finding in changed if finding.blocks)
+    excused = lines_of(finding for finding in changed if not finding.blocks)
+    top = f"### {_symbol(assessment)} Baselines: {_headline(assessment)}\n{_provenance(assessment)}".strip()
+    middle = md.paragraphs(
+        md.notes([error_line(error) for error in judgement.errors], 4_000),
+        md.notes(gap_lines(judgement.gaps), 9_000),
+        _loosenings(assessment.loosenings),
+        md.notes([_twins_line(twins, assessment) for twins in assessment.twins], 3_000),
+        "" if local else _next_steps(assessment, blocking),
+    )
+    bottom = md.paragraphs(_not_run(assessment.not_run), _totals(judgement))
+    budget = md.MAX_BYTES - md.size(top + middle + bottom) - 500
+    title = "Actual" if local else "This PR"
+    main = findings_table(blocking, budget, title)
+    folded = md.details(_excuses(excused, local), findings_table(excused, budget - md.size(main), title))
+    return md.paragraphs(top, main, middle, folded, bottom)
+
+
+def _symbol(assessment: Assessment) -> str:
+    judgement = assessment.judgement
+    blocking = lines_of(finding for finding in judgement.findings if finding.blocks)
+    gaps = [gap for gap in judgement.gaps if not gap.unstable]
+    if (
+        judgement.errors
+        or gaps
+        or any(line.verdict not in (Verdict.IMPROVED, Verdict.NEW) for line in blocking)
+    ):
+        return "❌"
+    if blocking:
+        return "📝"
+    if assessment.running:
+        return "⏳"
+    if not judgement.results:
+        return "⚪"
+    return "⚠️" if assessment.loosenings else "✅"
+
+
+def _headline(assessment: Assessment) -> str:
+    judgement = assessment.judgement
+    lines = lines_of(finding for finding in judgement.findings if finding.blocks)
+    counts = Counter(line.verdict for line in lines if line.verdict is line.finding.verdict)
+    jobs = by_job([gap for gap in judgement.gaps if not gap.unstable])
+    whole_runs = sum(group[0].cause.why in (Why.RUN_BROKE, Why.NOT_FED) for group in jobs)
+    parts = [
+        (counts[Verdict.FAIL], "failure", "failures"),
+        (counts[Verdict.CONFLICT], "conflict", "conflicts"),
+        (counts[Verdict.NO_RESULT], "missing result", "missing results"),
+        (counts[Verdict.IMPROVED], "improvement to record", "improvements to record"),
+        (
+            len({(x.finding.baseline, x.finding.key) for x in lines if x.verdict is Verdict.NEW}),
+            "new model",
+            "",
+        ),
+        (len(jobs) - whole_runs, "job without results", "jobs without results"),
+        (whole_runs, "run with benchmarks missing", "runs with benchmarks missing"),
+        (len(judgement.errors), "unreadable file", ""),
+    ]
+    news = [md.count(*part) for part in parts if part[0]]
+    if not news and lines:
+        news = [md.count(len(lines), "change to record", "changes to record")]
+    if not news and not any(result.job.conclusion for result in judgement.results):
+        news = ["no results yet" if assessment.running else "not tested"]
+    elif not news:
+        calm = not judgement.gaps and not any(finding.changed for finding in judgement.findings)
+        news = [("all as expected" if calm else "nothing blocks") + (" so far" if assessment.running else "")]
+    return ", ".join(news) + (f"; {_loosens(assessment)}" if assessment.loosenings else "")
+
+
+def _loosens(assessment: Assessment) -> str:
+    return f"loosens {md.count(len(assessment.loosenings), 'expectation')}"
+
+
+def _provenance(assessment: Assessment) -> str:
+    if not assessment.head:
+        return ""
+    parts = [md.sha(assessment.head)]
+    if earlier := [md.sha(commit) for commit in assessment.tested if commit != assessment.head]:
+        parts.append(f"results from {', '.join(earlier)} (only baselines or flaky lists changed since)")
+    if jobs := assessment.jobs:
+        parts.append(f"{sum(bool(job.conclusion) for job in jobs)} of {md.count(len(jobs), 'job')} finished")
+    if assessment.merged_with:
+        parts.append(f"expected as merged with {md.sha(assessment.merged_with)}")
+    changed = {finding.baseline for finding in assessment.judgement.findings if finding.changed}
+    evidence = assessment.trunk.evidence
+    if commits := list(dict.fromkeys(evidence[path].sha for path in sorted(changed) if path in evidence)):
+        parts.append(f"trunk {', '.join(map(md.sha, commits[:4]))}")
+    if any(finding.trunk is Trunk.UNKNOWN and finding.blocks for finding in assessment.judgement.findings):
+        parts.append(
+            "trunk is unknown" + (" for some baselines" if commits else " (no result within a week)")
+        )
+    if assessment.stacked:
+        parts.append("includes the pull requests below this one in the stack")
+    return " · ".join(parts)
+
+
+def _loosenings(edits: Sequence[Edit]) -> str:
+    def words(edit: Edit) -> str:
+        moved = f"{value(edit.old)} → {value(edit.new)}"
+        what = {
+            Kind.WORSENED: f"{metric(edit.metric)} {moved}",
+            Kind.BLANKED: f"{metric(edit.metric)} is no longer compared",
+            Kind.DELETED: "row deleted",
+            Kind.WIDENED: f"margin of {metric(edit.metric)} {moved}",
+            Kind.LISTED_FLAKY: f"listed as flaky on {md.code(edit.new or '')}",
+        }[edit.kind]
+        return f"{md.code(edit.model)}: {what} in {md.code(edit.file)}"
+
+    heading = f"🔓 **This pull request loosens {md.count(len(edits), 'expectation')}:**"
+    return f"{heading}\n{md.bullets(list(map(words, edits)), 5_000)}" if edits else ""
+
+
+def _twins_line(twins: Twins, assessment: Assessment) -> str:
+    model = md.code(":".join(twins.key))
+    line = f"🔎 {model} also has {metric(twins.metric)} {value(twins.old)} in {md.codes(twins.baselines, 3)}"
+    names = dict.fromkeys(assessment.starters[p] for p in twins.baselines if p in assessment.starters)
+    commands = [md.code(f'@bot run "{name}"' if " " in name else f"@bot run {name}") for name in names]
+    return f"{line}, which did not run here." + (f" To test that: {', '.join(commands)}." if commands else "")
+
+
+def _next_steps(assessment: Assessment, blocking: Sequence[Line]) -> str:
+    findings = [line.finding for line in blocking]
+    steps = []
+    if any(f.verdict in WRITABLE and f.rule.floor is None for f in findings):
+        steps.append("If these changes are intended, comment `@bot update-expected`.")
+    if any(f.verdict is Verdict.CONFLICT for f in findings):
+        steps.append(
+            "Where jobs disagree, comment `@bot flaky MODEL`, or give the platform its own baseline folder."
+        )
+    if any(f.absent for f in findings):
+        steps.append("If a model is gone for good, comment `@bot update-expected --remove MODEL`.")
+    if any(gap.cause.why not in (Why.NOT_REACHED, Why.MISDIRECTED) for gap in assessment.judgement.gaps):
+        steps.append("To run the jobs without results again, comment `@bot rerun`.")
+    return "\n".join(steps)
+
+
+def _excuses(lines: Sequence[Line], local: bool) -> str:
+    counts = Counter(
+        "flaky" if x.finding.flaky else "on trunk" if x.finding.on_trunk else "unstable" for x in lines
+    )
+    opening = "Not blocking" if local or counts["unstable"] else "Not caused by this PR"
+    kinds = [kind for kind in ("on trunk", "flaky", "unstable") if counts[kind]]
+    return f"{opening}: {', '.join(f'{counts[kind]:,} {kind}' for kind in kinds)}"
+
+
+def _not_run(paths: Sequence[str]) -> str:
+    summary = f"Not run here: {md.count(len(paths), 'baseline')} that trunk tests"
+    return md.details(summary, md.bullets([md.code(path) for path in paths], 3_000))
+
+
+def _totals(judgement: Judgement) -> str:
+    tallies: dict[tuple[str, str], Counter[Verdict]] = defaultdict(Counter)
+    for finding in judgement.findings:
+        tallies[finding.platform, finding.baseline][finding.verdict] += 1
+    total = sum(tallies.values(), Counter())
+    always = (Verdict.PASS, Verdict.FAIL, Verdict.IMPROVED)
+    shown = [*always, *(verdict for verdict in Verdict if total[verdict] and verdict not in always)]
+
+    def cells(key: tuple[str, str]) -> list[str]:
+        return [md.code(place([key[0]], key[1])), *(f"{tallies[key][verdict]:,}" for verdict in shown)]
+
+    columns = ["Baseline", *(f"{verdict.replace('_', ' ')}:" for verdict in shown)]
+    summary = f"✅ PASS: {md.count(total[Verdict.PASS], 'result')}"
+    known = f", and {md.count(total[Verdict.XFAIL], 'known failure')}" if total[Verdict.XFAIL] else ""
+    return md.details(summary + known, md.table(columns, sorted(tallies), cells, 13_000))

@@ -1,0 +1,141 @@
+"""`explain MODEL`: the rule behind each verdict, and the model's recent past on trunk."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from bot.core.findings import Finding, Trunk, worst_first
+from bot.core.history import Observation
+from bot.core.numbers import parse_number, plain
+from bot.core.rules import Rule, Verdict
+from bot.core.runs import Run
+from bot.report import markdown as md
+from bot.report.rows import actual, expected, metric, place, value, where
+
+RECENT_RUNS = 30
+MAX_CHARTS = 4
+
+_BECAUSE = {
+    Verdict.PASS: "it matches",
+    Verdict.XFAIL: "it is the known failure",
+    Verdict.FAIL: "it got worse",
+    Verdict.IMPROVED: "it got better, and a gain that is not recorded can be lost unseen",
+    Verdict.NEW: "the baseline does not have it",
+    Verdict.NO_RESULT: "the job left no usable value",
+    Verdict.CONFLICT: "the results disagree with each other",
+    Verdict.SKIPPED: "the model never got as far as measuring it",
+}
+
+
+def explanation(
+    model: str, findings: Sequence[Finding], stories: Sequence[Sequence[Observation]], repo_url: str
+) -> str:
+    verdicts = md.bullets([_verdict(finding) for finding in sorted(findings, key=worst_first)], 15_000)
+    return md.paragraphs(f"### {md.code(model)}", verdicts, _history(stories, repo_url))
+
+
+def _rule(rule: Rule) -> str:
+    if rule.is_status:
+        return f"a status must stay as it is, and {md.codes(rule.good)} is good"
+    if rule.floor is not None:
+        return f"it must be at least {plain(rule.floor)}"
+    margin = f"stay within {rule.tolerance}" if rule.tolerance else "stay exactly as it is"
+    better = f"{'higher' if rule.higher_is_better else 'lower'} is better"
+    return f"it must {margin}, and {better}" + ("" if rule.ratchet else " and always passes")
+
+
+def _verdict(finding: Finding) -> str:
+    if finding.flaky:
+        blocking = "It is listed as flaky, so it does not block."
+    elif finding.on_trunk:
+        blocking = "Trunk has the same change, so it does not block."
+    elif finding.unstable:
+        blocking = "The job is unstable, so it does not block."
+    else:
+        trunk = {Trunk.UNKNOWN: ": trunk is unknown", Trunk.DIFFERS: ": trunk does not share it"}
+        blocking = f"It blocks{trunk.get(finding.trunk, '')}."
+    return (
+        f"**{finding.verdict.replace('_', ' ')}** for {metric(finding.metric)} in {where(finding)}, "
+        f"because {_BECAUSE[finding.verdict]}: expected {expected(finding)}, got {actual(finding)}. "
+        f"The rule: {_rule(finding.rule)}. {blocking if finding.changed else ''}"
+    ).strip()
+
+
+def commit_range(before: Run | None, after: Run, repo_url: str) -> str:
+    if before is None:
+        return f"at or before {md.link(after.sha[:7], f'{repo_url}/commit/{after.sha}')}"
+    if before.sha == after.sha:
+        return f"between two runs of {md.link(after.sha[:7], f'{repo_url}/commit/{after.sha}')}"
+    return md.link(f"{before.sha[:7]}...{after.sha[:7]}", f"{repo_url}/compare/{before.sha}...{after.sha}")
+
+
+def strip(story: Sequence[Observation]) -> str:
+    """One square a run, oldest first."""
+
+    def square(finding: Finding | None) -> str:
+        if finding is None or finding.verdict is Verdict.NO_RESULT:
+            return "⬜"
+        if finding.verdict is Verdict.CONFLICT:
+            return "🟨"
+        if finding.rule.is_status:
+            return "🟩" if finding.actual in finding.rule.good else "🟥"
+        return {Verdict.FAIL: "🟥", Verdict.IMPROVED: "🟦"}.get(finding.verdict, "🟩")
+
+    return "".join(square(seen.finding) for seen in story[-RECENT_RUNS:])
+
+
+def _history(stories: Sequence[Sequence[Observation]], repo_url: str) -> str:
+    told = [[(seen.run, seen.finding) for seen in story if seen.finding] for story in stories]
+    rows = [(story, seen) for story, seen in zip(stories, told, strict=True) if seen]
+    if not rows:
+        return "Trunk has no results for it."
+    rows.sort(
+        key=lambda row: (row[1][-1][1].platform, row[1][-1][1].baseline, not row[1][-1][1].rule.is_status)
+    )
+
+    def cells(row: tuple[Sequence[Observation], list[tuple[Run, Finding]]]) -> list[str]:
+        last = row[1][-1][1]
+        name = md.code(place([last.platform], last.baseline))
+        return [name, metric(last.metric), strip(row[0]), value(last.actual), _last_change(row[1], repo_url)]
+
+    numbers = [seen for _, seen in rows if not seen[-1][1].rule.is_status]
+    numbers.sort(key=lambda seen: len({finding.actual for _, finding in seen}) == 1)
+    return md.paragraphs(
+        "**On trunk**, oldest run first (🟩 good, 🟥 bad, 🟦 better than expected, 🟨 jobs disagree, ⬜ no result):",
+        md.table(["Where", "Metric", "Recent runs", "Now:", "Last change"], rows, cells, 25_000),
+        *map(_chart, numbers[:MAX_CHARTS]),
+    )
+
+
+def _last_change(seen: Sequence[tuple[Run, Finding]], repo_url: str) -> str:
+    valued = [
+        (run, finding) for run, finding in seen if finding.actual and finding.verdict is not Verdict.NO_RESULT
+    ]
+    for (before, old), (after, new) in zip(valued[-2::-1], valued[::-1], strict=False):
+        if not new.rule.agree([old.actual or "", new.actual or ""]):
+            return f"{value(old.actual)} → {value(new.actual)}, {commit_range(before, after, repo_url)}"
+    return f"none in {md.count(len(seen), 'run')}"
+
+
+def _chart(seen: Sequence[tuple[Run, Finding]]) -> str:
+    """The title stands outside the chart, where a stranger's name can be kept in a code span."""
+    points = [(run, n) for run, f in seen[-RECENT_RUNS:] if (n := parse_number(f.actual or "")) is not None]
+    if len(points) < 2:
+        return ""
+    repeats: dict[str, int] = defaultdict(int)
+    labels = []
+    for run, _ in points:
+        # Mermaid merges points that have the same label.
+        repeats[run.sha] += 1
+        labels.append(f'"{run.sha[:4]}{f".{repeats[run.sha]}" if repeats[run.sha] > 1 else ""}"')
+    numbers = [number for _, number in points]
+    low, high = min(numbers), max(numbers)
+    room = (high - low) / 10 or abs(high) / 10 or 1
+    chart = [
+        "xychart-beta",
+        f"  x-axis [{', '.join(labels)}]",
+        f"  y-axis {plain(low - room if low < 0 or low >= room else low * 0)} --> {plain(high + room)}",
+        f"  line [{', '.join(map(plain, numbers))}]",
+    ]
+    last = seen[-1][1]
+    title = f"{metric(last.metric)} in {md.code(place([last.platform], last.baseline))}:"
+    return f"{title}\n{md.block(chr(10).join(chart), 'mermaid')}"

@@ -1,0 +1,81 @@
+"""Gaps in words: one line for a job, however many models it took with it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from bot.core.results import Cause, Gap, Why
+from bot.report.markdown import code, codes, count, link, one_line
+from bot.report.rows import stem
+
+_FOLD_AT = 4
+
+
+def by_job(gaps: Sequence[Gap]) -> list[list[Gap]]:
+    groups: dict[object, list[Gap]] = defaultdict(list)
+    for gap in gaps:
+        groups[gap.job, gap.cause.why is Why.NOT_FED].append(gap)
+    return list(groups.values())
+
+
+def gap_lines(gaps: Sequence[Gap]) -> list[str]:
+    groups = by_job(gaps)
+    stopped = [
+        g for g in groups if g[0].cause.why in (Why.CANCELLED, Why.SKIPPED) and _is_routine(g[0].cause)
+    ]
+    if len(stopped) < _FOLD_AT:
+        return list(map(_job_line, groups))
+    together = [gap for group in stopped for gap in group]
+    first = link(together[0].job.name, together[0].job.url)
+    folded = f"{_opening(together)}: {first} and {len(stopped) - 1} other jobs were cancelled or skipped."
+    return [*(_job_line(group) for group in groups if group not in stopped), folded]
+
+
+def _is_routine(cause: Cause) -> bool:
+    return cause.diagnosis in ("", "was cancelled")
+
+
+def _opening(gaps: Sequence[Gap]) -> str:
+    models = len({key for gap in gaps for key in gap.models})
+    return "⚠️ **NO RESULT**" + (f" for {count(models, 'model')}" if models else "")
+
+
+def _job_line(gaps: Sequence[Gap]) -> str:
+    job, cause = gaps[0].job, gaps[0].cause
+    name = link(job.name, job.url)
+    ending = "was cancelled" if job.conclusion == "cancelled" else "failed"
+    if cause.why is Why.RUN_BROKE:
+        line = f"⚠️ **NO RESULT** from {code(cause.detail)}: {name} {ending} before any benchmark ran."
+    elif cause.why is Why.NOT_FED:
+        baselines = codes((gap.baseline for gap in gaps), 3)
+        line = f"⚠️ **NO RESULT** for {baselines}, which trunk tests: no job ran for that here, and {name} {ending}."
+    else:
+        what = "; ".join(list(dict.fromkeys(map(_what_happened, gaps)))[:3])
+        runner = (
+            f" (runner {code(job.runner)})"
+            if job.runner and (cause.diagnosis or cause.why is Why.TIMED_OUT)
+            else ""
+        )
+        quoted = f": {code(cause.log_line)}" if cause.log_line and not _is_routine(cause) else ""
+        line = f"{_opening(gaps)}: {name} {what}{runner}{quoted}."
+    shared = " Trunk has this gap too." if all(gap.on_trunk for gap in gaps) else ""
+    return line + shared + (" The job is unstable, so this does not block." if gaps[0].unstable else "")
+
+
+def _what_happened(gap: Gap) -> str:
+    cause = gap.cause
+    if cause.diagnosis and not (cause.why is Why.TIMED_OUT and _is_routine(cause)):
+        return one_line(cause.diagnosis)
+    return {
+        Why.CANCELLED: "was cancelled",
+        Why.TIMED_OUT: "timed out",
+        Why.SKIPPED: "was skipped after an earlier job failed",
+        Why.NO_ARTIFACT: f"left no results: found no {code(cause.detail, 400)}",
+        Why.NO_FILE: f"left no file {code(cause.detail)}",
+        Why.EMPTY: f"left {code(cause.detail)} without rows",
+        Why.EXPIRED: f"has no results any more: the artifact {code(cause.detail)} has expired",
+        Why.UNREADABLE: f"left results that cannot be read: {code(cause.detail, 400)}",
+        Why.NOT_REACHED: (
+            f"stopped at its own check of {code(stem(cause.detail))}, so {code(stem(gap.baseline))} was not reached"
+        ),
+        Why.MISDIRECTED: f"has a name that would steer its baseline to {code(cause.detail)}",
+    }[cause.why]

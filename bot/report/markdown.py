@@ -1,0 +1,115 @@
+"""Markdown in which a stranger's text stays text, and which fits GitHub's limits."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+from urllib.parse import quote
+
+# GitHub's limits are 65,535 or more, in characters or bytes. This leaves room for a banner.
+MAX_BYTES = 62_000
+MAX_TEXT = 160
+
+Item = TypeVar("Item")
+
+
+def one_line(text: str, limit: int = MAX_TEXT) -> str:
+    shown = "".join(char if char.isprintable() else " " for char in text[: limit + 1])
+    return shown if len(shown) <= limit else shown[: limit - 1] + "…"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def code(text: str, limit: int = MAX_TEXT) -> str:
+    """A code span, where GitHub sees no markup, link or mention."""
+    shown = one_line(text, limit).strip() or " "
+    fence = _fence(shown, 1)
+    return f"{fence} {shown} {fence}" if len(fence) > 1 else f"`{shown}`"
+
+
+def block(text: str, language: str = "") -> str:
+    fence = _fence(text, 3)
+    return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
+
+
+def link(text: str, url: str) -> str:
+    """Ordinary names read better as plain link text; anything else goes in a code span."""
+    if not url.startswith(("https://", "http://")):
+        return code(text)
+    ordinary = re.fullmatch(r"(?:[A-Za-z0-9 ·,()./-]|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9]))+", text)
+    return f"[{one_line(text) if ordinary else code(text)}]({quote(url, safe=':/?&=#%.')})"
+
+
+def sha(commit: str) -> str:
+    return f"`{commit[:7]}`"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def codes(names: Iterable[str], most: int = 5) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    return ", ".join(map(code, distinct[:most])) + more
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def details(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def _fitting(items: Sequence[Item], line: Callable[[Item], str], budget: int) -> list[str]:
+    lines = []
+    for item in items:
+        text = line(item)
+        budget -= size(text) + 1
+        if budget < 0:
+            break
+        lines.append(text)
+    return lines
+
+
+def table(
+    columns: Sequence[str], items: Sequence[Item], cells: Callable[[Item], Sequence[str]], budget: int
+) -> str:
+    """As many rows as fit the budget, and a count of the rest. A column ending in `:` is right-aligned."""
+
+    def row(texts: Iterable[str]) -> str:
+        # A pipe ends a cell even inside a code span.
+        return "| " + " | ".join(text.replace("|", "\\|") for text in texts) + " |"
+
+    rule = "|" + "".join("--:|" if column.endswith(":") else "---|" for column in columns)
+    rows = _fitting(items, lambda item: row(cells(item)), budget - 300)
+    heading = [row(column.removesuffix(":") for column in columns), rule] if rows else []
+    left_out = (
+        f"{count(len(items) - len(rows), 'more row')} left out to fit." if len(rows) < len(items) else ""
+    )
+    return paragraphs("\n".join([*heading, *rows]), left_out)
+
+
+def bullets(lines: Sequence[str], budget: int = 6_000) -> str:
+    shown = _fitting(lines, "- {}".format, budget - 50)
+    more = (
+        [f"- {count(len(lines) - len(shown), 'more line')} left out to fit."]
+        if len(shown) < len(lines)
+        else []
+    )
+    return "\n".join([*shown, *more])
+
+
+def notes(lines: Sequence[str], budget: int = 6_000) -> str:
+    """Lines that each start with a symbol, and so need no bullets."""
+    shown = _fitting(lines, "{}\n".format, budget - 50)
+    more = (
+        f"{count(len(lines) - len(shown), 'more line')} left out to fit." if len(shown) < len(lines) else ""
+    )
+    return paragraphs(*(line.rstrip("\n") for line in shown), more)

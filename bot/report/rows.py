@@ -1,0 +1,143 @@
+"""Findings as rows of a table."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bot.core.errors import BadInput
+from bot.core.findings import Finding, Reading, Trunk, worst_first
+from bot.core.numbers import parse_number
+from bot.core.rules import Verdict
+from bot.report.markdown import code, link, table
+
+_LABELS = {
+    Verdict.FAIL: "❌ FAIL",
+    Verdict.CONFLICT: "🔀 CONFLICT",
+    Verdict.NO_RESULT: "⚠️ NO RESULT",
+    Verdict.NEW: "🆕 NEW",
+    Verdict.IMPROVED: "🎉 IMPROVED",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One finding, or all those of a model that left no row."""
+
+    finding: Finding
+    metrics: tuple[str, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        # Fewer graph breaks in a model that now fails are nothing to celebrate.
+        broken = self.finding.status_failed and self.finding.verdict is Verdict.IMPROVED
+        return Verdict.FAIL if broken else self.finding.verdict
+
+
+def lines_of(findings: Iterable[Finding]) -> list[Line]:
+    lines: dict[object, Line] = {}
+    for finding in sorted(findings, key=worst_first):
+        identity = (finding.baseline, finding.key) if finding.absent else id(finding)
+        first = lines.get(identity, Line(finding, ()))
+        lines[identity] = Line(first.finding, (*first.metrics, finding.metric))
+    return sorted(lines.values(), key=lambda line: list(Verdict).index(line.verdict))
+
+
+def stem(path: str) -> str:
+    return posixpath.basename(path).removesuffix(".csv")
+
+
+def place(platforms: Iterable[str], baseline: str) -> str:
+    return " · ".join(filter(None, [", ".join(filter(None, platforms)), stem(baseline)]))
+
+
+def where(finding: Finding) -> str:
+    text = link(place(finding.platforms, finding.baseline), finding.readings[0].result.job.url)
+    return f"{text} (unstable)" if finding.unstable else text
+
+
+def value(text: str | None) -> str:
+    if text is None:
+        return "–"
+    return (
+        text
+        if len(text) < 30 and text.replace(".", "", 1).isdecimal() and len(text.partition(".")[0]) < 7
+        else code(text, 80)
+    )
+
+
+def metric(name: str) -> str:
+    words = name.split("_")
+    return name if all(word.isascii() and word.isalnum() for word in words) and len(name) < 40 else code(name)
+
+
+def expected(finding: Finding) -> str:
+    floor = "≥ " if finding.rule.floor is not None else ""
+    margin = f" ±{finding.rule.tolerance}" if finding.rule.tolerance and finding.expected else ""
+    return f"{floor}{value(finding.expected)}{margin}"
+
+
+def actual(finding: Finding) -> str:
+    if finding.verdict is Verdict.CONFLICT:
+        sources = list(dict.fromkeys(map(_with_source, finding.readings)))
+        return "<br>".join(sources[:6] + ([f"and {len(sources) - 6} more"] if len(sources) > 6 else []))
+    if finding.verdict is Verdict.NO_RESULT:
+        return lost_value(finding) + (f" ({value(finding.actual)})" if finding.actual else "")
+    return f"**{value(finding.actual)}**{_shift(finding)}"
+
+
+def lost_value(finding: Finding) -> str:
+    if finding.absent:
+        return "no row"
+    if finding.actual is None:
+        return "no value"
+    return "not a number" if parse_number(finding.actual) is None else "not measured"
+
+
+def _shift(finding: Finding) -> str:
+    before, now = parse_number(finding.expected or ""), parse_number(finding.actual or "")
+    if not finding.rule.is_measurement or not before or now is None:
+        return ""
+    return f" ({(now - before) / abs(before):+.1%})"
+
+
+def _with_source(reading: Reading) -> str:
+    return f"**{value(reading.value)}** in {link(reading.result.job.name, reading.result.job.url)}"
+
+
+def label(line: Line) -> str:
+    if line.finding.flaky:
+        return "🎲 FLAKY"
+    return "🌳 ON TRUNK" if line.finding.on_trunk else _LABELS[line.verdict]
+
+
+def findings_table(lines: Sequence[Line], budget: int, actual_title: str = "This PR") -> str:
+    with_trunk = any(line.finding.trunk in (Trunk.SAME, Trunk.DIFFERS) for line in lines)
+
+    def cells(line: Line) -> list[str]:
+        finding = line.finding
+        trunk = "unknown" if finding.trunk is Trunk.UNKNOWN else value(finding.trunk_actual)
+        return [
+            label(line),
+            code(finding.model),
+            where(finding),
+            ", ".join(map(metric, line.metrics)),
+            expected(finding),
+            *([trunk] if with_trunk else []),
+            actual(finding),
+        ]
+
+    columns = [
+        "",
+        "Model",
+        "Where",
+        "Metric",
+        "Expected:",
+        *(["Trunk:"] if with_trunk else []),
+        f"{actual_title}:",
+    ]
+    return table(columns, lines, cells, budget)
+
+
+def error_line(error: BadInput) -> str:
+    line = f", line {error.line}" if error.line else ""
+    return f"🚫 {code(error.file)}{line}: {code(error.cause, 600)}"

@@ -1,0 +1,164 @@
+"""What `check` and `update` print."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from bot.core.findings import Finding
+from bot.core.judgement import Judgement
+from bot.core.results import Gap
+from bot.core.rules import WRITABLE, Verdict
+from bot.core.tables import Key, model_name
+from bot.core.update import UnknownName, Update
+from bot.report.markdown import count, one_line
+from bot.report.rows import lost_value
+from bot.report.updates import left_out_lines, summary
+
+_WORDS = {Verdict.NEW: "MISSING", Verdict.SKIPPED: "EAGER_FAILED"}
+_CLOSINGS = {
+    Verdict.FAIL: "failed",
+    Verdict.CONFLICT: "had results that disagree",
+    Verdict.NO_RESULT: "left no result",
+    Verdict.NEW: "not in the baseline",
+    Verdict.IMPROVED: "improved",
+}
+
+
+def status_word(finding: Finding) -> str:
+    """The words of PyTorch's own checkers, which people search logs for."""
+    word, is_status = _WORDS.get(finding.verdict, finding.verdict.value), finding.rule.is_status
+    if finding.flaky and finding.verdict is (Verdict.IMPROVED if is_status else Verdict.PASS):
+        return "PASS_BUT_FLAKY"
+    if not finding.changed:
+        return word
+    excuse = (
+        "_BUT_FLAKY"
+        if finding.flaky
+        else "_ON_TRUNK"
+        if finding.on_trunk
+        else "_BUT_UNSTABLE"
+        if finding.unstable
+        else ""
+    )
+    return f"{word}{excuse}:"
+
+
+def _values(finding: Finding) -> str:
+    if finding.verdict is Verdict.CONFLICT:
+        shown = " or ".join(dict.fromkeys(reading.value or "" for reading in finding.readings))
+    elif finding.verdict is Verdict.NO_RESULT:
+        shown = f"{finding.actual or ''}({lost_value(finding)})"
+    else:
+        shown = finding.actual or ""
+    return f"{finding.metric}={shown}, expected={finding.expected}"
+
+
+def _line(finding: Finding) -> str:
+    word = status_word(finding)
+    values = f" {_values(finding)}" if word.endswith(":") else ""
+    width = 9 if finding.rule.is_status else 19
+    return one_line(f"{finding.model:34}  {word:{width if values else 0}}{values}", 1_000)
+
+
+def model_lines(findings: Iterable[Finding]) -> Iterator[str]:
+    """Statuses, then numbers. A model whose numbers all hold gets one line for them."""
+    groups: dict[tuple[bool, Key], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[not finding.rule.is_status, finding.key].append(finding)
+    for _, group in sorted(groups.items(), key=lambda item: item[0][0]):
+        yield from map(_line, [finding for finding in group if finding.changed] or group[:1])
+
+
+def _names(models: Iterable[str], most: int = 50) -> str:
+    distinct = list(dict.fromkeys(models))
+    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    return " ".join(map(one_line, distinct[:most])) + more
+
+
+def closing(judgement: Judgement, update_command: str) -> Iterator[str]:
+    blocking = [finding for finding in judgement.findings if finding.blocks]
+    for verdict, words in _CLOSINGS.items():
+        if models := dict.fromkeys(finding.model for finding in blocking if finding.verdict is verdict):
+            yield f"{count(len(models), 'model')} {words}: {_names(models)}"
+    if any(finding.verdict in WRITABLE and finding.rule.floor is None for finding in blocking):
+        yield f"If these changes are intended, run: {update_command}"
+    if not judgement.blocks:
+        yield f"Nothing blocks: {count(len(judgement.findings), 'result')} checked."
+
+
+def gap_text(gap: Gap) -> str:
+    cause = gap.cause
+    words = cause.diagnosis or cause.why.replace("_", " ")
+    return one_line(f"{gap.job.name}: {words}" + (f" ({cause.detail})" if cause.detail else ""), 600)
+
+
+def check_lines(judgement: Judgement, update_command: str, *, changes_only: bool = False) -> Iterator[str]:
+    by_baseline: dict[str, list[Finding]] = defaultdict(list)
+    for finding in judgement.findings:
+        if finding.changed or not changes_only:
+            by_baseline[finding.baseline].append(finding)
+    for path, findings in by_baseline.items():
+        if changes_only:
+            yield one_line(path, 400)
+        yield from model_lines(findings)
+        yield ""
+    yield from dict.fromkeys(f"NO_RESULT: {gap_text(gap)}" for gap in judgement.gaps)
+    yield from closing(judgement, update_command)
+
+
+def as_json(judgement: Judgement) -> str:
+    findings = [
+        {
+            "model": finding.model,
+            "metric": finding.metric,
+            "verdict": finding.verdict,
+            "flaky": finding.flaky,
+            "expected": finding.expected,
+            "actual": finding.actual,
+            "baseline": finding.baseline,
+            "platform": finding.platform or None,
+            "on_trunk": finding.on_trunk,
+            "blocks": finding.blocks,
+        }
+        for finding in judgement.findings
+    ]
+    gaps = [
+        {"job": gap.job.name, "baseline": gap.baseline or None, "cause": gap.cause.why}
+        for gap in judgement.gaps
+    ]
+    errors = [{"file": error.file, "line": error.line, "cause": error.cause} for error in judgement.errors]
+    return json.dumps({"findings": findings, "gaps": gaps, "errors": errors, "blocks": judgement.blocks})
+
+
+def annotations(judgement: Judgement) -> Iterator[str]:
+    """Workflow commands that put each blocking finding on its line of the baseline. Actions shows ten."""
+
+    def escaped(text: str, also: str = "") -> str:
+        return "".join(f"%{ord(char):02X}" if char in f"%\r\n{also}" else char for char in text)
+
+    for finding in [finding for finding in judgement.findings if finding.blocks][:10]:
+        table = judgement.baselines[finding.baseline].table
+        keys = [row.key for row in table.rows] if table else []
+        line = f",line={table.line_of(keys.index(finding.key))}" if table and finding.key in keys else ""
+        file = escaped(table.path if table else finding.baseline, ":,")
+        yield f"::error file={file}{line},title={finding.verdict}::{escaped(f'{finding.model}: {_values(finding)}')}"
+
+
+def update_lines(update: Update, gaps: Sequence[Gap], *, dry_run: bool) -> Iterator[str]:
+    for change in update.changes:
+        finding = change.finding
+        moved = f"{finding.metric}: {finding.expected or '(new)'} -> {change.value}"
+        yield one_line(f"{finding.model:34}  {moved}  ({finding.baseline})", 1_000)
+    yield from (one_line(f"{model_name(key):34}  removed  ({path})", 1_000) for path, key in update.removed)
+    yield from (f"Left out {line}" for line in left_out_lines(update, _names))
+    yield from dict.fromkeys(f"No results from {gap_text(gap)}" for gap in gaps)
+    yield (
+        f"{'Would update' if dry_run else 'Updated'} {summary(update)}."
+        if update.files
+        else "Nothing to update."
+    )
+
+
+def unknown_name(error: UnknownName) -> str:
+    guess = f"; did you mean '{error.suggestion}'?" if error.suggestion else ""
+    return f"these results have no {error.kind} '{error.name}'{guess}"

@@ -1,0 +1,165 @@
+"""What an update did, for the reply and for the commit."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import Enum
+
+from bot.core.judgement import Judgement
+from bot.core.results import Why
+from bot.core.rewrite import Change, FileEdit
+from bot.core.tables import model_name
+from bot.core.update import Reason, Request, Update
+from bot.report import markdown as md
+from bot.report.gaps import by_job
+from bot.report.patch import render_patch
+from bot.report.rows import Line, error_line, label, metric, value, where
+
+MAX_PATCH_BYTES = 30_000
+
+REASONS = {
+    Reason.CONFLICT: "the jobs disagree",
+    Reason.NO_RESULT: "no result; `--remove MODEL` deletes the row of a model that is gone",
+    Reason.SKIPPED: "numbers from a run that measured nothing",
+    Reason.FLOOR: "the floor is set in the config",
+    Reason.ON_TRUNK: "trunk has the same change; name the model or add `--all` to record it here",
+    Reason.FLAKY: "flaky; name the model to record it",
+    Reason.UNSTABLE: "from an unstable job",
+    Reason.MACHINE: "the status tells of the machine, not of the model; name the model to record it",
+    Reason.UNNAMED_REGRESSION: "this repository records a regression only if its model is named",
+    Reason.UNSEEN_REGRESSION: "a regression that turned up after the command; to accept it, comment again",
+    Reason.BEHIND_BASE: "the base branch has changed this row; merge or rebase first",
+    Reason.STILL_REPORTS: "it still has results",
+    Reason.INCOMPLETE: "not every job for its baseline ended with whole results",
+}
+
+
+class Obstacle(Enum):
+    """Why a change is offered as a patch."""
+
+    DRY_RUN = "This is a dry run, so nothing was committed."
+    STACKED = "This branch belongs to a stack, whose tool would lose a commit pushed to it."
+    NO_EDITS = "This fork does not allow edits by maintainers."
+    REFUSED = "GitHub refused the commit."
+
+
+def summary(update: Update) -> str:
+    cells = [md.count(len(update.changes), "value")] if update.changes else []
+    rows = [f"{md.count(len(update.removed), 'row')} removed"] if update.removed else []
+    regressions = sum(change.finding.is_regression for change in update.changes)
+    worse = [md.count(regressions, "regression") + " among them"] if regressions else []
+    return f"{md.count(len(update.files), 'baseline')} ({', '.join([*cells, *worse, *rows])})"
+
+
+def committed(update: Update, judgement: Judgement, commit: str) -> str:
+    return md.paragraphs(f"Updated {summary(update)} in {commit}.", account(update, judgement))
+
+
+def unchanged(update: Update, judgement: Judgement) -> str:
+    why = "" if update.left_out or judgement.blocks else " The baselines already match the results."
+    return md.paragraphs(f"Nothing to update.{why}", account(update, judgement))
+
+
+def as_patch(update: Update, judgement: Judgement, obstacle: Obstacle, refusal: str, command: str) -> str:
+    opening = f"{obstacle_text(obstacle, refusal)} The patch updates {summary(update)}."
+    local = f"Or, in a checkout of the branch, run:\n{md.block(command, 'sh')}"
+    return md.paragraphs(opening, account(update, judgement), patch_block(update.files), local)
+
+
+def obstacle_text(obstacle: Obstacle, refusal: str) -> str:
+    return f"{obstacle.value} It said: {md.code(refusal, 300)}." if refusal else obstacle.value
+
+
+def patch_block(files: Mapping[str, FileEdit]) -> str:
+    patch = render_patch(files)
+    block = md.block(patch, "diff")
+    if md.size(block) > MAX_PATCH_BYTES:
+        return "The patch is too large for a comment."
+    # A browser drops carriage returns from what is copied.
+    return f"Apply it with `git apply{' --ignore-whitespace' if chr(13) in patch else ''}`:\n{block}"
+
+
+def local_command(repo: str, number: int, request: Request) -> str:
+    words = ["baseline-bot", "update", "--repo", repo, "--pr", str(number)]
+    words += ["--platform", request.platform] if request.platform else []
+    words += ["--all"] * request.with_trunk + ["--remove"] * request.remove
+    return (
+        shlex.join([*words, *request.models])
+        if len("".join(request.models)) < 2_000
+        else shlex.join(words) + " MODEL…"
+    )
+
+
+def account(update: Update, judgement: Judgement) -> str:
+    """What changed, what was left out and why, and what to do next."""
+
+    def cells(change: Change) -> list[str]:
+        finding = change.finding
+        moved = [value(finding.expected), f"**{value(change.value)}**"]
+        return [
+            label(Line(finding, ())),
+            md.code(finding.model),
+            where(finding),
+            metric(finding.metric),
+            *moved,
+        ]
+
+    removed = [f"Removed {md.code(model_name(key))} from {md.code(path)}." for path, key in update.removed]
+    left_out = left_out_lines(update, md.codes)
+    return md.paragraphs(
+        md.table(["", "Model", "Where", "Metric", "Was:", "Now:"], update.changes, cells, 14_000),
+        md.bullets(removed, 3_000),
+        f"Left out:\n{md.bullets(left_out, 5_000)}" if left_out else "",
+        md.notes(_warnings(update, judgement), 4_000),
+    )
+
+
+def left_out_lines(update: Update, names: Callable[[Iterable[str]], str]) -> list[str]:
+    models: dict[Reason, list[str]] = defaultdict(list)
+    for item in update.left_out:
+        models[item.reason].append(model_name(item.key))
+    return [f"{names(listed)}: {REASONS[reason]}." for reason, listed in models.items()]
+
+
+def _warnings(update: Update, judgement: Judgement) -> list[str]:
+    lines = [error_line(error) for error in judgement.errors]
+    if forked := [path for path in update.files if judgement.baselines[path].falls_back]:
+        lines.append(f"📄 Created {md.codes(forked)}: from now on it differs from the common file.")
+    if unreached := [gap.baseline for gap in judgement.gaps if gap.cause.why is Why.NOT_REACHED]:
+        lines.append(f"⚠️ {md.codes(unreached)} was not reached by its job, so a second round may be needed.")
+    if jobs := by_job([gap for gap in judgement.gaps if gap.cause.why is not Why.NOT_REACHED]):
+        lines.append(
+            f"⚠️ {md.count(len(jobs), 'job')} left no results, and those rows stay as they are. Try `@bot rerun`."
+        )
+    if pending := {result.job for result in judgement.results if not result.job.conclusion}:
+        lines.append(f"⏳ {md.count(len(pending), 'job')} had not finished, so a second round may be needed.")
+    return lines
+
+
+def inert(text: str) -> str:
+    """For commit messages, where there are no code spans, and `fixes #1` or `[skip ci]` would act."""
+    return re.sub(r"[^\w./:+=-]|(?<=:)/|(?<=\bGH)-", "_", text[:120], flags=re.IGNORECASE)
+
+
+def commit_message(update: Update) -> str:
+    def lines(changes: Sequence[Change]) -> list[str]:
+        return [
+            f"- {inert(c.finding.model)} {inert(c.finding.metric)}: "
+            f"{inert(c.finding.expected or 'new')} -> {inert(c.value)} ({inert(c.finding.baseline)})"
+            for c in changes
+        ]
+
+    sections = {
+        "Regressions": lines([change for change in update.changes if change.finding.is_regression]),
+        "Improvements and new models": lines([c for c in update.changes if not c.finding.is_regression]),
+        "Removed": [f"- {inert(model_name(key))} ({inert(path)})" for path, key in update.removed],
+    }
+    body = [
+        "\n".join(
+            [f"{title}:", *listed[:100], *([f"- and {len(listed) - 100} more"] if len(listed) > 100 else [])]
+        )
+        for title, listed in sections.items()
+        if listed
+    ]
+    return md.paragraphs(f"Update {md.count(len(update.files), 'benchmark baseline')}", *body)
