@@ -47,7 +47,8 @@ def _job_line(gaps: Sequence[Gap]) -> str:
         line = f"⚠️ **NO RESULT** from {code(cause.detail)}: {name} {ending} before any benchmark ran."
     elif cause.why is Why.NOT_FED:
         baselines = codes((gap.baseline for gap in gaps), 3)
-        line = f"⚠️ **NO RESULT** for {baselines}, which trunk tests: no job ran for that here, and {name} {ending}."
+        why = f"no job ran for that here, and {name} {ending}"
+        line = f"⚠️ **NO RESULT** for {baselines}, which trunk tests: {why}."
     else:
         what = "; ".join(list(dict.fromkeys(map(_what_happened, gaps)))[:3])
         runner = (
@@ -75,7 +76,8 @@ def _what_happened(gap: Gap) -> str:
         Why.EXPIRED: f"has no results any more: the artifact {code(cause.detail)} has expired",
         Why.UNREADABLE: f"left results that cannot be read: {code(cause.detail, 400)}",
         Why.NOT_REACHED: (
-            f"stopped at its own check of {code(stem(cause.detail))}, so {code(stem(gap.baseline))} was not reached"
+            f"stopped at its own check of {code(stem(cause.detail))}, "
+            f"so {code(stem(gap.baseline))} was not reached"
         ),
         Why.MISDIRECTED: f"has a name that would steer its baseline to {code(cause.detail)}",
     }[cause.why]

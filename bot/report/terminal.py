@@ -141,7 +141,8 @@ def annotations(judgement: Judgement) -> Iterator[str]:
         keys = [row.key for row in table.rows] if table else []
         line = f",line={table.line_of(keys.index(finding.key))}" if table and finding.key in keys else ""
         file = escaped(table.path if table else finding.baseline, ":,")
-        yield f"::error file={file}{line},title={finding.verdict}::{escaped(f'{finding.model}: {_values(finding)}')}"
+        message = escaped(f"{finding.model}: {_values(finding)}")
+        yield f"::error file={file}{line},title={finding.verdict}::{message}"
 
 
 def update_lines(update: Update, gaps: Sequence[Gap], *, dry_run: bool) -> Iterator[str]:

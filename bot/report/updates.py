@@ -129,9 +129,8 @@ def _warnings(update: Update, judgement: Judgement) -> list[str]:
     if unreached := [gap.baseline for gap in judgement.gaps if gap.cause.why is Why.NOT_REACHED]:
         lines.append(f"⚠️ {md.codes(unreached)} was not reached by its job, so a second round may be needed.")
     if jobs := by_job([gap for gap in judgement.gaps if gap.cause.why is not Why.NOT_REACHED]):
-        lines.append(
-            f"⚠️ {md.count(len(jobs), 'job')} left no results, and those rows stay as they are. Try `@bot rerun`."
-        )
+        silent = md.count(len(jobs), "job")
+        lines.append(f"⚠️ {silent} left no results, and those rows stay as they are. Try `@bot rerun`.")
     if pending := {result.job for result in judgement.results if not result.job.conclusion}:
         lines.append(f"⏳ {md.count(len(pending), 'job')} had not finished, so a second round may be needed.")
     return lines

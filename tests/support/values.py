@@ -1,0 +1,125 @@
+"""Small builders for tests of the pure packages."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+from bot.core.assessment import Assessment
+from bot.core.config import Config, parse_config
+from bot.core.feeds import feeds_of
+from bot.core.judgement import Checkout, Judgement, judge_all
+from bot.core.results import Actual, Cause, Result, Why, read_actual, run_values
+from bot.core.runs import Job, Run
+from bot.core.update import Request, Update, plan_update
+from bot.presets import PRESETS
+
+Texts = Mapping[str, str | bytes]
+
+HEAD = "a1b2c3d" + "0" * 33
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+FLAKY = ".github/baseline-flaky.yml"
+CUDA, ROCM = "expected/cuda/timm.csv", "expected/rocm/timm.csv"
+HEADER = "name,accuracy,graph_breaks"
+METRICS = {
+    "accuracy": {"good": ["pass"]},
+    "graph_breaks": {"better": "lower"},
+    "speedup": {"better": "higher", "tolerance": "5%"},
+}
+
+
+def config_text(top: Mapping[str, object] | None = None, **benchmark: object) -> str:
+    entry = {
+        "job": r"bench \((?P<platform>[^,]+), (?P<suite>[^,]+), (?P<shard>\d+)",
+        "artifact": "results-{platform}-{suite}-{shard}",
+        "actual": "{suite}.csv",
+        "baseline": "expected/{platform}/{suite}.csv",
+        "measured": "unique_graphs",
+        "metrics": METRICS,
+    }
+    return json.dumps(
+        {"version": 1, "workflows": ["bench*"], "benchmarks": [entry | benchmark], **(top or {})}
+    )
+
+
+@cache
+def parsed(text: str) -> Config:
+    return parse_config(text.encode(), PRESETS)
+
+
+def config(top: Mapping[str, object] | None = None, **benchmark: object) -> Config:
+    return parsed(config_text(top, **benchmark))
+
+
+def as_bytes(files: Texts) -> dict[str, bytes]:
+    return {path: text.encode() if isinstance(text, str) else text for path, text in files.items()}
+
+
+def table(*rows: str, header: str = HEADER) -> str:
+    return "".join(f"{line}\n" for line in (header, *rows))
+
+
+def minute(number: int) -> datetime:
+    return NOON + timedelta(minutes=number)
+
+
+def run(number: int = 1, conclusion: str | None = "success", sha: str = HEAD, workflow: str = "bench") -> Run:
+    return Run(number, workflow, sha, minute(number), f"https://ci.test/runs/{number}", conclusion=conclusion)
+
+
+def job(platform: str = "cuda", shard: int = 1, *, suite: str = "timm", prefix: str = "", **fields) -> Job:
+    usual = {"run": run(), "url": f"https://ci.test/jobs/{shard}"}
+    return Job(f"{prefix}bench ({platform}, {suite}, {shard})", **usual | fields)
+
+
+def results_of(settings: Config, of_job: Job, members: Texts, *, ended: bool = True) -> list[Result]:
+    """What the job's zip gives each baseline that the job feeds."""
+    results = []
+    for feed in feeds_of(settings, of_job.name):
+        actual = read_actual(feed, as_bytes(members), run_values(feed, of_job, "acme/kernels"))
+        results.append(Result(feed, of_job, actual or Actual(cause=Cause(Why.NO_FILE, "timm.csv")), ended))
+    return results
+
+
+def result(
+    actual: str | bytes | Cause,
+    of_job: Job | None = None,
+    settings: Config | None = None,
+    *,
+    ended: bool = True,
+) -> Result:
+    settings, of_job = settings or config(), of_job or job()
+    (feed,) = feeds_of(settings, of_job.name)
+    if isinstance(actual, Cause):
+        return Result(feed, of_job, Actual(cause=actual), ended)
+    return results_of(settings, of_job, {f"{feed.values['suite']}.csv": actual}, ended=ended)[0]
+
+
+def judged(
+    files: Texts | str | bytes, *results: Result | str | bytes, settings: Config | None = None
+) -> Judgement:
+    """A bare text stands for the CUDA baseline, or for the actual of the one CUDA job."""
+    settings = settings or config()
+    checkout = Checkout(as_bytes({CUDA: files} if isinstance(files, str | bytes) else files))
+    made = [r if isinstance(r, Result) else result(r, settings=settings) for r in results]
+    return judge_all(settings, checkout, made)
+
+
+def changes(judgement: Judgement) -> list[tuple[str, str, str]]:
+    return sorted((f.model, f.metric, f.verdict.value) for f in judgement.findings if f.changed)
+
+
+def planned(judgement: Judgement, *models: str, settings: Config | None = None, **options) -> Update:
+    return plan_update(judgement, (settings or config()).update, Request(models, **options))
+
+
+def texts(update: Update) -> dict[str, str]:
+    return {path: edit.new for path, edit in update.files.items()}
+
+
+def reasons(update: Update) -> list[tuple[str, str]]:
+    return sorted((item.key[0], item.reason.name) for item in update.left_out)
+
+
+def assessed(judgement: Judgement, standings: Sequence = (), **fields) -> Assessment:
+    return Assessment(HEAD, judgement, standings, **fields)
