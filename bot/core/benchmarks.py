@@ -16,7 +16,7 @@ from bot.core.rules import Rule
 def _regex(text: str) -> str:
     try:
         re.compile(text)
-    except (re.error, OverflowError) as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"is not a valid regular expression: {error}") from None
     return text
 

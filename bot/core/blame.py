@@ -86,9 +86,9 @@ def _is_same(ours: Finding, theirs: Finding) -> bool:
     if ours.verdict is Verdict.NO_RESULT:
         # A row that trunk loses on one twin does not excuse losing it on all of them.
         return ours.absent == theirs.absent and len(ours.readings) <= len(theirs.readings)
-    mine, other = ([reading.value or "" for reading in f.readings] for f in (ours, theirs))
     if ours.verdict is Verdict.CONFLICT:
-        return all(any(ours.rule.agree([a, b]) for b in other) for a in mine)
+        mine, other = ({reading.value or "" for reading in f.readings} for f in (ours, theirs))
+        return all(any(ours.rule.agree([a, b]) for b in other) for a in mine - other)
     if ours.rule.floor is not None:
         # With no tolerance to go by, only a value that is no worse than trunk's is trunk's.
         return ours.rule.compare(theirs.actual or "", ours.actual or "") is Verdict.PASS

@@ -121,22 +121,25 @@ def _markdown() -> MarkdownIt:
 
 
 def _spoken_lines(body: str) -> Iterator[str]:
-    """Lines of plain paragraphs, which leaves out quotes, code, lists and hidden HTML."""
-    if not re.search(r"(?:^|[\r\n])\s*[@/]", body):
+    """Lines of plain paragraphs, which leaves out quotes, code, bullets and hidden HTML."""
+    if not re.search(r"(?:^|[\r\n])[^\S\r\n]*+[@/]", body):
         return
-    tokens = _markdown().parse(body)
-    for opening, inline in pairwise(tokens):
-        if opening.type == "paragraph_open" and opening.level == 0:
+    quotes, bullet_line = 0, None
+    for opening, inline in pairwise(_markdown().parse(body)):
+        if opening.tag == "blockquote":
+            quotes += opening.nesting
+        elif opening.type == "list_item_open":
+            bullet_line = opening.map and opening.map[0]
+        elif opening.type == "paragraph_open" and not quotes:
             parts = {"softbreak": "\n", "hardbreak": "\n", "html_inline": "\0"}
             text = "".join(
                 f"`{token.content}`" if token.type == "code_inline" else parts.get(token.type, token.content)
                 for token in inline.children or ()
             )
-            yield from (
-                line.strip().replace("\0", " ").rstrip()
-                for line in text.split("\n")
-                if line.lstrip()[:1] != "\0"
-            )
+            # Markdown counts a line straight below a list as part of its last item.
+            after_bullet = opening.map is not None and opening.map[0] == bullet_line
+            lines = map(str.strip, text.split("\n")[after_bullet:])
+            yield from (line.replace("\0", " ").rstrip() for line in lines if not line.startswith("\0"))
 
 
 def _parse_line(line: str) -> Invocation | Mistake:
@@ -170,5 +173,5 @@ def _parse_line(line: str) -> Invocation | Mistake:
 
 def _words(line: str) -> list[str]:
     """Split at spaces and commas, except in quotes. Phones turn `--` into a dash, and quotes curly."""
-    words = re.findall(r'`([^`]+)`|["“]([^"”]+)["”]|([^\s,]+)', line)
+    words = re.findall(r'`([^`]++)`|["“]([^"“”]++)["”]|([^\s,]+)', line)
     return [code or quoted or re.sub("^[—–]-?", "--", bare) for code, quoted, bare in words]

@@ -184,6 +184,8 @@ def _check_templates(where: str, benchmark: Benchmark, variables: Mapping[str, s
     ]
     for key, template, known in templates:
         for field in fields_of(template or ""):
+            if not field.isidentifier():
+                raise ValueError(f"{where}.{key}: the field {{{field}}} should start with a letter")
             if field not in known:
                 raise ValueError(f"{where}.{key}: unknown field {{{field}}} (known: {', '.join(known)})")
     for key, template in (("baseline", benchmark.baseline), ("fallback", benchmark.fallback)):
@@ -201,7 +203,10 @@ def parse_config(data: bytes, presets: Mapping[str, str], file: str = CONFIG_PAT
             raise BadInput(
                 file, f"unknown preset '{name}' (the nearest is '{nearest(str(name), presets, 0)}')"
             )
-        document = _overlay(load_document(f"preset {name}", presets[name].encode()), document)
+        preset = load_document(f"preset {name}", presets[name].encode())
+        # The file says which format it is written in, so that a newer preset cannot change its meaning.
+        preset.pop("version", None)
+        document = _overlay(preset, document)
     return validate(file, Config, document)
 
 

@@ -38,8 +38,10 @@ def load_document(file: str, data: bytes, *, as_text: bool = False) -> Any:
         raise BadInput(file, f"is not valid YAML: {error.problem}", mark and mark.line + 1) from None
     except RecursionError:
         raise BadInput(file, "is nested too deeply, or an alias contains itself") from None
-    except (YAMLError, ValueError, TypeError) as error:
-        raise BadInput(file, f"is not valid YAML: {str(error).splitlines()[0]}") from None
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, ArithmeticError) as error:
+        # The parser lets built-in errors through for a wrong tag, escape or directive.
+        problem = str(error).partition("\n")[0]
+        raise BadInput(file, f"is not valid YAML: {problem}") from None
 
 
 def _expanded_size(node: Node, known: dict[int, int]) -> int:

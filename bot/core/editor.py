@@ -7,8 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from bot.core.numbers import parse_number
-from bot.core.tables import BOM, Cells, Key, Span, Table, cell_spans, read_table
+from bot.core.tables import BOM, DECIMAL_COMMA, Cells, Key, Span, Table, cell_spans, read_table
 
 Splice = tuple[int, int, str]
 
@@ -41,7 +40,7 @@ def style_of(table: Table) -> Style:
         quoted=frozenset(
             column
             for index, column in enumerate(table.columns)
-            if rows and all(len(row) > index and row[index].lstrip().startswith('"') for row in rows)
+            if rows and all(len(row) > index and _is_quoted(row[index]) for row in rows)
         ),
     )
 
@@ -73,14 +72,23 @@ def _changed_record(table: Table, span: Span, cells: Cells, style: Style) -> str
         index = table.columns.index(column)
         raw += [""] * (index + 1 - len(raw))
         old = raw[index]
-        before, after = old[: len(old) - len(old.lstrip(" "))], old.lstrip(" ")[len(old.strip(" ")) :]
-        raw[index] = before + _spelled(value, table, style, quoted=old.lstrip().startswith('"')) + after
+        new = _spelled(_localised(value, style), table, quoted=_is_quoted(old))
+        # A quote opens a cell only after spaces.
+        content = old.lstrip(" " if _is_quoted(new) else None)
+        raw[index] = old.removesuffix(content) + new + content[len(content.rstrip()) :]
     return table.delimiter.join(raw)
 
 
-def _spelled(value: str, table: Table, style: Style, *, quoted: bool) -> str:
-    if style.decimal_comma and parse_number(value) is not None:
-        value = value.replace(".", ",")
+def _is_quoted(cell: str) -> bool:
+    return cell.lstrip(" ").startswith('"')
+
+
+def _localised(value: str, style: Style) -> str:
+    comma = value.replace(".", ",")
+    return comma if style.decimal_comma and DECIMAL_COMMA.fullmatch(comma) else value
+
+
+def _spelled(value: str, table: Table, *, quoted: bool) -> str:
     # Unquoted, these would be read as a comment, a merge marker or more than one cell.
     if quoted or re.search(rf'^[#<>|={BOM}]|["\r\n{table.delimiter}]', value):
         return '"' + value.replace('"', '""') + '"'
@@ -88,8 +96,9 @@ def _spelled(value: str, table: Table, style: Style, *, quoted: bool) -> str:
 
 
 def _new_record(table: Table, key: Key, cells: Cells, style: Style) -> str:
-    values = dict(zip(map(str.casefold, table.layout.key), key, strict=True)) | cells
-    spelled = (_spelled(values.get(c, ""), table, style, quoted=c in style.quoted) for c in table.columns)
+    values = {column: _localised(value, style) for column, value in cells.items()}
+    values.update(zip(map(str.casefold, table.layout.key), key, strict=True))
+    spelled = (_spelled(values.get(c, ""), table, quoted=c in style.quoted) for c in table.columns)
     return (table.delimiter + style.padding).join(spelled)
 
 
@@ -122,10 +131,19 @@ def _without(table: Table, removals: Collection[Key]) -> str:
         if start == top:
             top = end = len(text) - len(text[end:].lstrip("\r\n"))
         else:
-            while start > top and text[start - 1] in "\r\n":
-                start -= 1
+            start = _end_of_line_above(text, start, top)
         cuts.append((start, end, ""))
     return _spliced(text, cuts)
+
+
+def _end_of_line_above(text: str, start: int, top: int) -> int:
+    """Lines of nothing but spaces are spacing too; spaces that end a row are that row's."""
+    for index in range(start - 1, top - 1, -1):
+        if text[index] in "\r\n":
+            start = index
+        elif text[index] != " ":
+            break
+    return start
 
 
 def _spliced(text: str, splices: Iterable[Splice]) -> str:

@@ -57,11 +57,11 @@ def edits_between(config: Config, before: Files, after: Files) -> tuple[list[Edi
         except BadInput:
             continue  # Mending a broken file loosens nothing that could be checked.
     listed, unreadable = load_flaky(config.flaky, after)
-    known = load_flaky(config.flaky, before)[0].entries
+    known = load_flaky(config.flaky, before)[0]
     edits += [
         Edit(Kind.LISTED_FLAKY, entry.file, (entry.model,), ", ".join(entry.metrics), new=entry.platform)
         for entry in listed.entries
-        if not any(_includes(old, entry) for old in known)
+        if not any(_includes(old, entry) for old in known.of_model(entry.model))
     ]
     return edits, errors + [e for e in unreadable if before.get(e.file) != after.get(e.file)]
 

@@ -1,5 +1,6 @@
 """Which baselines a job feeds, worked out from its name."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ class Feed:
     benchmark: Benchmark
     values: Mapping[str, str]
     platform: str
-    baseline: str  # For floors, which need no file, the actual's name.
+    baseline: str  # For floors, which need no file, PLATFORM/ACTUAL.
     fallback: str | None
     measures: tuple[Measure, ...]
     set_name: str = ""
@@ -51,16 +52,18 @@ def _feed(config: Config, benchmark: Benchmark, match: re.Match[str]) -> Feed:
     values = config.vars | groups
     values["platform"] = fill(benchmark.platform or "{platform}", {"platform": ""} | values)
     paths = [template for template in (benchmark.baseline, benchmark.fallback) if template]
+    # Floors can differ by platform, so each platform's results are judged apart.
+    without_file = posixpath.join(values["platform"], fill(benchmark.actual[0], values))
     return Feed(
         benchmark=benchmark,
         values=values,
         platform=values["platform"],
-        baseline=fill(benchmark.baseline or benchmark.actual[0], values),
+        baseline=fill(benchmark.baseline, values) if benchmark.baseline else without_file,
         fallback=benchmark.fallback and fill(benchmark.fallback, values),
         measures=measures_of(benchmark, values),
         set_name=_UNSTABLE.sub("", _without_shard(match)),
         unstable=bool(_UNSTABLE.search(match.string)),
-        misdirected=any(_escapes(config, template, values, groups) for template in paths),
+        misdirected=any(_escapes(config, benchmark, template, values, groups) for template in paths),
     )
 
 
@@ -71,9 +74,12 @@ def _without_shard(match: re.Match[str]) -> str:
     return f"{match.string[:start]}*{match.string[end:]}"
 
 
-def _escapes(config: Config, template: str, values: Mapping[str, str], groups: Mapping[str, str]) -> bool:
+def _escapes(
+    config: Config, benchmark: Benchmark, template: str, values: Mapping[str, str], groups: Mapping[str, str]
+) -> bool:
     path = fill(template, values)
-    steered = any("/" in groups.get(f, "") or groups.get(f, "").startswith(".") for f in fields_of(template))
+    fields = fields_of(fill(template, {"platform": benchmark.platform or "{platform}"}))
+    steered = any("/" in groups[f] or groups[f].startswith(".") for f in fields if f in groups)
     return steered or not is_plain_path(path) or not config.is_writable(path)
 
 

@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -81,11 +81,14 @@ class FlakyList:
         for entry in self.entries:
             self._by_model[entry.model].append(entry)
 
+    def of_model(self, model: str) -> Sequence[FlakyEntry]:
+        return self._by_model.get(model, ())
+
     def lists(self, key: Key) -> bool:
         return not self._by_model.keys().isdisjoint(names_of(key))
 
     def entries_for(self, key: Key, platform: str, baseline: str) -> list[FlakyEntry]:
-        listed = (entry for name in names_of(key) for entry in self._by_model.get(name, ()))
+        listed = (entry for name in names_of(key) for entry in self.of_model(name))
         return [entry for entry in listed if entry.covers(platform, baseline)]
 
 

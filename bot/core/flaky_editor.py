@@ -83,7 +83,10 @@ def _widened(old: FlakyEntry, new: FlakyEntry) -> FlakyEntry:
 def _scalar(text: str) -> str:
     bare = re.fullmatch(r"[A-Za-z_.][\w./-]*(://[\w./-]+)?", text, re.ASCII)
     reserved = text.lower() in ("true", "false", "null", "yes", "no", "on", "off", "y", "n", ".inf", ".nan")
-    return text if bare and not reserved else json.dumps(text, ensure_ascii=not text.isprintable())
+    if bare and not reserved:
+        return text
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)
 
 
 def _flow(items: Iterable[str]) -> str:
@@ -184,12 +187,15 @@ def _widen(text: str, old: FlakyEntry, new: FlakyEntry) -> str:
         if value == _pairs(old).get(key):
             continue
         item = _item(text, old)[1]
-        node = _lookup(item, key)[1]
+        name, node = _lookup(item, key)
         if node is None:
             text = _appended(text, item, [f"{key}: {value}"])
         elif isinstance(node, SequenceNode):
             for added in getattr(new, key)[len(node.value) :]:
                 text = _appended(text, _lookup(_item(text, old)[1], key)[1], [_scalar(added)])
+        elif node.start_mark.index == node.end_mark.index:
+            colon = text.index(":", name.end_mark.index) + 1
+            text = f"{text[:colon]} {value}{text[colon:]}"
         else:
             text = _replaced(text, node, value)
     return text
@@ -202,6 +208,8 @@ def _remove(text: str, platform: str, index: int) -> str:
         if comma := re.match(r"\s*,[ \t]*", text[end:]):
             return str(text[:start] + text[end + comma.end() :])
         return str(re.sub(r",[ \t]*\Z", "", text[:start]) + text[end:])
+    while start and "-" not in text[_line_start(text, start) : start].partition("#")[0]:
+        start = max(_line_start(text, start) - 1, 0)  # The item's dash is on a line above.
     start, end = _line_start(text, start), text.find("\n", end) + 1 or len(text)
     if len(items.value) == 1 and text[key.end_mark.index : start].strip() == ":":
         start = key.start_mark.index

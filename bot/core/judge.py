@@ -92,7 +92,9 @@ def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> lis
 
 def _admits_new(baseline: Baseline, result: Result, measure: Measure) -> bool:
     has_column = not baseline.columns or measure.column in baseline.columns
-    return has_column and result.feed.benchmark.new_models == "report"
+    # With no file at all, ignoring every model would be a pass on nothing.
+    no_file = baseline.table is None and not baseline.rows
+    return has_column and (no_file or result.feed.benchmark.new_models == "report")
 
 
 def _verdict(rule: Rule, expected: str | None, value: str | None) -> Verdict:
@@ -167,9 +169,10 @@ def _reconcile(readings: list[Reading]) -> Conclusion:
     readings = sorted(readings, key=lambda reading: reading.verdict in QUIET)
     first = readings[0]
     values = [reading.value or "" for reading in readings]
+    rules = {reading.rule for reading in readings}
     same_verdict = all(reading.verdict is first.verdict for reading in readings)
     numbers_pass = first.verdict is Verdict.PASS and not first.rule.is_status
-    if not same_verdict or not (numbers_pass or all(reading.rule.agree(values) for reading in readings)):
+    if not same_verdict or not (numbers_pass or all(rule.agree(values) for rule in rules)):
         return Verdict.CONFLICT, None, tuple(readings)
     several = first.rule.is_measurement and len(set(values)) > 1
     return first.verdict, _median(readings) if several else first.value, tuple(readings)

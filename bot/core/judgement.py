@@ -83,7 +83,8 @@ def _flaky_lists(config: Config, checkout: Checkout) -> tuple[FlakyList, list[Ba
         return head, errors
     before = set(load_flaky(config.flaky, checkout.fork_point)[0].entries)
     base = load_flaky(config.flaky, checkout.merged_into[max(checkout.merged_into)])[0].entries
-    kept = [entry for entry in head.entries if entry not in before or entry in base]
+    unlisted = before.difference(base)
+    kept = [entry for entry in head.entries if entry not in unlisted]
     return FlakyList([*kept, *(entry for entry in base if entry not in before)]), errors
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from bot.core.baselines import Baseline
@@ -29,9 +29,11 @@ class FileEdit:
 def rewrite(
     judgement: Judgement, findings: Sequence[Finding], removals: Sequence[tuple[str, Key]]
 ) -> tuple[dict[str, FileEdit], list[Change]]:
-    changes = [
-        Change(finding, _spelling(finding, judgement.baselines[finding.baseline])) for finding in findings
-    ]
+    samples = {
+        (path, column): _first_value(judgement.baselines[path], column)
+        for path, column in {(finding.baseline, finding.metric) for finding in findings}
+    }
+    changes = [Change(f, _spelling(f, f.expected or samples[f.baseline, f.metric])) for f in findings]
     by_path: dict[str, list[Change]] = defaultdict(list)
     for change in changes:
         by_path[change.finding.baseline].append(change)
@@ -41,19 +43,20 @@ def rewrite(
         table = baseline.table or _empty_table(baseline, by_path[path])
         gone = {key for of_path, key in removals if of_path == path}
         texts[path] = edit_table(table, _cells(baseline, by_path[path]), gone, baseline.style)
-    touched = {(f.baseline, f.key) for f in findings} | set(removals)
+    touched = {finding.cell for finding in findings} | {(path, key, "") for path, key in removals}
     return dict(_file_edits(judgement, texts, touched)), changes
 
 
 def _file_edits(
-    judgement: Judgement, texts: dict[str, str], touched: set[tuple[str, Key]]
+    judgement: Judgement, texts: dict[str, str], touched: set[tuple[str, Key, str]]
 ) -> Iterator[tuple[str, FileEdit]]:
     """A platform that falls back on a common file gets its own only when the two must differ."""
-    content = {(f.baseline, f.key) for f in judgement.findings if f.verdict in (Verdict.PASS, Verdict.XFAIL)}
+    content = {f.cell for f in judgement.findings if f.verdict in (Verdict.PASS, Verdict.XFAIL)}
+    content |= {(path, key, "") for path, key, _ in content}  # An empty column stands for the whole row.
     for path, baseline in judgement.baselines.items():
         table = baseline.table
         if table and baseline.falls_back:
-            stays_behind = any((path, key) in content for common, key in touched if common == table.path)
+            stays_behind = any((path, *cell) in content for common, *cell in touched if common == table.path)
             text = texts.get(path, table.text if stays_behind else None)
             if text is not None and text != texts.get(table.path, table.text):
                 yield path, FileEdit(None, text)
@@ -87,18 +90,20 @@ def _empty_table(baseline: Baseline, changes: Sequence[Change]) -> Table:
         written = {change.finding.metric for change in changes}
         titles = dict.fromkeys(m.title for feed in feeds for m in feed.measures if m.column in written)
         text = ",".join([*feeds[0].benchmark.key, *titles]) + newline
-    return read_table(baseline.path, text.encode(), feeds[0].layout)
+    table = read_table(baseline.path, text.encode(), feeds[0].layout)
+    return replace(table, delimiter=neighbour.delimiter) if neighbour else table
 
 
-def _spelling(finding: Finding, baseline: Baseline) -> str:
-    """The actual as its column writes numbers, with more digits if the file's would not pass."""
+def _first_value(baseline: Baseline, column: str) -> str | None:
+    return next(filter(None, (cells.get(column) for cells in baseline.rows.values())), None)
+
+
+def _spelling(finding: Finding, model: str | None) -> str:
+    """The actual in the style of the model number, with more digits if those would not pass."""
     actual = finding.actual or ""
     if finding.rule.is_status:
         return actual
     number = Decimal(actual)
-    model = finding.expected or next(
-        filter(None, (r.get(finding.metric) for r in baseline.rows.values())), None
-    )
     if digits := finding.rule.digits:
         spellings = [plain(truncated(number, more)) for more in range(digits, 29)]
     elif model and "e" in model.lower():

@@ -21,7 +21,7 @@ BOM = "\ufeff"
 _LINE = re.compile(r"[^\r\n]+")
 _BLANK_LINES = re.compile(r"\s*[\r\n]|\s*\Z")
 _MERGE_MARKER = re.compile(r"(<{7}|>{7}|\|{7}|={7})(?: |[\r\n]|\Z)")
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 
 Key = tuple[str, ...]
 Cells = dict[str, str]
@@ -94,7 +94,7 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
         if not rows[-1].key[0]:
             raise BadInput(path, f"the row has no '{key[0]}'", _line_at(text, span.start))
         if delimiter == ";":
-            cells.update({c: v.replace(",", ".") for c, v in cells.items() if _DECIMAL_COMMA.fullmatch(v)})
+            cells.update({c: v.replace(",", ".") for c, v in cells.items() if DECIMAL_COMMA.fullmatch(v)})
     return Table(path, text, layout, delimiter, columns, header, tuple(rows), tuple(spans))
 
 
@@ -124,19 +124,26 @@ def _find_header(path: str, text: str, layout: Layout) -> tuple[str, tuple[str, 
     given = tuple(column.casefold() for column in layout.columns)
     lines = (line for line in _LINE.finditer(text, text.startswith(BOM)) if line[0].strip())
     candidates = list(islice((line for line in lines if not _is_comment(line[0])), MAX_LINES_ABOVE_HEADER))
+    first_row = None
     for line in candidates:
         _refuse_merge_marker(path, text, line.start())
         splits = {delimiter: _names_in(line[0], delimiter) for delimiter in DELIMITERS}
+        if len(splits[";"]) > 1 and all(DECIMAL_COMMA.fullmatch(c) for c in splits[";"] if "," in c):
+            del splits[","]
         delimiter = max(splits, key=lambda d: (key <= set(splits[d]), len(splits[d])))
         names = splits[delimiter]
+        if first_row is None and len(names) > len(key) and sum(map(bool, names)) >= len(key):
+            first_row = delimiter, line.start()
         if sum(map(bool, names)) <= len(key):
-            continue
+            continue  # A title; or, if no header follows, a row whose values are blank.
         if key <= set(names):
             if twice := [name for name in set(names) if name and names.count(name) > 1]:
                 raise BadInput(path, f"has two columns named '{min(twice)}'", _line_at(text, line.start()))
             return delimiter, names, Span(*line.span()), line.end()
         if given:
-            return delimiter, given, None, line.start()
+            break
+    if given and first_row:
+        return first_row[0], given, None, first_row[1]
     if given and not candidates:
         return ",", given, None, len(text)
     if not candidates:

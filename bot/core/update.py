@@ -128,16 +128,16 @@ class _Context:
         if finding.verdict not in WRITABLE:
             return Reason[finding.verdict.name]
         unnamed = not self.request.names(finding.key)
+        # The counts of a model that now fails are part of that regression, whichever way they moved.
+        worse = finding.verdict is Verdict.FAIL or finding.status_failed
         objections = {
             Reason.FLOOR: finding.rule.floor is not None,
             Reason.UNSTABLE: finding.unstable and (unnamed or finding.cell in self.stable_cells),
             Reason.FLAKY: finding.flaky and unnamed,
             Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.request.with_trunk,
             Reason.MACHINE: (finding.baseline, finding.key) in self.troubled and unnamed,
-            Reason.UNSEEN_REGRESSION: finding.is_regression and not self._was_seen(finding),
-            Reason.UNNAMED_REGRESSION: (
-                finding.verdict is Verdict.FAIL and unnamed and self.settings.regressions == "named"
-            ),
+            Reason.UNSEEN_REGRESSION: (worse or finding.is_regression) and not self._was_seen(finding),
+            Reason.UNNAMED_REGRESSION: worse and unnamed and self.settings.regressions == "named",
             Reason.BEHIND_BASE: self._needs_base(finding),
         }
         return next((reason for reason, applies in objections.items() if applies), None)
@@ -151,8 +151,10 @@ class _Context:
         """Whether the expected value came from the base, and no edit of the branch's file can undo it."""
         row = self.on_branch[finding.baseline].get(finding.key)
         if finding.verdict is Verdict.NEW:
-            table = self.judgement.baselines[finding.baseline].table
-            return row is not None or (table is not None and finding.metric not in table.columns)
+            baseline = self.judgement.baselines[finding.baseline]
+            if baseline.table is None:
+                return bool(baseline.rows)
+            return row is not None or finding.metric not in baseline.table.columns
         own = (row or {}).get(finding.metric)
         return not own or (own != finding.expected and finding.rule.agree([own, finding.actual or ""]))
 

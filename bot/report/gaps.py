@@ -19,15 +19,17 @@ def by_job(gaps: Sequence[Gap]) -> list[list[Gap]]:
 
 def gap_lines(gaps: Sequence[Gap]) -> list[str]:
     groups = by_job(gaps)
-    stopped = [
-        g for g in groups if g[0].cause.why in (Why.CANCELLED, Why.SKIPPED) and _is_routine(g[0].cause)
-    ]
+    stopped = [group for group in groups if _was_stopped(group[0].cause)]
     if len(stopped) < _FOLD_AT:
         return list(map(_job_line, groups))
     together = [gap for group in stopped for gap in group]
     first = link(together[0].job.name, together[0].job.url)
     folded = f"{_opening(together)}: {first} and {len(stopped) - 1} other jobs were cancelled or skipped."
-    return [*(_job_line(group) for group in groups if group not in stopped), folded]
+    return [*(_job_line(group) for group in groups if not _was_stopped(group[0].cause)), folded]
+
+
+def _was_stopped(cause: Cause) -> bool:
+    return cause.why in (Why.CANCELLED, Why.SKIPPED) and _is_routine(cause)
 
 
 def _is_routine(cause: Cause) -> bool:

@@ -8,6 +8,8 @@ from urllib.parse import quote
 # GitHub's limits are 65,535 or more, in characters or bytes. This leaves room for a banner.
 MAX_BYTES = 62_000
 MAX_TEXT = 160
+# A line of this many backticks closes any code block, however long its fence.
+MAX_FENCE = 255
 
 Item = TypeVar("Item")
 
@@ -17,19 +19,21 @@ def one_line(text: str, limit: int = MAX_TEXT) -> str:
     return shown if len(shown) <= limit else shown[: limit - 1] + "…"
 
 
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+def _backtick_runs(text: str) -> set[int]:
+    return {len(run) for run in re.findall("`+", text)}
 
 
 def code(text: str, limit: int = MAX_TEXT) -> str:
     """A code span, where GitHub sees no markup, link or mention."""
     shown = one_line(text, limit).strip() or " "
-    fence = _fence(shown, 1)
-    return f"{fence} {shown} {fence}" if len(fence) > 1 else f"`{shown}`"
+    runs = _backtick_runs(shown)
+    # The shortest that the text lacks: GitHub does not take a very long run for a code span.
+    fence = "`" * min(set(range(1, len(runs) + 2)) - runs)
+    return f"{fence} {shown} {fence}" if runs else f"`{shown}`"
 
 
 def block(text: str, language: str = "") -> str:
-    fence = _fence(text, 3)
+    fence = "`" * (max({2, *_backtick_runs(text)}) + 1)
     return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
 
 

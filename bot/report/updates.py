@@ -74,7 +74,7 @@ def obstacle_text(obstacle: Obstacle, refusal: str) -> str:
 def patch_block(files: Mapping[str, FileEdit]) -> str:
     patch = render_patch(files)
     block = md.block(patch, "diff")
-    if md.size(block) > MAX_PATCH_BYTES:
+    if md.size(block) > MAX_PATCH_BYTES or "`" * md.MAX_FENCE in patch:
         return "The patch is too large for a comment."
     # A browser drops carriage returns from what is copied.
     return f"Apply it with `git apply{' --ignore-whitespace' if chr(13) in patch else ''}`:\n{block}"

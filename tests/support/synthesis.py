@@ -258,6 +258,21 @@ def pr_time_actual(baseline: str, changes: Changes | None = None) -> str:
     return "".join(f"{row['name']},{row['metric']},{row['value']}\r\n" for row in rows)
 
 
+def xpu_jobs(path: str, wide_baseline: str) -> dict[str, dict[str, str]]:
+    """By job name, what torch-xpu-ops uploads for each data type of a wide baseline."""
+    driver, name = path.removesuffix(".csv").split("/")[-2:]
+    suite, _, mode = name.removeprefix("inductor_").rpartition("_")
+    rows = rows_of(wide_baseline)
+    return {
+        f"e2e ({driver}, {suite}, {dtype}, {mode})": {
+            f"inductor_{suite}_{dtype}_{mode}_xpu_accuracy.csv": _csv(
+                ACCURACY_HEADER, (_accuracy_row(row | {"accuracy": row[dtype]}, "xpu") for row in rows)
+            )
+        }
+        for dtype in list(rows[0])[1:]
+    }
+
+
 def _changed(rows: Iterable[Row], changes: Changes | None) -> list[Row]:
     paired = ((row, (changes or {}).get(row["name"], {})) for row in rows)
     return [row | {c: str(v) for c, v in cells.items()} for row, cells in paired if cells is not None]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from pathlib import Path
 
 from bot.core.assessment import Assessment
 from bot.core.config import Config, parse_config
@@ -123,3 +124,9 @@ def reasons(update: Update) -> list[tuple[str, str]]:
 
 def assessed(judgement: Judgement, standings: Sequence = (), **fields) -> Assessment:
     return Assessment(HEAD, judgement, standings, **fields)
+
+
+def layout(heading: str) -> Config:
+    """The example under this heading of the manual."""
+    page = (Path(__file__).parents[2] / "docs/layouts.md").read_text(encoding="utf-8")
+    return parsed(page.split(f"\n## {heading}\n")[1].split("```yaml\n")[1].split("```")[0])

@@ -1,0 +1,75 @@
+"""Pull requests, commits and comments as values, and which runs speak for a pull request."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.core.config import Config
+from bot.core.runs import Run, newest_runs
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    head: str
+    branch: str
+    head_repo: str  # Empty once a fork has been deleted.
+    base: str
+    is_open: bool = True
+    merged: bool = False
+    allows_edits: bool = False
+    labels: tuple[str, ...] = ()
+    title: str = ""
+    body: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    parents: tuple[str, ...]
+    date: datetime
+    message: str
+    author: str
+    paths: tuple[str, ...] | None = None  # None where GitHub did not list them all.
+
+    def trailer(self, name: str) -> str | None:
+        key, _, value = self.message.rstrip().rpartition("\n")[2].partition(": ")
+        return value if key == name else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A head against the branch that it left."""
+
+    fork_point: Commit
+    ahead_by: int
+    commits: tuple[Commit, ...]
+    paths: tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    author: str
+    body: str
+    created_at: datetime
+
+
+def keeps_results(config: Config, commit: Commit) -> bool:
+    """Whether the parent's results outlive this commit. An empty commit is a request for new ones."""
+    return (
+        len(commit.parents) == 1 and bool(commit.paths) and all(map(config.is_writable, commit.paths or ()))
+    )
+
+
+def runs_for(config: Config, pull: Pull, runs: Iterable[Run]) -> list[Run]:
+    """Each workflow's newest run. Where two pull requests share a commit, one's own run comes first."""
+    usable = [r for r in runs if not r.event.startswith("pull_request") or r.head_repo == pull.head_repo]
+    others = [run for run in usable if run.event.startswith("pull_request") and run.branch != pull.branch]
+    own = [run for run in usable if run not in others]
+    return list({r.workflow: r for r in (*newest_runs(config, others), *newest_runs(config, own))}.values())
+
+
+def tests_a_merge(config: Config, run: Run) -> bool:
+    return run.event == "pull_request" and config.checkout == "merge"

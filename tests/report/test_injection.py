@@ -1,0 +1,85 @@
+"""Text from strangers stays text, as GitHub's own Markdown library renders it."""
+
+import csv
+import io
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import cmarkgfm
+from cmarkgfm.cmark import Options
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from bot.core.commands import parse_commands
+from bot.core.edits import Edit, Kind
+from bot.core.errors import BadInput
+from bot.core.results import Cause, Gap, Why
+from bot.core.twins import Twins
+from bot.report.comment import render_report
+from bot.report.updates import Obstacle, as_patch
+from tests.support.values import CUDA, HEADER, assessed, job, judged, planned, result
+
+PIECES = [
+    *"`|\\*_~[]()<>!#&$:\"' \n\r\t\x0b\x85\u2028\u202e",
+    *("``", "```", "\n\n", "\n```\n", "\\|", "</details>", "</td>", "<!--", "<img src=x>", "&lt;", "[^1]"),
+    *("@octocat", "#12", "https://evil.test", "www.evil.test", "a@evil.test", "](https://evil.test)"),
+    "\n@bot update-expected\n",
+]
+HOSTILE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
+
+
+class Page(HTMLParser):
+    """The elements and the text outside code, without what a stranger's own words may fill."""
+
+    def __init__(self, markdown):
+        super().__init__()
+        self.parts, self.open = [], []
+        self.feed(cmarkgfm.github_flavored_markdown_to_html(markdown, Options.CMARK_OPT_UNSAFE))
+
+    def handle_starttag(self, tag, attrs):
+        self.open += [tag] * (tag != "br")
+        if tag != "code":
+            self.parts.append((tag, attrs))
+
+    def handle_endtag(self, tag):
+        assert self.open.pop() == tag
+        if tag != "code":
+            self.parts.append(f"</{tag}>")
+
+    def handle_data(self, data):
+        if not {"code", "a"} & set(self.open):
+            self.parts.append(data)
+
+
+def csv_of(*rows):
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([HEADER.split(","), *rows])
+    return text.getvalue()
+
+
+def everything_said_about(text):
+    """A report and a reply with the text in every place that a stranger can fill."""
+    a, b, c, d, e = (f"{letter}{text}." for letter in "abcde")
+    named = replace(job(), name=a, runner=a)
+    baseline = csv_of([a, a, 1], [b, "pass", 1], [c, "pass", 1], [d, "pass", 1])
+    found = result(csv_of([a, b, a], [b, a, 1], [b, b, 1], [c, "pass", 2], [e, a, 1]))
+    judgement = judged(baseline, replace(found, job=named, feed=replace(found.feed, platform=a)))
+    gaps = [Gap(replace(named, id=n), Cause(why, a), a) for n, why in enumerate(Why)]
+    gaps.append(Gap(replace(named, url=""), Cause(Why.NO_FILE, a, "ran out of GPU memory", a), a))
+    judgement = replace(judgement, gaps=gaps, errors=[BadInput(a, a)])
+    edits = [Edit(kind, a, (a,), f"{a}?", a, a) for kind in Kind if kind is not Kind.TIGHTENED]
+    assessment = assessed(judgement, edits=edits, twins=[Twins((a,), "accuracy", a, (a,))], not_run=[a])
+    update = planned(judgement)
+    assert list(update.files) == [CUDA]
+    reply = as_patch(update, judgement, Obstacle.REFUSED, a, "baseline-bot update")
+    return render_report(assessment), reply.replace(" --ignore-whitespace", "")
+
+
+@settings(max_examples=80, derandomize=True, deadline=None, database=None)
+@given(HOSTILE)
+@example("`" * 100 + "<b>@octocat")
+@example("".join("`" * n + " " for n in range(1, 16)) + "<b>")
+def test_hostile_text_renders_the_same_page_as_harmless_text(text):
+    for hostile, harmless in zip(everything_said_about(text), everything_said_about("x"), strict=True):
+        assert Page(hostile).parts == Page(harmless).parts
+        assert parse_commands(hostile, "my-app") == []
