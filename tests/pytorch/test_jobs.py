@@ -120,7 +120,7 @@ G5 = "linux.g5.4xlarge.nvidia.gpu"
             [("cpu", "cpu_inductor_freezing_timm_inference.csv")],
         ),
         (
-            "nightly-test / test (dynamic_cpu_max_autotune_inductor_amp_freezing_torchbench, 1, 2, linux.amx)",
+            "nightly / test (dynamic_cpu_max_autotune_inductor_amp_freezing_torchbench, 1, 2, linux.amx)",
             [("cpu", "dynamic_cpu_max_autotune_inductor_amp_freezing_torchbench_inference.csv")],
         ),
         (
