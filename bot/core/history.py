@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 
 from bot.core.baselines import Baseline, Cell, Files, load_baseline
 from bot.core.errors import BadInput
@@ -34,6 +35,12 @@ class Outcome:
     results: Sequence[Result]
     findings: Mapping[Cell, Finding]
     has_gap: bool
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether a model without a row was really not there."""
+        feeds = [result.feed for result in self.results]
+        return not self.has_gap and any(not (feed.benchmark.partial or feed.unstable) for feed in feeds)
 
 
 @dataclass(frozen=True)
@@ -69,13 +76,9 @@ class Timeline:
             finding = outcome.findings.get(cell)
             if finding is not None and finding.verdict is not Verdict.SKIPPED:
                 story.append(Observation(run, finding))
-            elif finding is None and cell[0] not in self.baseline.rows and _is_whole(outcome):
+            elif finding is None and cell[0] not in self.baseline.rows and outcome.is_whole:
                 story.append(Observation(run, None))
         return story
-
-
-def _is_whole(outcome: Outcome) -> bool:
-    return not outcome.has_gap and not all(result.feed.benchmark.partial for result in outcome.results)
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,8 @@ def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> Past:
     by_path: dict[str, list[tuple[Run, Sequence[Result]]]] = defaultdict(list)
     for trunk_run in runs:
         for path, results in trunk_run.results.items():
-            by_path[path].append((trunk_run.run, results))
+            if results and not any(result.feed.misdirected for result in results):
+                by_path[path].append((trunk_run.run, results))
     timelines, errors = {}, []
     for path, series in by_path.items():
         try:
@@ -103,13 +107,14 @@ def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> Past:
 
 def _timeline(series: Sequence[tuple[Run, Sequence[Result]]], files: Files, flaky: FlakyList) -> Timeline:
     timeline = Timeline(load_baseline([result.feed for result in series[-1][1]], files))
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[tuple[int, ...], Outcome] = {}
     for run, results in series:
-        if id(results) not in outcomes:
+        same = tuple(map(id, results))
+        if same not in outcomes:
             stable = [result for result in results if not result.feed.unstable]
             findings, gaps = judge(timeline.baseline, stable, flaky)
-            outcomes[id(results)] = Outcome(results, {(f.key, f.metric): f for f in findings}, bool(gaps))
-        timeline.runs.append((run, outcomes[id(results)]))
+            outcomes[same] = Outcome(results, {(f.key, f.metric): f for f in findings}, bool(gaps))
+        timeline.runs.append((run, outcomes[same]))
     return timeline
 
 
@@ -120,7 +125,7 @@ def _drop_outages(timelines: Sequence[Timeline]) -> set[int]:
     outages = set()
     for timeline in timelines:
         # A row that never reports is stale, not crashed.
-        alive = {finding.key for finding in timeline.findings() if not finding.absent}
+        alive = {f.key for f in timeline.findings() if f.verdict is not Verdict.NO_RESULT}
         tolls = {outcome: _toll(outcome, alive) for outcome in {outcome for _, outcome in timeline.runs}}
         for run, outcome in timeline.runs:
             crashed[run.id] += tolls[outcome][0]
@@ -134,10 +139,9 @@ def _drop_outages(timelines: Sequence[Timeline]) -> set[int]:
 
 
 def _toll(outcome: Outcome, alive: set[Key]) -> tuple[int, int]:
-    findings = [finding for finding in outcome.findings.values() if finding.key in alive]
     crashed = {
         f.key
-        for f in findings
-        if f.verdict is Verdict.NO_RESULT or (f.is_regression and f.rule.is_status and f.expected)
+        for f in outcome.findings.values()
+        if f.verdict is Verdict.NO_RESULT or (f.verdict is Verdict.FAIL and f.rule.is_status)
     }
-    return len(crashed), len({finding.key for finding in findings})
+    return len(crashed & alive), len({key for key, _ in outcome.findings} & alive)

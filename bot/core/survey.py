@@ -1,7 +1,8 @@
 """What the sweep sees on trunk: lasting steps, flakes, cleared flakes and loose ends."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from statistics import median
@@ -9,16 +10,19 @@ from statistics import median
 from bot.core.baselines import Files, load_baseline
 from bot.core.config import Config
 from bot.core.errors import BadInput
+from bot.core.feeds import Feed
 from bot.core.findings import Finding
 from bot.core.flaky import FlakyEntry, FlakyList, load_flaky
 from bot.core.history import AS_EXPECTED, Observation, Past, Timeline, TrunkRun, replay
 from bot.core.judgement import Judgement
-from bot.core.rules import WRITABLE
+from bot.core.rules import WRITABLE, Verdict
 from bot.core.runs import Run
-from bot.core.trend import CLEAN_RUNS, Trend, streak_of, trend_of
+from bot.core.trend import BLIP_RUNS, CLEAN_RUNS, Trend, spells_of, streak_of, trend_of
 
 # How many of each workflow's newest runs a sweep looks at.
 WINDOW = 100
+# A baseline that none of this many of a workflow's newest runs fed has lost its job there.
+IDLE_RUNS = 20
 
 
 def digest_of(*parts: object) -> str:
@@ -65,6 +69,14 @@ class Flap:
 
 
 @dataclass(frozen=True)
+class Adrift:
+    """A flaky cell whose usual value is not its baseline. Which to record is for a person to say."""
+
+    finding: Finding  # The newest that has the usual value.
+    witness: Run  # The oldest that was counted.
+
+
+@dataclass(frozen=True)
 class Cleared:
     """A flaky entry whose model has long behaved."""
 
@@ -87,11 +99,13 @@ class Survey:
     errors: Sequence[BadInput] = ()
     no_results: bool = False
     recent: Sequence[Run] = ()
+    adrift: Sequence[Adrift] = ()
+    without_results: Sequence[str] = ()  # Baselines with a gap in each of their newest runs.
 
     @property
     def witnesses(self) -> set[str]:
         """The commits whose files `without_outdated` needs."""
-        items: list[Step | Flap | Cleared] = [*self.steps, *self.flaps, *self.cleared]
+        items: list[Step | Flap | Cleared | Adrift] = [*self.steps, *self.flaps, *self.cleared, *self.adrift]
         return {item.witness.sha for item in items}
 
     @property
@@ -111,80 +125,162 @@ def survey(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Survey:
     """Reads trunk's runs, oldest first, against the files of its tip."""
     flaky, errors = load_flaky(config.flaky, files)
     past = replay(runs, files, flaky)
-    items = [item for timeline in past.timelines.values() for item in _trends(timeline, config.sweep.agree)]
-    feeds = [results[0].feed for run in runs for results in run.results.values()]
+    agree = config.sweep.agree
+    feeds = _current_feeds(runs, max(agree, IDLE_RUNS))
     fed = {path for feed in feeds for path in (feed.baseline, feed.fallback)}
-    newest = [results for run in runs[-config.sweep.agree :] for results in run.results.values()]
+    timelines = {path: timeline for path, timeline in sorted(past.timelines.items()) if path in fed}
+    items = [item for timeline in timelines.values() for item in _trends(timeline, agree)]
+    errors += past.errors
+    unwritten = (
+        f.baseline for f in feeds if f.benchmark.baseline and not {f.baseline, f.fallback} & files.keys()
+    )
+    newest = [result for run in runs[-agree:] for results in run.results.values() for result in results]
     return Survey(
         past=past,
         steps=[item for item in items if isinstance(item, Step)],
         flaps=[item for item in items if isinstance(item, Flap)],
-        cleared=list(_cleared(flaky, past)),
+        adrift=[item for item in items if isinstance(item, Adrift)],
+        # A baseline that cannot be read may be the very one in which the model flakes.
+        cleared=[] if past.errors else list(_cleared(flaky, timelines)),
         without_job=sorted(path for path in files if config.owner_of(path) and path not in fed),
-        without_baseline=sorted(
-            {
-                f.baseline
-                for f in feeds
-                if f.benchmark.baseline and not {f.baseline, f.fallback} & files.keys()
-            }
-        ),
-        errors=[*errors, *past.errors],
-        recent=[trunk_run.run for trunk_run in runs[-config.sweep.agree :]],
-        no_results=not any(result.actual.rows for results in newest for result in results),
+        without_baseline=sorted(set(unwritten)),
+        without_results=[path for path, timeline in timelines.items() if _has_only_gaps(timeline, agree)],
+        errors=errors,
+        recent=[trunk_run.run for trunk_run in runs[-agree:]],
+        no_results=not any(result.actual.rows for result in newest),
     )
 
 
-def _trends(timeline: Timeline, agree: int) -> Iterator[Step | Flap]:
+def _current_feeds(runs: Sequence[TrunkRun], count: int) -> list[Feed]:
+    """Those of each workflow's newest runs, not counting any that fed nothing, as after a failed build."""
+    by_workflow: dict[str, list[TrunkRun]] = defaultdict(list)
+    for trunk_run in runs:
+        if trunk_run.results:
+            by_workflow[trunk_run.run.workflow].append(trunk_run)
+    newest = (run for of_workflow in by_workflow.values() for run in of_workflow[-count:])
+    feeds = (result.feed for run in newest for results in run.results.values() for result in results)
+    return [feed for feed in feeds if not feed.misdirected]
+
+
+def _has_only_gaps(timeline: Timeline, agree: int) -> bool:
+    return len(timeline.runs) >= agree and all(outcome.has_gap for _, outcome in timeline.runs[-agree:])
+
+
+def _trends(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
     for cell in sorted({(finding.key, finding.metric) for finding in timeline.findings() if finding.changed}):
-        story = timeline.story(cell)
+        story = _without_edge_noise(timeline.story(cell))
         values = [seen.value for seen in story]
-        trend, last = trend_of(values, agree), story[-1].finding
-        if trend is Trend.FLAPPING:
-            flap = Flap(story)
+        flapping, last = trend_of(values, agree) is Trend.FLAPPING, story[-1].finding
+        step = _lasting(story, agree)
+        if flapping:
+            flap = Flap(story[_start_of_flapping(values) :])
             if any(not finding.flaky and finding.expected is not None for finding in flap.findings):
                 yield flap
-        elif trend is Trend.SETTLED and last and last.changed:
-            streak = streak_of(values)
-            # A model known to flake must hold a new value as long as it would have to hold the old one.
-            if (not last.flaky or streak >= CLEAN_RUNS) and (step := _step(story, streak, agree)):
-                yield step
+            # A row that comes and goes may still have one value whenever it is there.
+            step = _lasting([seen for seen in story if seen.value is not Verdict.NO_RESULT], agree)
+        if step:
+            yield _apart_from_status(step, timeline) if step.finding.status_failed else step
+        elif flapping or (last and last.flaky):
+            yield from _adrift(story[-CLEAN_RUNS:])
+
+
+def _lasting(story: Sequence[Observation], agree: int) -> Step | None:
+    values = [seen.value for seen in story]
+    last, streak = story[-1].finding, streak_of(values)
+    if not (last and last.changed and trend_of(values, agree) is Trend.SETTLED):
+        return None
+    # A model known to flake must hold a new value as long as it would have to hold the old one.
+    return None if last.flaky and streak < CLEAN_RUNS else _step(story, streak, agree)
+
+
+def _apart_from_status(step: Step, timeline: Timeline) -> Step:
+    """A number that moved while the status stood still is no side effect of the model's failure."""
+    around = [outcome for run, outcome in timeline.runs if run in (step.before, step.runs[0])]
+    statuses = [
+        {
+            f.metric: f.actual
+            for f in outcome.findings.values()
+            if f.key == step.finding.key and f.rule.is_status
+        }
+        for outcome in around
+    ]
+    alone = len(statuses) == 2 and statuses[0] == statuses[1]
+    return replace(step, finding=replace(step.finding, status_failed=not alone))
+
+
+def _start_of_flapping(values: Sequence[Hashable]) -> int:
+    """What a cell held before, and never again, is no part of its flake: no row yet, or an older count."""
+    spells = spells_of(values)
+    repeats = Counter(value for value, _ in spells)
+    start = 0
+    for index, (value, length) in enumerate(spells):
+        if repeats[value] > 1 or (index and length <= BLIP_RUNS):
+            break
+        start += length
+    return start
+
+
+def _adrift(story: Sequence[Observation]) -> Iterator[Adrift]:
+    measured = [seen for seen in story if seen.finding and seen.value is not Verdict.NO_RESULT]
+    tally = Counter(seen.value for seen in measured)
+    for usual, runs in tally.most_common(1):
+        finding = next(seen.finding for seen in reversed(measured) if seen.value == usual)
+        if finding and finding.verdict in WRITABLE and runs > tally[AS_EXPECTED]:
+            yield Adrift(finding, story[0].run)
+
+
+def _without_edge_noise(story: list[Observation]) -> list[Observation]:
+    """A measurement that has moved just past its tolerance still passes now and then. That is no flake."""
+    strays = (index for index, seen in enumerate(story) if seen.value in (Verdict.FAIL, Verdict.IMPROVED))
+    start = next(strays, len(story))
+    findings = [seen.finding for seen in story[start:] if seen.finding]
+    if not findings or any(f.verdict in (Verdict.NO_RESULT, Verdict.CONFLICT) for f in findings):
+        return story
+    rule, level = findings[0].rule, _median(story[start:])
+    moved = rule.tolerance and rule.compare(findings[0].expected or "", level) is not Verdict.PASS
+    if not moved or not all(rule.agree([level, finding.actual or ""]) for finding in findings):
+        return story
+    return story[:start] + [seen for seen in story[start:] if seen.value != AS_EXPECTED]
 
 
 def _step(story: Sequence[Observation], streak: int, agree: int) -> Step | None:
-    first, newest = story[-streak:][:agree], story[-agree:]
-    finding = story[-1].finding
+    newest, finding = story[-agree:], story[-1].finding
     assert finding is not None
     if finding.rule.is_measurement and finding.verdict in WRITABLE:
+        rule, level = finding.rule, _median(newest)
+        # Two moves the same way have one verdict, and only the second is the step.
+        streak = streak_of([*(rule.agree([level, _actual(seen)]) for seen in story[-streak:]), True]) - 1
+        if streak < agree:
+            return None
         # The first runs' median stays the same from night to night, so the proposal does too.
-        candidates = (_typical(finding, sample, newest) for sample in (first, newest))
-        finding = next(filter(None, candidates), None)
+        typical = _median(story[-streak:][:agree])
+        if not all(rule.agree([typical, _actual(seen)]) for seen in newest):
+            typical = level
+        finding = replace(finding, actual=typical, readings=(replace(finding.readings[0], value=typical),))
     before = story[-streak - 1].run if streak < len(story) else None
-    return Step(finding, [seen.run for seen in first], before, newest[0].run) if finding else None
+    return Step(finding, [seen.run for seen in story[-streak:][:agree]], before, newest[0].run)
 
 
-def _typical(
-    finding: Finding, sample: Sequence[Observation], newest: Sequence[Observation]
-) -> Finding | None:
-    values, recent = (
-        [seen.finding.actual or "" for seen in part if seen.finding] for part in (sample, newest)
-    )
-    typical = f"{median(map(Decimal, values)):f}"
-    if not finding.rule.agree([typical, *recent]):
-        return None
-    return replace(finding, actual=typical, readings=(replace(finding.readings[0], value=typical),))
+def _actual(seen: Observation) -> str:
+    assert seen.finding is not None and seen.finding.actual is not None
+    return seen.finding.actual
 
 
-def _cleared(flaky: FlakyList, past: Past) -> Iterator[Cleared]:
-    records: dict[FlakyEntry, list[list[Observation]]] = {}
-    for path, timeline in past.timelines.items():
-        listed = {(f.key, f.metric): f for f in timeline.findings() if flaky.lists(f.key)}
-        for cell, finding in listed.items():
-            platforms = {reading.result.feed.platform for reading in finding.readings}
-            for entry in {
-                e for platform in platforms for e in flaky.entries_for(finding.key, platform, path)
-            }:
-                if entry.covers_metric(finding.metric) and (story := timeline.story(cell)):
-                    records.setdefault(entry, []).append(story[-CLEAN_RUNS:])
+def _median(story: Sequence[Observation]) -> str:
+    return f"{median(Decimal(_actual(seen)) for seen in story):f}"
+
+
+def _cleared(flaky: FlakyList, timelines: Mapping[str, Timeline]) -> Iterator[Cleared]:
+    records: dict[FlakyEntry, list[list[Observation]]] = defaultdict(list)
+    for path, timeline in timelines.items():
+        # By the baseline's cells, not by findings: one that is never measured has no clean record.
+        feeds = [r.feed for outcome in {o for _, o in timeline.runs} for r in outcome.results]
+        scopes = {(feed.platform, measure.column) for feed in feeds for measure in feed.measures}
+        for key in filter(flaky.lists, timeline.baseline.rows):
+            for platform, metric in scopes:
+                for entry in flaky.entries_for(key, platform, path):
+                    if entry.covers_metric(metric) and timeline.baseline.cell(key, metric):
+                        records[entry].append(timeline.story((key, metric))[-CLEAN_RUNS:])
     for entry in flaky.entries:
         stories = records.get(entry, [])
         if stories and all([seen.value for seen in story] == [AS_EXPECTED] * CLEAN_RUNS for story in stories):
@@ -195,7 +291,7 @@ def without_outdated(found: Survey, config: Config, then: Mapping[str, Files]) -
     """Drops what a person has decided since the evidence was gathered."""
     lists = {sha: load_flaky(config.flaky, files)[0] for sha, files in then.items()}
 
-    def cell_untouched(step: Step) -> bool:
+    def cell_untouched(step: Step | Adrift) -> bool:
         finding = step.finding
         now = found.past.timelines[finding.baseline].baseline
         try:
@@ -212,6 +308,7 @@ def without_outdated(found: Survey, config: Config, then: Mapping[str, Files]) -
     return replace(
         found,
         steps=[step for step in found.steps if cell_untouched(step)],
+        adrift=[item for item in found.adrift if cell_untouched(item)],
         flaps=[flap for flap in found.flaps if not was_listed(flap)],
         cleared=[item for item in found.cleared if item.entry in lists[item.witness.sha].entries],
     )

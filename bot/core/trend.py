@@ -27,21 +27,29 @@ def streak_of(values: Sequence[Hashable]) -> int:
     return next((count for count, value in enumerate(reversed(values)) if value != values[-1]), len(values))
 
 
+def spells_of(values: Sequence[Hashable]) -> list[tuple[Hashable, int]]:
+    return [(value, len(list(runs))) for value, runs in groupby(values)]
+
+
 def goes_back_and_forth(values: Sequence[Hashable]) -> bool:
-    """One change and its revert is one return; changes that each last a while leave no blips."""
-    spells = [(value, len(list(runs))) for value, runs in groupby(values)]
+    """A change, its revert and its second landing return twice to an earlier value; a flake keeps on."""
+    spells = spells_of(values)
     returns = len(spells) - len({value for value, _ in spells})
-    blips = sum(length <= BLIP_RUNS for _, length in spells[1:-1])
-    return returns >= 2 and blips >= 2
+    # In a short history the first spell may be the tail of a blip, and nothing has held at all.
+    blips = sum(length <= BLIP_RUNS for _, length in spells[:-1])
+    return returns >= 4 or (returns == 3 and blips >= 2) or (returns == 2 and blips == len(spells) - 1 >= 3)
 
 
 def trend_of(values: Sequence[Hashable], agree: int) -> Trend:
     streak = streak_of(values)
     if not goes_back_and_forth(values):
-        return Trend.SETTLED if streak >= agree else Trend.TOO_EARLY
-    earlier = values[:-streak]
-    usual_share = (earlier.count(values[-1]) + 1) / (len(earlier) + 2)
-    needed = min(CLEAN_RUNS, math.ceil(math.log(LUCK) / math.log(usual_share)))
+        # A value that has once come and gone at a blink may be a flake's second burst.
+        blinked = any(value == values[-1] and runs <= BLIP_RUNS for value, runs in spells_of(values)[1:-1])
+        return Trend.SETTLED if streak >= (2 * agree if blinked else agree) else Trend.TOO_EARLY
+    # The calm before a value first turned up says nothing of how often it strikes now.
+    since = values[values.index(values[-1]) : -streak]
+    share = (since.count(values[-1]) + 1) / (len(since) + 2)
+    needed = min(CLEAN_RUNS, math.ceil(math.log(LUCK) / math.log(share))) if since else agree
     return Trend.SETTLED if streak >= max(agree, needed) else Trend.FLAPPING
 
 

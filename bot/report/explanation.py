@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.core.findings import Finding, Trunk, worst_first
 from bot.core.history import Observation
-from bot.core.numbers import parse_number, plain
+from bot.core.numbers import parse_number, plain, truncated
 from bot.core.rules import Rule, Verdict
 from bot.core.runs import Run
 from bot.report import markdown as md
@@ -13,6 +13,8 @@ from bot.report.rows import actual, expected, metric, place, value, where
 
 RECENT_RUNS = 30
 MAX_CHARTS = 4
+CHART_DIGITS = 12
+LEGEND = "🟩 good, 🟥 bad, 🟦 better than expected, 🟨 jobs disagree, ⬜ no result"
 
 _BECAUSE = {
     Verdict.PASS: "it matches",
@@ -100,8 +102,8 @@ def _history(stories: Sequence[Sequence[Observation]], repo_url: str) -> str:
     numbers = [seen for _, seen in rows if not seen[-1][1].rule.is_status]
     numbers.sort(key=lambda seen: len({finding.actual for _, finding in seen}) == 1)
     return md.paragraphs(
-        "**On trunk**, oldest run first (🟩 good, 🟥 bad, 🟦 better than expected, 🟨 jobs disagree, ⬜ no result):",
-        md.table(["Where", "Metric", "Recent runs", "Now:", "Last change"], rows, cells, 25_000),
+        f"**On trunk**, oldest run first ({LEGEND}):",
+        md.table(["Where", "Metric", "Recent runs", "Now:", "Last change"], rows, cells, 22_000),
         *map(_chart, numbers[:MAX_CHARTS]),
     )
 
@@ -111,7 +113,9 @@ def _last_change(seen: Sequence[tuple[Run, Finding]], repo_url: str) -> str:
         (run, finding) for run, finding in seen if finding.actual and finding.verdict is not Verdict.NO_RESULT
     ]
     for (before, old), (after, new) in zip(valued[-2::-1], valued[::-1], strict=False):
-        if not new.rule.agree([old.actual or "", new.actual or ""]):
+        # Any two values agree under a floor, so there the change is the crossing.
+        crossed = new.rule.floor is not None and old.verdict is not new.verdict
+        if crossed or not new.rule.agree([old.actual or "", new.actual or ""]):
             return f"{value(old.actual)} → {value(new.actual)}, {commit_range(before, after, repo_url)}"
     return f"none in {md.count(len(seen), 'run')}"
 
@@ -125,9 +129,10 @@ def _chart(seen: Sequence[tuple[Run, Finding]]) -> str:
     labels = []
     for run, _ in points:
         # Mermaid merges points that have the same label.
-        repeats[run.sha] += 1
-        labels.append(f'"{run.sha[:4]}{f".{repeats[run.sha]}" if repeats[run.sha] > 1 else ""}"')
-    numbers = [number for _, number in points]
+        short = run.sha[:4]
+        repeats[short] += 1
+        labels.append(f'"{short}.{repeats[short]}"' if repeats[short] > 1 else f'"{short}"')
+    numbers = [truncated(number, CHART_DIGITS) for _, number in points]
     low, high = min(numbers), max(numbers)
     room = (high - low) / 10 or abs(high) / 10 or 1
     chart = [

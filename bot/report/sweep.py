@@ -2,25 +2,32 @@
 
 from collections.abc import Sequence
 
+from bot.core.findings import Finding
 from bot.core.proposal import Proposal
 from bot.core.rewrite import Change
 from bot.core.rules import Verdict
 from bot.core.runs import Run
-from bot.core.survey import Cleared, Flap, Step, Survey
+from bot.core.survey import Adrift, Cleared, Flap, Step, Survey
 from bot.core.trend import CLEAN_RUNS
 from bot.report import markdown as md
-from bot.report.explanation import commit_range, strip
-from bot.report.rows import Line, actual, error_line, expected, label, metric, place, value
+from bot.report.explanation import LEGEND, commit_range, strip
+from bot.report.rows import Line, actual, error_line, expected, label, lost_value, metric, place, value
 
 ISSUE_TITLE = "Baseline health"
 ISSUE_MARKER = "<!-- baseline-bot:health -->"
 HEALTHY = "Nothing needs attention: the default branch matches its baselines."
 WITHDRAWN = "Nothing is left to propose: the default branch matches its baselines."
 NO_RESULTS = "The sweep could read no results from the default branch's newest runs"
+_COMMANDS = (
+    "Comment `@bot update-expected MODEL` or `@bot flaky MODEL` here to get a pull request for one of these."
+)
 
 
 def title(proposal: Proposal) -> str:
-    values, entries = len(proposal.changes), len(proposal.flaps) + len(proposal.cleared)
+    listed = {
+        (platform, f.model) for flap in proposal.flaps for f in flap.findings for platform in f.platforms
+    }
+    values, entries = len(proposal.changes), len(listed) + len(proposal.cleared)
     parts = [
         values and md.count(values, "baseline value"),
         entries and md.count(entries, "flaky entry", "flaky entries"),
@@ -32,8 +39,7 @@ def _runs(runs: Sequence[Run]) -> str:
     return " ".join(md.link(str(number), run.url) for number, run in enumerate(runs[-5:], 1))
 
 
-def _cell(step: Step) -> list[str]:
-    finding = step.finding
+def _cell(finding: Finding) -> list[str]:
     return [
         md.code(finding.model),
         md.code(place(finding.platforms, finding.baseline)),
@@ -46,20 +52,12 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
         step, written = item
         moved = [value(step.finding.expected), f"**{value(written.value)}**"]
         evidence = [commit_range(step.before, step.runs[0], repo_url), _runs(step.runs)]
-        return [label(Line(step.finding, ())), *_cell(step), *moved, *evidence]
+        return [label(Line(step.finding, ())), *_cell(step.finding), *moved, *evidence]
 
     def flap(item: Flap) -> list[str]:
-        finding = item.findings[-1]
-        seen = md.codes(f.actual or f.verdict.lower().replace("_", " ") for f in item.findings)
+        seen = md.codes(map(_stray, item.findings))
         record = f"{strip(item.story)}<br>{seen} in {len(item.strays)} of {len(item.story)} runs"
-        where = md.code(place(finding.platforms, finding.baseline))
-        return [
-            md.code(finding.model),
-            where,
-            metric(finding.metric),
-            record,
-            _runs([s.run for s in item.strays]),
-        ]
+        return [*_cell(item.findings[-1]), record, _runs([stray.run for stray in item.strays])]
 
     columns = ["", "Model", "Where", "Metric", "Old:", "New:", "Moved in", "Runs"]
     return md.paragraphs(
@@ -71,6 +69,7 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
             "These go back and forth, so they are listed as flaky and their baselines stay",
             md.table(["Model", "Where", "Metric", "Record", "Runs"], proposal.flaps, flap, 12_000),
         ),
+        f"Oldest run first: {LEGEND}." if proposal.flaps else "",
         _section(
             f"These flaky entries go, after {CLEAN_RUNS} clean runs",
             md.bullets(_cleared(proposal.cleared), 4_000),
@@ -78,6 +77,12 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
         "The nightly sweep keeps this pull request current until someone commits to it. "
         "Close it, and what it holds will not be proposed again.",
     )
+
+
+def _stray(finding: Finding) -> str:
+    if finding.verdict is Verdict.NO_RESULT:
+        return lost_value(finding)
+    return finding.actual or "jobs disagree"
 
 
 def _section(heading: str, body: str) -> str:
@@ -93,10 +98,15 @@ def _cleared(items: Sequence[Cleared]) -> list[str]:
 
 
 def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence[str] = ()) -> str:
-    """Empty when nothing needs a person. It holds nothing that changes from night to night by itself."""
+    """Empty when nothing needs a person. It cites the runs where things began, so that it rarely changes."""
+    errors = list(dict.fromkeys(map(error_line, (*found.errors, *proposal.errors))))
+    warnings = md.notes([*notes, *errors], 4_000)
     if found.no_results:
-        advice = "Check that the watched workflows still run there; `baseline-bot doctor` shows what the config misses."
-        return md.paragraphs(f"🚫 **{NO_RESULTS}.** {advice}", md.notes(list(map(error_line, found.errors))))
+        return md.paragraphs(
+            f"🚫 **{NO_RESULTS}.** Check that the watched workflows still run there; "
+            "`baseline-bot doctor` shows what the config misses.",
+            warnings,
+        )
     proposed = {step.id for step, _ in proposal.changes}
     steps = [step for step in found.steps if step.id not in proposed]
     regressions = [step for step in steps if step.finding.verdict is Verdict.FAIL]
@@ -107,13 +117,21 @@ def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence
         return md.link(run.sha[:7], run.url) if run else "unknown"
 
     def cells(step: Step) -> list[str]:
+        since = commit(step.runs[0]) + ("" if step.before else " or earlier")
         return [
-            *_cell(step),
+            *_cell(step.finding),
             expected(step.finding),
             actual(step.finding),
             commit(step.before),
-            commit(step.runs[0]),
+            since,
         ]
+
+    def usual(item: Adrift) -> list[str]:
+        finding = item.finding
+        # A measurement's newest value would rewrite the issue every night.
+        way = {Verdict.IMPROVED: "better", Verdict.FAIL: "worse"}.get(finding.verdict)
+        shown = way if way and finding.rule.is_measurement else value(finding.actual)
+        return [*_cell(finding), expected(finding), f"**{shown}**"]
 
     columns = ["Model", "Where", "Metric", "Expected:", "Trunk:"]
     rows = dict.fromkeys(
@@ -121,29 +139,37 @@ def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence
     )
     outages = [commit(run) for run in found.past.outages if run in found.recent]
     body = md.paragraphs(
-        md.notes([*map(error_line, (*found.errors, *proposal.errors)), *notes], 4_000),
-        _section("Regressions", md.table([*columns, "Last good", "First bad"], regressions, cells, 22_000)),
+        warnings,
+        _section("Regressions", md.table([*columns, "Last good", "First bad"], regressions, cells, 20_000)),
         _section(
             "Other lasting changes that are not proposed",
-            md.table([*columns, "Last as before", "Since"], others, cells, 8_000),
+            md.table([*columns, "Last as before", "Since"], others, cells, 7_000),
         ),
-        _section("Rows that never report", md.bullets(list(rows), 6_000)),
-        _section("Baselines without a job", md.bullets(list(map(md.code, found.without_job)), 5_000)),
+        _section(
+            "Flaky values that usually differ from their baseline",
+            md.table([*columns[:-1], "Usually:"], found.adrift, usual, 4_000),
+        ),
+        _section(
+            "Baselines whose newest runs all lack results",
+            md.bullets(list(map(md.code, found.without_results)), 4_000),
+        ),
+        _section("Rows that never report", md.bullets(list(rows), 4_000)),
+        _section("Baselines without a job", md.bullets(list(map(md.code, found.without_job)), 4_000)),
         _section("Jobs without a baseline", md.bullets(list(map(md.code, found.without_baseline)), 4_000)),
         _section(
             f"Flaky entries with {CLEAN_RUNS} clean runs, to remove by hand",
-            md.bullets(
-                _cleared([item for item in found.cleared if item.entry.file not in proposal.files]), 4_000
-            ),
+            md.bullets(_cleared([item for item in found.cleared if item not in proposal.cleared]), 4_000),
         ),
         _section("Runs passed over, because many of their models crashed", md.bullets(outages, 2_000)),
     )
-    commands = "Comment `@bot update-expected MODEL` or `@bot flaky MODEL` here to get a pull request for one of these."
-    return md.paragraphs(body, commands if steps else "")
+    return md.paragraphs(body, _COMMANDS if steps or found.adrift else "")
 
 
 def hands_off(branch: str) -> str:
-    return f"✋ Someone has committed to {md.code(branch)}, so the sweep leaves it alone until it is merged or deleted."
+    return (
+        f"✋ Someone has committed to {md.code(branch)}, "
+        "so the sweep leaves it alone until it is merged or deleted."
+    )
 
 
 def could_not_propose(problem: str) -> str:
