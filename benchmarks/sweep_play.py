@@ -1,0 +1,178 @@
+"""Plays a policy through a world with the product's own functions. Every proposal is merged unread."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+from benchmarks.sweep_world import COLUMNS, Cell, Pull, Rows, Values, World
+from bot.core.baselines import Files
+from bot.core.blame import Evidence, TrunkView, blame
+from bot.core.config import Config, parse_config
+from bot.core.feeds import Feed, feeds_of
+from bot.core.findings import Finding
+from bot.core.history import TrunkRun
+from bot.core.judgement import Checkout, Judgement, judge_all
+from bot.core.proposal import propose
+from bot.core.results import Actual, Cause, Result, Why
+from bot.core.rewrite import Change, FileEdit, rewrite
+from bot.core.rules import WRITABLE
+from bot.core.runs import Job, Run
+from bot.core.survey import WINDOW, survey, without_outdated
+from bot.core.tables import Row
+
+CONFIG_TEXT = rb"""
+version: 1
+workflows: [benchmarks]
+benchmarks:
+  - &models
+    job: '(?P<platform>\w+) (?P<suite>models) (?P<shard>\d+)'
+    artifact: results
+    actual: results.csv
+    baseline: 'expected/{platform}/{suite}.csv'
+    measured: unique_graphs
+    metrics:
+      accuracy: {good: [pass]}
+      graph_breaks: {better: lower}
+  - <<: *models
+    job: '(?P<platform>\w+) (?P<suite>speed) (?P<shard>\d+)'
+    metrics:
+      speedup: {better: higher, tolerance: 5%}
+"""
+CONFIG = parse_config(CONFIG_TEXT, {})
+PROPOSING = parse_config(CONFIG_TEXT + b"sweep: {regressions: propose}\n", {})
+
+
+@dataclass(frozen=True)
+class Night:
+    """What a policy did after a day's last run."""
+
+    edits: Mapping[str, FileEdit] = field(default_factory=dict)
+    changes: tuple[Change, ...] = ()
+    listed: frozenset[Cell] = frozenset()  # As flaky.
+    reported: frozenset[Cell] = frozenset()  # In the issue.
+
+
+@dataclass
+class Record:
+    files: list[Files] = field(default_factory=list)  # Of each run's commit, and then of the tip.
+    nights: dict[int, Night] = field(default_factory=dict)
+
+
+Policy = Callable[[int, list[TrunkRun], list[Files]], Night]
+
+
+def cell_of(finding: Finding) -> Cell:
+    return finding.baseline, finding.model, finding.metric
+
+
+def sweep(config: Config) -> Policy:
+    def night(day: int, runs: list[TrunkRun], files: list[Files]) -> Night:
+        found = survey(config, files[-1], runs[-WINDOW:])
+        found = without_outdated(found, config, {sha: files[int(sha)] for sha in found.witnesses})
+        if found.no_results:
+            return Night()
+        proposal = propose(found, config, files[-1])
+        return Night(
+            proposal.files,
+            tuple(change for _, change in proposal.changes),
+            listed=frozenset(cell_of(flap.findings[-1]) for flap in proposal.flaps),
+            reported=frozenset(cell_of(item.finding) for item in (*found.steps, *found.adrift)),
+        )
+
+    return night
+
+
+def accept_latest(every_days: int) -> Policy:
+    """Kinder than PyTorch's script: it keeps a lost shard's rows, and writes no zeros of a crashed model."""
+
+    def night(day: int, runs: list[TrunkRun], files: list[Files]) -> Night:
+        if day % every_days:
+            return Night()
+        judgement = _judged(runs[-1].results, files[-1])
+        edits, changes = rewrite(judgement, [f for f in judgement.findings if f.verdict in WRITABLE], [])
+        return Night(edits, tuple(changes))
+
+    return night
+
+
+def trunk_runs(world: World) -> list[TrunkRun]:
+    start, pace = datetime(2026, 1, 1, tzinfo=UTC), timedelta(days=1) / world.runs_a_day
+    shared = cache(_results)
+    return [
+        TrunkRun(
+            Run(index, "benchmarks", str(index), start + index * pace),
+            {path: shared(path, tuple(shards)) for path, shards in rows.items()},
+        )
+        for index, rows in enumerate(world.runs)
+    ]
+
+
+def play(world: World, runs: list[TrunkRun], policy: Policy) -> Record:
+    record, files = Record(), _with_values({}, world.start)
+    for now in range(len(runs)):
+        files = _with_values(files, {m.cell: m.new for m in world.moves if m.at == now and m.recorded})
+        record.files.append(files)
+        day, hour = divmod(now + 1, world.runs_a_day)
+        if not hour:
+            record.nights[now] = night = policy(day, runs[: now + 1], record.files)
+            files = {**files, **{path: edit.new.encode() for path, edit in night.edits.items()}}
+    record.files.append(files)
+    return record
+
+
+def blocked_cells(pull: Pull, runs: list[TrunkRun], record: Record) -> tuple[set[Cell], set[Cell]]:
+    """What blocks the pull request by its baselines alone, and once it is compared with trunk."""
+    files = record.files[pull.base]
+    plain = _judged({path: _results(path, tuple(shards)) for path, shards in pull.rows.items()}, files)
+    evidence = {}
+    for path in COLUMNS:
+        for index in range(pull.newest_run, -1, -1):
+            if runs[pull.base].run.created_at - runs[index].run.created_at > timedelta(weeks=1):
+                break
+            if not any(result.actual.cause for result in runs[index].results[path]):
+                evidence[path] = Evidence(str(index), record.files[index], runs[index].results[path])
+                break
+    fair = blame(plain, TrunkView(evidence), files, files)
+    return {cell_of(f) for f in plain.findings if f.blocks}, {cell_of(f) for f in fair.findings if f.blocks}
+
+
+def values_in(files: Files) -> Values:
+    return {cell: value for path in COLUMNS for cell, value in _values(path, files.get(path, b"")).items()}
+
+
+@cache
+def _values(path: str, data: bytes) -> Values:
+    rows = (line.split(",") for line in data.decode().splitlines()[1:])
+    return {(path, row[0], m): value for row in rows for m, value in zip(COLUMNS[path], row[1:], strict=True)}
+
+
+def _with_values(files: Files, changes: Values) -> Files:
+    if not changes:
+        return files
+    values, edited = values_in(files) | changes, dict(files)
+    for path, metrics in COLUMNS.items():
+        models = sorted({model for of_path, model, _ in values if of_path == path})
+        rows = [("name", *metrics), *((name, *(values[path, name, m] for m in metrics)) for name in models)]
+        edited[path] = "".join(",".join(row) + "\n" for row in rows).encode()
+    return edited
+
+
+def _judged(results: Mapping[str, list[Result]], files: Files) -> Judgement:
+    return judge_all(CONFIG, Checkout(files), [result for some in results.values() for result in some])
+
+
+@cache
+def _job(path: str, shard: int) -> tuple[Feed, Job]:
+    _, platform, suite = path.removesuffix(".csv").split("/")
+    name = f"{platform} {suite} {shard}"
+    return feeds_of(CONFIG, name)[0], Job(name)
+
+
+def _results(path: str, shards: tuple[Rows, ...]) -> list[Result]:
+    columns = (*COLUMNS[path], "unique_graphs")
+    tables = [tuple(Row(row[:1], dict(zip(columns, row[1:], strict=True))) for row in s) for s in shards]
+    return [
+        Result(*_job(path, shard), Actual(rows, None if rows else Cause(Why.NO_FILE)))
+        for shard, rows in enumerate(tables)
+    ]

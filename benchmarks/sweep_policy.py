@@ -1,0 +1,190 @@
+"""The sweep beside "accept the latest run", over 90 simulated days of trunk.
+
+    python -m benchmarks.sweep_policy [--seeds FIRST LAST] [--runs-a-day N] [--proposing]
+
+Exits 1 if a target is missed. docs/sweep.md defines each figure.
+"""
+
+import argparse
+import math
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from statistics import median
+
+from benchmarks.sweep_play import (
+    CONFIG,
+    PROPOSING,
+    Record,
+    accept_latest,
+    blocked_cells,
+    cell_of,
+    play,
+    sweep,
+    trunk_runs,
+    values_in,
+)
+from benchmarks.sweep_world import DAYS, Cell, Move, World, make_world
+from bot.core.history import TrunkRun
+
+# Tune on seeds 0 to 99 only, so that these stay a fair test.
+REPORTED_SEEDS = (1000, 1011)
+LASTING_DAYS = 21
+SWEEP, WEEKLY = "sweep", "latest, weekly"
+
+
+@dataclass
+class Score:
+    tally: Counter[str] = field(default_factory=Counter)
+    gain_delays: list[float] = field(default_factory=list)
+    loss_delays: list[float] = field(default_factory=list)
+
+
+def compare(cell: Cell, old: str | None, new: str) -> int:
+    """1 if the new value is better or the first, -1 if worse. Not by the judge, which is on trial."""
+    if old is None:
+        return 1
+    if cell[2] == "accuracy":
+        return 0 if new == old else 1 if new == "pass" else -1
+    gain = float(new) / float(old) - 1 if cell[2] == "speedup" else int(old) - int(new)
+    return (gain > 0.05) - (gain < -0.05)
+
+
+def score_changes(world: World, record: Record, score: Score) -> None:
+    for now, night in record.nights.items():
+        for change in night.changes:
+            cell = cell_of(change.finding)
+            wrong = compare(cell, change.value, world.truth[now][cell]) != 0
+            soon = world.truth[min(now + 5 * world.runs_a_day, len(world.truth) - 1)][cell]
+            score.tally["changes"] += 1
+            score.tally["wrong"] += wrong
+            score.tally["wrong, no outage"] += wrong and now not in world.outage
+            score.tally["overtaken"] += not wrong and compare(cell, change.value, soon) != 0
+        for cell in night.listed:
+            score.tally["listed"] += 1
+            score.tally["listed wrongly"] += not any(f.touches(cell) and f.start <= now for f in world.flakes)
+
+
+def lasting(world: World) -> Iterator[tuple[Move, range]]:
+    """The changes that their authors did not record and that hold for LASTING_DAYS, with their runs."""
+    for move in world.moves:
+        later = [other.at for other in world.moves if other.cell == move.cell and other.at > move.at]
+        spell = range(move.at, min(later, default=len(world.truth)))
+        if not move.recorded and len(spell) >= LASTING_DAYS * world.runs_a_day:
+            yield move, spell
+
+
+def score_moves(world: World, record: Record, score: Score) -> None:
+    held, week = [values_in(files) for files in record.files], 7 * world.runs_a_day
+    for move, spell in lasting(world):
+        cell, way = move.cell, compare(move.cell, move.old, move.new)
+        if compare(cell, held[move.at].get(cell), move.new) != way:
+            # The baseline is there already, as after the revert of a change that it never took.
+            continue
+        nights = [now for now in spell if now in record.nights]
+        written = [now for now in nights if compare(cell, held[now + 1].get(cell), move.new) != way]
+        told = sorted(written + [now for now in nights if cell in record.nights[now].reported])
+        if way < 0:
+            score.loss_delays.append(told[0] - move.at + 1 if told else math.inf)
+            continue
+        score.gain_delays.append(written[0] - move.at + 1 if written else math.inf)
+        flaking = any(f.touches(cell) and f.start < move.at + week and f.end > move.at for f in world.flakes)
+        kind = "flaking" if flaking else "steady"
+        score.tally[kind] += 1
+        score.tally[f"{kind} missed"] += not written
+        score.tally["untold"] += not told
+        score.tally["late"] += score.gain_delays[-1] > week
+
+
+def score_pulls(world: World, runs: list[TrunkRun], record: Record, score: Score) -> None:
+    for pull in world.pulls:
+        plain, fair = blocked_cells(pull, runs, record)
+        if pull.harms:
+            score.tally["harmful"] += 1
+            score.tally["let through"] += pull.harms not in fair
+        else:
+            score.tally["harmless"] += 1
+            score.tally["blamed plainly"] += bool(plain)
+            score.tally["blamed"] += bool(fair)
+
+
+def spread(delays: list[float]) -> str:
+    ordered = sorted(delays) or [math.nan]
+    return f"{median(ordered):g}, {ordered[math.ceil(0.9 * len(ordered)) - 1]:g}".replace("inf", "never")
+
+
+def figures(score: Score) -> dict[str, str]:
+    tally = score.tally
+
+    def of(part: str, whole: str) -> str:
+        return f"{tally[part]:,} of {tally[whole]:,}"
+
+    def share(part: str, whole: str) -> str:
+        return f"{tally[part] / tally[whole]:.1%}"
+
+    return {
+        "Wrong baseline changes": of("wrong", "changes"),
+        "… outside the outage": f"{tally['wrong, no outage']:,}",
+        "Right changes that trunk left within 5 days": f"{tally['overtaken']:,}",
+        "Lasting improvements missed, steady cells": of("steady missed", "steady"),
+        "… cells that go on flaking": of("flaking missed", "flaking"),
+        "… of either kind, and not in the issue": str(tally["untold"]),
+        "… of either kind, not proposed within a week": str(tally["late"]),
+        "Runs until an improvement is proposed (median, p90)": spread(score.gain_delays),
+        "Runs until a regression is shown (median, p90)": spread(score.loss_delays),
+        "Harmless pull requests blamed, by baselines alone": share("blamed plainly", "harmless"),
+        "… once compared with trunk": share("blamed", "harmless"),
+        "Harmful pull requests let through": share("let through", "harmful"),
+        "Flaky listings of cells that never flaked": of("listed wrongly", "listed"),
+    }
+
+
+def targets(ours: Score, theirs: Score) -> dict[str, bool]:
+    return {
+        "at most 1/20 of the weekly policy's wrong changes, with and without the outage": all(
+            20 * ours.tally[name] <= theirs.tally[name] for name in ("wrong", "wrong, no outage")
+        ),
+        "no lasting improvement of a steady cell missed": not ours.tally["steady missed"],
+        "every other lasting improvement proposed or in the issue": not ours.tally["untold"],
+        "proposed within a median of 5 runs": median(ours.gain_delays) <= 5,
+    }
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--seeds", nargs=2, type=int, default=REPORTED_SEEDS, metavar=("FIRST", "LAST"))
+    parser.add_argument("--runs-a-day", type=int, default=4)
+    parser.add_argument("--proposing", action="store_true", help="sweep with `regressions: propose`")
+    options = parser.parse_args()
+    policies = {
+        SWEEP: sweep(PROPOSING if options.proposing else CONFIG),
+        WEEKLY: accept_latest(7),
+        "latest, nightly": accept_latest(1),
+    }
+    scores = {name: Score() for name in policies}
+    first, last = options.seeds
+    for seed in range(first, last + 1):
+        world = make_world(seed, options.runs_a_day)
+        runs = trunk_runs(world)
+        for name, policy in policies.items():
+            record = play(world, runs, policy)
+            score_changes(world, record, scores[name])
+            score_moves(world, record, scores[name])
+            score_pulls(world, runs, record, scores[name])
+    columns = [figures(score) for score in scores.values()]
+    print(f"Seeds {first} to {last}: {DAYS} days each, {options.runs_a_day} runs a day\n")
+    print(f"{'':52}" + "".join(f"{name:>17}" for name in scores))
+    for label in columns[0]:
+        print(f"{label:52}" + "".join(f"{column[label]:>17}" for column in columns))
+    print()
+    met = targets(scores[SWEEP], scores[WEEKLY])
+    for target, is_met in met.items():
+        print(f"{'met' if is_met else 'MISSED':8}{target}")
+    if left := scores[SWEEP].tally["flaking missed"]:
+        print(f"\nNot proposed, since a flaking value is never written: {left} of the lasting improvements.")
+    return 0 if all(met.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
