@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from bot.core.tables import BOM, DECIMAL_COMMA, Cells, Key, Span, Table, cell_spans, read_table
+from bot.core.tables import BOM, DECIMAL_COMMA, DELIMITERS, Cells, Key, Span, Table, cell_spans, read_table
 
 Splice = tuple[int, int, str]
 
@@ -89,8 +89,10 @@ def _localised(value: str, style: Style) -> str:
 
 
 def _spelled(value: str, table: Table, *, quoted: bool) -> str:
+    # Without a header, the delimiter is told from the first row.
+    delimiters = table.delimiter if table.header or DECIMAL_COMMA.fullmatch(value) else DELIMITERS
     # Unquoted, these would be read as a comment, a merge marker or more than one cell.
-    if quoted or re.search(rf'^[#<>|={BOM}]|["\r\n{table.delimiter}]', value):
+    if quoted or re.search(rf'^[#<>|={BOM}]|["\r\n{delimiters}]', value):
         return '"' + value.replace('"', '""') + '"'
     return value
 
@@ -141,7 +143,7 @@ def _end_of_line_above(text: str, start: int, top: int) -> int:
     for index in range(start - 1, top - 1, -1):
         if text[index] in "\r\n":
             start = index
-        elif text[index] != " ":
+        elif text[index] not in f" {BOM}":
             break
     return start
 

@@ -18,10 +18,17 @@ MAX_LINES_ABOVE_HEADER = 50
 DELIMITERS = ",;\t"
 BOM = "\ufeff"
 
+# Before the delimiter is known, a quote after any of them opens a cell, which may hold line breaks.
+_OPEN_QUOTE = re.compile(rf'(?<![^{DELIMITERS}{BOM}\r\n]) *+"')
+_QUOTED = re.compile(rf'{_OPEN_QUOTE.pattern}(?:[^"]++|"")*+"')
 _LINE = re.compile(r"[^\r\n]+")
-_BLANK_LINES = re.compile(r"\s*[\r\n]|\s*\Z")
+_RECORD = re.compile(rf"[ \t]*+#[^\r\n]*+|(?:{_QUOTED.pattern}|[^\r\n])++")
+# Concatenated shards may each bring a byte order mark.
+_BLANK_LINES = re.compile(rf"[\s{BOM}]*(?:[\r\n]|\Z){BOM}*|{BOM}+")
+_EMPTY_ROWS = {d: re.compile(rf'(?:[\s{d}]++|""(?!"))*+') for d in DELIMITERS}
 _MERGE_MARKER = re.compile(r"(<{7}|>{7}|\|{7}|={7})(?: |[\r\n]|\Z)")
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+_UNCLOSED = "a quote is opened and never closed"
 
 Key = tuple[str, ...]
 Cells = dict[str, str]
@@ -84,7 +91,7 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
         raise BadInput(path, f"has more than the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
     heading = text[slice(*header)] if header else None
     # Concatenated shards repeat their header.
-    spans = [span for span in spans if _holds_data(text[slice(*span)].lstrip(BOM), heading, delimiter)]
+    spans = [span for span in spans if _holds_data(text[slice(*span)], heading, delimiter)]
     key = tuple(column.casefold() for column in layout.key)
     wanted = [c for c in columns if c and (keep is None or c in keep or c in key)]
     records = [_trimmed(path, text, span, delimiter, len(columns)) for span in spans]
@@ -122,16 +129,17 @@ def _find_header(path: str, text: str, layout: Layout) -> tuple[str, tuple[str, 
     """The delimiter, the columns, the header's place and where the rows start. Titles are passed over."""
     key = {column.casefold() for column in layout.key}
     given = tuple(column.casefold() for column in layout.columns)
-    lines = (line for line in _LINE.finditer(text, text.startswith(BOM)) if line[0].strip())
+    # A title may hold a stray quote; a first row may hold a quoted line break.
+    pattern = _RECORD if given else _LINE
+    lines = (line for line in pattern.finditer(text, text.startswith(BOM)) if line[0].strip())
     candidates = list(islice((line for line in lines if not _is_comment(line[0])), MAX_LINES_ABOVE_HEADER))
     first_row = None
     for line in candidates:
         _refuse_merge_marker(path, text, line.start())
-        splits = {delimiter: _names_in(line[0], delimiter) for delimiter in DELIMITERS}
-        if len(splits[";"]) > 1 and all(DECIMAL_COMMA.fullmatch(c) for c in splits[";"] if "," in c):
-            del splits[","]
-        delimiter = max(splits, key=lambda d: (key <= set(splits[d]), len(splits[d])))
-        names = splits[delimiter]
+        delimiter = _delimiter_of(line[0], key)
+        names = _names_in(line[0], delimiter)
+        if given and _OPEN_QUOTE.search(_QUOTED.sub("", line[0])):
+            raise BadInput(path, _UNCLOSED, _line_at(text, line.start()))
         if first_row is None and len(names) > len(key) and sum(map(bool, names)) >= len(key):
             first_row = delimiter, line.start()
         if sum(map(bool, names)) <= len(key):
@@ -152,9 +160,19 @@ def _find_header(path: str, text: str, layout: Layout) -> tuple[str, tuple[str, 
     raise BadInput(path, f"has no header with the key column '{', '.join(layout.key)}' and a metric; {found}")
 
 
+def _delimiter_of(line: str, key: set[str]) -> str:
+    """The one that shows the key columns, or else the commonest outside quotes."""
+    bare = _QUOTED.sub("", line)
+    decimal_commas = all(DECIMAL_COMMA.fullmatch(cell.strip()) for cell in bare.split(";") if "," in cell)
+    if ";" in bare and decimal_commas:
+        bare = bare.replace(",", "")
+    present = filter(bare.__contains__, DELIMITERS)
+    return max(present, key=lambda d: (key <= set(_names_in(line, d)), bare.count(d)), default=",")
+
+
 def _names_in(line: str, delimiter: str) -> tuple[str, ...]:
-    cells = islice(cell_spans(line, delimiter), 1000)
-    return tuple(line[start:end].strip().strip('"').strip().casefold() for start, end in cells)
+    cells = (line[start:end].strip() for start, end in islice(cell_spans(line, delimiter), 1000))
+    return tuple(re.sub(r'(?s)\A"(.*)"\Z', r"\1", cell).strip().casefold() for cell in cells)
 
 
 def _records(path: str, text: str, position: int, delimiter: str) -> Iterator[Span]:
@@ -169,7 +187,7 @@ def _records(path: str, text: str, position: int, delimiter: str) -> Iterator[Sp
         _refuse_merge_marker(path, text, position)
         match = record.match(text, position)
         if match is None:
-            raise BadInput(path, "a quote is opened and never closed", _line_at(text, position))
+            raise BadInput(path, _UNCLOSED, _line_at(text, position))
         yield Span(*match.span())
         position = match.end()
 
@@ -201,8 +219,7 @@ def _trimmed(path: str, text: str, span: Span, delimiter: str, width: int) -> st
 
 
 def _holds_data(record: str, heading: str | None, delimiter: str) -> bool:
-    empty = not record.replace(delimiter, "").replace('""', "").strip()
-    return not empty and record != heading and not _is_comment(record)
+    return not _EMPTY_ROWS[delimiter].fullmatch(record) and record != heading and not _is_comment(record)
 
 
 def _is_comment(line: str) -> bool:

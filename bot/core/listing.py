@@ -1,0 +1,96 @@
+"""What `flaky` and `unflaky` change: the YAML file, and what is left for a person to edit."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from bot.core.baselines import Files
+from bot.core.config import FlakySettings
+from bot.core.errors import text_of
+from bot.core.findings import Finding
+from bot.core.flaky import FlakyEntry, FlakyList, load_flaky
+from bot.core.flaky_editor import add_entries, entries_covering, remove_entries
+from bot.core.rewrite import FileEdit
+from bot.core.update import Request
+
+
+class ScriptEdit(NamedTuple):
+    entry: FlakyEntry
+    path: str
+    variable: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    adds: bool
+    files: Mapping[str, FileEdit] = field(default_factory=dict)
+    entries: Sequence[FlakyEntry] = ()
+    scripts: Sequence[ScriptEdit] = ()  # CI's own lists, which the bot never edits.
+    covered: Sequence[str] = ()  # Named models that the lists cover already.
+    unaffected: Sequence[str] = ()  # Named models with nothing to list, or to take off.
+    listed: Sequence[str] = ()
+
+
+def plan_listing(
+    settings: FlakySettings, files: Files, findings: Iterable[Finding], request: Request, issue: str | None
+) -> Listing:
+    chosen = [
+        f for f in findings if f.changed and f.expected is not None and request.selects(f.key, f.platforms)
+    ]
+    entries = entries_covering((f for f in chosen if issue or not f.flaky), settings.file, issue)
+    entries = [entry for entry in entries if request.platform in (None, entry.platform)]
+    known = _readable(settings, files).entries
+    scripts = [
+        ScriptEdit(entry, script.path, script.variable)
+        for entry in entries
+        for script in settings.scripts
+        if (not script.metrics or set(map(str.casefold, script.metrics)) & set(entry.metrics))
+        and not any(
+            e.file == script.path and e.model == entry.model and e.covers(entry.platform, "") for e in known
+        )
+    ]
+    old = text_of(settings.file, files[settings.file]) if settings.file in files else None
+    new = add_entries(settings.file, old or "", entries)
+    if new == (old or ""):
+        entries = []
+    written = {entry.model for entry in entries}
+    by_name = {model: [f for f in chosen if Request((model,)).names(f.key)] for model in request.models}
+    return Listing(
+        adds=True,
+        files={settings.file: FileEdit(old, new)} if entries else {},
+        entries=entries,
+        scripts=scripts,
+        covered=[m for m, own in by_name.items() if own and written.isdisjoint(f.model for f in own)],
+        unaffected=[model for model, own in by_name.items() if not own],
+    )
+
+
+def plan_unlisting(settings: FlakySettings, files: Files, request: Request) -> Listing:
+    known = _readable(settings, files).entries
+    chosen = [e for e in known if e.model in request.models and request.platform in (None, e.platform)]
+    variables = {script.path: script.variable for script in settings.scripts}
+    listing = Listing(
+        adds=False,
+        entries=[entry for entry in chosen if entry.file == settings.file],
+        scripts=[
+            ScriptEdit(entry, entry.file, variables[entry.file])
+            for entry in chosen
+            if entry.file in variables
+        ],
+        unaffected=[model for model in request.models if all(entry.model != model for entry in chosen)],
+        listed=[entry.model for entry in known],
+    )
+    if not listing.entries:
+        return listing
+    old = text_of(settings.file, files[settings.file])
+    return replace(
+        listing, files={settings.file: FileEdit(old, remove_entries(settings.file, old, listing.entries))}
+    )
+
+
+def _readable(settings: FlakySettings, files: Files) -> FlakyList:
+    flaky, errors = load_flaky(settings, files)
+    for error in errors:
+        if error.file == settings.file:
+            raise error
+    return flaky
