@@ -1,0 +1,41 @@
+"""The App as a whole: where it is installed, and the deliveries that never reached it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from bot.core.events import Address
+from bot.github.login import AppLogin
+
+MAX_LISTED_DELIVERIES = 30_000
+
+
+@dataclass(frozen=True)
+class Attempt:
+    id: int
+    delivery: str
+    event: str
+    action: str | None
+    status: int
+
+
+def installations(login: AppLogin) -> list[int]:
+    return [each["id"] for each in login.app.pages("/app/installations") if not each.get("suspended_at")]
+
+
+def repositories(login: AppLogin, installation: int) -> Iterator[Address]:
+    for each in login.installation(installation).pages("/installation/repositories", "repositories"):
+        if not each.get("archived"):
+            yield Address(
+                name=each["full_name"], default_branch=each["default_branch"], installation=installation
+            )
+
+
+def failed_attempts(login: AppLogin) -> Iterator[Attempt]:
+    """Newest first. GitHub keeps them for three days, and never tries again by itself."""
+    for each in islice(login.app.pages("/app/hook/deliveries", status="failure"), MAX_LISTED_DELIVERIES):
+        yield Attempt(each["id"], each["guid"], each["event"], each["action"], each["status_code"])
+
+
+def redeliver(login: AppLogin, attempt: Attempt) -> None:
+    login.app.send("POST", f"/app/hook/deliveries/{attempt.id}/attempts")

@@ -1,0 +1,136 @@
+"""The wanted files of an artifact, read without fetching the rest of it."""
+
+import io
+import shutil
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from remotezip import PartialBuffer, RemoteZip, RemoteZipError
+
+from bot.core.errors import MAX_FILE_BYTES, BadInput
+from bot.github.downloads import MAX_DOWNLOAD_BYTES, Link, spool
+
+TAIL_BYTES = 64 * 2**10
+MAX_DIRECTORY_BYTES = 8 * 2**20
+MAX_INNER_ZIPS = 20
+LARGE_BYTES = 2**19
+
+# Large inputs are unpacked and parsed one at a time, so that parallel downloads cannot add up in memory.
+_one_large_input = threading.RLock()
+
+_DAMAGE = (BadZipFile, RemoteZipError, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
+
+
+@dataclass
+class Contents:
+    names: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+@contextmanager
+def unpacked(link: Link, wanted: Callable[[str], bool]) -> Iterator[Contents]:
+    """Parse the files inside the `with` block: it is what bounds memory."""
+    with link, ExitStack() as stack:
+        reader = _Reader(link.name, wanted, stack)
+        try:
+            reader.read(link)
+        except _DAMAGE as error:
+            raise BadInput(link.name, f"is not a valid zip file ({error or 'it is cut off'})") from None
+        yield reader.contents
+
+
+class _Reader:
+    def __init__(self, name: str, wanted: Callable[[str], bool], stack: ExitStack) -> None:
+        self.name, self.wanted, self.stack = name, wanted, stack
+        self.contents = Contents()
+        self.unpacked = self.spooled = 0
+
+    def read(self, link: Link) -> None:
+        tail = link.tail(TAIL_BYTES)
+        size = link.size or 0
+        # Nothing but its bytes shows that an artifact was uploaded unzipped.
+        if b"PK\x05\x06" not in tail and self.wanted(self.name):
+            self._reserve(self.name, size)
+            with io.BytesIO(tail) if len(tail) == size else link.part(0, size) as whole:
+                self.contents = Contents([self.name], {self.name: whole.read()})
+        elif b"PK\x05\x06" not in tail and self.name.lower().endswith((".csv", ".json", ".txt")):
+            self.contents = Contents([self.name])
+        else:
+            self._read_zip(_Ranges(self, size, tail, link.part), nested=False)
+
+    def _read_zip(self, ranges: "_Ranges", *, nested: bool) -> None:
+        with RemoteZip(self.name, len(ranges.tail), fetcher=lambda *_, **__: ranges) as archive:
+            # Windows tools write backslashes.
+            members = {m.filename.replace("\\", "/"): m for m in archive.infolist() if not m.is_dir()}
+            self.contents.names += members
+            chosen = {path: member for path, member in members.items() if self.wanted(path)}
+            for path, member in sorted(chosen.items(), key=lambda pair: pair[1].header_offset):
+                self._reserve(path, member.file_size)
+                with self._open(archive, member) as file:
+                    self.contents.files[path] = file.read(member.file_size + 1)
+            inner = [member for path, member in members.items() if path.lower().endswith(".zip")]
+            for member in inner[:MAX_INNER_ZIPS] if not (nested or chosen) else ():
+                self._read_inner(archive, member)
+
+    def _read_inner(self, archive: ZipFile, member: ZipInfo) -> None:
+        self.spooled += member.file_size
+        if self.spooled > MAX_DOWNLOAD_BYTES:
+            raise BadInput(self.name, f"holds zips above the limit of {MAX_DOWNLOAD_BYTES:,} bytes")
+        with self._open(archive, member) as packed, spool() as file:
+            shutil.copyfileobj(packed, file)
+
+            def part(start: int, end: int) -> IO[bytes]:
+                file.seek(start)
+                return io.BytesIO(file.read(min(end - start, 2 * MAX_FILE_BYTES)))
+
+            size = file.tell()
+            self._read_zip(
+                _Ranges(self, size, part(max(0, size - TAIL_BYTES), size).read(), part), nested=True
+            )
+
+    def _open(self, archive: ZipFile, member: ZipInfo) -> IO[bytes]:
+        # `zipfile` unpacks the other methods without a bound, whatever size the member declares.
+        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) or member.flag_bits & 1:
+            raise BadInput(self.name, f"holds '{member.filename}' encrypted, or packed other than by deflate")
+        return archive.open(member)
+
+    def _reserve(self, path: str, size: int) -> None:
+        self.unpacked += size
+        if self.unpacked > MAX_FILE_BYTES:
+            raise BadInput(path, f"brings the results above the limit of {MAX_FILE_BYTES:,} bytes unpacked")
+        self.take_turn(self.unpacked)
+
+    def take_turn(self, size: int) -> None:
+        if size > LARGE_BYTES:
+            self.stack.enter_context(_one_large_input)
+
+
+@dataclass
+class _Ranges:
+    """remotezip's fetcher, over a source whose end has been read already."""
+
+    reader: _Reader
+    size: int
+    tail: bytes
+    part: Callable[[int, int], IO[bytes]]
+
+    def fetch(self, span: tuple[int, int | None], stream: bool = False) -> PartialBuffer:
+        first, last = span
+        tail_start = self.size - len(self.tail)
+        start, end = (tail_start, self.size) if last is None else (first, min(last + 1, self.size))
+        if not 0 <= start < end:
+            raise BadZipFile("it is empty or cut off")
+        if not stream:  # The directory, which is held in memory.
+            if end - start > MAX_DIRECTORY_BYTES:
+                raise BadInput(self.reader.name, f"lists more than {MAX_DIRECTORY_BYTES:,} bytes of names")
+            self.reader.take_turn(end - start)
+        in_tail = start >= tail_start
+        data = (
+            io.BytesIO(self.tail[start - tail_start : end - tail_start]) if in_tail else self.part(start, end)
+        )
+        return PartialBuffer(data, start, end - start, stream)

@@ -1,0 +1,62 @@
+"""What a job leaves on GitHub: artifacts, its log and its annotations."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.core.runs import Job, Run
+from bot.github.downloads import Link, Storage
+from bot.github.errors import Refused
+from bot.github.repo import Repo
+
+LOG_TAIL_BYTES = 256 * 2**10
+
+
+@dataclass(frozen=True)
+class Artifact:
+    id: int
+    name: str
+    size: int
+    created_at: datetime
+    expired: bool
+
+
+def of_run(repo: Repo, run: Run) -> list[Artifact]:
+    """The newest of each name: every attempt can leave one, and ids are not in the order of time."""
+    listed = [
+        Artifact(
+            a["id"], a["name"], a["size_in_bytes"], datetime.fromisoformat(a["created_at"]), a["expired"]
+        )
+        for a in repo.pages(f"actions/runs/{run.id}/artifacts", "artifacts")
+    ]
+    return list({a.name: a for a in sorted(listed, key=lambda a: (a.created_at, a.id))}.values())
+
+
+def link_to(repo: Repo, storage: Storage, artifact: Artifact) -> Link | None:
+    """None if it has expired or was deleted."""
+    url = None if artifact.expired else _signed_url(repo, f"actions/artifacts/{artifact.id}/zip")
+    return storage.signed(artifact.name, url, artifact.size) if url else None
+
+
+def log_tail(repo: Repo, storage: Storage, job: Job) -> list[str]:
+    url = _signed_url(repo, f"actions/jobs/{job.id}/logs")
+    if url is None:
+        return []
+    with storage.signed(f"the log of {job.name}", url) as link:
+        return link.tail(LOG_TAIL_BYTES).decode(errors="replace").splitlines()
+
+
+def annotations(repo: Repo, job: Job) -> list[str]:
+    """A lost runner writes no log; only GitHub's note on the job tells of it."""
+    try:
+        return [note["message"] or "" for note in repo.get(f"check-runs/{job.id}/annotations", per_page=100)]
+    except Refused:
+        return []
+
+
+def _signed_url(repo: Repo, path: str) -> str | None:
+    try:
+        return repo.client.get(repo.url(path)).headers.get("location")
+    except Refused as error:
+        if error.status in (404, 410):
+            return None
+        raise

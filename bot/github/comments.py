@@ -1,0 +1,33 @@
+"""Comments on issues and pull requests, and who may give commands in them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from bot.core.pulls import Comment
+from bot.github.repo import Repo, timestamp
+
+
+def on(repo: Repo, number: int, since: datetime | None = None) -> Iterator[Comment]:
+    """Oldest first."""
+    for each in repo.pages(f"issues/{number}/comments", **({"since": timestamp(since)} if since else {})):
+        author = (each.get("user") or {}).get("login", "")
+        yield Comment(each["id"], author, each.get("body") or "", datetime.fromisoformat(each["created_at"]))
+
+
+def add(repo: Repo, number: int, body: str) -> int:
+    return int(repo.write("POST", f"issues/{number}/comments", body=body)["id"])
+
+
+def edit(repo: Repo, comment_id: int, body: str) -> None:
+    repo.write("PATCH", f"issues/comments/{comment_id}", body=body)
+
+
+def acknowledge(repo: Repo, comment_id: int) -> None:
+    """Safe to repeat: GitHub keeps one reaction of a kind for each account."""
+    repo.write("POST", f"issues/comments/{comment_id}/reactions", content="eyes")
+
+
+def has_write_access(repo: Repo, user: str) -> bool:
+    # `author_association` would be free, but it tells of a relationship and not of a right.
+    found = repo.find(f"collaborators/{user}/permission")
+    return found is not None and found["permission"] in ("admin", "write")

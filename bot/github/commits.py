@@ -1,0 +1,95 @@
+"""History, branches and new commits."""
+
+import base64
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from bot.core.pulls import Commit, Comparison, Pull
+from bot.github.repo import Repo, timestamp
+
+LISTED_FILES = 300
+PAGE = 100
+
+_COMMIT = """
+mutation($input: CreateCommitOnBranchInput!) { createCommitOnBranch(input: $input) { commit { oid } } }
+"""
+
+
+def _paths(payload: Any) -> tuple[str, ...] | None:
+    files = payload.get("files")
+    if files is None or len(files) >= LISTED_FILES:
+        return None
+    return tuple(file[side] for file in files for side in ("filename", "previous_filename") if side in file)
+
+
+def _commit(payload: Any) -> Commit:
+    return Commit(
+        sha=payload["sha"],
+        parents=tuple(parent["sha"] for parent in payload["parents"]),
+        date=datetime.fromisoformat(payload["commit"]["committer"]["date"]),
+        message=payload["commit"]["message"],
+        author=(payload.get("author") or {}).get("login", ""),
+        paths=_paths(payload),
+    )
+
+
+def get(repo: Repo, ref: str) -> Commit:
+    return _commit(repo.get(f"commits/{ref}"))
+
+
+def history(repo: Repo, sha: str, page: int = 1) -> list[Commit]:
+    """One page of the commit and its ancestors, newest first."""
+    return list(map(_commit, repo.get("commits", sha=sha, per_page=PAGE, page=page)))
+
+
+def last_before(repo: Repo, branch: str, time: datetime) -> Commit | None:
+    listed = repo.get("commits", sha=branch, until=timestamp(time), per_page=1)
+    return _commit(listed[0]) if listed else None
+
+
+def compare(repo: Repo, branch: str, head: str) -> Comparison | None:
+    """None if the two share no history, or one of them is gone."""
+    found = repo.find(f"compare/{branch}...{head}", per_page=10)
+    if found is None:
+        return None
+    commits = tuple(map(_commit, found["commits"]))
+    return Comparison(_commit(found["merge_base_commit"]), found["ahead_by"], commits, _paths(found))
+
+
+def tip(repo: Repo, branch: str) -> str | None:
+    found = repo.find(f"git/ref/heads/{branch}")
+    return found["object"]["sha"] if found else None
+
+
+def add_to_pull(repo: Repo, pull: Pull, files: Mapping[str, str], message: str) -> str:
+    """One commit, only if the branch is still at `pull.head`. This route also reaches forks."""
+    headline, _, body = message.partition("\n\n")
+    additions = [
+        {"path": p, "contents": base64.b64encode(text.encode()).decode()} for p, text in files.items()
+    ]
+    repo.before_write()
+    answer = repo.client.mutate(
+        _COMMIT,
+        input={
+            "branch": {"repositoryNameWithOwner": pull.head_repo, "branchName": pull.branch},
+            "expectedHeadOid": pull.head,
+            "message": {"headline": headline, "body": body},
+            "fileChanges": {"additions": additions},
+        },
+    )
+    return str(answer["createCommitOnBranch"]["commit"]["oid"])
+
+
+def rebuild_branch(repo: Repo, branch: str, parent: str, files: Mapping[str, str], message: str) -> None:
+    """Makes the commit first and moves the branch once: resetting it to its base closes its pull request."""
+    entries = [
+        {"path": path, "mode": "100644", "type": "blob", "content": text} for path, text in files.items()
+    ]
+    base_tree = repo.get(f"git/commits/{parent}")["tree"]["sha"]
+    tree = repo.write("POST", "git/trees", base_tree=base_tree, tree=entries)["sha"]
+    sha = repo.write("POST", "git/commits", message=message, tree=tree, parents=[parent])["sha"]
+    if tip(repo, branch):
+        repo.write("PATCH", f"git/refs/heads/{branch}", sha=sha, force=True)
+    else:
+        repo.write("POST", "git/refs", ref=f"refs/heads/{branch}", sha=sha)

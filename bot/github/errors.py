@@ -1,0 +1,38 @@
+"""The ways in which a request can fail, sorted by what to do about it."""
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+
+
+class GitHubError(Exception):
+    """Its text holds no token and no signed link, so it may be shown."""
+
+
+class Unavailable(GitHubError):
+    """A passing fault. A write that ends in one may have taken effect."""
+
+
+class RateLimited(GitHubError):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"GitHub's rate limit is reached for another {seconds:.0f} seconds")
+        self.seconds = seconds
+
+
+class Refused(GitHubError):
+    """GitHub understood, and said no."""
+
+    def __init__(self, status: int, reason: str, request: str = "", permission: str | None = None) -> None:
+        super().__init__(f"{request}: {status} {reason}" if request else reason)
+        self.status, self.reason, self.permission = status, reason, permission
+
+
+class BranchMoved(GitHubError):
+    """A commit lost the race for its branch."""
+
+
+# Only for reads. A failed write is repeated by running its flow again, which looks before it writes.
+retry_read = retry(
+    retry=retry_if_exception_type(Unavailable),
+    wait=wait_random_exponential(multiplier=0.1, max=2),
+    stop=stop_after_attempt(4),
+    reraise=True,
+)

@@ -1,0 +1,67 @@
+"""Pull requests."""
+
+from itertools import islice
+from typing import Any
+
+from bot.core.pulls import Pull
+from bot.github.errors import Refused
+from bot.github.repo import Repo
+
+SCANNED = 300
+
+
+def _pull(payload: Any) -> Pull:
+    return Pull(
+        number=payload["number"],
+        head=payload["head"]["sha"],
+        branch=payload["head"]["ref"],
+        head_repo=(payload["head"].get("repo") or {}).get("full_name", ""),
+        base=payload["base"]["ref"],
+        is_open=payload["state"] == "open",
+        merged=payload.get("merged_at") is not None,
+        allows_edits=payload.get("maintainer_can_modify", False),
+        labels=tuple(label["name"] for label in payload["labels"]),
+        title=payload["title"],
+        body=payload.get("body") or "",
+        url=payload["html_url"],
+    )
+
+
+def get(repo: Repo, number: int) -> Pull | None:
+    found = repo.find(f"pulls/{number}")
+    return _pull(found) if found else None
+
+
+def from_branch(repo: Repo, head_repo: str, branch: str, state: str = "open") -> list[Pull]:
+    """Newest first. This is the one lookup that finds a fork's pull request."""
+    listed = repo.pages("pulls", state=state, head=f"{head_repo.partition('/')[0]}:{branch}")
+    return [pull for pull in map(_pull, listed) if pull.head_repo == head_repo]
+
+
+def with_commit(repo: Repo, sha: str) -> list[Pull]:
+    try:
+        return list(map(_pull, repo.pages(f"commits/{sha}/pulls")))
+    except Refused as error:
+        if error.status in (404, 422):
+            return []
+        raise
+
+
+def recently_updated(repo: Repo) -> list[Pull]:
+    return list(
+        map(_pull, islice(repo.pages("pulls", state="open", sort="updated", direction="desc"), SCANNED))
+    )
+
+
+def create(repo: Repo, branch: str, title: str, body: str) -> Pull:
+    return _pull(
+        repo.write("POST", "pulls", head=branch, base=repo.address.default_branch, title=title, body=body)
+    )
+
+
+def edit(repo: Repo, pull: Pull, **fields: str) -> None:
+    repo.write("PATCH", f"pulls/{pull.number}", **fields)
+
+
+def add_label(repo: Repo, pull: Pull, label: str) -> None:
+    repo.write("POST", f"issues/{pull.number}/labels", labels=[label])

@@ -1,0 +1,128 @@
+"""Workflows, their runs and their jobs."""
+
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from pydantic import AliasPath, BaseModel, Field
+
+from bot.core.runs import Job, Run
+from bot.github.errors import Unavailable
+from bot.github.repo import Repo, timestamp
+
+
+class _RunPull(BaseModel):
+    number: int
+    base_repo: int | None = Field(None, validation_alias=AliasPath("base", "repo", "id"))
+
+
+class _Run(BaseModel):
+    id: int
+    name: str | None = None
+    workflow_id: int
+    head_sha: str
+    head_branch: str | None = None
+    head_repo: str = Field("", validation_alias=AliasPath("head_repository", "full_name"))
+    repo_id: int | None = Field(None, validation_alias=AliasPath("repository", "id"))
+    event: str
+    status: str | None = None
+    conclusion: str | None = None
+    run_attempt: int = 1
+    created_at: datetime
+    run_started_at: datetime | None = None
+    html_url: str
+    pull_requests: list[_RunPull | None] | None = None
+
+
+class _Job(BaseModel):
+    id: int
+    name: str
+    run_attempt: int = 1
+    status: str
+    conclusion: str | None = None
+    html_url: str | None = None
+    runner_name: str | None = None
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+
+
+def parse_run(payload: Any) -> Run:
+    run = _Run.model_validate(payload)
+    return Run(
+        id=run.id,
+        workflow=run.name or "",
+        sha=run.head_sha,
+        created_at=run.created_at,
+        url=run.html_url,
+        workflow_id=run.workflow_id,
+        event=run.event,
+        branch=run.head_branch or "",
+        head_repo=run.head_repo,
+        attempt=run.run_attempt,
+        started_at=run.run_started_at,
+        conclusion=run.conclusion if run.status == "completed" else None,
+        # The list also holds other repositories' pull requests that come from this branch.
+        pulls=tuple(p.number for p in run.pull_requests or () if p and p.base_repo in (None, run.repo_id)),
+    )
+
+
+def get(repo: Repo, run_id: int) -> Run | None:
+    found = repo.find(f"actions/runs/{run_id}")
+    return parse_run(found) if found else None
+
+
+def of_commit(repo: Repo, sha: str) -> list[Run]:
+    return list(map(parse_run, repo.pages("actions/runs", "workflow_runs", head_sha=sha)))
+
+
+def latest(repo: Repo, workflow: int | str | None, most: int, **filters: str) -> list[Run]:
+    """Newest first: of one workflow, by its id or file name, or of all."""
+    path = f"actions/workflows/{workflow}/runs" if workflow else "actions/runs"
+    listed = repo.pages(path, "workflow_runs", per_page=min(most, 100), **filters)
+    return list(map(parse_run, islice(listed, most)))
+
+
+def between(start: datetime, end: datetime | None = None) -> str:
+    """A value for the filter `created`."""
+    return f"{timestamp(start)}..{timestamp(end)}" if end else f">={timestamp(start)}"
+
+
+def workflows(repo: Repo) -> dict[int, str]:
+    return {each["id"]: each["name"] for each in repo.pages("actions/workflows", "workflows")}
+
+
+def jobs(repo: Repo, run: Run) -> list[Job]:
+    """The jobs of every attempt."""
+    path = f"actions/runs/{run.id}/jobs"
+    try:
+        listed = list(repo.pages(path, "jobs", filter="all"))
+    except Unavailable:
+        # For some large runs a page of 100 fails every time.
+        listed = list(repo.pages(path, "jobs", filter="all", per_page=30))
+    return [
+        Job(
+            name=job.name,
+            run=run,
+            id=job.id,
+            attempt=job.run_attempt,
+            url=job.html_url or run.url,
+            runner=job.runner_name or "",
+            conclusion=job.conclusion if job.status == "completed" else None,
+            started_at=job.started_at,
+            finished_at=job.completed_at,
+        )
+        # A job that is created between two pages shifts the listing.
+        for job in {job.id: job for job in map(_Job.model_validate, listed)}.values()
+    ]
+
+
+def rerun_job(repo: Repo, job: Job) -> None:
+    repo.write("POST", f"actions/jobs/{job.listed_id}/rerun")
+
+
+def rerun_failed_jobs(repo: Repo, run: Run) -> None:
+    repo.write("POST", f"actions/runs/{run.id}/rerun-failed-jobs")
+
+
+def dispatch(repo: Repo, workflow_file: str, branch: str) -> None:
+    repo.write("POST", f"actions/workflows/{workflow_file}/dispatches", ref=branch)
