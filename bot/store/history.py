@@ -1,0 +1,82 @@
+"""Trunk's runs, kept after GitHub has let their artifacts and the runs themselves expire."""
+
+import hashlib
+import zlib
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
+
+from pydantic import BaseModel
+from sqlalchemy import Select, delete, select
+
+from bot.core.results import Actual
+from bot.core.runs import Run
+from bot.store.database import Database
+from bot.store.packing import pack, unpack
+from bot.store.schema import trunk_actuals, trunk_runs
+
+_BATCH = 500
+
+
+class Source(NamedTuple):
+    """Which of a job's files a result came from, and which columns were kept."""
+
+    job: str
+    files: str
+    columns: tuple[str, ...]
+
+
+class Record(BaseModel, frozen=True):
+    """One run. It names jobs and files rather than baselines, so it outlives changes to the config."""
+
+    run: Run
+    recipe: str  # A digest of the config that it was read under.
+    actuals: tuple[tuple[Source, str], ...]
+
+
+class History:
+    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+        self._database, self._clock = database, clock
+
+    def save(self, repo: str, run: Run, recipe: str, actuals: Mapping[Source, Actual]) -> Record:
+        packed = {source: pack(actual) for source, actual in actuals.items()}
+        digests = {source: hashlib.sha256(data).hexdigest()[:24] for source, data in packed.items()}
+        record = Record(run=run, recipe=recipe, actuals=tuple(digests.items()))
+        created_at = run.created_at.timestamp()
+        used_at = max(self._clock(), created_at)
+        distinct = sorted({digests[source]: data for source, data in packed.items()}.items())
+        row = {"repo": repo, "run_id": run.id, "branch": run.branch, "workflow": run.workflow, "sha": run.sha}
+        row |= {"created_at": created_at, "record": zlib.compress(record.model_dump_json().encode())}
+        with self._database.transaction() as connection:
+            if distinct:
+                rows = [{"digest": digest, "actual": data, "used_at": used_at} for digest, data in distinct]
+                connection.execute(self._database.upsert(trunk_actuals, keep=["actual"]), rows)
+            connection.execute(self._database.upsert(trunk_runs), [row])
+        return record
+
+    def _records(self, query: Select[bytes]) -> list[Record]:
+        rows = self._database.read(query.order_by(trunk_runs.c.created_at.desc(), trunk_runs.c.run_id.desc()))
+        return [Record.model_validate_json(zlib.decompress(row.record)) for row in rows]
+
+    def _on(self, repo: str, branch: str) -> Select[bytes]:
+        return select(trunk_runs.c.record).where(trunk_runs.c.repo == repo, trunk_runs.c.branch == branch)
+
+    def at_commits(self, repo: str, branch: str, shas: Collection[str]) -> list[Record]:
+        # The branch is left out of the query, which would otherwise tempt SQLite to the wrong index.
+        query = select(trunk_runs.c.record).where(trunk_runs.c.repo == repo, trunk_runs.c.sha.in_(shas))
+        return [record for record in self._records(query) if record.run.branch == branch]
+
+    def newest(self, repo: str, branch: str, workflow: str, most: int) -> list[Record]:
+        return self._records(self._on(repo, branch).where(trunk_runs.c.workflow == workflow).limit(most))
+
+    def actuals(self, digests: Collection[str]) -> dict[str, Actual]:
+        wanted = sorted(set(digests))
+        found: dict[str, Actual] = {}
+        for start in range(0, len(wanted), _BATCH):
+            query = select(trunk_actuals).where(trunk_actuals.c.digest.in_(wanted[start : start + _BATCH]))
+            found |= {row.digest: unpack(row.actual) for row in self._database.read(query)}
+        return found
+
+    def prune(self, before: float) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(delete(trunk_runs).where(trunk_runs.c.created_at < before))
+            connection.execute(delete(trunk_actuals).where(trunk_actuals.c.used_at < before))

@@ -1,0 +1,145 @@
+"""Accepted events, from their arrival until they are handled."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from bot.core.events import EVENT, Event
+from bot.store.database import Database
+from bot.store.schema import inbox
+
+# Asks the queue, inside the transaction, to work on a key after so many seconds.
+Wake = Callable[[Connection, str, float], None]
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    WAITING = "waiting"  # A command that waits for runs to end.
+    DONE = "done"
+    FAILED = "failed"
+
+
+OPEN = (State.PENDING, State.WAITING)
+
+
+class Arrival(NamedTuple):
+    delivery: str
+    event: Event
+    delay: float = 0.0
+
+
+@dataclass(frozen=True)
+class Item:
+    id: int
+    delivery: str
+    event: Event
+    state: State
+    attempts: int
+    received_at: float
+    due_at: float
+
+
+class Inbox:
+    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+        self._database, self._clock = database, clock
+        self.wake: Wake = lambda connection, key, delay: None
+
+    def add(self, arrivals: Sequence[Arrival], received_at: float | None = None) -> set[str]:
+        """Stores them and wakes their keys, all or nothing. Returns the deliveries that were new."""
+        if not arrivals:
+            return set()
+        now = self._clock()
+        rows = [
+            {
+                "delivery": delivery,
+                "key": event.key,
+                "event": event.model_dump_json(),
+                "state": State.PENDING.value,
+                "queued": False,
+                "attempts": 0,
+                "received_at": received_at or now,
+                "due_at": now + delay,
+            }
+            for delivery, event, delay in arrivals
+        ]
+        insert = self._database.insert(inbox).on_conflict_do_nothing().returning(inbox.c.delivery)
+        with self._database.transaction() as connection:
+            new = set(connection.execute(insert, rows).scalars())
+            wakes = {(a.event.key, a.delay): a.delivery for a in arrivals if a.delivery in new}
+            for (key, delay), delivery in sorted(wakes.items()):
+                if delay or self._is_first_in_line(connection, key, delivery):
+                    self.wake(connection, key, delay)
+        return new
+
+    def _is_first_in_line(self, connection: Connection, key: str, delivery: str) -> bool:
+        """A burst needs one wake-up. The row lock holds `take` back until this arrival can be seen."""
+        ahead = update(inbox).where(inbox.c.key == key, inbox.c.state == State.PENDING, inbox.c.queued)
+        if connection.execute(ahead.values(queued=True)).rowcount:
+            return False
+        connection.execute(update(inbox).where(inbox.c.delivery == delivery).values(queued=True))
+        return True
+
+    def take(self, key: str) -> list[Item]:
+        """A key's open events, oldest first. Whatever arrives from now on wakes the key again."""
+        is_open = (inbox.c.key == key) & inbox.c.state.in_(OPEN)
+        self._database.write(update(inbox).where(is_open, inbox.c.queued).values(queued=False))
+        return [
+            Item(
+                r.id,
+                r.delivery,
+                EVENT.validate_json(r.event),
+                State(r.state),
+                r.attempts,
+                r.received_at,
+                r.due_at,
+            )
+            for r in self._database.read(select(inbox).where(is_open).order_by(inbox.c.id))
+        ]
+
+    def close(self, items: Sequence[Item], state: State = State.DONE) -> None:
+        self._database.write(update(inbox).where(inbox.c.id.in_([i.id for i in items])).values(state=state))
+
+    def postpone(
+        self, items: Sequence[Item], delay: float, attempts: int, state: State = State.PENDING
+    ) -> None:
+        rows = update(inbox).where(inbox.c.id.in_([item.id for item in items]), inbox.c.state.in_(OPEN))
+        with self._database.transaction() as connection:
+            connection.execute(rows.values(state=state, attempts=attempts, due_at=self._clock() + delay))
+            self.wake(connection, items[0].event.key, delay)
+
+    def note(self, delivery: str) -> None:
+        """Remembers that something was done, for as long as deliveries are remembered."""
+        now = self._clock()
+        row = {"key": "", "event": "", "state": State.DONE.value, "queued": False, "attempts": 0}
+        insert = self._database.insert(inbox).values(delivery=delivery, received_at=now, due_at=now, **row)
+        self._database.write(insert.on_conflict_do_nothing())
+
+    def has(self, deliveries: Collection[str]) -> bool:
+        return bool(self._database.read(select(inbox.c.id).where(inbox.c.delivery.in_(deliveries)).limit(1)))
+
+    def due_times(self) -> dict[str, float]:
+        """When each key with pending work is next due, earliest first."""
+        due = func.min(inbox.c.due_at)
+        query = select(inbox.c.key, due).where(inbox.c.state == State.PENDING).group_by(inbox.c.key)
+        return {row.key: row[1] for row in self._database.read(query.order_by(due))}
+
+    def wake_overdue(self, seconds: float) -> None:
+        """A safety net for a wake-up that was lost, for instance while the database was away."""
+        overdue = inbox.c.state.in_(OPEN) & (inbox.c.due_at < self._clock() - seconds)
+        with self._database.transaction() as connection:
+            for key in connection.execute(select(inbox.c.key).where(overdue).distinct()).scalars().all():
+                self.wake(connection, key, 0)
+
+    def backlog(self) -> tuple[int, float]:
+        """How many events are due, and for how many seconds the oldest has been."""
+        now = self._clock()
+        due = (inbox.c.state == State.PENDING) & (inbox.c.due_at <= now)
+        ((count, oldest),) = self._database.read(select(func.count(), func.min(inbox.c.due_at)).where(due))
+        return count, now - oldest if count else 0.0
+
+    def prune(self, before: float) -> None:
+        closed = inbox.c.state.in_([State.DONE, State.FAILED])
+        self._database.write(delete(inbox).where(closed, inbox.c.due_at < before))

@@ -1,0 +1,61 @@
+"""What was last published on each pull request. Losing it costs requests, never correctness."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import ColumnElement, delete, select
+
+from bot.store.database import Database
+from bot.store.schema import reports
+
+ANY_TRUNK_RUN = "*"
+
+
+@dataclass
+class Published:
+    """A digest is None when GitHub must be asked, and empty when there is known to be nothing."""
+
+    repo: str
+    number: int
+    head: str = ""
+    comment_id: int | None = None
+    comment_digest: str | None = None
+    check_id: int | None = None
+    check_digest: str | None = None
+    in_progress: bool = False
+    has_results: bool = False
+    awaits_trunk: str | None = None  # The commit whose trunk run could excuse a finding.
+    looked_at: float = 0.0
+
+
+class Reports:
+    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+        self._database, self._clock = database, clock
+
+    def _where(self, *conditions: ColumnElement[bool]) -> list[Published]:
+        return [Published(**row._mapping) for row in self._database.read(select(reports).where(*conditions))]
+
+    def get(self, repo: str, number: int) -> Published:
+        return next(
+            iter(self._where(reports.c.repo == repo, reports.c.number == number)), Published(repo, number)
+        )
+
+    def save(self, published: Published) -> None:
+        self._database.write(
+            self._database.upsert(reports), [asdict(published) | {"looked_at": self._clock()}]
+        )
+
+    def with_head(self, repo: str, sha: str) -> list[int]:
+        return [each.number for each in self._where(reports.c.repo == repo, reports.c.head == sha)]
+
+    def awaiting(self, repo: str, sha: str, since: float) -> list[int]:
+        waits = reports.c.awaits_trunk.in_([sha, ANY_TRUNK_RUN])
+        return [
+            each.number for each in self._where(reports.c.repo == repo, reports.c.looked_at > since, waits)
+        ]
+
+    def in_progress(self, before: float) -> list[Published]:
+        return self._where(reports.c.in_progress.is_(True), reports.c.looked_at < before)
+
+    def prune(self, before: float) -> None:
+        self._database.write(delete(reports).where(reports.c.looked_at < before))
