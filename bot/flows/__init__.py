@@ -1,0 +1,1 @@
+"""Short stories that read GitHub, ask the rules, and write the outcome."""

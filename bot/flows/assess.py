@@ -1,0 +1,58 @@
+"""From a pull request to everything that is known about it. Every way in judges through here."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from bot.core.assessment import Assessment, with_edits, with_trunk
+from bot.core.baselines import Files
+from bot.core.blame import TrunkView
+from bot.core.judgement import Checkout, Judgement, judge_all
+from bot.core.pulls import Pull
+from bot.flows.collect import collect
+from bot.flows.context import Project
+from bot.flows.diagnose import with_causes
+from bot.flows.lineage import built_on, lineage_of, standings_of
+from bot.flows.snapshots import snapshot
+from bot.flows.trunk import starters, trunk_view
+from bot.presets import PRESETS
+
+
+def assess(
+    project: Project, pull: Pull, asked_at: datetime | None = None, files: Files | None = None
+) -> Assessment:
+    """`asked_at` leaves out later runs. `files` stands in for the head's own, as a local checkout does."""
+    config, lineage = project.config, lineage_of(project, pull)
+    standings = standings_of(project, pull, lineage, asked_at)
+    if not standings and not lineage.edits_tracked_files:
+        return Assessment(pull.head, Judgement())
+    reading = project.bot.pool.submit(snapshot, project, pull.head)
+    results = collect(project, standings)
+    committed = reading.result()
+    results = with_causes(project, results)
+
+    fork_sha = lineage.fork_point.sha
+    head = committed if files is None else files
+    fork_point = snapshot(project, fork_sha) if lineage.edits_tracked_files else committed
+    runs = {job.run for s in standings for job in s.jobs if job.run and job.conclusion}
+    bases = {run.id: sha for run in runs if (sha := built_on(project, lineage, run)) != fork_sha}
+    merged_into = {run: snapshot(project, sha) for run, sha in bases.items()}
+    checkout = Checkout(
+        head, fork_point, {run: base for run, base in merged_into.items() if base != fork_point}
+    )
+    judgement = judge_all(config, checkout, results)
+
+    built = [(s, built_on(project, lineage, s.run)) for s in standings]
+    assessment = Assessment(
+        head=pull.head,
+        judgement=judgement,
+        standings=standings,
+        files=head,
+        built_on=built[0][1] if built else fork_sha,
+        merged_with=bases[max(checkout.merged_into)] if checkout.merged_into else "",
+        stacked=lineage.stacked,
+    )
+    # A commit of trunk itself has nobody else to blame.
+    trunk = TrunkView() if lineage.is_on_trunk else trunk_view(project, lineage.trunk, built, judgement)
+    assessment = with_edits(with_trunk(assessment, trunk, checkout), config, fork_point, PRESETS)
+    untested = {path for twins in assessment.twins for path in twins.baselines}
+    return replace(assessment, starters=starters(project, project.default_branch, untested))

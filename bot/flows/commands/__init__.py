@@ -1,0 +1,1 @@
+"""What each command does. `answer` reads a comment, checks who may do what, and replies once."""

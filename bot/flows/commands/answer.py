@@ -1,0 +1,150 @@
+"""A comment's commands: each is acknowledged, authorised, carried out and answered once."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from functools import cache
+
+from bot.core.commands import Mistake, parse_commands
+from bot.core.errors import BadInput
+from bot.core.events import Commented
+from bot.core.pulls import Comment, Pull
+from bot.core.update import UnknownName
+from bot.flows.commands import flaky, health, runs
+from bot.flows.commands.explain import explain
+from bot.flows.commands.order import Order, Waiting
+from bot.flows.commands.update_expected import update_expected
+from bot.flows.configs import read_config
+from bot.flows.context import Context, Memo
+from bot.flows.report import report_now
+from bot.flows.sweep import health_issue
+from bot.github import comments, pulls
+from bot.github.errors import Refused
+from bot.report import replies
+
+# For people without write access.
+COMMANDS_PER_MINUTE = 5
+
+
+def _refresh(order: Order, pull: Pull) -> str:
+    project = replace(order.project, memo=Memo(order.project.store.clock), afresh=True)
+    assessment = report_now(project, pull)
+    concerned = assessment.has_results or assessment.running or assessment.edited_files
+    return replies.refreshed(pull.head) if concerned else replies.NOTHING_TO_REFRESH
+
+
+ON_PULL: dict[str, Callable[[Order, Pull], str]] = {
+    "update-expected": update_expected,
+    "flaky": flaky.change_list,
+    "unflaky": flaky.change_list,
+    "rerun": runs.rerun,
+    "run": runs.run,
+    "explain": explain,
+    "refresh": _refresh,
+}
+ON_HEALTH_ISSUE: dict[str, Callable[[Order], str]] = {
+    "update-expected": health.propose_change,
+    "flaky": health.propose_change,
+    "unflaky": health.propose_change,
+    "explain": lambda order: explain(order, None),
+}
+
+
+class _Thread:
+    """The comments around a command. A reply's marker is how a second try knows that it was answered."""
+
+    def __init__(self, context: Context, event: Commented) -> None:
+        self.context, self.event = context, event
+        self.slug = context.user.removesuffix("[bot]")
+        self.commands = parse_commands(event.body, self.slug)
+        self.comments: Sequence[Comment] = ()
+
+    def read(self) -> None:
+        since = self.event.created_at - timedelta(minutes=1)
+        self.comments = list(comments.on(self.context.repo, self.event.number, since))
+
+    def tag(self, index: int) -> str:
+        return f"{self.event.id}-{index}"
+
+    def _reply_to(self, index: int) -> Comment | None:
+        marker = replies.marker(self.tag(index))
+        return next(
+            (c for c in self.comments if c.body.startswith(marker) and c.author == self.context.user), None
+        )
+
+    def unanswered(self) -> list[int]:
+        found = ((index, self._reply_to(index)) for index in range(len(self.commands)))
+        return [index for index, reply in found if reply is None or reply.body.endswith(replies.WAITING)]
+
+    def reply(self, index: int, text: str) -> None:
+        body, earlier = f"{replies.marker(self.tag(index))}\n{text}", self._reply_to(index)
+        if earlier is None:
+            comments.add(self.context.repo, self.event.number, body)
+        elif earlier.body != body:
+            comments.edit(self.context.repo, earlier.id, body)
+        self.context.bot.listener.reported(text)
+
+    def commands_just_before(self) -> int:
+        event, minute_ago = self.event, self.event.created_at - timedelta(minutes=1)
+        own = (
+            c
+            for c in self.comments
+            if c.author == event.author and c.id < event.id and c.created_at > minute_ago
+        )
+        return sum(len(parse_commands(comment.body, self.slug)) for comment in own)
+
+
+def answer(context: Context, event: Commented, received_at: float) -> None:
+    """Raises `Waiting` if a command must be tried again later."""
+    thread = _Thread(context, event)
+    if not thread.commands or (setup := read_config(context, received_at)) is None:
+        return
+    thread.read()
+    is_writer = cache(lambda: comments.has_write_access(context.repo, event.author))
+    before, waits = thread.commands_just_before(), False
+    # Past the limit only the first command is told so. Answering a flood would double it.
+    for index in (i for i in thread.unanswered() if before + i <= COMMANDS_PER_MINUTE or is_writer()):
+        with suppress(Refused):  # The comment may be locked or gone; the reply matters more.
+            comments.acknowledge(context.repo, event.id)
+        command = thread.commands[index]
+        if before + index == COMMANDS_PER_MINUTE and not is_writer():
+            text = replies.too_fast(COMMANDS_PER_MINUTE)
+        elif isinstance(command, Mistake):
+            text = replies.mistake(command)
+        elif command.writes and not is_writer():
+            text = replies.needs_write(command.command, event.author)
+        elif command.command.name == "help":
+            text = replies.help_text()
+        elif isinstance(setup, BadInput):
+            text = replies.bad_input(setup)
+        else:
+            text = _carry_out(Order(context.under(setup), event, command, thread.tag(index)))
+        thread.reply(index, text)
+        waits |= text == replies.WAITING
+    if waits:
+        raise Waiting
+
+
+def _carry_out(order: Order) -> str:
+    project, event, name = order.project, order.comment, order.invocation.command.name
+    try:
+        if event.on_pull:
+            pull = pulls.get(project.repo, event.number)
+            return ON_PULL[name](order, pull) if pull and pull.is_open else replies.CLOSED
+        issue = health_issue(project) if name in ON_HEALTH_ISSUE else None
+        return ON_HEALTH_ISSUE[name](order) if issue and issue.number == event.number else replies.NOT_HERE
+    except Waiting:
+        return replies.WAITING
+    except UnknownName as error:
+        return replies.unknown_name(error)
+    except BadInput as error:
+        return replies.bad_input(error)
+
+
+def tell_failure(context: Context, event: Commented, text: str) -> None:
+    thread = _Thread(context, event)
+    if thread.commands:
+        thread.read()
+    for index in thread.unanswered():
+        thread.reply(index, text)

@@ -1,0 +1,34 @@
+"""`explain MODEL`, on a pull request or on the health issue."""
+
+from bot.core.flaky import load_flaky
+from bot.core.history import replay
+from bot.core.pulls import Pull
+from bot.core.tables import names_of
+from bot.core.update import UnknownName
+from bot.flows.assess import assess
+from bot.flows.commands.order import Order
+from bot.flows.history import recent_results
+from bot.flows.lineage import lineage_of
+from bot.flows.snapshots import snapshot
+from bot.github import commits
+from bot.report.explanation import RECENT_RUNS, explanation
+
+# Anyone may ask, so it fetches little; the sweep and finished runs fill in the rest.
+REQUEST_BUDGET = 100
+
+
+def explain(order: Order, pull: Pull | None) -> str:
+    project, (model,) = order.project, order.models
+    branch = lineage_of(project, pull).trunk if pull else project.default_branch
+    findings = assess(project, pull).judgement.findings if pull else []
+    files = snapshot(project, commits.tip(project.repo, branch) or branch)
+    runs = recent_results(project, branch, RECENT_RUNS, REQUEST_BUDGET)
+    timelines = replay(runs, files, load_flaky(project.config.flaky, files)[0]).timelines.values()
+    cells = [(t, cell) for t in timelines for cell in dict.fromkeys((f.key, f.metric) for f in t.findings())]
+    stories = [timeline.story(cell) for timeline, cell in cells if model in names_of(cell[0])]
+    own = [finding for finding in findings if model in names_of(finding.key)]
+    if not (own or stories):
+        keys = {*(finding.key for finding in findings), *(cell[0] for _, cell in cells)}
+        raise UnknownName("model", model, {name for key in keys for name in names_of(key)})
+    on_trunk = [story[-1].finding for story in stories if story and story[-1].finding]
+    return explanation(model, own if pull else on_trunk, stories, project.repo.page)

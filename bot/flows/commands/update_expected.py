@@ -1,0 +1,55 @@
+"""`update-expected` on a pull request."""
+
+from dataclasses import replace
+
+from bot.core.pulls import Commit, Pull
+from bot.core.update import check_names, plan_update
+from bot.flows.assess import assess
+from bot.flows.commands import delivery
+from bot.flows.commands.order import Order, Waiting
+from bot.flows.lineage import lineage_of
+from bot.flows.snapshots import snapshot
+from bot.report import replies, updates
+
+
+def update_expected(order: Order, pull: Pull) -> str:
+    project, request = order.project, order.request
+    if done := delivery.earlier_commit(order, pull):
+        delivery.update_report(order, pull)
+        return _retold(order, pull, done)
+    if _was_pushed_to(order, pull):
+        return replies.branch_moved(pull.head)
+    assessment = assess(project, pull, request.asked_at)
+    judgement = assessment.judgement
+    if not (assessment.running or assessment.has_results):
+        return replies.not_tested(pull.head)
+    if assessment.running and not (order.has("now") or order.has("dry-run")):
+        if judgement.results:
+            check_names(judgement, request.models, None)
+        if project.bot.stays_up:
+            raise Waiting
+        return replies.CANNOT_WAIT
+    update = plan_update(judgement, project.config.update, request)
+    if not update.files:
+        return updates.unchanged(update, judgement)
+    outcome = delivery.commit(order, pull, update.files, updates.commit_message(update))
+    if isinstance(outcome, str):
+        return updates.committed(update, judgement, outcome)
+    command = updates.local_command(project.repo.name, pull.number, request)
+    return updates.as_patch(update, judgement, outcome.obstacle, outcome.refusal, command)
+
+
+def _was_pushed_to(order: Order, pull: Pull) -> bool:
+    """The bot's own commits do not count: they answer other commands. A date can lie, but a run's cannot."""
+    commits = lineage_of(order.project, pull).commits
+    return any(c.date > order.comment.created_at and c.author != order.project.user for c in commits)
+
+
+def _retold(order: Order, pull: Pull, done: Commit) -> str:
+    """The reply for a commit that exists. Jobs may have ended since, so the plan is checked against it."""
+    judgement = assess(order.project, replace(pull, head=done.parents[0]), order.request.asked_at).judgement
+    update = plan_update(judgement, order.project.config.update, order.request)
+    before, after = (snapshot(order.project, sha) for sha in (done.parents[0], done.sha))
+    if {**before, **{path: edit.new.encode() for path, edit in update.files.items()}} == after:
+        return updates.committed(update, judgement, done.sha)
+    return replies.committed_earlier(done.sha, done.message.rpartition("\n\n")[0])

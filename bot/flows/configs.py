@@ -1,0 +1,60 @@
+"""A repository's config: read from the default branch, and kept so that most events cost no request."""
+
+from functools import lru_cache
+
+from bot.core.config import CONFIG_PATH, Config, parse_config
+from bot.core.documents import MAX_DOCUMENT_BYTES
+from bot.core.errors import BadInput
+from bot.core.events import Event, RunMoved
+from bot.flows.context import Context
+from bot.github import files
+from bot.presets import PRESETS
+from bot.store.store import Store
+
+# A push that changes the config ends this early. It matters only if that event is lost.
+KEPT_SECONDS = 3600
+
+Setup = Config | BadInput | None  # Valid, broken or absent.
+
+
+@lru_cache(maxsize=256)
+def setup_of(data: bytes | None) -> Setup:
+    try:
+        return None if data is None else parse_config(data, PRESETS)
+    except BadInput as error:
+        return error.with_traceback(None)
+
+
+def read_config(context: Context, read_after: float | None = None) -> Setup:
+    """The kept config, unless it is older than `read_after`."""
+    store, address = context.store, context.repo.address
+    known = store.repositories.get(address.name)
+    oldest = store.clock() - KEPT_SECONDS if read_after is None else read_after
+    if known and known.address == address and known.config_read_at > oldest:
+        return setup_of(known.config)
+    data = files.read_one(context.repo, f"refs/heads/{address.default_branch}", CONFIG_PATH)
+    data = data and data[: MAX_DOCUMENT_BYTES + 1]
+    store.repositories.save(address, data)
+    return setup_of(data)
+
+
+def concerns(setup: Setup, event: RunMoved) -> bool:
+    if setup is None:
+        return False
+    if isinstance(setup, BadInput):
+        # A broken config does not say which workflows are watched, so any run's end shows the error.
+        return bool(event.run and event.run.conclusion)
+    # Some job events lack the workflow's name.
+    watched = setup.watches(event.workflow) or not event.workflow
+    return watched and (event.job is None or setup.matches_job(event.job))
+
+
+def is_noise(store: Store, event: Event) -> bool:
+    """Whether the kept config already shows that the event can be dropped."""
+    if not isinstance(event, RunMoved):
+        return False
+    known = store.repositories.get(event.repo.name)
+    # Without a config the event is kept: it may have overtaken the push that adds one.
+    if known is None or known.config is None or known.config_read_at < store.clock() - KEPT_SECONDS:
+        return False
+    return not concerns(setup_of(known.config), event)

@@ -1,0 +1,81 @@
+"""Where a pull request stands in history, and the runs that speak for its head."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.core.pulls import Commit, Pull, keeps_results, runs_for, tests_a_merge
+from bot.core.runs import Job, Run, Standing, standing
+from bot.flows.collect import jobs_of
+from bot.flows.context import Project
+from bot.github import commits, pulls, runs
+from bot.github.errors import Unavailable
+
+MAX_COMMITS_BACK = 20
+
+
+@dataclass(frozen=True)
+class Lineage:
+    trunk: str
+    stacked: bool
+    fork_point: Commit
+    is_on_trunk: bool
+    edits_tracked_files: bool
+    commits: tuple[Commit, ...]  # The head, and the ancestors whose results it inherits.
+
+
+def lineage_of(project: Project, pull: Pull) -> Lineage:
+    repo, config = project.repo, project.config
+    stacked = config.is_stacked_branch(pull.branch) or _builds_on_a_pull(project, pull)
+    trunk = project.default_branch if stacked else pull.base
+    compared = project.remember(
+        ("compare", trunk, pull.head), lambda: commits.compare(repo, trunk, pull.head), bool
+    )
+    if compared is None:
+        raise Unavailable(f"GitHub cannot compare {pull.head[:7]} with {trunk}")
+    chain = [commit_of(project, pull.head)]
+    while len(chain) <= MAX_COMMITS_BACK and keeps_results(config, chain[-1]):
+        # Trunk's own results are evidence about trunk, and no test of a pull request.
+        if compared.fork_point.sha in (chain[-1].sha, *chain[-1].parents):
+            break
+        chain.append(commit_of(project, chain[-1].parents[0]))
+    edits = compared.paths is None or any(map(config.is_tracked, compared.paths))
+    return Lineage(trunk, stacked, compared.fork_point, compared.ahead_by == 0, edits, tuple(chain))
+
+
+def commit_of(project: Project, sha: str) -> Commit:
+    return project.remember(("commit", sha), lambda: commits.get(project.repo, sha))
+
+
+def _builds_on_a_pull(project: Project, pull: Pull) -> bool:
+    if pull.base == project.default_branch:
+        return False
+    below = project.remember(
+        ("below", pull.base, pull.head), lambda: pulls.from_branch(project.repo, project.repo.name, pull.base)
+    )
+    return bool(below)
+
+
+def standings_of(
+    project: Project, pull: Pull, lineage: Lineage, before: datetime | None = None
+) -> list[Standing]:
+    """One for each watched workflow. With `before`, runs that were created later are left out."""
+    by_workflow: dict[str, list[tuple[Run, list[Job]]]] = defaultdict(list)
+    for commit in lineage.commits:
+        for run in runs_for(project.config, pull, runs.of_commit(project.repo, commit.sha)):
+            if before is None or run.created_at <= before:
+                by_workflow[run.workflow].append((run, jobs_of(project, run)))
+    return [
+        standing(project.config, of_workflow, pull.head) for _, of_workflow in sorted(by_workflow.items())
+    ]
+
+
+def built_on(project: Project, lineage: Lineage, run: Run) -> str:
+    """Trunk's commit under what the run tested. GitHub does not record a test merge, so it goes by date."""
+    if lineage.stacked or not tests_a_merge(project.config, run):
+        return lineage.fork_point.sha
+    base = project.remember(
+        ("merged into", lineage.trunk, run.id),
+        lambda: commits.last_before(project.repo, lineage.trunk, run.created_at),
+    )
+    return base.sha if base and base.date >= lineage.fork_point.date else lineage.fork_point.sha

@@ -1,0 +1,68 @@
+"""From a run to the places that it concerns: pull requests, or trunk's history."""
+
+from bot.core.config import Config
+from bot.core.events import Look, RunMoved
+from bot.core.runs import Run
+from bot.flows import history
+from bot.flows.configs import concerns, read_config
+from bot.flows.context import Context, Project
+from bot.github import pulls, runs
+
+AWAITS_TRUNK_SECONDS = 3 * 86_400
+
+
+def route(context: Context, event: RunMoved) -> list[Look]:
+    setup = read_config(context)
+    if setup is None and event.run and event.run.conclusion:
+        # The push that adds a config can be lost or late; an ended run is worth one look a minute.
+        setup = read_config(context, context.store.clock() - 60)
+    if not concerns(setup, event):
+        return []
+    config = setup if isinstance(setup, Config) else None
+    numbers = set(context.store.reports.with_head(context.repo.name, event.sha))
+    run = event.run
+    if run is None and not numbers:
+        run = context.remember(("run", event.run_id), lambda: runs.get(context.repo, event.run_id))
+    if run and run.is_on(context.repo.name, context.default_branch):
+        waiting = _record(context.under(config), run) if config and event.run else []
+        return [Look(repo=event.repo, number=number, can_wait=True) for number in waiting]
+    if run:
+        numbers |= set(run.pulls) | _pulls_of(context, config, run, known=bool(numbers))
+    return looks_at(event, numbers)
+
+
+def looks_at(event: RunMoved, numbers: set[int]) -> list[Look]:
+    return [
+        Look(repo=event.repo, number=n, run_sha=event.sha, can_wait=event.job is not None)
+        for n in sorted(numbers)
+    ]
+
+
+def _pulls_of(context: Context, config: Config | None, run: Run, *, known: bool) -> set[int]:
+    """Candidates only: a look reads the pull request's own runs, so a wrong guess costs just requests."""
+    repo = context.repo
+    tagged = config.tagged_pull(run.branch) if config and run.head_repo == repo.name else None
+
+    def search() -> set[int]:
+        if run.head_repo != repo.name:
+            found = {pull.number for pull in pulls.from_branch(repo, run.head_repo, run.branch)}
+        else:
+            found = {p.number for p in pulls.with_commit(repo, run.sha) if p.is_open and p.head == run.sha}
+        if not (found or tagged or run.pulls or known):
+            found = {pull.number for pull in pulls.recently_updated(repo) if pull.head == run.sha}
+        return found
+
+    return context.remember(("pulls of", run.id, run.conclusion), search) | ({tagged} if tagged else set())
+
+
+def _record(project: Project, run: Run) -> list[int]:
+    """Stores a trunk run, and returns the pull requests whose findings it may excuse."""
+    store, repo = project.store, project.repo
+    stored = next(
+        (r for r in store.history.at_commits(repo.name, run.branch, [run.sha]) if r.run.id == run.id), None
+    )
+    if not history.is_current(project, stored, run):
+        if not history.is_trunk_run(project, run, project.default_branch):
+            return []
+        history.record(project, run, stored)
+    return store.reports.awaiting(repo.name, run.sha, store.clock() - AWAITS_TRUNK_SECONDS)

@@ -1,0 +1,29 @@
+"""The baselines, flaky lists and config of a commit."""
+
+from itertools import takewhile
+
+from bot.core.baselines import Files
+from bot.core.config import CONFIG_PATH, Config
+from bot.core.templates import fields_of
+from bot.flows.context import Project
+from bot.github.files import Folder, listing
+
+
+def folders_of(config: Config) -> list[Folder]:
+    """Where tracked files can be: each template's fixed start, and how deep its fields reach."""
+    depths = dict.fromkeys([CONFIG_PATH, *config.flaky_paths], 0)
+    for template, _ in config.baseline_templates:
+        parts = template.split("/")
+        fixed = list(takewhile(lambda part: not fields_of(part), parts))
+        path = "/".join(fixed)
+        depths[path] = max(depths.get(path, 0), len(parts) - len(fixed))
+    return [Folder(*pair) for pair in depths.items()]
+
+
+def snapshot(project: Project, sha: str) -> Files:
+    config = project.config
+    oids = project.remember(
+        ("files", sha, project.recipe),
+        lambda: listing(project.repo, sha, folders_of(config), config.is_tracked),
+    )
+    return project.bot.blobs.read(project.repo, oids)

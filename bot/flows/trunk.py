@@ -1,0 +1,201 @@
+"""What trunk looked like where a pull request was built: its nearest runs, and their results."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import islice
+
+from bot.core.blame import Evidence, TrunkView
+from bot.core.judgement import Judgement
+from bot.core.results import Result
+from bot.core.runs import BROKEN, Run, Standing
+from bot.flows import history
+from bot.flows.collect import jobs_of
+from bot.flows.context import Project
+from bot.flows.snapshots import snapshot
+from bot.github import commits, runs
+from bot.store.history import Record
+
+WEEK = timedelta(days=7)
+MAX_ANCESTOR_PAGES = 10
+MAX_LISTED_RUNS = 200
+# Of each workflow, how many runs that were never stored one report may read.
+MAX_FETCHED_RUNS = 5
+RUNS_FOR_COVERAGE = 3
+
+
+@dataclass
+class _Past:
+    """Trunk at and before one commit."""
+
+    project: Project
+    branch: str
+    sha: str
+    until: datetime  # When the pull request's run began.
+    stored: dict[int, Record] = field(default_factory=dict)
+
+    def _ancestors(self, page: int) -> list[tuple[str, datetime]]:
+        return self.project.remember(
+            ("ancestors", self.sha, page),
+            lambda: [
+                (commit.sha, commit.date) for commit in commits.history(self.project.repo, self.sha, page)
+            ],
+        )
+
+    def _listed(self, workflow: int) -> list[Run]:
+        repo, date = self.project.repo, self._ancestors(1)[0][1]
+
+        def ask() -> list[Run]:
+            # On a busy trunk the runs of later commits would crowd out the ones that matter.
+            end = date + timedelta(days=1)
+            span = runs.between(date - WEEK, end)
+            found = runs.latest(repo, workflow, MAX_LISTED_RUNS, branch=self.branch, created=span)
+            if self.until > end:
+                found += runs.latest(repo, workflow, 10, branch=self.branch, head_sha=self.sha)
+            return [run for run in found if run.is_on(repo.name, self.branch)]
+
+        # The default branch's runs announce their end. Elsewhere a listing that waits for one is asked again.
+        hears = self.branch == self.project.default_branch
+        key = ("trunk runs", self.branch, self.sha, workflow)
+        return self.project.remember(key, ask, lambda found: hears or all(run.conclusion for run in found))
+
+    def nearest(self, workflows: Collection[int]) -> Iterator[Run]:
+        """Finished runs, nearest first: these workflows' from GitHub, and any workflow's from the store."""
+        project, oldest = self.project, self._ancestors(1)[0][1] - WEEK
+        listed = [run for workflow in workflows for run in self._listed(workflow)]
+        for page in range(1, MAX_ANCESTOR_PAGES + 1):
+            ancestors = self._ancestors(page)
+            distance = {sha: index for index, (sha, _) in enumerate(ancestors)}
+            records = project.store.history.at_commits(project.repo.name, self.branch, distance)
+            self.stored |= {record.run.id: record for record in records}
+            known = [*(record.run for record in records), *(run for run in listed if run.sha in distance)]
+            finished = [r for r in known if r.conclusion not in (None, "skipped", "action_required")]
+            newest = {run.id: run for run in sorted(finished, key=lambda run: run.attempt)}.values()
+            usable = [r for r in newest if r.created_at >= oldest and project.config.watches(r.workflow)]
+            yield from sorted(usable, key=lambda run: (distance[run.sha], -run.created_at.timestamp()))
+            if len(ancestors) < commits.PAGE or ancestors[-1][1] < oldest:
+                return
+
+    def is_stored(self, run: Run) -> bool:
+        return history.is_current(self.project, self.stored.get(run.id), run)
+
+    def baselines(self, run: Run) -> frozenset[str]:
+        """What the run feeds. Its jobs' names tell, so this downloads nothing."""
+        if self.is_stored(run):
+            return frozenset(history.parts_of(self.project, self.stored[run.id]))
+        return baselines_fed(self.project, run)
+
+    def results(self, run: Run, paths: Collection[str]) -> Mapping[str, Sequence[Result]]:
+        if not self.is_stored(run):
+            self.stored[run.id] = history.record(self.project, run, self.stored.get(run.id))
+        return history.results_of(self.project, [self.stored[run.id]], paths.__contains__)[0].results
+
+
+def baselines_fed(project: Project, run: Run) -> frozenset[str]:
+    jobs = (job for job in jobs_of(project, run) if job.conclusion != "skipped")
+    return frozenset(
+        feed.baseline for job in jobs for feed in project.feeds(job.name) if not feed.misdirected
+    )
+
+
+def trunk_view(
+    project: Project, branch: str, built: Sequence[tuple[Standing, str]], judgement: Judgement
+) -> TrunkView:
+    """`built` pairs each workflow with the commit that it was built on."""
+    evidence: dict[str, Evidence] = {}
+    fed: dict[str, frozenset[str]] = {}
+    gaps: set[tuple[str, str]] = set()
+    for standing, sha in built:
+        run = standing.run
+        past = _Past(project, branch, sha, run.created_at)
+        if not standing.running and (covered := _coverage(past, standing)) is not None:
+            fed[run.workflow] = covered
+        if lost := {gap.baseline for gap in judgement.gaps if gap.job.workflow == run.workflow}:
+            gaps |= {(run.workflow, path) for path in _gaps(past, run, lost)}
+        changed = {
+            finding.baseline
+            for finding in judgement.findings
+            if finding.changed and any(r.result.job.workflow == run.workflow for r in finding.readings)
+        }
+        for path, found in _evidence(past, run, changed).items():
+            evidence[path] = _joined(evidence.get(path), found)
+    return TrunkView(evidence, fed, frozenset(gaps))
+
+
+def _own_runs(past: _Past, run: Run) -> Iterator[Run]:
+    same = (other for other in past.nearest([run.workflow_id]) if other.workflow == run.workflow)
+    return islice((other for other in same if other.conclusion != "cancelled"), RUNS_FOR_COVERAGE)
+
+
+def _coverage(past: _Past, standing: Standing) -> frozenset[str] | None:
+    """The baselines that the workflow feeds on trunk. A broken run there may have missed some."""
+    covered = None
+    for run in _own_runs(past, standing.run):
+        covered = (covered or frozenset()) | past.baselines(run)
+        if run.conclusion not in BROKEN or standing.stillborn or not standing.broken:
+            break
+    return covered
+
+
+def _gaps(past: _Past, run: Run, paths: Collection[str]) -> set[str]:
+    nearest = next(_own_runs(past, run), None)
+    results = past.results(nearest, paths) if nearest else {}
+    return {path for path, of_path in results.items() if any(result.actual.cause for result in of_path)}
+
+
+def _evidence(past: _Past, own: Run, paths: Collection[str]) -> dict[str, Evidence]:
+    found = _search(past, [own.workflow_id], paths, own.workflow) if paths else {}
+    if lacking := set(paths) - found.keys():
+        # Pull requests and trunk may be tested by different workflows.
+        found |= _search(past, history.watched_workflows(past.project).keys(), lacking)
+    return found
+
+
+def _search(
+    past: _Past, workflows: Collection[int], paths: Collection[str], only: str = ""
+) -> dict[str, Evidence]:
+    found: dict[str, Evidence] = {}
+    fetched: Counter[str] = Counter()
+    for run in past.nearest(workflows):
+        fetched[run.workflow] += not past.is_stored(run)
+        if (only and run.workflow != only) or (
+            fetched[run.workflow] > MAX_FETCHED_RUNS and not past.is_stored(run)
+        ):
+            continue
+        wanted = past.baselines(run) & (set(paths) - found.keys())
+        for path, results in past.results(run, wanted).items() if wanted else ():
+            if not any(result.actual.cause for result in results):
+                found[path] = Evidence(run.sha, snapshot(past.project, run.sha), results)
+        if len(found) == len(paths):
+            break
+    return found
+
+
+def _joined(first: Evidence | None, second: Evidence) -> Evidence:
+    """Two workflows that feed one baseline can be judged together only on one commit."""
+    if first is None or first.sha != second.sha or first.results[0].set_id == second.results[0].set_id:
+        return first or second
+    return Evidence(first.sha, first.files, [*first.results, *second.results])
+
+
+def starters(project: Project, branch: str, paths: Collection[str]) -> dict[str, str]:
+    """For each of these baselines that it can, the `run` name of a workflow that feeds it on trunk."""
+    found: dict[str, str] = {}
+    for name in project.config.run if paths else ():
+        for path in project.remember(
+            ("feeds", name, project.recipe), partial(_fed_by, project, branch, name)
+        ):
+            found.setdefault(path, name)
+    return {path: name for path, name in found.items() if path in paths}
+
+
+def _fed_by(project: Project, branch: str, workflow: str) -> frozenset[str]:
+    records = project.store.history.newest(project.repo.name, branch, workflow, RUNS_FOR_COVERAGE)
+    if stored := frozenset(path for record in records for path in history.parts_of(project, record)):
+        return stored
+    numbers = [number for number, name in history.watched_workflows(project).items() if name == workflow]
+    listed = (r for n in numbers for r in runs.latest(project.repo, n, 10, branch=branch, status="completed"))
+    on_trunk = islice((run for run in listed if run.is_on(project.repo.name, branch)), RUNS_FOR_COVERAGE)
+    return next(filter(None, (baselines_fed(project, run) for run in on_trunk)), frozenset())

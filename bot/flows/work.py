@@ -1,0 +1,167 @@
+"""Works through one key's events in order, and decides what becomes of work that fails."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import structlog
+from sqlalchemy.exc import OperationalError
+
+from bot.core.config import Config
+from bot.core.errors import BadInput
+from bot.core.events import Chore, Commented, ConfigChanged, Event, Look, RunMoved, SweepDue
+from bot.flows import chores, report, route, sweep
+from bot.flows.commands import answer
+from bot.flows.commands.order import Waiting
+from bot.flows.configs import read_config
+from bot.flows.context import Bot, Context
+from bot.github.errors import BranchMoved, GitHubError, RateLimited, Refused, Unavailable
+from bot.report import trouble
+from bot.store.inbox import Arrival, Item, State
+
+MAX_ATTEMPTS = 12  # With the waits between them, about twenty minutes.
+LONGEST_WAIT = 300
+# A waiting command is tried whenever a run moves, and this often in case that event is lost.
+WAITING_SECONDS = 1_800
+CLOCK_SKEW = 0.25
+
+log = structlog.get_logger()
+
+
+def work(bot: Bot, key: str, before_write: Callable[[], None] = lambda: None) -> None:
+    """The caller sees to it that no two work on one key at a time."""
+    items, now = bot.store.inbox.take(key), bot.store.clock()
+    due = [item for item in items if item.due_at <= now + CLOCK_SKEW]
+    looks = [item for item in items if isinstance(item.event, Look)]
+    run_moved = any(isinstance(item.event, Look) and not item.event.can_wait for item in due)
+    if any(item in due for item in looks):
+        _attempt(bot, looks, _merged([i.event for i in looks if isinstance(i.event, Look)]), before_write)
+    for item in items:
+        if not isinstance(item.event, Look) and (item in due or (item.state is State.WAITING and run_moved)):
+            _attempt(bot, [item], item.event, before_write)
+
+
+def _merged(looks: Sequence[Look]) -> Look:
+    """A burst is one look."""
+    run_sha = next((look.run_sha for look in reversed(looks) if look.run_sha), "")
+    return looks[-1].model_copy(update={"run_sha": run_sha, "can_wait": all(look.can_wait for look in looks)})
+
+
+def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callable[[], None]) -> None:
+    inbox, last = bot.store.inbox, items[-1]
+    attempts = max(item.attempts for item in items) + 1
+    with structlog.contextvars.bound_contextvars(**_about(last.delivery, event)):
+        try:
+            _follow_up(bot, last, _run(bot, event, last.received_at, before_write))
+        except Waiting:
+            inbox.postpone(items, WAITING_SECONDS, 0, State.WAITING)
+            log.info("waiting for runs")
+        except RateLimited as error:
+            inbox.postpone(items, error.seconds + 1, attempts - 1)
+            log.warning("rate limited", seconds=round(error.seconds))
+        except OperationalError:
+            raise  # Without the database nothing can be noted. The queue tries again.
+        except Exception as error:
+            expected = isinstance(error, GitHubError | sweep.NoResults | BadInput)
+            log.warning("attempt failed", attempt=attempts, error=str(error), exc_info=not expected)
+            if attempts < _attempts_for(error):
+                inbox.postpone(items, min(LONGEST_WAIT, 2 ** (attempts - 2)), attempts)
+            else:
+                _give_up(bot, items, event, error, before_write)
+        else:
+            inbox.close(items)
+            log.info("handled", events=len(items))
+            bot.listener.finished(items[0], None)
+
+
+def _about(delivery: str, event: Event) -> dict[str, object]:
+    about: dict[str, object] = {"delivery": delivery.partition(">")[0], "kind": event.kind}
+    if not isinstance(event, Chore):
+        about["repo"] = event.repo.name
+    return about | ({"pull": event.number} if isinstance(event, Look | Commented) else {})
+
+
+def _attempts_for(error: Exception) -> int:
+    if isinstance(error, Unavailable | BranchMoved):
+        return MAX_ATTEMPTS
+    # A new token is sometimes refused for a moment.
+    return 1 if isinstance(error, sweep.NoResults | BadInput) else 2
+
+
+def _run(bot: Bot, event: Event, received_at: float, before_write: Callable[[], None]) -> Sequence[Event]:
+    """Does the event's work, and returns the events that follow from it."""
+    if isinstance(event, Chore):
+        if event.kind == "discover":
+            return chores.discover(bot)
+        chores.catch_up(bot)
+        return []
+    context = bot.on(event.repo, before_write)
+    match event:
+        case RunMoved():
+            return route.route(context, event)
+        case Look():
+            report.look(context, event, received_at)
+        case Commented():
+            answer.answer(context, event, received_at)
+        case ConfigChanged():
+            read_config(context, bot.store.clock())
+        case SweepDue():
+            setup = read_config(context, received_at)
+            if isinstance(setup, BadInput):
+                raise setup
+            if isinstance(setup, Config):
+                sweep.sweep(context.under(setup))
+    return []
+
+
+def _follow_up(bot: Bot, cause: Item, events: Sequence[Event]) -> None:
+    arrivals = [Arrival(f"{cause.delivery}>{event.key}", event, _delay(bot, event)) for event in events]
+    bot.store.inbox.add(arrivals, cause.received_at)
+
+
+def _delay(bot: Bot, event: Event) -> float:
+    """A pull request's first result is shown at once. Later ones are batched, to spare the rate limit."""
+    if not (isinstance(event, Look) and event.can_wait):
+        return 0
+    state = bot.store.reports.get(event.repo.name, event.number)
+    return max(0, state.looked_at + bot.batch_seconds - bot.store.clock()) if state.has_results else 0
+
+
+def _give_up(
+    bot: Bot, items: Sequence[Item], event: Event, error: Exception, before_write: Callable[[], None]
+) -> None:
+    try:
+        with suppress(Refused):
+            if not isinstance(event, Chore):
+                _tell(bot.on(event.repo, before_write), items[-1], event, error)
+    except (Unavailable, RateLimited):
+        # Nobody can be told just now, so the work stays, and may yet succeed.
+        bot.store.inbox.postpone(items, LONGEST_WAIT, MAX_ATTEMPTS)
+        return
+    except OperationalError:
+        raise
+    except Exception:
+        log.exception("could not tell of the failure")
+    bot.store.inbox.close(items, State.FAILED)
+    log.error("failed for good", error=str(error))
+    bot.listener.finished(items[0], error)
+
+
+def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
+    permission = error.permission if isinstance(error, Refused) else None
+    # An unforeseen error's own words are for the log: nobody has checked them for secrets.
+    problem = str(error) if isinstance(error, GitHubError | BadInput) else trouble.unforeseen(error)
+    known = context.store.repositories.get(context.repo.name)
+    if not (permission or isinstance(event, Commented) or (known and known.config is not None)):
+        return  # For all that is known, this repository wants to be left alone.
+    match event:
+        case Look():
+            report.tell_failure(context, event, problem, permission)
+        case Commented():
+            answer.tell_failure(context, event, trouble.command_failed(problem, permission))
+        case RunMoved():
+            numbers = {*context.store.reports.with_head(context.repo.name, event.sha)}
+            _follow_up(
+                context.bot, item, route.looks_at(event, numbers | set(event.run.pulls if event.run else ()))
+            )
+        case SweepDue() if not isinstance(error, sweep.NoResults):
+            sweep.keep_issue(context, trouble.sweep_failed(problem, permission))

@@ -1,0 +1,52 @@
+"""What `flaky` and `unflaky` did, for the reply and for the commit."""
+
+from bot.core.flaky import EVERY_PLATFORM, FlakyEntry
+from bot.core.listing import Listing, ScriptEdit
+from bot.core.spelling import nearest
+from bot.report import markdown as md
+from bot.report.updates import inert, patch_block
+
+
+def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = False) -> str:
+    done = "Listed as flaky" if listing.adds else "No longer flaky"
+    heading = f"The patch {'lists' if listing.adds else 'takes off the list'}" if with_patch else done
+    scopes = md.bullets(list(map(_scope, listing.entries)))
+    by_hand = md.bullets([_by_hand(edit, listing.adds) for edit in listing.scripts])
+    return md.paragraphs(
+        outcome or ("" if listing.entries else "Nothing was changed."),
+        scopes and f"{heading}:\n{scopes}",
+        patch_block(listing.files) if with_patch else "",
+        f"The flaky lists already cover {md.codes(listing.covered)}." if listing.covered else "",
+        _unaffected(listing),
+        by_hand and f"CI's own jobs read other lists, which the bot does not edit. There:\n{by_hand}",
+    )
+
+
+def _scope(entry: FlakyEntry) -> str:
+    metrics = f", {md.codes(entry.metrics)}" if entry.metrics else ""
+    baselines = f" in {md.codes(entry.baselines, 3)}" if entry.baselines else ""
+    absent = "; it may leave no row" if entry.may_be_absent else ""
+    return f"{md.code(entry.model)} on {md.code(entry.platform)}{metrics}{baselines}{absent}"
+
+
+def _by_hand(edit: ScriptEdit, adds: bool) -> str:
+    model, platform = md.code(edit.entry.model), edit.entry.platform
+    what = f"add {model} to" if adds else f"remove {model} from"
+    where = "" if platform == EVERY_PLATFORM else f", for {md.code(platform)}"
+    return f"{what} {md.code(edit.variable)} in {md.code(edit.path)}{where}"
+
+
+def _unaffected(listing: Listing) -> str:
+    if not listing.unaffected:
+        return ""
+    models = md.codes(listing.unaffected)
+    if listing.adds:
+        return f"Left out {models}: an entry covers a model's findings, and there are none that can be flaky."
+    guess = nearest(listing.unaffected[0], set(listing.listed) - set(listing.unaffected))
+    return f"Not listed as flaky there: {models}." + (f" Did you mean {md.code(guess)}?" if guess else "")
+
+
+def commit_message(listing: Listing) -> str:
+    models = list(dict.fromkeys(inert(entry.model) for entry in listing.entries))
+    named = ", ".join(models) if len(models) <= 2 else md.count(len(models), "model")
+    return f"List {named} as flaky" if listing.adds else f"Take {named} off the flaky list"
