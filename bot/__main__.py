@@ -1,0 +1,3 @@
+from bot.entry.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The ways in: the command line, the webhook server and the Actions step."""

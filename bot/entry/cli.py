@@ -1,0 +1,188 @@
+"""The command line. Each command imports its own code, so that `check` starts quickly."""
+
+import gc
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Exit, Option
+
+from bot.core.errors import BadInput
+from bot.entry.errors import Problem
+
+app = typer.Typer(
+    help="Compare benchmark results with committed CSV baselines, and keep the baselines true.",
+    epilog="Start with: baseline-bot demo",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+class Format(StrEnum):
+    text = "text"
+    markdown = "markdown"
+    json = "json"
+
+
+def examples(*lines: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  baseline-bot {line}" for line in lines)
+
+
+Actuals = Annotated[list[Path] | None, Option(metavar="CSV", help="Measured results. Repeat it for shards.")]
+Expected = Annotated[Path | None, Option(metavar="CSV", help="The baseline.")]
+Flaky = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="A further flaky list: YAML, or a checker script.")
+]
+Platform = Annotated[str | None, Option(metavar="P", help="Whose flaky list and tolerances apply.")]
+Metrics = Annotated[list[str] | None, Option(metavar="M", help="Compare only this metric. May be repeated.")]
+Complete = Annotated[
+    bool, Option("--complete", help="These are all the shards: a model that is absent fails.")
+]
+Source = Annotated[str | None, Option(metavar="O/R", help="Take the results from this repository's CI.")]
+PullNumber = Annotated[int | None, Option(metavar="N", min=1, help="With --repo: the pull request.")]
+Sha = Annotated[str | None, Option(metavar="S", help="With --repo: the commit.")]
+Form = Annotated[Format, Option("--format", help="How to print the findings.")]
+Repository = Annotated[str, Option(metavar="O/R", help="The repository, as OWNER/NAME.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Print what would change, and change nothing.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"baseline-bot {version('baseline-bot')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo() -> None:
+    """Play the whole story on a local stand-in for GitHub. It needs no account."""
+    from bot.entry.demo import play
+
+    play()
+
+
+@app.command(
+    epilog=examples(
+        "check --actual results.csv --expected expected/cuda/timm.csv",
+        "check --repo pytorch/pytorch --pr 154973 --format json",
+    )
+)
+def check(
+    actual: Actuals = None,
+    expected: Expected = None,
+    flaky: Flaky = None,
+    platform: Platform = None,
+    metric: Metrics = None,
+    complete: Complete = False,
+    repo: Source = None,
+    pr: PullNumber = None,
+    sha: Sha = None,
+    form: Form = Format.text,
+) -> None:
+    """Compare results with baselines. Exits 0 if nothing blocks, 1 if something does, 2 for bad input."""
+    from bot.entry import comparing
+
+    inputs = comparing.Inputs(
+        actual or [], expected, flaky or [], platform, metric or [], complete, repo, pr, sha
+    )
+    raise Exit(comparing.check(inputs, form))
+
+
+@app.command(
+    epilog=examples(
+        "update --actual shard1.csv --actual shard2.csv --expected expected/cuda/timm.csv",
+        "update --repo pytorch/pytorch --pr 154973 vision_maskrcnn",
+    )
+)
+def update(
+    models: Annotated[list[str] | None, Argument(metavar="[MODEL]...", help="Only these models.")] = None,
+    actual: Actuals = None,
+    expected: Expected = None,
+    flaky: Flaky = None,
+    platform: Platform = None,
+    metric: Metrics = None,
+    complete: Complete = False,
+    repo: Source = None,
+    pr: PullNumber = None,
+    sha: Sha = None,
+    form: Form = Format.text,
+    with_trunk: Annotated[bool, Option("--all", help="Also record changes that trunk shares.")] = False,
+    remove: Annotated[
+        bool, Option("--remove", help="Delete the rows of named models that are gone.")
+    ] = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Record the results in the baselines, in place. Exits 1 if results are missing, 2 for bad input."""
+    from bot.entry import comparing
+
+    inputs = comparing.Inputs(
+        actual or [], expected, flaky or [], platform, metric or [], complete, repo, pr, sha
+    )
+    raise Exit(
+        comparing.update(inputs, form, models or [], with_trunk=with_trunk, remove=remove, dry_run=dry_run)
+    )
+
+
+@app.command(epilog=examples("serve --host 0.0.0.0 --env-file baseline-bot.env"))
+def serve(
+    host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="P", min=0, max=65535, help="The port to listen on.")] = 8000,
+    env_file: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="Settings, as `register` writes them.")
+    ] = None,
+) -> None:
+    """Receive GitHub's webhooks: POST /webhook, GET /healthz, GET /metrics."""
+    from bot.entry.server import run
+    from bot.entry.settings import read_settings
+
+    run(read_settings(env_file), host, port)
+
+
+@app.command(epilog=examples("sweep --repo acme/kernels --dry-run"))
+def sweep(repo: Repository, dry_run: DryRun = False) -> None:
+    """Do the nightly pass over the default branch now. Exits 1 if it could read no results."""
+    from bot.entry.remote import run_sweep
+
+    text, had_results = run_sweep(repo, dry_run=dry_run)
+    print(text)
+    raise Exit(0 if had_results else 1)
+
+
+@app.command()
+def handle() -> None:
+    """Handle the one event of a GitHub Actions job, with the job's token and no stored state."""
+    from bot.entry.action import handle_event
+
+    raise Exit(handle_event())
+
+
+def main() -> None:
+    # Imports make many objects and little garbage: looking for it less often starts `check` sooner.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="baseline-bot")
+    except (Problem, BadInput) as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    finally:
+        gc.freeze()
+
+
+def _fail(message: str) -> None:
+    print("error:", "".join(char if char.isprintable() else " " for char in message), file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,132 @@
+"""`check` and `update` on files that are already here."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from bot.core.baselines import load_baseline, measures_in
+from bot.core.config import Config, FlakyScript
+from bot.core.errors import BadInput
+from bot.core.feeds import Feed, feed_for_file, feed_of_path, measures_of
+from bot.core.flaky import FlakyEntry, FlakyList, load_flaky, parse_flaky_file, parse_script
+from bot.core.judge import judge
+from bot.core.judgement import Judgement
+from bot.core.results import Actual, Cause, Result, Why, read_rows
+from bot.core.runs import Job
+from bot.core.spelling import nearest
+from bot.core.tables import read_table
+from bot.core.templates import fields_of, match_end
+from bot.entry import checkout
+from bot.entry.errors import Problem
+
+
+@dataclass(frozen=True)
+class Judged:
+    root: Path
+    config: Config
+    judgement: Judgement
+
+
+def judge_files(
+    actuals: Sequence[Path],
+    expected: Path,
+    flaky_files: Sequence[Path],
+    platform: str | None,
+    metrics: Sequence[str],
+    complete: bool,
+) -> Judged:
+    # Not `resolve`: a baseline that is a link belongs to the platform whose folder holds the link.
+    expected, preset = Path(os.path.abspath(expected)), checkout.preset_config()  # noqa: PTH100
+    root = (
+        checkout.root_of(expected.parent, *preset.flaky_paths) or checkout.root_of(Path.cwd()) or Path.cwd()
+    )
+    config = checkout.own_config(root) or preset
+    path = (expected.relative_to(root) if expected.is_relative_to(root) else expected).as_posix()
+    flaky = FlakyList(_flaky_entries(root, config, preset, flaky_files))
+
+    files = {path: checkout.read(expected)} if expected.exists() else {}
+    feed = feed_of_path(config, path) or _guessed_feed(config, preset, path, files.get(path))
+    listed = {entry.platform for entry in flaky.entries}
+    in_path = next((part for part in reversed(PurePosixPath(path).parent.parts) if part in listed), None)
+    feed = replace(feed, platform=platform or feed.platform or in_path or "")
+    files = files or _stand_ins(root, expected, feed)
+
+    results = [_result(feed, actual, files, metrics, complete) for actual in dict.fromkeys(actuals)]
+    baseline = load_baseline([result.feed for result in results], files)
+    findings, gaps = judge(baseline, results, flaky)
+    return Judged(root, config, Judgement(results, {path: baseline}, findings, gaps))
+
+
+def _flaky_entries(root: Path, config: Config, preset: Config, named: Sequence[Path]) -> Iterator[FlakyEntry]:
+    present = {path: checkout.read(root / path) for path in config.flaky_paths if (root / path).is_file()}
+    lists, errors = load_flaky(config.flaky, present)
+    if errors:
+        raise errors[0]
+    yield from lists.entries
+    scripts = [*config.flaky.scripts, *preset.flaky.scripts]
+    for file in named:
+        if file.suffix != ".py":
+            yield from parse_flaky_file(str(file), checkout.read(file))
+            continue
+        like = next((script for script in scripts if PurePosixPath(script.path).name == file.name), None)
+        script = FlakyScript(
+            path=str(file), variable=(like or scripts[0]).variable, metrics=like.metrics if like else ()
+        )
+        yield from parse_script(script, checkout.read(file))
+
+
+def _guessed_feed(config: Config, preset: Config, path: str, data: bytes | None) -> Feed:
+    """For a baseline that no template names: the first entry that has its file name, or its columns."""
+    entries = [*config.benchmarks, *preset.benchmarks]
+    feeds = [replace(feed_for_file(b, path, {}), platform="", fallback=None) for b in entries if b.baseline]
+    for feed in feeds:
+        if PurePosixPath(feed.benchmark.baseline or "").name == PurePosixPath(path).name:
+            return feed
+    for feed in (feed for feed in feeds if data is not None and not feed.benchmark.columns):
+        try:
+            columns = read_table(path, data or b"", feed.layout).columns
+        except BadInput:
+            continue
+        if any(measure.column in columns for measure in measures_in(feed, columns)):
+            return feed
+    return feeds[0]  # Reading the file as this one says what is wrong with it.
+
+
+def _stand_ins(root: Path, expected: Path, feed: Feed) -> dict[str, bytes]:
+    """For a baseline that does not exist yet: its fallback, and the neighbours whose style it will take."""
+    nearby = [
+        *([root / feed.fallback] if feed.fallback else []),
+        *sorted(expected.parent.glob("*.csv"))[:200],
+    ]
+    inside = (file for file in nearby if file.is_file() and file.is_relative_to(root))
+    return {file.relative_to(root).as_posix(): checkout.read(file) for file in inside}
+
+
+def _result(
+    feed: Feed, actual: Path, files: dict[str, bytes], metrics: Sequence[str], complete: bool
+) -> Result:
+    # With no job to go by, the actual's own name fills in what the baseline's path does not.
+    name = actual.absolute().as_posix()
+    matches = (match_end(glob, name, known) for known in (feed.values, {}) for glob in feed.benchmark.actual)
+    fields = next((match for match in matches if match is not None), {})
+    feed = replace(feed, measures=measures_of(feed.benchmark, {**fields, **feed.values}))
+    feed = _with_metrics(feed, files, metrics)
+    data, named = checkout.read(actual), {key: fields[key] for key in feed.benchmark.key if key in fields}
+    rows = read_rows(feed, str(actual), data, named) if data.strip() else ()
+    return Result(feed, Job(str(actual)), Actual(rows, None if rows else Cause(Why.EMPTY)), ended=complete)
+
+
+def _with_metrics(feed: Feed, files: dict[str, bytes], metrics: Sequence[str]) -> Feed:
+    open_ended = [measure.title for measure in feed.measures if fields_of(measure.column)]
+    if open_ended and not metrics:
+        raise Problem(
+            f"the actual's name does not say which column {open_ended[0]} is; name it with --metric"
+        )
+    measures = measures_in(feed, load_baseline([feed], files).columns) if open_ended else feed.measures
+    known = {name for measure in measures for name in (measure.source, measure.column)}
+    for metric in metrics:
+        if metric.casefold() not in known:
+            raise Problem(f"unknown metric '{metric}' (the nearest is '{nearest(metric, known, 0)}')")
+    wanted = set(map(str.casefold, metrics)) or known
+    return replace(feed, measures=tuple(m for m in measures if {m.source, m.column} & wanted))

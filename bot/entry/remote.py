@@ -1,0 +1,113 @@
+"""Commands that ask GitHub from a terminal: `check` and `update` with `--repo`, and `sweep`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from bot.core.assessment import Assessment
+from bot.core.config import CONFIG_PATH, Config
+from bot.core.errors import BadInput
+from bot.core.pulls import Pull
+from bot.entry import checkout
+from bot.entry.assembly import passing_bot
+from bot.entry.errors import Problem
+from bot.entry.settings import read_settings
+from bot.flows.assess import assess
+from bot.flows.configs import read_config
+from bot.flows.context import Context, Listener, Project
+from bot.flows.snapshots import folders_of
+from bot.flows.sweep import NoResults, plan_sweep, sweep
+from bot.github import commits, pulls, runs
+from bot.github.repo import address_of
+from bot.report import sweep as words
+from bot.report.patch import render_patch
+
+
+class _ProgressBar(Listener):
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._task = progress, progress.add_task("Asking GitHub", total=None)
+
+    def downloaded(self, done: int, total: int) -> None:
+        self._progress.update(self._task, description="Reading results", completed=done, total=total)
+
+
+@contextmanager
+def connected(name: str) -> Iterator[Context]:
+    """A repository, with a progress bar on a terminal for as long as the block lasts."""
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII):
+        raise Problem(f"--repo takes OWNER/NAME, not '{name}'")
+    console = Console(stderr=True)
+    with (
+        Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
+        passing_bot(read_settings(), _ProgressBar(progress)) as bot,
+    ):
+        yield bot.on(address_of(bot.login, name))
+
+
+def repository_config(context: Context) -> Config | None:
+    setup = read_config(context)
+    if isinstance(setup, BadInput):
+        raise setup
+    return setup
+
+
+def tracked_files(root: Path, config: Config) -> dict[str, bytes]:
+    found = (
+        file
+        for path, depth in folders_of(config)
+        for level in range(1, depth + 1) or [0]
+        for file in ((root / path).glob("/".join("*" * level)) if level else [root / path])
+    )
+    named = {file.relative_to(root).as_posix(): file for file in found if file.is_file()}
+    return {path: checkout.read(file) for path, file in named.items() if config.is_tracked(path)}
+
+
+def assess_remote(
+    name: str, number: int | None, sha: str | None, root: Path | None
+) -> tuple[Config, Assessment]:
+    """CI's results against the checkout's files; outside a checkout, against the commit's own."""
+    with connected(name) as context:
+        config = (
+            (root and checkout.own_config(root)) or repository_config(context) or checkout.preset_config()
+        )
+        project = context.under(config)
+        pull = pulls.get(project.repo, number) if number else _as_pull(project, sha or "")
+        if pull is None:
+            raise Problem(f"{name} has no pull request {number}")
+        return config, assess(project, pull, files=tracked_files(root, config) if root else None)
+
+
+def _as_pull(project: Project, ref: str) -> Pull:
+    sha = commits.get(project.repo, ref).sha
+    run = next(
+        (run for run in runs.of_commit(project.repo, sha) if project.config.watches(run.workflow)), None
+    )
+    return Pull(0, sha, run.branch if run else "", run.head_repo if run else "", project.default_branch)
+
+
+def run_sweep(name: str, *, dry_run: bool) -> tuple[str, bool]:
+    """What the sweep did or would do, and whether it could read any results."""
+    with connected(name) as context:
+        config = repository_config(context)
+        if config is None:
+            raise Problem(
+                f"{name} has no {CONFIG_PATH} on {context.default_branch}; `baseline-bot init` writes one"
+            )
+        project = context.under(config)
+        if not dry_run:
+            try:
+                return sweep(project), True
+            except NoResults as error:
+                return f"{error}; the Baseline health issue says so.", False
+        plan = plan_sweep(project)
+        found, proposal, page = plan.trunk.survey, plan.proposal, project.repo.page
+        parts = ["This is a dry run, so nothing was written."]
+        if proposal.files and not found.no_results:
+            parts += [f"# Pull request: {words.title(proposal)}", words.pull_body(proposal, page)]
+            parts += [render_patch(proposal.files)]
+        parts += [f"# Issue: {words.ISSUE_TITLE}", words.issue_body(found, proposal, page) or words.HEALTHY]
+        return "\n\n".join(parts), not found.no_results
