@@ -1,0 +1,145 @@
+"""Conversations with the stand-in: the real bot over HTTP, worked off in this thread as `handle` does."""
+
+import re
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from bot.flows.context import Bot
+from bot.flows.intake import accept, drain
+from bot.github.downloads import Storage
+from bot.github.login import AppLogin
+from bot.github.transport import Transport
+from bot.github.webhooks import parse_event
+from bot.report.comment import MARKER
+from bot.sandbox import Delivery, Hub, Issue, Pull, Repo, Run
+from bot.store.inbox import Arrival
+from bot.store.store import Store
+
+CONFIG_PATH = ".github/baseline-bot.yml"
+FLAKY_PATH = ".github/baseline-flaky.yml"
+CONFIG = r"""version: 1
+workflows: [benchmarks]
+benchmarks:
+  - job: 'bench \((?P<platform>\w+), (?P<suite>\w+), (?P<shard>\d+)\)'
+    artifact: 'results-{platform}-{suite}-{shard}'
+    actual: '{suite}.csv'
+    baseline: 'expected/{platform}/{suite}.csv'
+    metrics:
+      accuracy: {good: [pass]}
+      graph_breaks: {better: lower}
+"""
+CUDA, ROCM = "expected/cuda/vision.csv", "expected/rocm/vision.csv"
+MODELS = {"alexnet": "pass,0", "hf_T5": "pass,5", "resnet50": "pass,7", "vision_maskrcnn": "pass,30"}
+
+Rows = Mapping[str, str | None]
+
+
+def csv(changes: Rows | None = None, base: Rows = MODELS) -> str:
+    """The usual models with these changes. None leaves a row out."""
+    rows = {**base, **(changes or {})}
+    return "name,accuracy,graph_breaks\n" + "".join(f"{k},{v}\n" for k, v in rows.items() if v is not None)
+
+
+def job(
+    run: Run, platform: str = "cuda", content: Rows | str | None = None, shard: int = 1, conclusion="success"
+):
+    """One finished job with its artifact. `content` is changes to the usual rows, or the file's text."""
+    added = run.add_job(f"bench ({platform}, vision, {shard})")
+    added.upload(
+        f"results-{platform}-vision-{shard}",
+        {"vision.csv": content if isinstance(content, str) else csv(content)},
+    )
+    added.finish(conclusion)
+    return added
+
+
+def bench(where: Pull | Repo, cuda: Rows | str | None = None, rocm: Rows | str | None = None) -> Run:
+    """A whole run on a pull request's head, or on a repository's default branch."""
+    run = where.start_run("benchmarks")
+    job(run, "cuda", cuda)
+    job(run, "rocm", rocm)
+    run.finish()
+    return run
+
+
+def report(pull: Issue) -> str | None:
+    own = [c.body for c in pull.comments if c.body.startswith(MARKER) and c.author.endswith("[bot]")]
+    assert len(own) <= 1, "the bot has two reports"
+    return own[0] if own else None
+
+
+def replies(issue: Issue) -> list[str]:
+    return [c.body.partition("\n")[2] for c in issue.comments if c.body.startswith("<!-- baseline-bot:reply")]
+
+
+def rows(markdown: str | None) -> list[tuple[str, ...]]:
+    """The labelled rows of every table, as plain words: ('FAIL', 'resnet50', 'cuda · vision', …)."""
+    found = []
+    for line in (markdown or "").splitlines():
+        if re.match(r"\| \W+ (FAIL|IMPROVED|NEW|NO RESULT|CONFLICT|FLAKY|ON TRUNK) \|", line):
+            plain = re.sub(r"\]\([^)]*\)|[\[`]|\*\*", "", line)
+            label, *cells = (cell.strip() for cell in plain.strip("|").split(" | "))
+            found.append((label.partition(" ")[2], *cells))
+    return found
+
+
+def verdicts(pull: Issue) -> list[tuple[str, str, str]]:
+    """The report's rows as label, model and platform."""
+    return [(label, model, place.partition(" · ")[0]) for label, model, place, *_ in rows(report(pull))]
+
+
+class World:
+    def __init__(self, hub: Hub, database: Path | str, batch_seconds: float = 0) -> None:
+        self.hub, self._ahead, self._batch_seconds = hub, 0.0, batch_seconds
+        self._url = database if isinstance(database, str) else f"sqlite:///{database}"
+        self.bot = self._start()
+
+    def _start(self) -> Bot:
+        login = AppLogin(Transport(self.hub.api_url), str(self.hub.app_id), self.hub.private_key)
+        store = Store(self._url, lambda: time.time() + self._ahead)
+        return Bot(login, store, Storage(["127.0.0.1"]), stays_up=True, batch_seconds=self._batch_seconds)
+
+    def restart(self) -> None:
+        """Loses what is in memory and keeps the database."""
+        self.bot.close()
+        self.bot = self._start()
+
+    def wait(self, seconds: float) -> None:
+        """Moves the bot's clock on. The stand-in has its own."""
+        self._ahead += seconds
+
+    def repo(
+        self, files: Mapping[str, str | bytes | None] | None = None, name: str = "acme/kernels", **options
+    ) -> Repo:
+        """A repository with the usual config and a CUDA and a ROCm baseline. None leaves a file out."""
+        chosen = {CONFIG_PATH: CONFIG, CUDA: csv(), ROCM: csv(), **(files or {})}
+        return self.hub.create_repo(
+            name, {p: text for p, text in chosen.items() if text is not None}, **options
+        )
+
+    def receive(self, deliveries: list[Delivery]) -> dict[str, str]:
+        events = ((delivery.guid, parse_event(delivery.event, delivery.payload)) for delivery in deliveries)
+        return accept(self.bot.store, [Arrival(guid, event) for guid, event in events if event])
+
+    def settle(self, patience: float = 600) -> None:
+        """Delivers every webhook and works until all is quiet. Waits between retries take no real time."""
+        self.receive(self.hub.take_deliveries())
+        drain(self.bot, patience, self.wait)
+        while deliveries := self.hub.take_deliveries():
+            self.receive(deliveries)
+            drain(self.bot, patience, self.wait)
+
+    def ask(self, issue: Issue, text: str, by: str = "maintainer") -> str:
+        """Says something, and returns the one reply that it gets."""
+        self.settle()
+        before = len(replies(issue))
+        issue.say(text, by)
+        self.settle()
+        (reply,) = replies(issue)[before:]
+        return reply
+
+    def requests_during(self, action) -> list:
+        before = len(self.hub.requests)
+        action()
+        return self.hub.requests[before:]
