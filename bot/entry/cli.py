@@ -170,6 +170,26 @@ def handle() -> None:
     raise Exit(handle_event())
 
 
+@app.command(epilog=examples("register --url https://bot.example.com --org acme"))
+def register(
+    url: Annotated[str, Option("--url", metavar="URL", help="The server's public address.")],
+    org: Annotated[
+        str | None, Option(metavar="O", help="The organization to own the App; by default you do.")
+    ] = None,
+    name: Annotated[str | None, Option(metavar="N", help="The App's name, unique on GitHub.")] = None,
+    output: Annotated[
+        Path, Option(metavar="FILE", dir_okay=False, help="Where to write the App's settings.")
+    ] = Path("baseline-bot.env"),
+    no_browser: Annotated[
+        bool, Option("--no-browser", help="Print the address to visit instead of opening it.")
+    ] = False,
+) -> None:
+    """Create the GitHub App that `serve` acts as, and write its settings to a file."""
+    from bot.entry.register import register
+
+    register(url, org, name, output, not no_browser)
+
+
 def main() -> None:
     # Imports make many objects and little garbage: looking for it less often starts `check` sooner.
     gc.set_threshold(100_000)
