@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from bot.core.baselines import Files
 from bot.core.proposal import Proposal, propose
@@ -21,6 +22,8 @@ BRANCH = "baseline-bot/sweep"
 TRAILER = "Baseline-Bot-Proposal"
 # For runs that were never stored. A job's token has 1,000 requests an hour.
 REQUEST_BUDGET = 600
+# Once the branch has moved on for this long without a run, its history says nothing about it.
+UNTESTED_FOR = timedelta(days=14)
 
 _HOLDS = "<!-- baseline-bot:proposes {} -->"
 _MAX_IDS = 1_000
@@ -49,9 +52,10 @@ class Plan:
 def look_over(project: Project) -> TrunkNow:
     branch = project.default_branch
     runs = recent_results(project, branch, WINDOW, REQUEST_BUDGET)
-    tip = commits.get(project.repo, f"heads/{branch}").sha
-    files = snapshot(project, tip)
-    return TrunkNow(tip, files, survey(project.config, files, runs))
+    tip = commits.get(project.repo, f"heads/{branch}")
+    files = snapshot(project, tip.sha)
+    has_stopped = bool(runs) and tip.date - runs[-1].run.created_at > UNTESTED_FOR
+    return TrunkNow(tip.sha, files, survey(project.config, files, [] if has_stopped else runs))
 
 
 def plan_sweep(project: Project) -> Plan:

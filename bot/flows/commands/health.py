@@ -1,53 +1,74 @@
 """Commands on the health issue, each of which opens a small pull request of its own."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+from bot.core.findings import Finding
+from bot.core.judgement import Judgement
 from bot.core.listing import plan_listing, plan_unlisting
+from bot.core.rewrite import FileEdit
+from bot.core.survey import Survey
 from bot.core.update import check_names, plan_update
 from bot.flows.commands import delivery
 from bot.flows.commands.order import Order
-from bot.flows.sweep import look_over
+from bot.flows.sweep import TrunkNow, look_over
 from bot.github import pulls
-from bot.report import flaky as words
-from bot.report import replies, sweep, updates
+from bot.report import flaky, replies, sweep, updates
+
+RECENT_RUNS = 10
 
 
 def propose_change(order: Order) -> str:
-    project, repo = order.project, order.project.repo
+    repo = order.project.repo
     if not order.models:
         return replies.NAME_A_MODEL
     if opened := pulls.from_branch(repo, repo.name, delivery.own_branch(order), state="all"):
         return replies.opened(opened[0].url)
-    trunk = look_over(project)
-    judgement, name = trunk.survey.latest, order.invocation.command.name
-    request = replace(order.request, asked_at=None)
-    if name != "unflaky" and not judgement.results:
+    trunk, name = look_over(order.project), order.invocation.command.name
+    if name != "unflaky" and trunk.survey.no_results:
         return replies.NO_TRUNK_RESULTS
-    if name == "update-expected":
-        update = plan_update(judgement, project.config.update, request)
-        if not update.files:
-            return updates.unchanged(update, judgement)
-        if order.has("dry-run"):
-            return replies.preview(updates.account(update, judgement), updates.patch_block(update.files))
-        edits, message, account = (
-            update.files,
-            updates.commit_message(update),
-            updates.account(update, judgement),
-        )
+    return _update(order, trunk) if name == "update-expected" else _change_list(order, trunk)
+
+
+def _update(order: Order, trunk: TrunkNow) -> str:
+    judgement = _as_in_the_issue(trunk.survey)
+    update = plan_update(judgement, order.project.config.update, replace(order.request, asked_at=None))
+    if not update.files:
+        return updates.unchanged(update, judgement)
+    account = updates.account(update, judgement)
+    if order.has("dry-run"):
+        return replies.preview(account, updates.patch_block(update.files))
+    return _open(order, trunk, update.files, updates.commit_message(update), account)
+
+
+def _change_list(order: Order, trunk: TrunkNow) -> str:
+    settings, request = order.project.config.flaky, order.request
+    if order.invocation.command.name == "unflaky":
+        listing = plan_unlisting(settings, trunk.files, request)
     else:
-        if name == "flaky":
-            check_names(judgement, request.models, request.platform)
-            seen = [
-                finding
-                for timeline in trunk.survey.past.timelines.values()
-                for finding in timeline.findings()
-            ]
-            issue = order.invocation.options.get("issue")
-            listing = plan_listing(project.config.flaky, trunk.files, seen, request, issue)
-        else:
-            listing = plan_unlisting(project.config.flaky, trunk.files, request)
-        if not listing.files:
-            return words.account(listing)
-        edits, message, account = listing.files, words.commit_message(listing), words.account(listing)
+        check_names(trunk.survey.latest, request.models, request.platform)
+        issue = order.invocation.options.get("issue")
+        listing = plan_listing(settings, trunk.files, _recent_findings(trunk.survey), request, issue)
+    if not listing.files:
+        return flaky.account(listing)
+    return _open(order, trunk, listing.files, flaky.commit_message(listing), flaky.account(listing))
+
+
+def _open(order: Order, trunk: TrunkNow, edits: Mapping[str, FileEdit], message: str, account: str) -> str:
     body = sweep.asked_for(order.comment.author, order.comment.url, account)
     return replies.opened(delivery.open_pull(order, trunk.tip, edits, message, body).url, account)
+
+
+def _as_in_the_issue(found: Survey) -> Judgement:
+    """The newest run may be a flake, so the values that the issue shows come first."""
+    latest = found.latest
+    shown = [*(step.finding for step in found.steps), *(item.finding for item in found.adrift)]
+    cells = {finding.cell for finding in shown}
+    return replace(latest, findings=[*shown, *(f for f in latest.findings if f.cell not in cells)])
+
+
+def _recent_findings(found: Survey) -> list[Finding]:
+    """Older runs would add what the model did before its baseline was last updated."""
+    newest = (outcome for line in found.past.timelines.values() for _, outcome in line.runs[-RECENT_RUNS:])
+    flapping = (finding for flap in found.flaps for finding in flap.findings)
+    return [*flapping, *(finding for outcome in newest for finding in outcome.findings.values())]
