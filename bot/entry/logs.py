@@ -11,7 +11,7 @@ _SECRETS = re.compile(
     r"""
     \b(?:gh[pousr]_|github_pat_|eyJ)[\w.-]{8,}                       # tokens and JWTs
     | -----BEGIN[ A-Z]*KEY-----.*?(?:-----END[ A-Z]*KEY-----|\Z)
-    | (?<=[?&])(?:sig|signature|token|jwt|x-amz-[\w-]+)=[^\s&"']+    # signed links
+    | (?<=[?&])(?:sig|signature|token|jwt|password|x-amz-[\w-]+)=[^\s&"']+  # signed links
     | (?<=://)[^\s/@:]+:[^\s/@]+(?=@)                                # passwords in URLs
     """,
     re.VERBOSE | re.DOTALL | re.IGNORECASE,

@@ -3,16 +3,18 @@
 import sqlite3
 import threading
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import Connection, Engine, event
 
-from bot.entry.replica import Replica
+from bot.entry.replica import Busy, Replica
 from bot.flows import chores
 from bot.flows.context import Bot
 from bot.flows.work import work
+from bot.store.database import AWAY
 
 # Pending work is stored under these names and this version. Changing any of them strands it.
 APPLICATION = "baseline-bot"
@@ -23,6 +25,7 @@ WORKERS = 8
 POLL_SECONDS = 0.1
 STOP_SECONDS = 20
 STALLED_SECONDS = 600
+RETRY_SECONDS = 1
 
 
 @event.listens_for(Engine, "connect")
@@ -37,7 +40,7 @@ class Queue:
 
     def __init__(self, bot: Bot, history_days: float) -> None:
         self._bot, self._history_days = bot, history_days
-        self.replica = Replica(bot.store.database)
+        self.replica = Replica(bot.store.database, lambda: chores.after_outage(bot.store))
         self._last_start = time.time()
         self._ready = threading.Event()
 
@@ -47,6 +50,8 @@ class Queue:
             config={
                 "name": APPLICATION,
                 "system_database_url": store.database.url.render_as_string(hide_password=False),
+                # On SQLite DBOS needs connections of its own, which it sets up differently.
+                "system_database_engine": None if store.database.is_sqlite else store.database.engine,
                 "application_version": VERSION,
                 "executor_id": self.replica.name,
                 "serializer": DBOSPortableJSONSerializer(),
@@ -56,11 +61,15 @@ class Queue:
         )
 
         # One step for everything: it reads the inbox, so running it again is always right.
-        @DBOS.step(name="work_on_key", retries_allowed=True, max_attempts=8, interval_seconds=0.5)
+        @DBOS.step(name="work_on_key")
         def work_on_key(key: str) -> None:
             self._ready.wait()  # DBOS resumes old work before `start` has finished.
             self._last_start = time.time()
-            work(self._bot, key, self.replica.write_guard())
+            try:
+                with self.replica.holding(key) as guard:
+                    work(self._bot, key, guard)
+            except (Busy, *AWAY):
+                self._hand_back(key)
 
         @DBOS.workflow(name="work")
         def _work(key: str) -> None:
@@ -69,12 +78,14 @@ class Queue:
         @DBOS.workflow(name="tick")
         def tick(_due: Any, _context: Any) -> None:
             self._ready.wait()
-            chores.tick(store)
+            with suppress(Busy), self.replica.holding("tick"):
+                chores.tick(store)
 
         @DBOS.workflow(name="prune")
         def prune(_due: Any, _context: Any) -> None:
             self._ready.wait()
-            self.prune()
+            with suppress(Busy), self.replica.holding("prune"):
+                self.prune()
 
         try:
             DBOS.launch()
@@ -104,8 +115,18 @@ class Queue:
 
     def stop(self) -> None:
         """Work that takes longer than this is resumed by the next start, or by another replica."""
+        self.replica.leaving.set()
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=STOP_SECONDS)
         self.replica.stop()
+
+    def _hand_back(self, key: str) -> None:
+        """Queues the key anew, as soon as the database is there to take it."""
+        while True:
+            try:
+                return self._bot.store.inbox.wake_later(key, RETRY_SECONDS)
+            except AWAY:
+                if self.replica.leaving.wait(RETRY_SECONDS):
+                    raise
 
     def _wake(self, connection: Connection, key: str, delay: float) -> None:
         options = EnqueueOptions(workflow_name="work", queue_name=QUEUE, queue_partition_key=key)
@@ -117,7 +138,7 @@ class Queue:
         chores.prune(self._bot.store, self._history_days)
         before = (datetime.now(UTC) - timedelta(hours=1)).isoformat()
         while ended := self._client.list_workflows(
-            status=["SUCCESS", "ERROR", "CANCELLED"],
+            status=["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],
             completed_before=before,
             limit=500,
             load_input=False,
@@ -127,4 +148,4 @@ class Queue:
 
     def is_working(self, backlog_age: float) -> bool:
         stalled = min(backlog_age, time.time() - self._last_start) > STALLED_SECONDS
-        return self.replica.is_seated and not stalled
+        return self.replica.is_in_touch and not stalled

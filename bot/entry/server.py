@@ -1,14 +1,16 @@
 """`serve`: the store, the workers and the web server, started and stopped together."""
 
+import re
 import signal
 import socket
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 import structlog
 import uvicorn
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from bot.entry import logs
 from bot.entry.assembly import login_for
@@ -20,6 +22,7 @@ from bot.entry.webhook import create_app
 from bot.flows.context import Bot
 from bot.github.downloads import Storage
 from bot.github.transport import Transport
+from bot.store.database import TooNew
 from bot.store.store import Store
 
 log = structlog.get_logger()
@@ -64,7 +67,7 @@ def service(settings: Settings, host: str, port: int) -> Iterator[Service]:
 
 
 def _open_store(url: str) -> Store:
-    if not url.startswith(("sqlite:///", "postgres")) or ":memory:" in url:
+    if not re.match(r"sqlite:///[^?]|postgres(ql(\+psycopg)?)?://", url) or ":memory:" in url:
         raise Problem("BASELINE_BOT_DATABASE_URL should be sqlite:///FILE or postgresql://…")
     try:
         return Store(url)
@@ -72,16 +75,22 @@ def _open_store(url: str) -> Store:
         raise Problem("PostgreSQL needs the extra: pip install 'baseline-bot[postgres]'") from None
     except (ArgumentError, ValueError):
         raise Problem("BASELINE_BOT_DATABASE_URL is not a valid database URL") from None
-    except OperationalError as error:
+    except TooNew:
+        raise Problem("the database was written by a later version of baseline-bot; upgrade") from None
+    except DBAPIError as error:
         raise Problem(f"the database cannot be opened: {logs.redacted(str(error.orig))}") from None
 
 
 def run(settings: Settings, host: str, port: int) -> None:
     logs.configure(as_json=True)
+    stops, called_off = (signal.SIGTERM, signal.SIGINT), threading.Event()
+    for stop in stops:
+        signal.signal(stop, lambda *_: called_off.set())
     with service(settings, host, port) as running:
         # uvicorn stops on these, then sends them again; with a handler in place the exit stays orderly.
-        for stop in (signal.SIGTERM, signal.SIGINT):
+        for stop in stops:
             signal.signal(stop, running.web.handle_exit)
-        log.info("listening", url=running.url)
-        running.listen()
+        if not called_off.is_set():
+            log.info("listening", url=running.url)
+            running.listen()
     log.info("stopped")

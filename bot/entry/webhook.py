@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
+from starlette.requests import ClientDisconnect
 
 from bot.entry.metrics import Metrics
 from bot.entry.queue import Queue
@@ -62,10 +63,20 @@ def create_app(secret: str, store: Store, queue: Queue, metrics: Metrics) -> Fas
 
     def answer(status: int, outcome: str, detail: str = "") -> Response:
         metrics.events.labels(outcome).inc()
+        if status >= 400:
+            log.warning("delivery refused", outcome=outcome, detail=detail)
         return JSONResponse({"status": outcome} | ({"detail": detail} if detail else {}), status)
 
     @app.post("/webhook")
     async def webhook(request: Request) -> Response:
+        delivery = request.headers.get("x-github-delivery", "")[:100] or str(uuid.uuid4())
+        with structlog.contextvars.bound_contextvars(delivery=delivery):
+            try:
+                return await receive(request, delivery)
+            except ClientDisconnect:
+                return answer(400, "malformed", "the body broke off")
+
+    async def receive(request: Request, delivery: str) -> Response:
         body, header = await _body_of(request), request.headers.get
         if body is None:
             return answer(413, "too_large", f"the body is above the limit of {MAX_BODY_BYTES:,} bytes")
@@ -81,9 +92,7 @@ def create_app(secret: str, store: Store, queue: Queue, metrics: Metrics) -> Fas
             return answer(400, "malformed", str(error))
         if event is None:
             return answer(202, "ignored")
-        outcome = await intake.submit(
-            Arrival(header("x-github-delivery", "")[:100] or str(uuid.uuid4()), event)
-        )
+        outcome = await intake.submit(Arrival(delivery, event))
         if outcome == "unstored":
             return answer(503, outcome, "the database is away; the delivery will be asked for again")
         return answer(202, outcome)

@@ -1,15 +1,16 @@
 """What a server does unasked: sweeps that are due, checks that hang, missed deliveries, old rows."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
-from croniter import croniter
+from croniter import CroniterError, croniter
 
 from bot.core.config import Config
 from bot.core.events import Address, Chore, ConfigChanged, Event, Look, SweepDue
-from bot.flows.configs import setup_of
+from bot.flows.configs import Setup, setup_of
 from bot.flows.context import Bot
 from bot.github import app, webhooks
-from bot.github.errors import Refused
+from bot.github.errors import RateLimited, Refused
 from bot.github.login import AppLogin
 from bot.store.inbox import Arrival
 from bot.store.store import Store
@@ -31,13 +32,10 @@ def tick(store: Store) -> None:
     now = store.clock()
     known = {each.address.name: each for each in store.repositories.all()}
     for name, each in known.items():
-        config = setup_of(each.config)
-        if isinstance(config, Config) and config.sweep.cron:
-            due = croniter(config.sweep.cron, datetime.fromtimestamp(now, UTC)).get_prev(float)
-            # After downtime, one sweep makes up for all that were missed.
-            if due > each.swept_at:
-                store.inbox.add([Arrival(f"sweep {name} {due:.0f}", SweepDue(repo=each.address))])
-                store.repositories.mark_swept(name, due)
+        # After downtime, one sweep makes up for all that were missed.
+        if (due := _last_sweep_due(setup_of(each.config), now)) > each.swept_at:
+            store.inbox.add([Arrival(f"sweep {name} {due:.0f}", SweepDue(repo=each.address))])
+            store.repositories.mark_swept(name, due)
     stale = [each for each in store.reports.in_progress(now - STALE_CHECK_SECONDS) if each.repo in known]
     slot = now // STALE_CHECK_SECONDS
     store.inbox.add(
@@ -55,10 +53,22 @@ def tick(store: Store) -> None:
     store.inbox.wake_overdue(OVERDUE_SECONDS)
 
 
+def _last_sweep_due(setup: Setup, now: float) -> float:
+    if isinstance(setup, Config) and setup.sweep.cron:
+        # One repository's 30 February must not stop the others' chores.
+        with suppress(CroniterError):
+            return float(croniter(setup.sweep.cron, datetime.fromtimestamp(now, UTC)).get_prev(float))
+    return 0
+
+
 def start(store: Store) -> None:
-    now = store.clock()
-    store.inbox.add([Arrival(f"{kind} at {now}", Chore(kind=kind)) for kind in ("discover", "catch_up")])
+    store.inbox.add([Arrival(f"discover at {store.clock()}", Chore(kind="discover"))])
+    after_outage(store)
     tick(store)
+
+
+def after_outage(store: Store) -> None:
+    store.inbox.add([Arrival(f"catch up at {store.clock()}", Chore(kind="catch_up"))])
 
 
 def prune(store: Store, history_days: float) -> None:
@@ -78,7 +88,7 @@ def discover(bot: Bot) -> list[Event]:
     for installation in app.installations(bot.login):
         try:
             installed |= {address.name: address for address in app.repositories(bot.login, installation)}
-        except Refused:  # Suspended or removed this very moment, or behind an allow list.
+        except (Refused, RateLimited):  # Just suspended, behind an allow list, or busy: the others go on.
             installed |= {n: k.address for n, k in known.items() if k.address.installation == installation}
     for name in known.keys() - installed.keys():
         bot.store.repositories.forget(name)
@@ -101,5 +111,6 @@ def catch_up(bot: Bot) -> None:
     missed = [a for a in newest.values() if not inbox.has([a.delivery, f"asked again {a.id}"])]
     for attempt in reversed(missed):
         if attempt.event != "workflow_job" or len(missed) <= MAX_REDELIVERIES_WITH_JOBS:
-            app.redeliver(bot.login, attempt)
+            with suppress(Refused):  # It has expired meanwhile, and must not hold up the rest.
+                app.redeliver(bot.login, attempt)
         inbox.note(f"asked again {attempt.id}")

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import structlog
-from sqlalchemy.exc import OperationalError
 
+from bot.core.commands import Invocation, parse_commands
 from bot.core.config import Config
 from bot.core.errors import BadInput
 from bot.core.events import Chore, Commented, ConfigChanged, Event, Look, RunMoved, SweepDue
@@ -16,15 +16,23 @@ from bot.flows.configs import read_config
 from bot.flows.context import Bot, Context
 from bot.github.errors import BranchMoved, GitHubError, RateLimited, Refused, Unavailable
 from bot.report import trouble
+from bot.store.database import AWAY
 from bot.store.inbox import Arrival, Item, State
 
 MAX_ATTEMPTS = 12  # With the waits between them, about twenty minutes.
+# Only attempts that the process did not survive go beyond MAX_ATTEMPTS.
+MAX_STARTS = MAX_ATTEMPTS + 3
 LONGEST_WAIT = 300
 # A waiting command is tried whenever a run moves, and this often in case that event is lost.
 WAITING_SECONDS = 1_800
 CLOCK_SKEW = 0.25
+COMMITTING = ("update-expected", "flaky", "unflaky")
 
 log = structlog.get_logger()
+
+
+class NeverFinished(Exception):
+    """The process ended during every attempt. The work may be the cause, so it is not begun again."""
 
 
 def work(bot: Bot, key: str, before_write: Callable[[], None] = lambda: None) -> None:
@@ -35,9 +43,16 @@ def work(bot: Bot, key: str, before_write: Callable[[], None] = lambda: None) ->
     run_moved = any(isinstance(item.event, Look) and not item.event.can_wait for item in due)
     if any(item in due for item in looks):
         _attempt(bot, looks, _merged([i.event for i in looks if isinstance(i.event, Look)]), before_write)
-    for item in items:
-        if not isinstance(item.event, Look) and (item in due or (item.state is State.WAITING and run_moved)):
-            _attempt(bot, [item], item.event, before_write)
+    # Commands keep their order: `unflaky` must not overtake a `flaky` that is being tried again.
+    held_for = 0.0
+    for item in (item for item in items if not isinstance(item.event, Look)):
+        is_due = item in due or (item.state is State.WAITING and run_moved)
+        if is_due and held_for and isinstance(item.event, Commented):
+            bot.store.inbox.postpone([item], held_for, item.attempts)
+        elif is_due:
+            held_for = _attempt(bot, [item], item.event, before_write)
+        elif item.state is State.PENDING:
+            held_for = max(held_for, item.due_at - now)
 
 
 def _merged(looks: Sequence[Look]) -> Look:
@@ -46,11 +61,15 @@ def _merged(looks: Sequence[Look]) -> Look:
     return looks[-1].model_copy(update={"run_sha": run_sha, "can_wait": all(look.can_wait for look in looks)})
 
 
-def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callable[[], None]) -> None:
+def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callable[[], None]) -> float:
+    """Returns the seconds until the next attempt, if this one failed and there is to be another."""
     inbox, last = bot.store.inbox, items[-1]
     attempts = max(item.attempts for item in items) + 1
     with structlog.contextvars.bound_contextvars(**_about(last.delivery, event)):
+        inbox.begin(items, attempts)
         try:
+            if attempts > MAX_STARTS:
+                raise NeverFinished
             _follow_up(bot, last, _run(bot, event, last.received_at, before_write))
         except Waiting:
             inbox.postpone(items, WAITING_SECONDS, 0, State.WAITING)
@@ -58,19 +77,23 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
         except RateLimited as error:
             inbox.postpone(items, error.seconds + 1, attempts - 1)
             log.warning("rate limited", seconds=round(error.seconds))
-        except OperationalError:
-            raise  # Without the database nothing can be noted. The queue tries again.
+            return error.seconds + 1
         except Exception as error:
-            expected = isinstance(error, GitHubError | sweep.NoResults | BadInput)
+            expected = isinstance(error, (GitHubError, sweep.NoResults, BadInput, *AWAY))
             log.warning("attempt failed", attempt=attempts, error=str(error), exc_info=not expected)
-            if attempts < _attempts_for(error):
-                inbox.postpone(items, min(LONGEST_WAIT, 2 ** (attempts - 2)), attempts)
-            else:
-                _give_up(bot, items, event, error, before_write)
+            if attempts >= _attempts_for(error) and _give_up(bot, items, event, error, before_write):
+                return 0
+            # If the database is still away this fails too, and the queue tries again.
+            wait = min(LONGEST_WAIT, 2.0 ** (attempts - 2))
+            inbox.postpone(
+                items, wait, attempts if isinstance(error, NeverFinished) else min(attempts, MAX_ATTEMPTS)
+            )
+            return wait
         else:
             inbox.close(items)
             log.info("handled", events=len(items))
             bot.listener.finished(items[0], None)
+    return 0
 
 
 def _about(delivery: str, event: Event) -> dict[str, object]:
@@ -81,7 +104,7 @@ def _about(delivery: str, event: Event) -> dict[str, object]:
 
 
 def _attempts_for(error: Exception) -> int:
-    if isinstance(error, Unavailable | BranchMoved):
+    if isinstance(error, (Unavailable, BranchMoved, *AWAY)):
         return MAX_ATTEMPTS
     # A new token is sometimes refused for a moment.
     return 1 if isinstance(error, sweep.NoResults | BadInput) else 2
@@ -128,22 +151,20 @@ def _delay(bot: Bot, event: Event) -> float:
 
 def _give_up(
     bot: Bot, items: Sequence[Item], event: Event, error: Exception, before_write: Callable[[], None]
-) -> None:
+) -> bool:
+    """False if nobody can be told just now. The work then stays, and may yet succeed."""
     try:
         with suppress(Refused):
             if not isinstance(event, Chore):
                 _tell(bot.on(event.repo, before_write), items[-1], event, error)
-    except (Unavailable, RateLimited):
-        # Nobody can be told just now, so the work stays, and may yet succeed.
-        bot.store.inbox.postpone(items, LONGEST_WAIT, MAX_ATTEMPTS)
-        return
-    except OperationalError:
-        raise
+    except (Unavailable, RateLimited, *AWAY):
+        return False
     except Exception:
         log.exception("could not tell of the failure")
     bot.store.inbox.close(items, State.FAILED)
     log.error("failed for good", error=str(error))
     bot.listener.finished(items[0], error)
+    return True
 
 
 def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
@@ -157,7 +178,12 @@ def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
         case Look():
             report.tell_failure(context, event, problem, permission)
         case Commented():
-            answer.tell_failure(context, event, trouble.command_failed(problem, permission))
+            # Any attempt may have lost the answer to its commit, and finding out is what keeps failing.
+            commands = parse_commands(event.body, context.user.removesuffix("[bot]"))
+            commits = any(isinstance(c, Invocation) and c.command.name in COMMITTING for c in commands)
+            answer.tell_failure(
+                context, event, trouble.command_failed(problem, permission, is_unsure=commits)
+            )
         case RunMoved():
             numbers = {*context.store.reports.with_head(context.repo.name, event.sha)}
             _follow_up(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bot.core.events import Address
+from bot.github.errors import retry_read
 from bot.github.login import AppLogin
 
 MAX_LISTED_DELIVERIES = 30_000
@@ -37,5 +38,7 @@ def failed_attempts(login: AppLogin) -> Iterator[Attempt]:
         yield Attempt(each["id"], each["guid"], each["event"], each["action"], each["status_code"])
 
 
+@retry_read
 def redeliver(login: AppLogin, attempt: Attempt) -> None:
+    """Safe to repeat: the inbox knows a delivery that comes twice."""
     login.app.send("POST", f"/app/hook/deliveries/{attempt.id}/attempts")

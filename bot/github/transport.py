@@ -34,7 +34,7 @@ class Response:
     @property
     def graphql_error(self) -> str | None:
         errors = self.body.get("errors") if self.status == 200 and isinstance(self.body, dict) else None
-        return errors[0].get("type", "") if errors else None
+        return (errors[0].get("type") or "") if errors else None
 
     @property
     def wait(self) -> float | None:
@@ -51,7 +51,7 @@ class Response:
         return 60.0
 
     def checked(self) -> "Response":
-        if self.status >= 500:
+        if self.status >= 500 or self.status == 408:
             raise Unavailable(f"{self.request}: GitHub answered {self.status}")
         if self.status >= 300 and self.status != 302:
             needed = self.headers.get("x-accepted-github-permissions") if self.status == 403 else None

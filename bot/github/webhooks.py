@@ -54,7 +54,8 @@ def _pull(payload: Any) -> Event | None:
 
 def _comment(payload: Any) -> Event | None:
     comment, issue = payload["comment"], payload["issue"]
-    body = comment["body"] or ""
+    # JSON can spell half a surrogate pair, which could not be stored.
+    body = (comment["body"] or "").encode(errors="replace").decode()
     # With a person's token the bot's own comments are not a bot's, so its markers count too.
     if comment["user"]["type"] == "Bot" or body.startswith("<!-- baseline-bot:"):
         return None

@@ -21,8 +21,9 @@ def _explained(problem: str, permission: str | None, retry: str) -> str:
     return f"{md.code(problem, 400)}.\n\n{advice}"
 
 
-def command_failed(problem: str, permission: str | None) -> str:
-    return f"This could not be finished: {_explained(problem, permission, 'comment again')}"
+def command_failed(problem: str, permission: str | None, *, is_unsure: bool = False) -> str:
+    doubt = " A commit may have been made all the same: look at the branch first." if is_unsure else ""
+    return f"This could not be finished: {_explained(problem, permission, 'comment again')}{doubt}"
 
 
 def report_failed(problem: str, permission: str | None) -> str:

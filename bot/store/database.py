@@ -9,10 +9,28 @@ from typing import Any
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, make_url, text
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
+from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_random
 
 MIGRATION_LOCK = 0x62626F74
+# A process that is frozen, or cut off without a goodbye, loses its locks after this long.
+SILENCE_SECONDS = 30
+# Without these, a query to a host that has vanished waits for a quarter of an hour or more.
+POSTGRES_PATIENCE = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+}
+
+# The errors that a later try may not meet.
+AWAY = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+
+
+class TooNew(Exception):
+    """The database has been migrated by a later version."""
 
 
 def url_of(setting: str) -> URL:
@@ -27,15 +45,14 @@ class Database:
         self.engine = create_engine(
             self.url,
             pool_size=8,
-            max_overflow=24,
+            max_overflow=16,  # Three replicas fit PostgreSQL's default of 100 connections.
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
-            connect_args={"timeout": 30} if self.is_sqlite else {"connect_timeout": 5},
+            connect_args={"timeout": 30} if self.is_sqlite else POSTGRES_PATIENCE,
         )
         # SQLite's writers starve each other; a lock makes them queue.
         self._turn: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
-        if self.is_sqlite:
-            event.listen(self.engine, "connect", _use_write_ahead_log)
+        event.listen(self.engine, "connect", _use_write_ahead_log if self.is_sqlite else _end_silent_holds)
 
     def migrate(self) -> None:
         config = Config()
@@ -45,7 +62,10 @@ class Database:
             lock = "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"
             connection.execute(text(lock))
             config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise TooNew(str(error)) from None
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -72,5 +92,18 @@ class Database:
         return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced)
 
 
+# SQLite does not wait for its lock here, and two processes may meet on a new file.
+@retry(
+    retry=retry_if_exception_message(match="database is locked"),
+    wait=wait_random(max=0.05),
+    stop=stop_after_delay(30),
+    reraise=True,
+)
 def _use_write_ahead_log(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode=WAL")
+
+
+def _end_silent_holds(connection: Any, _record: object) -> None:
+    """A frozen replica's open transaction would keep its rows from all the others."""
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s'")
+    connection.commit()

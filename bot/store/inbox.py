@@ -99,6 +99,11 @@ class Inbox:
             for r in self._database.read(select(inbox).where(is_open).order_by(inbox.c.id))
         ]
 
+    def begin(self, items: Sequence[Item], attempts: int) -> None:
+        """Counts an attempt beforehand, since one that ends the process cannot be counted afterwards."""
+        rows = update(inbox).where(inbox.c.id.in_([item.id for item in items]))
+        self._database.write(rows.values(attempts=attempts))
+
     def close(self, items: Sequence[Item], state: State = State.DONE) -> None:
         self._database.write(update(inbox).where(inbox.c.id.in_([i.id for i in items])).values(state=state))
 
@@ -109,6 +114,10 @@ class Inbox:
         with self._database.transaction() as connection:
             connection.execute(rows.values(state=state, attempts=attempts, due_at=self._clock() + delay))
             self.wake(connection, items[0].event.key, delay)
+
+    def wake_later(self, key: str, delay: float) -> None:
+        with self._database.transaction() as connection:
+            self.wake(connection, key, delay)
 
     def note(self, delivery: str) -> None:
         """Remembers that something was done, for as long as deliveries are remembered."""
