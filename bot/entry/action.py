@@ -5,15 +5,19 @@ import os
 from pathlib import Path
 from typing import Any
 
-from bot.core.events import Address, Event, Look, SweepDue
+from bot.core.config import CONFIG_PATH
+from bot.core.events import Address, Chore, Event, Look, SweepDue
 from bot.entry import logs
 from bot.entry.assembly import passing_bot
 from bot.entry.errors import Problem
 from bot.entry.settings import read_settings
 from bot.flows.context import Bot, Listener
 from bot.flows.intake import accept, drain
+from bot.github import pulls
+from bot.github.errors import GitHubError, Refused
 from bot.github.repo import address_of
 from bot.github.webhooks import BadPayload, parse_event
+from bot.report import markdown, trouble
 from bot.store.inbox import Arrival, Item
 
 # A job's minutes cost money, so it does not sit out an hour's rate limit.
@@ -23,13 +27,15 @@ PATIENCE_SECONDS = 90
 class _Outcome(Listener):
     def __init__(self) -> None:
         self.texts: list[str] = []
-        self.errors: list[Exception] = []
+        self.problems: list[str] = []
 
     def reported(self, markdown: str) -> None:
         self.texts.append(markdown)
 
     def finished(self, item: Item, error: Exception | None) -> None:
-        self.errors += [error] if error else []
+        if error:
+            permission = error.permission if isinstance(error, Refused) else None
+            self.problems.append(trouble.refusal(str(error), permission))
 
 
 def handle_event() -> int:
@@ -42,30 +48,48 @@ def handle_event() -> int:
     outcome = _Outcome()
     with passing_bot(read_settings(), outcome) as bot:
         try:
-            event = _event(bot, name, json.loads(Path(path).read_bytes()))
-        except (BadPayload, ValueError) as error:
-            raise Problem(f"{path}: {error}") from None
-        accept(bot.store, [Arrival(name, event)] if event else [])
-        finished = drain(bot, PATIENCE_SECONDS)
-    problems = [
-        *map(str, outcome.errors),
-        *([] if finished else ["GitHub is unavailable or its rate limit is reached"]),
-    ]
+            _work_off(bot, name, Path(path), outcome)
+        except GitHubError as error:
+            outcome.problems.append(str(error))
+    problems = [logs.redacted(" ".join(problem.split())) for problem in outcome.problems]
     for problem in problems:
-        print(f"::error::{logs.redacted(' '.join(problem.split()))}")
+        print(f"::error::{problem}")
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        texts = [*(f"🚫 {markdown.code(problem, 400)}" for problem in problems), *outcome.texts]
         with Path(summary).open("a", encoding="utf-8") as file:
-            file.writelines(f"{text}\n\n" for text in dict.fromkeys(outcome.texts))
+            file.writelines(f"{text}\n\n" for text in dict.fromkeys(texts))
     return int(bool(problems))
 
 
+def _work_off(bot: Bot, name: str, path: Path, outcome: _Outcome) -> None:
+    try:
+        event = _event(bot, name, json.loads(path.read_bytes()))
+    except (BadPayload, ValueError) as error:
+        raise Problem(f"{path}: {error}") from None
+    if event is None or isinstance(event, Chore):
+        print(f"This {name} event asks nothing of the bot.")
+        return
+    accept(bot.store, [Arrival(name, event)])
+    if not drain(bot, PATIENCE_SECONDS):
+        outcome.problems.append("GitHub is unavailable or its rate limit is reached; run this job again")
+    known = bot.store.repositories.get(event.repo.name)
+    if known and known.config is None:
+        # A server leaves such a repository alone, but whoever added this job expects a report.
+        print(f"::warning::{event.repo.default_branch} has no {CONFIG_PATH}; `baseline-bot init` writes one")
+
+
 def _event(bot: Bot, name: str, payload: Any) -> Event | None:
+    if not isinstance(payload, dict):
+        raise BadPayload(f"this is not GitHub's payload for a {name} event")
     if name not in ("schedule", "workflow_dispatch"):
         return parse_event("pull_request" if name == "pull_request_target" else name, payload)
     number = str((payload.get("inputs") or {}).get("pr") or "").strip().removeprefix("#")
     if number and not number.isdecimal():
         raise Problem(f"the input `pr` should be a pull request's number, not '{number}'")
-    return Look(repo=_address(bot), number=int(number)) if number else SweepDue(repo=_address(bot))
+    address = _address(bot)
+    if number and pulls.get(bot.on(address).repo, int(number)) is None:
+        raise Problem(f"{address.name} has no pull request {number}")
+    return Look(repo=address, number=int(number)) if number else SweepDue(repo=address)
 
 
 def _address(bot: Bot) -> Address:

@@ -1,5 +1,7 @@
 """The local checkout: where it starts, and its files."""
 
+import re
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -24,8 +26,32 @@ def own_config(root: Path) -> Config | None:
     return parse_config(read(root / CONFIG_PATH), PRESETS) if (root / CONFIG_PATH).is_file() else None
 
 
-def preset_config() -> Config:
-    return parse_config(PRESETS[DEFAULT_PRESET].encode(), PRESETS, f"preset {DEFAULT_PRESET}")
+def preset_config(name: str = DEFAULT_PRESET) -> Config:
+    return parse_config(PRESETS[name].encode(), PRESETS, f"preset {name}")
+
+
+def _git(root: Path, *arguments: str) -> str:
+    """Nothing where there is no git or no repository: an unpacked archive is a checkout too."""
+    try:
+        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, check=False)
+    except FileNotFoundError:
+        return ""
+    return done.stdout.decode(errors="replace")
+
+
+def remotes(root: Path) -> list[str]:
+    """As OWNER/NAME. `upstream` comes first, since a fork's CI rarely has the GPUs."""
+    found = re.findall(
+        r"(?m)^(\S+)\t\S*[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/? \(fetch\)", _git(root, "remote", "-v")
+    )
+    return [name for _, name in sorted(found, key=lambda pair: (pair[0] != "upstream", pair[0] != "origin"))]
+
+
+def csv_paths(root: Path) -> list[str]:
+    """Those that git tracks, so that the output of a local run is not taken for a baseline."""
+    tracked = _git(root, "ls-files", "-z").split("\0")[:-1]
+    paths = tracked or (file.relative_to(root).as_posix() for file in root.rglob("*.csv"))
+    return sorted(path for path in paths if path.endswith(".csv") and (root / path).is_file())
 
 
 def save(root: Path, edits: Mapping[str, FileEdit]) -> None:

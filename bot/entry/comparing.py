@@ -3,16 +3,20 @@
 import os
 import shlex
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.core.assessment import Assessment
 from bot.core.config import Config
+from bot.core.judgement import Judgement
+from bot.core.results import Cause, Gap, Why
+from bot.core.runs import Job
 from bot.core.update import Request, UnknownName, plan_update
 from bot.entry import checkout
 from bot.entry.errors import Problem
 from bot.entry.local import judge_files
 from bot.report import comment, terminal, updates
+from bot.report.markdown import one_line
 from bot.report.patch import render_patch
 
 
@@ -36,16 +40,30 @@ class Inputs:
         return shlex.join(words)
 
 
-def _assess(inputs: Inputs) -> tuple[Path | None, Config, Assessment]:
-    if inputs.repo is None:
-        if inputs.pr or inputs.sha or not (inputs.actual and inputs.expected):
-            raise Problem("give --actual and --expected, or --repo with --pr or --sha")
-        judged = judge_files(
-            inputs.actual, inputs.expected, inputs.flaky, inputs.platform, inputs.metric, inputs.complete
-        )
-        if not inputs.expected.exists():
-            print(f"note: {inputs.expected} does not exist yet", file=sys.stderr)
-        return judged.root, judged.config, Assessment("", judged.judgement)
+@dataclass(frozen=True)
+class _Found:
+    root: Path | None
+    config: Config
+    assessment: Assessment
+    judgement: Judgement
+
+
+def _find(inputs: Inputs) -> _Found:
+    return _in_files(inputs) if inputs.repo is None else _in_ci(inputs, inputs.repo)
+
+
+def _in_files(inputs: Inputs) -> _Found:
+    if inputs.pr or inputs.sha or not inputs.actual:
+        raise Problem("give --actual and --expected, or --repo with --pr or --sha")
+    judged = judge_files(
+        inputs.actual, inputs.expected, inputs.flaky, inputs.platform, inputs.metric, inputs.complete
+    )
+    if inputs.expected and not any(baseline.table for baseline in judged.judgement.baselines.values()):
+        print(f"note: {inputs.expected} does not exist yet", file=sys.stderr)
+    return _Found(judged.root, judged.config, Assessment("", judged.judgement), judged.judgement)
+
+
+def _in_ci(inputs: Inputs, repo: str) -> _Found:
     if bool(inputs.pr) == bool(inputs.sha):
         raise Problem("--repo goes with either --pr or --sha")
     if inputs.actual or inputs.expected or inputs.flaky or inputs.metric or inputs.complete:
@@ -54,40 +72,36 @@ def _assess(inputs: Inputs) -> tuple[Path | None, Config, Assessment]:
         )
     from bot.entry.remote import assess_remote  # Local files must not pay for GitHub's client.
 
-    root = checkout.root_of(Path.cwd())
-    config, assessment = assess_remote(inputs.repo, inputs.pr, inputs.sha, root)
-    if not assessment.has_results:
-        print(f"NO_RESULT: no watched run has results for {assessment.head[:7]}", file=sys.stderr)
-    elif assessment.running:
-        print("NO_RESULT: the benchmarks are still running, so these results are not all", file=sys.stderr)
-    return root, config, assessment
+    root, config, assessment = assess_remote(repo, inputs.pr, inputs.sha)
+    # A check run can stay in progress, or not exist. An exit code cannot, so here those are gaps.
+    silent = {s.run.workflow: "still running" for s in assessment.standings if s.running}
+    if not (silent or assessment.has_results):
+        silent = {", ".join(config.workflows): f"no run has results for {assessment.head[:7]}"}
+    gaps = [Gap(Job(name), Cause(Why.NOT_FED, diagnosis=words)) for name, words in silent.items()]
+    judgement = replace(assessment.judgement, gaps=[*assessment.judgement.gaps, *gaps])
+    return _Found(root, config, assessment, judgement)
 
 
-def _exit_code(inputs: Inputs, assessment: Assessment, *, blocked: bool) -> int:
-    for error in assessment.judgement.errors:
-        print(f"error: {error}", file=sys.stderr)
-    unfinished = inputs.repo is not None and (assessment.running or not assessment.has_results)
-    return 2 if assessment.judgement.errors else int(blocked or unfinished)
+def _exit_code(judgement: Judgement, *, blocked: bool) -> int:
+    for error in judgement.errors:
+        print(f"error: {one_line(str(error), 1_000)}", file=sys.stderr)
+    return 2 if judgement.errors else int(blocked)
 
 
 def check(inputs: Inputs, form: str) -> int:
     if inputs.repo and inputs.platform:
         raise Problem("with --repo, each job's name gives its platform; --platform is for `update`")
-    _, _, assessment = _assess(inputs)
-    judgement = assessment.judgement
+    found = _find(inputs)
+    judgement = found.judgement
     if form == "json":
         print(terminal.as_json(judgement))
     elif form == "markdown":
-        print(comment.render_report(assessment, local=True))
-    elif inputs.repo is None or assessment.has_results:
-        print(
-            "\n".join(
-                terminal.check_lines(judgement, inputs.update_command(), changes_only=bool(inputs.repo))
-            )
-        )
-    if form == "text" and os.environ.get("GITHUB_ACTIONS") == "true":
-        sys.stdout.writelines(f"{line}\n" for line in terminal.annotations(judgement))
-    return _exit_code(inputs, assessment, blocked=judgement.blocks)
+        print(comment.render_report(found.assessment, local=True))
+    else:
+        lines = terminal.check_lines(judgement, inputs.update_command(), changes_only=bool(inputs.repo))
+        notes = terminal.annotations(judgement) if os.environ.get("GITHUB_ACTIONS") == "true" else ()
+        print("\n".join([*lines, *notes]))
+    return _exit_code(judgement, blocked=judgement.blocks)
 
 
 def update(
@@ -95,17 +109,17 @@ def update(
 ) -> int:
     if remove and not models:
         raise Problem("--remove needs the name of a model")
-    root, config, assessment = _assess(inputs)
-    if root is None:
-        raise Problem("run this in a checkout of the repository: that is where it writes")
-    judgement = assessment.judgement
+    found = _find(inputs)
+    if found.root is None:
+        raise Problem(f"run this in a checkout of {inputs.repo}: that is where it writes")
+    judgement = found.judgement
     request = Request(tuple(models), inputs.platform if inputs.repo else None, with_trunk, remove)
     try:
-        planned = plan_update(judgement, config.update, request)
+        planned = plan_update(judgement, found.config.update, request)
     except UnknownName as error:
         raise Problem(terminal.unknown_name(error)) from None
     if not dry_run:
-        checkout.save(root, planned.files)
+        checkout.save(found.root, planned.files)
     if form == "json":
         print(terminal.as_json(judgement))
     elif form == "markdown":
@@ -113,4 +127,4 @@ def update(
     else:
         print("\n".join(terminal.update_lines(planned, judgement.gaps, dry_run=dry_run)))
         print(render_patch(planned.files) if dry_run else "", end="")
-    return _exit_code(inputs, assessment, blocked=any(not gap.unstable for gap in judgement.gaps))
+    return _exit_code(judgement, blocked=any(not gap.unstable for gap in judgement.gaps))

@@ -30,32 +30,52 @@ class Judged:
 
 def judge_files(
     actuals: Sequence[Path],
-    expected: Path,
+    expected: Path | None,
     flaky_files: Sequence[Path],
     platform: str | None,
     metrics: Sequence[str],
     complete: bool,
 ) -> Judged:
     # Not `resolve`: a baseline that is a link belongs to the platform whose folder holds the link.
-    expected, preset = Path(os.path.abspath(expected)), checkout.preset_config()  # noqa: PTH100
-    root = (
-        checkout.root_of(expected.parent, *preset.flaky_paths) or checkout.root_of(Path.cwd()) or Path.cwd()
-    )
+    place = Path(os.path.abspath(expected or actuals[0]))  # noqa: PTH100
+    preset = checkout.preset_config()
+    root = checkout.root_of(place.parent, *preset.flaky_paths) or checkout.root_of(Path.cwd()) or Path.cwd()
     config = checkout.own_config(root) or preset
-    path = (expected.relative_to(root) if expected.is_relative_to(root) else expected).as_posix()
+    path = (place.relative_to(root) if place.is_relative_to(root) else place).as_posix()
     flaky = FlakyList(_flaky_entries(root, config, preset, flaky_files))
 
-    files = {path: checkout.read(expected)} if expected.exists() else {}
-    feed = feed_of_path(config, path) or _guessed_feed(config, preset, path, files.get(path))
+    files = {path: checkout.read(expected)} if expected and expected.exists() else {}
+    if expected:
+        feeds = _named_feeds(config, path) or [_guessed_feed(config, preset, path, files.get(path))]
+    else:
+        feeds = _floor_feeds(config, path, actuals)
     listed = {entry.platform for entry in flaky.entries}
-    in_path = next((part for part in reversed(PurePosixPath(path).parent.parts) if part in listed), None)
-    feed = replace(feed, platform=platform or feed.platform or in_path or "")
-    files = files or _stand_ins(root, expected, feed)
+    in_path = next((part for part in reversed(PurePosixPath(path).parent.parts) if part in listed), "")
+    feeds = [replace(feed, platform=platform or feed.platform or in_path) for feed in feeds]
+    files = files or (_stand_ins(root, place, feeds[0]) if expected else {})
 
-    results = [_result(feed, actual, files, metrics, complete) for actual in dict.fromkeys(actuals)]
+    results = [_result(feeds, actual, files, metrics, complete) for actual in dict.fromkeys(actuals)]
     baseline = load_baseline([result.feed for result in results], files)
     findings, gaps = judge(baseline, results, flaky)
     return Judged(root, config, Judgement(results, {path: baseline}, findings, gaps))
+
+
+def _named_feeds(config: Config, path: str) -> list[Feed]:
+    """Entries can share a baseline, each filling its own columns from its own file."""
+    owner = feed_of_path(config, path)
+    if owner is None:
+        return []
+    # A fallback's template does not say whose file it is; the baseline's may.
+    values = {**(match_end(owner.benchmark.baseline or "", path, config.vars) or {}), **owner.values}
+    sharing = (entry for entry in config.benchmarks if entry.baseline == owner.benchmark.baseline)
+    return [feed_for_file(entry, path, values) for entry in sharing]
+
+
+def _floor_feeds(config: Config, path: str, actuals: Sequence[Path]) -> list[Feed]:
+    feeds = [feed_for_file(entry, path, config.vars) for entry in config.benchmarks if not entry.baseline]
+    if not all(any(_fields_in(actual, feed) is not None for feed in feeds) for actual in actuals):
+        raise Problem("--expected is missing; only a file that the config holds to a floor needs none")
+    return feeds
 
 
 def _flaky_entries(root: Path, config: Config, preset: Config, named: Sequence[Path]) -> Iterator[FlakyEntry]:
@@ -103,13 +123,18 @@ def _stand_ins(root: Path, expected: Path, feed: Feed) -> dict[str, bytes]:
     return {file.relative_to(root).as_posix(): checkout.read(file) for file in inside}
 
 
-def _result(
-    feed: Feed, actual: Path, files: dict[str, bytes], metrics: Sequence[str], complete: bool
-) -> Result:
-    # With no job to go by, the actual's own name fills in what the baseline's path does not.
+def _fields_in(actual: Path, feed: Feed) -> dict[str, str] | None:
     name = actual.absolute().as_posix()
     matches = (match_end(glob, name, known) for known in (feed.values, {}) for glob in feed.benchmark.actual)
-    fields = next((match for match in matches if match is not None), {})
+    return next((match for match in matches if match is not None), None)
+
+
+def _result(
+    feeds: Sequence[Feed], actual: Path, files: dict[str, bytes], metrics: Sequence[str], complete: bool
+) -> Result:
+    # With no job to go by, the actual's own name picks the entry, and fills in what the path does not.
+    feed = next((feed for feed in feeds if _fields_in(actual, feed) is not None), feeds[0])
+    fields = _fields_in(actual, feed) or {}
     feed = replace(feed, measures=measures_of(feed.benchmark, {**fields, **feed.values}))
     feed = _with_metrics(feed, files, metrics)
     data, named = checkout.read(actual), {key: fields[key] for key in feed.benchmark.key if key in fields}

@@ -22,6 +22,7 @@ from bot.flows.context import Context, Listener, Project
 from bot.flows.snapshots import folders_of
 from bot.flows.sweep import NoResults, plan_sweep, sweep
 from bot.github import commits, pulls, runs
+from bot.github.errors import Refused
 from bot.github.repo import address_of
 from bot.report import sweep as words
 from bot.report.patch import render_patch
@@ -45,7 +46,13 @@ def connected(name: str) -> Iterator[Context]:
         Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
         passing_bot(read_settings(), _ProgressBar(progress)) as bot,
     ):
-        yield bot.on(address_of(bot.login, name))
+        try:
+            address = address_of(bot.login, name)
+        except Refused as error:
+            if error.status != 404:
+                raise
+            raise Problem(f"there is no repository {name}, or the token or App may not see it") from None
+        yield bot.on(address)
 
 
 def repository_config(context: Context) -> Config | None:
@@ -66,19 +73,21 @@ def tracked_files(root: Path, config: Config) -> dict[str, bytes]:
     return {path: checkout.read(file) for path, file in named.items() if config.is_tracked(path)}
 
 
-def assess_remote(
-    name: str, number: int | None, sha: str | None, root: Path | None
-) -> tuple[Config, Assessment]:
-    """CI's results against the checkout's files; outside a checkout, against the commit's own."""
+def assess_remote(name: str, number: int | None, sha: str | None) -> tuple[Path | None, Config, Assessment]:
+    """CI's results against the checkout's files; outside its checkout, against the commit's own."""
+    root = checkout.root_of(Path.cwd())
     with connected(name) as context:
         config = (
             (root and checkout.own_config(root)) or repository_config(context) or checkout.preset_config()
         )
+        files = tracked_files(root, config) if root else None
+        if root and not files and name.lower() not in map(str.lower, checkout.remotes(root)):
+            root = files = None  # Another project's checkout.
         project = context.under(config)
         pull = pulls.get(project.repo, number) if number else _as_pull(project, sha or "")
         if pull is None:
             raise Problem(f"{name} has no pull request {number}")
-        return config, assess(project, pull, files=tracked_files(root, config) if root else None)
+        return root, config, assess(project, pull, files=files)
 
 
 def _as_pull(project: Project, ref: str) -> Pull:

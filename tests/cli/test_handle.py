@@ -1,0 +1,129 @@
+"""`handle`: each event is a job of its own, with a new token and nothing remembered."""
+
+import pytest
+
+from bot.report.replies import CANNOT_WAIT
+from tests.support.cli import writes
+from tests.support.world import CONFIG_PATH, CUDA, bench, csv, job, replies, report, verdicts
+
+BETTER = {"vision_maskrcnn": "pass,29"}
+READ = {"actions": "read", "contents": "read"}
+
+
+def test_a_runs_end_makes_one_report_however_often_it_is_handled(shell, repo):
+    pull = repo.open_pull()
+    bench(pull, cuda=BETTER)
+
+    assert [shell.handle(repo, "workflow_run").code for _ in range(2)] == [0, 0]
+
+    assert verdicts(pull) == [("IMPROVED", "vision_maskrcnn", "cuda")]
+    assert [comment.edits for comment in pull.comments] == [0]
+    assert [check.conclusion for check in repo.checks] == ["failure"]
+    assert shell.summary.strip() == report(pull).partition("\n")[2].strip()
+
+
+def test_the_check_turns_green_although_no_event_follows_the_commit(shell, repo):
+    pull = repo.open_pull()
+    bench(pull, cuda=BETTER)
+    shell.handle(repo, "workflow_run")
+    pull.say("@bot update-expected")
+
+    assert shell.handle(repo, "issue_comment").code == 0
+
+    assert (pull.read(CUDA), pull.check.conclusion) == (csv(BETTER), "success")
+    (reply,) = replies(pull)
+    assert reply in shell.summary
+
+
+def test_a_command_cannot_wait(shell, repo):
+    pull = repo.open_pull()
+    job(pull.start_run("benchmarks"), "cuda", BETTER)
+    pull.say("@bot update-expected")
+
+    assert shell.handle(repo, "issue_comment").code == 0
+    assert (replies(pull), pull.read(CUDA)) == ([CANNOT_WAIT], csv())
+
+
+def test_a_token_that_cannot_create_checks_sets_a_status(shell, repo):
+    pull = repo.open_pull()
+    bench(pull, cuda=BETTER)
+
+    assert shell.handle(repo, "workflow_run", **READ, pull_requests="write", statuses="write").code == 0
+    assert [(s.context, s.state, s.sha) for s in repo.statuses] == [("baselines", "failure", pull.head_sha)]
+    assert (repo.checks, len(verdicts(pull))) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("event", "payload"),
+    [("schedule", {"schedule": "0 3 * * *"}), ("workflow_dispatch", {"inputs": {"pr": ""}})],
+)
+def test_a_schedule_or_a_bare_dispatch_sweeps(shell, repo, event, payload):
+    for number in range(3):
+        repo.commit("main", {"src/a.py": str(number)})
+        bench(repo, cuda=BETTER)
+
+    assert shell.handle(repo, event, payload).code == 0
+    assert repo.pulls[0].read(CUDA) == csv(BETTER)
+    assert "/pull/1" in shell.summary
+
+
+@pytest.mark.parametrize("number", ["1", " #1", 1])
+def test_a_dispatch_reports_on_the_pull_request_that_it_names(shell, repo, number):
+    pull = repo.open_pull()
+    bench(pull)
+    assert shell.handle(repo, "workflow_dispatch", {"inputs": {"pr": number}}).code == 0
+    assert pull.check.conclusion == "success"
+
+
+def test_a_sweep_without_results_fails_the_job(shell, repo):
+    done = shell.handle(repo, "schedule", {})
+    assert (done.code, done.out.startswith("::error::"), len(repo.issues)) == (1, True, 1)
+    assert shell.summary.startswith("🚫")
+
+
+def test_a_missing_permission_fails_the_job_and_is_named(shell, repo):
+    bench(repo.open_pull())
+    done = shell.handle(repo, "workflow_run", **READ, pull_requests="read", checks="write")
+    assert done.code == 1
+    assert "=write" in done.out
+    assert "=write" in shell.summary
+
+
+@pytest.mark.parametrize(("event", "payload"), [("workflow_run", None), ("schedule", {})])
+def test_a_long_rate_limit_fails_the_job(shell, repo, hub, event, payload):
+    bench(repo.open_pull())
+    hub.limit(repo.installation, 3600)
+    done = shell.handle(repo, event, payload)
+    assert (done.code, "rate limit" in done.out) == (1, True)
+
+
+def test_chat_costs_no_request(shell, repo, hub):
+    repo.open_pull().say("Looks good to me.")
+    assert shell.handle(repo, "issue_comment").code == 0
+    assert hub.requests == []
+
+
+def test_a_missing_config_is_pointed_out_in_the_job_only(shell, repo, hub):
+    repo.commit("main", {CONFIG_PATH: None})
+    bench(repo.open_pull())
+    done = shell.handle(repo, "workflow_run")
+    assert (done.code, done.out.startswith("::warning::main has no"), writes(hub)) == (0, True, [])
+
+
+@pytest.mark.parametrize(
+    ("event", "payload", "words"),
+    [
+        ("workflow_dispatch", {"inputs": {"pr": "seven"}}, "not 'seven'"),
+        ("workflow_dispatch", {"inputs": {"pr": "7"}}, "has no pull request 7"),
+        ("workflow_run", {"action": "completed"}, "not GitHub's payload"),
+        ("schedule", [], "not GitHub's payload"),
+    ],
+)
+def test_bad_events(shell, repo, event, payload, words):
+    done = shell.handle(repo, event, payload)
+    assert (done.code, words in done.err) == (2, True)
+
+
+def test_outside_actions_it_says_where_it_belongs(shell):
+    done = shell("handle")
+    assert (done.code, "inside a GitHub Actions job" in done.err) == (2, True)
