@@ -1,6 +1,7 @@
 """The command line. Each command imports its own code, so that `check` starts quickly."""
 
 import gc
+import io
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -28,12 +29,17 @@ class Format(StrEnum):
     json = "json"
 
 
+class Document(StrEnum):
+    config = "config"
+    flaky = "flaky"
+
+
 def examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  baseline-bot {line}" for line in lines)
 
 
 Actuals = Annotated[list[Path] | None, Option(metavar="CSV", help="Measured results. Repeat it for shards.")]
-Expected = Annotated[Path | None, Option(metavar="CSV", help="The baseline.")]
+Expected = Annotated[Path | None, Option(metavar="CSV", help="The baseline. A floor needs none.")]
 Flaky = Annotated[
     list[Path] | None, Option(metavar="FILE", help="A further flaky list: YAML, or a checker script.")
 ]
@@ -67,7 +73,7 @@ def _options(
     pass
 
 
-@app.command()
+@app.command(epilog=examples("demo"))
 def demo() -> None:
     """Play the whole story on a local stand-in for GitHub. It needs no account."""
     from bot.entry.demo import play
@@ -137,6 +143,38 @@ def update(
     )
 
 
+@app.command(epilog=examples("init", "init --repo acme/kernels --workflow benchmarks --force"))
+def init(
+    repo: Annotated[str | None, Option(metavar="O/R", help="By default, the checkout's git remote.")] = None,
+    workflow: Annotated[
+        str | None, Option(metavar="NAME", help="The benchmark workflow; by default one that uploads CSVs.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace the config that is there.")] = False,
+) -> None:
+    """Write a config for this checkout. It goes by the CSVs here and by the latest benchmark run."""
+    from bot.entry.init import write_config
+
+    write_config(repo, workflow, force=force)
+
+
+@app.command(epilog=examples("doctor --repo acme/kernels"))
+def doctor(
+    repo: Annotated[str | None, Option(metavar="O/R", help="By default, the checkout's git remote.")] = None,
+) -> None:
+    """Try the checkout's config on the latest run. It writes nothing, and exits 1 on a problem."""
+    from bot.entry.doctor import examine
+
+    raise Exit(examine(repo))
+
+
+@app.command(epilog=examples("schema > .github/baseline-bot.schema.json", "schema flaky"))
+def schema(of: Annotated[Document, Argument(help="The file to describe.")] = Document.config) -> None:
+    """Print a JSON Schema, for editors."""
+    from bot.core.schemas import config_schema, flaky_schema
+
+    print(config_schema() if of is Document.config else flaky_schema())
+
+
 @app.command(epilog=examples("serve --host 0.0.0.0 --env-file baseline-bot.env"))
 def serve(
     host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
@@ -145,7 +183,7 @@ def serve(
         Path | None, Option(exists=True, dir_okay=False, help="Settings, as `register` writes them.")
     ] = None,
 ) -> None:
-    """Receive GitHub's webhooks: POST /webhook, GET /healthz, GET /metrics."""
+    """Receive GitHub's webhooks. The routes are POST /webhook, GET /healthz and GET /metrics."""
     from bot.entry.server import run
     from bot.entry.settings import read_settings
 
@@ -162,9 +200,9 @@ def sweep(repo: Repository, dry_run: DryRun = False) -> None:
     raise Exit(0 if had_results else 1)
 
 
-@app.command()
+@app.command(epilog=examples("handle    # as a step, with GITHUB_TOKEN in its env"))
 def handle() -> None:
-    """Handle the one event of a GitHub Actions job, with the job's token and no stored state."""
+    """Handle the one event of a GitHub Actions job. It needs no server. Exits 1 if the work failed."""
     from bot.entry.action import handle_event
 
     raise Exit(handle_event())
@@ -184,7 +222,7 @@ def register(
         bool, Option("--no-browser", help="Print the address to visit instead of opening it.")
     ] = False,
 ) -> None:
-    """Create the GitHub App that `serve` acts as, and write its settings to a file."""
+    """Create the GitHub App that `serve` acts as. Its settings go to a file that only you can read."""
     from bot.entry.register import register
 
     register(url, org, name, output, not no_browser)
@@ -193,6 +231,9 @@ def register(
 def main() -> None:
     # Imports make many objects and little garbage: looking for it less often starts `check` sooner.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows, or a Latin-1 locale, has no spelling for the report's symbols.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="baseline-bot")
     except (Problem, BadInput) as error:
