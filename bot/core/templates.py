@@ -44,13 +44,14 @@ def pattern_of(template: str, values: Mapping[str, str], unknown: str = "[^/]*")
 
 
 @lru_cache(maxsize=4096)
-def _ending(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:^|/){pattern}\Z")
+def _ending(template: str, values: tuple[tuple[str, str], ...]) -> re.Pattern[str]:
+    return re.compile(rf"(?:^|/){pattern_of(template, dict(values), unknown='[^/]+')}\Z")
 
 
 def match_end(template: str, path: str, values: Mapping[str, str]) -> dict[str, str] | None:
     """The captured fields, if the glob matches the last whole parts of the path."""
-    match = _ending(pattern_of(template, values, unknown="[^/]+")).search(path)
+    used = tuple((name, values[name]) for name in fields_of(template) if name in values)
+    match = _ending(template, used).search(path)
     return match.groupdict() if match else None
 
 

@@ -36,7 +36,7 @@ def find_twins(
     }
     if not moves:
         return []
-    baselines = _readable(config, files)
+    baselines = _readable(config, files, {*files} - {*ran} | {*moves.values()})
     untested = [baseline for path, baseline in baselines.items() if path not in ran]
     likeness: dict[tuple[str, str], float] = {}
     twins = []
@@ -51,9 +51,9 @@ def find_twins(
     return twins
 
 
-def _readable(config: Config, files: Files) -> dict[str, Baseline]:
+def _readable(config: Config, files: Files, paths: Collection[str]) -> dict[str, Baseline]:
     baselines = {}
-    for path in files:
+    for path in sorted(files.keys() & paths):
         if feed := feed_of_path(config, path):
             try:
                 baselines[path] = load_baseline([feed], files)

@@ -11,9 +11,9 @@ from bot.core.pulls import Pull
 from bot.flows.collect import collect
 from bot.flows.context import Project
 from bot.flows.diagnose import with_causes
-from bot.flows.lineage import built_on, lineage_of, standings_of
+from bot.flows.lineage import built_on, standings_of
 from bot.flows.snapshots import snapshot
-from bot.flows.trunk import starters, trunk_view
+from bot.flows.trunk import past_under, starters, trunk_view
 from bot.presets import PRESETS
 
 
@@ -21,13 +21,14 @@ def assess(
     project: Project, pull: Pull, asked_at: datetime | None = None, files: Files | None = None
 ) -> Assessment:
     """`asked_at` leaves out later runs. `files` stands in for the head's own, as a local checkout does."""
-    config, lineage = project.config, lineage_of(project, pull)
-    standings = standings_of(project, pull, lineage, asked_at)
+    config = project.config
+    lineage, standings = standings_of(project, pull, asked_at)
     if not standings and not lineage.edits_tracked_files:
         return Assessment(pull.head, Judgement())
-    reading = project.bot.pool.submit(snapshot, project, pull.head)
+    reading = project.meanwhile(lambda: snapshot(project, pull.head))
+    placing = project.meanwhile(lambda: [(s, past_under(project, lineage, s)) for s in standings])
     results = collect(project, standings)
-    committed = reading.result()
+    committed, pasts = reading.result(), placing.result()
     results = with_causes(project, results)
 
     fork_sha = lineage.fork_point.sha
@@ -41,18 +42,17 @@ def assess(
     )
     judgement = judge_all(config, checkout, results)
 
-    built = [(s, built_on(project, lineage, s.run)) for s in standings]
     assessment = Assessment(
         head=pull.head,
         judgement=judgement,
         standings=standings,
         files=head,
-        built_on=built[0][1] if built else fork_sha,
+        built_on=pasts[0][1].sha if pasts else fork_sha,
         merged_with=bases[max(checkout.merged_into)] if checkout.merged_into else "",
         stacked=lineage.stacked,
     )
     # A commit of trunk itself has nobody else to blame.
-    trunk = TrunkView() if lineage.is_on_trunk else trunk_view(project, lineage.trunk, built, judgement)
+    trunk = TrunkView() if lineage.is_on_trunk else trunk_view(pasts, judgement)
     assessment = with_edits(with_trunk(assessment, trunk, checkout), config, fork_point, PRESETS)
     untested = {path for twins in assessment.twins for path in twins.baselines}
     return replace(assessment, starters=starters(project, project.default_branch, untested))

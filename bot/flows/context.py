@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, TypeVar
@@ -24,6 +24,7 @@ from bot.store.store import Store
 
 Value = TypeVar("Value")
 
+PARALLEL_ERRANDS = 16
 MEMO_ENTRIES = 3_000
 MEMO_SECONDS = 3 * 3600
 
@@ -73,13 +74,16 @@ class Bot:
         self.blobs = Blobs()
         self.memo = Memo(self.store.clock)
         self.pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
+        # Its own threads, so that one pull request's downloads do not hold up another's requests.
+        self.errands = ThreadPoolExecutor(PARALLEL_ERRANDS, "errand")
 
     def on(self, address: Address, before_write: Callable[[], None] = lambda: None) -> "Context":
         client = self.login.client(address.name, address.installation)
         return Context(self, Repo(client, address, before_write), self.memo)
 
     def close(self) -> None:
-        self.pool.shutdown(cancel_futures=True)
+        for pool in (self.pool, self.errands):
+            pool.shutdown(cancel_futures=True)
         self.store.close()
 
 
@@ -105,6 +109,10 @@ class Context:
         self, key: Hashable, ask: Callable[[], Value], keep: Callable[[Value], bool] = lambda value: True
     ) -> Value:
         return self.memo.get((self.repo.name, key), ask, keep)
+
+    def meanwhile(self, ask: Callable[[], Value]) -> Future[Value]:
+        """Starts a read whose answer is needed later. It must not call this in turn."""
+        return self.bot.errands.submit(ask)
 
     def under(self, config: Config) -> "Project":
         return Project(self.bot, self.repo, self.memo, config)

@@ -26,6 +26,7 @@ class Lineage:
 
 def lineage_of(project: Project, pull: Pull) -> Lineage:
     repo, config = project.repo, project.config
+    head = project.meanwhile(lambda: commit_of(project, pull.head))
     stacked = config.is_stacked_branch(pull.branch) or _builds_on_a_pull(project, pull)
     trunk = project.default_branch if stacked else pull.base
     compared = project.remember(
@@ -33,7 +34,7 @@ def lineage_of(project: Project, pull: Pull) -> Lineage:
     )
     if compared is None:
         raise Unavailable(f"GitHub cannot compare {pull.head[:7]} with {trunk}")
-    chain = [commit_of(project, pull.head)]
+    chain = [head.result()]
     while len(chain) <= MAX_COMMITS_BACK and keeps_results(config, chain[-1]):
         # Trunk's own results are evidence about trunk, and no test of a pull request.
         if compared.fork_point.sha in (chain[-1].sha, *chain[-1].parents):
@@ -56,18 +57,20 @@ def _builds_on_a_pull(project: Project, pull: Pull) -> bool:
     return bool(below)
 
 
-def standings_of(
-    project: Project, pull: Pull, lineage: Lineage, before: datetime | None = None
-) -> list[Standing]:
+def standings_of(project: Project, pull: Pull, before: datetime | None) -> tuple[Lineage, list[Standing]]:
     """One for each watched workflow. With `before`, runs that were created later are left out."""
+
+    def tests_of(sha: str) -> list[tuple[Run, list[Job]]]:
+        own = runs_for(project.config, pull, runs.of_commit(project.repo, sha))
+        return [(run, jobs_of(project, run)) for run in own if before is None or run.created_at <= before]
+
+    of_head = project.meanwhile(lambda: tests_of(pull.head))
+    lineage = lineage_of(project, pull)
     by_workflow: dict[str, list[tuple[Run, list[Job]]]] = defaultdict(list)
-    for commit in lineage.commits:
-        for run in runs_for(project.config, pull, runs.of_commit(project.repo, commit.sha)):
-            if before is None or run.created_at <= before:
-                by_workflow[run.workflow].append((run, jobs_of(project, run)))
-    return [
-        standing(project.config, of_workflow, pull.head) for _, of_workflow in sorted(by_workflow.items())
-    ]
+    for tests in (of_head.result(), *(tests_of(commit.sha) for commit in lineage.commits[1:])):
+        for run, jobs in tests:
+            by_workflow[run.workflow].append((run, jobs))
+    return lineage, [standing(project.config, tests, pull.head) for _, tests in sorted(by_workflow.items())]
 
 
 def built_on(project: Project, lineage: Lineage, run: Run) -> str:

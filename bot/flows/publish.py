@@ -40,6 +40,11 @@ class Publisher:
             state.in_progress = state.has_results = False
             state.awaits_trunk = None
 
+    def read_ahead(self) -> None:
+        """Learns what is there, so that the writes need not wait for it."""
+        self.has_check()
+        self.has_comment()
+
     def _before_writing(self) -> None:
         """Gathering results takes a while, and results for an older commit must not replace newer ones."""
         if not self._head_is_current:

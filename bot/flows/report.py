@@ -28,7 +28,7 @@ def look(context: Context, event: Look, received_at: float) -> None:
     publisher = Publisher(context, pull)
     publisher.follow_head(event.run_sha)
     if pull.is_open and isinstance(setup, Config):
-        publish(context.under(setup), publisher)
+        publish(context.under(setup), publisher, after_run=bool(event.run_sha))
     elif pull.is_open and isinstance(setup, BadInput):
         _show_config_error(context, publisher, setup, after_run=event.run_sha == pull.head)
     elif publisher.state.in_progress:
@@ -47,8 +47,12 @@ def report_now(project: Project, pull: Pull) -> Assessment:
     return assessment
 
 
-def publish(project: Project, publisher: Publisher) -> Assessment:
+def publish(project: Project, publisher: Publisher, *, after_run: bool = False) -> Assessment:
+    # Jobs without a server can run side by side, so they look for the comment at the last moment.
+    reading = project.meanwhile(publisher.read_ahead) if after_run and project.bot.stays_up else None
     assessment = assess(project, publisher.pull)
+    if reading:
+        reading.result()
     report = comment.render_report(assessment)
     problem = ""
     try:

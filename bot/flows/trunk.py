@@ -14,6 +14,7 @@ from bot.core.runs import BROKEN, Run, Standing
 from bot.flows import history
 from bot.flows.collect import jobs_of
 from bot.flows.context import Project
+from bot.flows.lineage import Lineage, built_on
 from bot.flows.snapshots import snapshot
 from bot.github import commits, runs
 from bot.store.history import Record
@@ -27,7 +28,7 @@ RUNS_FOR_COVERAGE = 3
 
 
 @dataclass
-class _Past:
+class TrunkPast:
     """Trunk at and before one commit."""
 
     project: Project
@@ -100,16 +101,21 @@ def baselines_fed(project: Project, run: Run) -> frozenset[str]:
     )
 
 
-def trunk_view(
-    project: Project, branch: str, built: Sequence[tuple[Standing, str]], judgement: Judgement
-) -> TrunkView:
-    """`built` pairs each workflow with the commit that it was built on."""
+def past_under(project: Project, lineage: Lineage, standing: Standing) -> TrunkPast:
+    """Trunk at the commit that this workflow's run was built on."""
+    run = standing.run
+    past = TrunkPast(project, lineage.trunk, built_on(project, lineage, run), run.created_at)
+    if not (standing.running or lineage.is_on_trunk):
+        next(_own_runs(past, run), None)  # Every report on an ended run needs these listings.
+    return past
+
+
+def trunk_view(pasts: Sequence[tuple[Standing, TrunkPast]], judgement: Judgement) -> TrunkView:
     evidence: dict[str, Evidence] = {}
     fed: dict[str, frozenset[str]] = {}
     gaps: set[tuple[str, str]] = set()
-    for standing, sha in built:
+    for standing, past in pasts:
         run = standing.run
-        past = _Past(project, branch, sha, run.created_at)
         if not standing.running and (covered := _coverage(past, standing)) is not None:
             fed[run.workflow] = covered
         if lost := {gap.baseline for gap in judgement.gaps if gap.job.workflow == run.workflow}:
@@ -124,12 +130,12 @@ def trunk_view(
     return TrunkView(evidence, fed, frozenset(gaps))
 
 
-def _own_runs(past: _Past, run: Run) -> Iterator[Run]:
+def _own_runs(past: TrunkPast, run: Run) -> Iterator[Run]:
     same = (other for other in past.nearest([run.workflow_id]) if other.workflow == run.workflow)
     return islice((other for other in same if other.conclusion != "cancelled"), RUNS_FOR_COVERAGE)
 
 
-def _coverage(past: _Past, standing: Standing) -> frozenset[str] | None:
+def _coverage(past: TrunkPast, standing: Standing) -> frozenset[str] | None:
     """The baselines that the workflow feeds on trunk. A broken run there may have missed some."""
     covered = None
     for run in _own_runs(past, standing.run):
@@ -139,13 +145,13 @@ def _coverage(past: _Past, standing: Standing) -> frozenset[str] | None:
     return covered
 
 
-def _gaps(past: _Past, run: Run, paths: Collection[str]) -> set[str]:
+def _gaps(past: TrunkPast, run: Run, paths: Collection[str]) -> set[str]:
     nearest = next(_own_runs(past, run), None)
     results = past.results(nearest, paths) if nearest else {}
     return {path for path, of_path in results.items() if any(result.actual.cause for result in of_path)}
 
 
-def _evidence(past: _Past, own: Run, paths: Collection[str]) -> dict[str, Evidence]:
+def _evidence(past: TrunkPast, own: Run, paths: Collection[str]) -> dict[str, Evidence]:
     found = _search(past, [own.workflow_id], paths, own.workflow) if paths else {}
     if lacking := set(paths) - found.keys():
         # Pull requests and trunk may be tested by different workflows.
@@ -154,7 +160,7 @@ def _evidence(past: _Past, own: Run, paths: Collection[str]) -> dict[str, Eviden
 
 
 def _search(
-    past: _Past, workflows: Collection[int], paths: Collection[str], only: str = ""
+    past: TrunkPast, workflows: Collection[int], paths: Collection[str], only: str = ""
 ) -> dict[str, Evidence]:
     found: dict[str, Evidence] = {}
     fetched: Counter[str] = Counter()
