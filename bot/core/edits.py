@@ -108,12 +108,13 @@ def _includes(old: FlakyEntry, new: FlakyEntry) -> bool:
 
 def config_edits(file: str, old: Config, new: Config) -> Iterator[Edit]:
     """Margins widened, floors lowered and metrics dropped by an edit of the config."""
+    by_baseline = {b.baseline or b.actual: b for b in new.benchmarks}
     successors = {(b.baseline, b.actual, b.platform): b for b in new.benchmarks}
     for benchmark in old.benchmarks:
         successor = successors.get((benchmark.baseline, benchmark.actual, benchmark.platform))
-        for name, metric in benchmark.metrics.items() if successor else ():
-            assert successor is not None
-            if name not in successor.metrics:
+        successor = successor or by_baseline.get(benchmark.baseline or benchmark.actual)
+        for name, metric in benchmark.metrics.items():
+            if successor is None or name not in successor.metrics:
                 yield Edit(Kind.BLANKED, file, ("*",), name, "compared")
                 continue
             overrides = (*metric.overrides, *successor.metrics[name].overrides)

@@ -290,3 +290,10 @@ def test_loosening_by_hand_is_shown_even_where_clean_pull_requests_get_no_commen
 
     assert words in report(pull)
     assert "loosens 1 expectation" in pull.check.title
+
+
+def test_dropping_a_baseline_from_the_config_is_a_loosening(world):
+    pull = world.repo().open_pull({CONFIG_PATH: CONFIG.replace("expected/", "elsewhere/")})
+    world.settle()
+
+    assert "accuracy is no longer compared" in report(pull)
