@@ -43,6 +43,9 @@ MODELS = {
     "resnet50": "pass,0",
     "vision_maskrcnn": "pass,30",
 }
+ON_CUDA = {"vision_maskrcnn": "pass,29", "cspdarknet53": "fail_accuracy,7"}
+ON_ROCM = {"vision_maskrcnn": "pass,29"}
+FLAKE = {"alexnet": "fail_accuracy,0"}
 PATIENCE_SECONDS = 60
 
 
@@ -105,13 +108,14 @@ class Stage:
 def staged(console: Console) -> Iterator[Stage]:
     logs.configure(as_json=False, level=logging.ERROR)
     with Hub() as hub, TemporaryDirectory() as folder:
-        # Validated from these values alone: nothing of the user's own environment may reach the demo.
+        # Every setting that the story uses is given, so none comes from the user's environment.
         values = {
             "app_id": str(hub.app_id),
             "private_key": hub.private_key,
             "GITHUB_API_URL": hub.api_url,
             "webhook_secret": hub.webhook_secret,
             "database_url": f"sqlite:///{folder}/demo.sqlite",
+            "batch_seconds": 0,
         }
         with service(Settings.model_validate(values), "127.0.0.1", 0) as server:
             hub.webhook_url = f"{server.url}/webhook"
@@ -130,13 +134,9 @@ def open_story(stage: Stage) -> tuple[Repo, Pull]:
     repo = stage.hub.create_repo("acme/kernels", files)
     _benchmark(repo.start_run("benchmarks"))
     pull = repo.open_pull(title="Fuse the RoI pooling kernels")
-    _benchmark(pull.start_run("benchmarks"), cuda=_CUDA, rocm=_ROCM)
+    _benchmark(pull.start_run("benchmarks"), cuda=ON_CUDA, rocm=ON_ROCM | FLAKE)
     stage.settle()
     return repo, pull
-
-
-_CUDA = {"vision_maskrcnn": "pass,29", "cspdarknet53": "pass,9"}
-_ROCM = {"vision_maskrcnn": "pass,29", "alexnet": "fail_accuracy,0"}
 
 
 def _pull_request(stage: Stage) -> Repo:
@@ -145,7 +145,7 @@ def _pull_request(stage: Stage) -> Repo:
     stage.show(f"baseline-bot on #{pull.number}, {pull.title}", pull.comments[0].body)
     stage.show_check(pull)
 
-    stage.narrate("A maintainer comments: @bot update-expected")
+    stage.narrate("Both changes are known and accepted, so a maintainer comments: @bot update-expected")
     pull.say("@bot update-expected")
     stage.settle()
     stage.show("baseline-bot replies", pull.comments[-1].body)
@@ -158,11 +158,11 @@ def _pull_request(stage: Stage) -> Repo:
 
 def _night(stage: Stage, repo: Repo) -> None:
     stage.narrate("It is merged. On main, hf_T5 then improves and resnet50 breaks, for three runs in a row.")
-    _benchmark(repo.start_run("benchmarks"), cuda=_CUDA, rocm=_ROCM)
+    _benchmark(repo.start_run("benchmarks"), cuda=ON_CUDA, rocm=ON_ROCM)
     for number in range(3):
         repo.commit("main", {"src/kernels.py": f"REVISION = {number}\n"})
         drift = {"hf_T5": "pass,3", "resnet50": "fail_accuracy,0"}
-        _benchmark(repo.start_run("benchmarks"), cuda=_CUDA | drift, rocm=_ROCM)
+        _benchmark(repo.start_run("benchmarks"), cuda=ON_CUDA | drift, rocm=ON_ROCM)
     stage.settle()
 
     stage.narrate("Night falls, and the sweep reads main.")
