@@ -9,6 +9,7 @@ from bot.flows.context import Context, Project
 from bot.github import pulls, runs
 
 AWAITS_TRUNK_SECONDS = 3 * 86_400
+PULL_NUMBERS = range(1, 2**31)  # A tag can hold any number, but the store cannot.
 
 
 def route(context: Context, event: RunMoved) -> list[Look]:
@@ -48,11 +49,13 @@ def _pulls_of(context: Context, config: Config | None, run: Run, *, known: bool)
             found = {pull.number for pull in pulls.from_branch(repo, run.head_repo, run.branch)}
         else:
             found = {p.number for p in pulls.with_commit(repo, run.sha) if p.is_open and p.head == run.sha}
-        if not (found or tagged or run.pulls or known):
-            found = {pull.number for pull in pulls.recently_updated(repo) if pull.head == run.sha}
+        # No event told of this commit, and only a scan finds it at the head of another fork's branch.
+        if not known:
+            found |= {pull.number for pull in pulls.recently_updated(repo) if pull.head == run.sha}
         return found
 
-    return context.remember(("pulls of", run.id, run.conclusion), search) | ({tagged} if tagged else set())
+    named = {tagged} if tagged and tagged in PULL_NUMBERS else set()
+    return context.remember(("pulls of", run.id, run.conclusion), search) | named
 
 
 def _record(project: Project, run: Run) -> list[int]:
