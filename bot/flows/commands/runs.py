@@ -1,15 +1,18 @@
 """`rerun` and `run NAME`."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 
 from bot.core.assessment import Assessment
-from bot.core.pulls import Pull
+from bot.core.pulls import Pull, runs_for
 from bot.core.results import Why
 from bot.core.runs import BROKEN, Job, Run
 from bot.flows.assess import assess
 from bot.flows.collect import jobs_of
 from bot.flows.commands.order import Order
+from bot.flows.context import Project
+from bot.flows.lineage import lineage_of
 from bot.github import pulls, runs
 from bot.github.errors import Refused
 from bot.report import replies
@@ -18,34 +21,49 @@ from bot.report import replies
 def rerun(order: Order, pull: Pull) -> str:
     project, asked_at = order.project, order.comment.created_at
     assessment = assess(project, pull)
-    # An earlier try at this command may have started them, and lost the answer.
-    started = [
-        job
-        for run in dict.fromkeys(standing.run for standing in assessment.standings)
-        if _restarted_since(run, asked_at)
-        for job in jobs_of(project, run)
-        if job.attempt == run.attempt
-    ]
+    wanted = _jobs_to_repeat(assessment)
+    started: list[Job] = []
     refused: list[tuple[Job, str]] = []
-    for run, jobs in _jobs_to_repeat(assessment).items():
-        if _restarted_since(run, asked_at) and not run.conclusion:
-            refused += [(job, replies.RUN_IS_GOING) for job in jobs if job not in started]
-            continue
-        failed = {job.name for job in jobs_of(project, run) if job.conclusion in BROKEN}
-        # One request for all, where that starts nothing else: GitHub refuses a second while the first runs.
-        together = failed == {job.name for job in jobs} or not all(job.listed_id for job in jobs)
-        for batch in [jobs] if together else [[job] for job in jobs]:
+    for run in dict.fromkeys([*wanted, *_runs_behind(project, pull)]):
+        jobs, reason = wanted.get(run, []), replies.RUN_IS_GOING
+        # An earlier try at this command may have started it, and lost the answer.
+        if _restarted_since(run, asked_at):
+            started += [job for job in jobs_of(project, run) if job.attempt == run.attempt]
+        elif jobs and run.conclusion:
             try:
-                if together:
-                    runs.rerun_failed_jobs(project.repo, run)
-                else:
-                    runs.rerun_job(project.repo, batch[0])
-                started += batch
+                started += _start(project, run, jobs)
             except Refused as error:
                 if error.permission and "running" not in error.reason:
                     raise
-                refused += [(job, error.reason) for job in batch]
-    return replies.reran(list(dict.fromkeys(started)), refused) or replies.NOTHING_TO_RERUN
+                reason = error.reason
+        refused += [(job, reason) for job in jobs if job not in started]
+    return replies.reran(started, refused) or replies.NOTHING_TO_RERUN
+
+
+def _runs_behind(project: Project, pull: Pull) -> list[Run]:
+    """Also the earlier commits' runs, which a repeat on the head hides while they are going."""
+    commits = lineage_of(project, pull).commits
+    return [
+        run for c in commits for run in runs_for(project.config, pull, runs.of_commit(project.repo, c.sha))
+    ]
+
+
+def _start(project: Project, run: Run, jobs: Sequence[Job]) -> Sequence[Job]:
+    """One request: GitHub refuses a second while the first one's jobs run."""
+    if together := _failed_among(jobs, jobs_of(project, run)):
+        runs.rerun_failed_jobs(project.repo, run)
+        return together
+    runs.rerun_job(project.repo, jobs[0])
+    return jobs[:1]
+
+
+def _failed_among(wanted: Sequence[Job], listed: Sequence[Job]) -> Sequence[Job]:
+    """The wanted jobs that "re-run failed jobs" starts, or none if it would start others too."""
+    if not all(job.listed_id for job in wanted):
+        return wanted  # The run itself is what broke.
+    failed = {job.name for job in listed if job.conclusion in BROKEN}
+    starts_others = failed - {job.name for job in wanted}
+    return [] if starts_others else [job for job in wanted if job.name in failed]
 
 
 def _restarted_since(run: Run, time: datetime) -> bool:
