@@ -3,6 +3,7 @@
 import re
 import subprocess
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from bot.core.config import CONFIG_PATH, Config, parse_config
@@ -26,6 +27,7 @@ def own_config(root: Path) -> Config | None:
     return parse_config(read(root / CONFIG_PATH), PRESETS) if (root / CONFIG_PATH).is_file() else None
 
 
+@cache
 def preset_config(name: str = DEFAULT_PRESET) -> Config:
     return parse_config(PRESETS[name].encode(), PRESETS, f"preset {name}")
 

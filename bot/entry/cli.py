@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -56,6 +57,12 @@ Repository = Annotated[str, Option(metavar="O/R", help="The repository, as OWNER
 DryRun = Annotated[bool, Option("--dry-run", help="Print what would change, and change nothing.")]
 
 
+def _start_quickly() -> None:
+    """For the commands that are over in a second, most of it spent importing."""
+    gc.disable()  # Imports and tables make many objects, and next to no cycles.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core.
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -100,6 +107,7 @@ def check(
     form: Form = Format.text,
 ) -> None:
     """Compare results with baselines. Exits 0 if nothing blocks, 1 if something does, 2 for bad input."""
+    _start_quickly()
     from bot.entry import comparing
 
     inputs = comparing.Inputs(
@@ -133,6 +141,7 @@ def update(
     dry_run: DryRun = False,
 ) -> None:
     """Record the results in the baselines, in place. Exits 1 if results are missing, 2 for bad input."""
+    _start_quickly()
     from bot.entry import comparing
 
     inputs = comparing.Inputs(
@@ -229,8 +238,6 @@ def register(
 
 
 def main() -> None:
-    # Imports make many objects and little garbage: looking for it less often starts `check` sooner.
-    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows, or a Latin-1 locale, has no spelling for the report's symbols.
         sys.stdout.reconfigure(errors="replace")
@@ -241,7 +248,7 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     finally:
-        gc.freeze()
+        gc.freeze()  # Spares the collection at exit.
 
 
 def _fail(message: str) -> None:

@@ -38,15 +38,13 @@ def judge_files(
 ) -> Judged:
     # Not `resolve`: a baseline that is a link belongs to the platform whose folder holds the link.
     place = Path(os.path.abspath(expected or actuals[0]))  # noqa: PTH100
-    preset = checkout.preset_config()
-    root = checkout.root_of(place.parent, *preset.flaky_paths) or checkout.root_of(Path.cwd()) or Path.cwd()
-    config = checkout.own_config(root) or preset
+    root, config = _checkout_of(place.parent)
     path = (place.relative_to(root) if place.is_relative_to(root) else place).as_posix()
-    flaky = FlakyList(_flaky_entries(root, config, preset, flaky_files))
+    flaky = FlakyList(_flaky_entries(root, config, flaky_files))
 
     files = {path: checkout.read(expected)} if expected and expected.exists() else {}
     if expected:
-        feeds = _named_feeds(config, path) or [_guessed_feed(config, preset, path, files.get(path))]
+        feeds = _named_feeds(config, path) or [_guessed_feed(config, path, files.get(path))]
     else:
         feeds = _floor_feeds(config, path, actuals)
     listed = {entry.platform for entry in flaky.entries}
@@ -58,6 +56,16 @@ def judge_files(
     baseline = load_baseline([result.feed for result in results], files)
     findings, gaps = judge(baseline, results, flaky)
     return Judged(root, config, Judgement(results, {path: baseline}, findings, gaps))
+
+
+def _checkout_of(folder: Path) -> tuple[Path, Config]:
+    root = checkout.root_of(folder)
+    if root and (config := checkout.own_config(root)):
+        return root, config
+    # An installed copy of a project has no `.git`, but it has the preset's flaky scripts.
+    preset = checkout.preset_config()
+    root = checkout.root_of(folder, *preset.flaky_paths) or checkout.root_of(Path.cwd()) or Path.cwd()
+    return root, checkout.own_config(root) or preset
 
 
 def _named_feeds(config: Config, path: str) -> list[Feed]:
@@ -78,17 +86,17 @@ def _floor_feeds(config: Config, path: str, actuals: Sequence[Path]) -> list[Fee
     return feeds
 
 
-def _flaky_entries(root: Path, config: Config, preset: Config, named: Sequence[Path]) -> Iterator[FlakyEntry]:
+def _flaky_entries(root: Path, config: Config, named: Sequence[Path]) -> Iterator[FlakyEntry]:
     present = {path: checkout.read(root / path) for path in config.flaky_paths if (root / path).is_file()}
     lists, errors = load_flaky(config.flaky, present)
     if errors:
         raise errors[0]
     yield from lists.entries
-    scripts = [*config.flaky.scripts, *preset.flaky.scripts]
     for file in named:
         if file.suffix != ".py":
             yield from parse_flaky_file(str(file), checkout.read(file))
             continue
+        scripts = [*config.flaky.scripts, *checkout.preset_config().flaky.scripts]
         like = next((script for script in scripts if PurePosixPath(script.path).name == file.name), None)
         script = FlakyScript(
             path=str(file), variable=(like or scripts[0]).variable, metrics=like.metrics if like else ()
@@ -96,9 +104,9 @@ def _flaky_entries(root: Path, config: Config, preset: Config, named: Sequence[P
         yield from parse_script(script, checkout.read(file))
 
 
-def _guessed_feed(config: Config, preset: Config, path: str, data: bytes | None) -> Feed:
+def _guessed_feed(config: Config, path: str, data: bytes | None) -> Feed:
     """For a baseline that no template names: the first entry that has its file name, or its columns."""
-    entries = [*config.benchmarks, *preset.benchmarks]
+    entries = [*config.benchmarks, *checkout.preset_config().benchmarks]
     feeds = [replace(feed_for_file(b, path, {}), platform="", fallback=None) for b in entries if b.baseline]
     for feed in feeds:
         if PurePosixPath(feed.benchmark.baseline or "").name == PurePosixPath(path).name:

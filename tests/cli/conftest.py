@@ -10,11 +10,11 @@ from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, csv
 
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capsys):
-    threshold, handlers = gc.get_threshold(), logging.root.handlers[:]
+    handlers = logging.root.handlers[:]
     yield Shell(tmp_path, monkeypatch, capsys)
     # `main` sets these for the life of its process.
     gc.unfreeze()
-    gc.set_threshold(*threshold)
+    gc.enable()
     structlog.reset_defaults()
     logging.root.handlers[:] = handlers
 
