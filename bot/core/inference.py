@@ -111,11 +111,17 @@ def draft_from_run(sample: Sample, checkout: Sequence[Sheet], known: Mapping[str
         for templates, group in _groups(seen, sample):
             baseline = templates.baseline or _new_baseline(folder, templates, family, entries)
             entries.append(_entry(family, replace(templates, baseline=baseline), group, idle, known))
-    return Draft(workflows=[sample.run.workflow], entries=[entry for entry in entries if entry.metrics])
+    return Draft(workflows=[sample.run.workflow], entries=_worth_writing(entries))
+
+
+def _worth_writing(entries: Sequence[Entry]) -> list[Entry]:
+    """Beside files that are clearly results, one with no telling column is some other log."""
+    usable = [entry for entry in entries if entry.metrics]
+    return [e for e in usable if e.baseline_exists or any(g.sure for g in e.metrics.values())] or usable
 
 
 def _baseline_for(actual: Sheet, job: Job, family: Family, checkout: Sequence[Sheet]) -> Sheet | None:
-    """A file with the same models and a column in common, whose path has the job's words and no rival's."""
+    """A file with the same models and metrics, whose path has the job's words and no rival's."""
     own = {name: value for name, value in family.values(job.name).items() if name not in _SHARDING}
     rivals = {value for name in own for value in family.spread(name)} - set(own.values())
     words = {*own.values(), *re.findall(r"[A-Za-z\d]+", actual.path.removesuffix(".csv"))}
@@ -129,7 +135,7 @@ def _baseline_for(actual: Sheet, job: Job, family: Family, checkout: Sequence[Sh
             2 * len(sheet.models & models) >= min(len(sheet.models), len(models))
             and set(sheet.key) <= set(actual.columns)
             and not any(place_of(rival, rest) for rival in rivals)
-            and bool(guess_metrics([sheet, actual], {}))
+            and guess_metrics([sheet], {}).keys() <= set(actual.columns)
         )
 
     def likelihood(sheet: Sheet) -> tuple[int, ...]:
@@ -191,9 +197,9 @@ def _covers(templates: _Templates, seen: _Seen, sample: Sample, like: _Seen) -> 
     return (
         same_baseline
         and seen.sheet.key[0] == like.sheet.key[0]
-        and not set(guess_metrics([like.sheet], {})).isdisjoint(seen.sheet.columns)
         and match_end(templates.artifact, seen.upload.name, values) is not None
         and match_end(templates.actual, seen.sheet.path, values) is not None
+        and not set(guess_metrics([like.sheet], {})).isdisjoint(seen.sheet.columns)
     )
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain, count
 
 from bot.core.runs import Job
@@ -30,11 +31,13 @@ def escaped(text: str) -> str:
     return re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text)
 
 
-def _parts(name: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def _parts(name: str) -> Sequence[str]:
     """Words at the even places, and what separates them at the odd ones."""
     return re.split(r"([\s,()/\[\]=:]+)" if "(" in name else r"([\s,/\[\]=:_-]+)", name)
 
 
+@lru_cache(maxsize=4096)
 def _shape(name: str) -> tuple[str, ...]:
     stem = name.partition("(")[0].split()[-1:] if "(" in name else _parts(name)[:1]
     return (*stem, *_parts(name)[1::2])
@@ -55,14 +58,17 @@ def uploader(artifact: str, created_at: datetime, jobs: Sequence[Job]) -> Job | 
 
     def likelihood(job: Job) -> tuple[float, ...]:
         words = _parts(job.name)[::2]
-        alike = [_parts(other.name)[::2] for other in running if _shape(other.name) == _shape(job.name)]
-        own = [word for place, word in enumerate(words) if any(other[place] != word for other in alike)]
+        own = [word for place, word in enumerate(words) if len(spread[_shape(job.name), place]) > 1]
         wait = (job.finished_at - created_at).total_seconds() if job.finished_at else 0
         named = bool(BENCHMARK_WORD.search(job.name))
         return str(job.id) in artifact, shared(own), in_order(words), shared(words), named, -abs(wait)
 
     ran = [job for job in jobs if job.conclusion != "skipped"]
     running = [j for j in ran if (j.started_at or created_at) <= created_at <= (j.finished_at or created_at)]
+    spread: dict[tuple[tuple[str, ...], int], set[str]] = defaultdict(set)
+    for job in running:
+        for place, word in enumerate(_parts(job.name)[::2]):
+            spread[_shape(job.name), place].add(word)
     return max(running, key=likelihood, default=None)
 
 
@@ -127,12 +133,14 @@ def _fields(names: Sequence[str], models: Mapping[str, set[str]]) -> dict[int, s
 
 
 def _is_shard(place: int, names: Sequence[str], models: Mapping[str, set[str]]) -> bool:
-    """Shards are numbered and share no model. Jobs on one GPU and on two are numbered too."""
+    """Shards are numbered and split the models. Jobs on one GPU and on two are numbered and repeat them."""
     seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for name in names:
         parts = _parts(name)
         earlier = seen[(*parts[:place], *parts[place + 1 :])]
-        if not re.fullmatch(r"(shard[-_]?)?\d{1,2}", parts[place]) or earlier & models[name]:
+        # A job's files may each be split at another place, so shards can share a few.
+        repeats = 2 * len(earlier & models[name]) > len(models[name])
+        if repeats or not re.fullmatch(r"(shard[-_]?)?\d{1,2}", parts[place]):
             return False
         earlier |= models[name]
     return any(re.fullmatch(r"\D*0?[01]", _parts(name)[place]) for name in names)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import filterfalse
 
 from bot.core.benchmarks import Metric
 from bot.core.errors import BadInput
@@ -19,9 +21,14 @@ def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{pattern})s?(?![a-z])")
 
 
+# Neither results nor names: these tell repeats of one measurement apart, or differ from run to run.
+_INCIDENTAL = re.compile(
+    r"id|seed|shard|rank|date|timestamp|commit|sha|host(name)?|(\w+_)?version"
+    r"|(num_|n_)?(iter(ation)?|rep|repeat|run|trial|warmup)s?(_id)?"
+)
 _SETTING = re.compile(
-    r"[mnk]|id|seed|shard|rank|batch|bs|dim|size|date|timestamp|(\w+_)?version|(num_|n_)?(iter(ation)?|rep"
-    r"|repeat|run|warmup|gpu|thread|head)s?|(batch|input|block|world|hidden|problem)[_ ]?size|seq\w*len\w*"
+    r"[mnk]|batch|bs|dim|size|(num_|n_)?(gpu|thread|head)s?|seq\w*len\w*"
+    r"|(batch|input|block|world|hidden|problem)[_ ]?size"
 )
 _STATUS = _words("status|result|outcome|accuracy|correctness")
 _HIGHER = _words(
@@ -39,7 +46,7 @@ class Sheet:
     columns: tuple[str, ...]
     rows: tuple[Cells, ...]
 
-    @property
+    @cached_property
     def models(self) -> set[str]:
         return {row[self.key[0]] for row in self.rows}
 
@@ -74,7 +81,7 @@ def _key(name: str, columns: Sequence[str], rows: Sequence[Cells]) -> Key:
         return len({tuple(row[column] for column in key) for row in rows})
 
     key: Key = (name,)
-    for column in columns:
+    for column in filterfalse(_INCIDENTAL.fullmatch, columns):
         if _guess(column, [row[column] for row in rows]) is None and distinct((*key, column)) > distinct(key):
             key = (*key, column)
     return key
@@ -96,7 +103,7 @@ def guess_metrics(sheets: Sequence[Sheet], known: Mapping[str, Metric]) -> dict[
 def _guess(column: str, cells: Sequence[str]) -> Guess | None:
     values = list(filter(None, cells))
     numbers = [value for value in values if parse_number(value) is not None]
-    if not values or _SETTING.fullmatch(column):
+    if not values or _SETTING.fullmatch(column) or _INCIDENTAL.fullmatch(column):
         return None
     if len(numbers) * 2 < len(values):
         good = tuple(sorted({value for value in values if value.casefold() in _GOOD}))

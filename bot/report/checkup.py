@@ -1,5 +1,6 @@
 """What `doctor` prints."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from bot.report.markdown import count, one_line
 
 COLUMNS = ("Job", "Artifact", "File", "Baseline")
 MAX_NAMES = 15
+MAX_ALIKE = 3
 
 _MISSING = "(not found)"
 
@@ -44,9 +46,18 @@ def remarks(checkup: Checkup) -> list[Remark]:
     found += [Remark(Level.PROBLEM, str(e)) for e in load_flaky(checkup.config.flaky, checkup.files)[1]]
     if "actions" not in checkup.access.unreadable:
         found += _about_names(checkup)
+    # One mistake in an entry shows in every job of its matrix.
+    misses: dict[tuple[object, ...], list[Remark]] = defaultdict(list)
     for tried in filter(None, checkup.tried.values()):
         for trail in tried.trails:
-            found += [*_about_results(trail, tried, checkup), *_about_baseline(trail, checkup)]
+            found += _about_baseline(trail, checkup)
+            for miss in _about_results(trail, tried, checkup):
+                why = trail.actual.cause and trail.actual.cause.why
+                misses[id(trail.feed.benchmark), why, miss.level].append(miss)
+    for alike in misses.values():
+        found += alike[:MAX_ALIKE]
+        if rest := len(alike[MAX_ALIKE:]):
+            found += [Remark(alike[0].level, f"The same goes for {count(rest, 'more job')} in the table.")]
     if not checkup.is_live:
         found += [Remark(Level.NOTE, f"The bot follows this {CONFIG_PATH} once it is on the default branch.")]
     return sorted(dict.fromkeys(found), key=lambda remark: remark.level.value)

@@ -43,6 +43,15 @@ def test_each_miss_shows_the_names_that_exist(shell, repo, old, new, words, exis
     assert "once it is on the default branch" in done.out
 
 
+def test_one_mistake_is_not_spelled_out_for_every_job(shell, repo):
+    run = repo.start_run("benchmarks")
+    for shard in range(8):
+        job(run, shard=shard)
+    run.finish()
+    shell.write({CONFIG_PATH: CONFIG.replace("'results-", "'result-")})
+    assert problems(shell(DOCTOR))[3:] == ["problem: The same goes for 5 more jobs in the table."]
+
+
 @pytest.mark.parametrize(
     ("files", "actual", "words"),
     [

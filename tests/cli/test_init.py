@@ -73,6 +73,15 @@ RUNS = {
         {},
         [f"{NEW}/a-out.csv {NEW}/b-out.csv"],
     ),
+    "a log beside the results, and a baseline of something else": (
+        {
+            "benchmark": {
+                "results": {"r.csv": "name,graph_breaks\nalexnet,0\n", "log.csv": "name,frame\nf,1\n"}
+            }
+        },
+        {CUDA: VISION},
+        [f"{NEW}/r.csv"],
+    ),
     "shards of a count": (
         matrix("test (cuda, {0}, 2)", "r-cuda-{0}-2_{{job}}", "shard{0}.csv", (2, HALVES[1]), (1, HALVES[0])),
         {CUDA: VISION},
@@ -176,6 +185,15 @@ def test_columns_become_keys_metrics_or_comments(shell, hub):
         "spills": {"better": "lower"},
     }
     assert "- Uncomment those of these columns that are results: foo." in done.lines
+
+
+def test_repeats_of_a_measurement_are_one_model(shell, hub):
+    text = "name,trial,timestamp,seconds\ngemm,1,2026-03-01T10:00,1.5\ngemm,2,2026-03-01T10:01,1.6\n"
+    play(hub.create_repo("acme/kernels"), {"benchmark": {"results": {"r.csv": text}}})
+    shell.log_in(hub)
+    shell("init --repo acme/kernels")
+    (entry,) = config_of(shell).benchmarks
+    assert (entry.key, list(entry.metrics)) == (("name",), ["seconds"])
 
 
 def test_offline_it_goes_by_the_csv_files_and_says_what_is_left(shell):
