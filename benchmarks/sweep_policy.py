@@ -28,8 +28,8 @@ from benchmarks.sweep_play import (
 from benchmarks.sweep_world import DAYS, Cell, Move, World, make_world
 from bot.core.history import TrunkRun
 
-# Tune on seeds 0 to 99 only, so that these stay a fair test.
-REPORTED_SEEDS = (1000, 1011)
+# Tune only on seeds below 2000, so that these stay a fair test.
+REPORTED_SEEDS = (2000, 2011)
 LASTING_DAYS = 21
 SWEEP, WEEKLY = "sweep", "latest, weekly"
 
@@ -90,9 +90,10 @@ def score_moves(world: World, record: Record, score: Score) -> None:
             continue
         score.gain_delays.append(written[0] - move.at + 1 if written else math.inf)
         flaking = any(f.touches(cell) and f.start < move.at + week and f.end > move.at for f in world.flakes)
-        kind = "flaking" if flaking else "steady"
-        score.tally[kind] += 1
-        score.tally[f"{kind} missed"] += not written
+        score.tally["gains"] += 1
+        score.tally["missed"] += not written
+        score.tally["flaking"] += flaking
+        score.tally["flaking missed"] += flaking and not written
         score.tally["untold"] += not told
         score.tally["late"] += score.gain_delays[-1] > week
 
@@ -127,10 +128,10 @@ def figures(score: Score) -> dict[str, str]:
         "Wrong baseline changes": of("wrong", "changes"),
         "… outside the outage": f"{tally['wrong, no outage']:,}",
         "Right changes that trunk left within 5 days": f"{tally['overtaken']:,}",
-        "Lasting improvements missed, steady cells": of("steady missed", "steady"),
-        "… cells that go on flaking": of("flaking missed", "flaking"),
-        "… of either kind, and not in the issue": str(tally["untold"]),
-        "… of either kind, not proposed within a week": str(tally["late"]),
+        "Lasting improvements missed": of("missed", "gains"),
+        "… of cells that go on flaking": of("flaking missed", "flaking"),
+        "… missed, and not in the issue": str(tally["untold"]),
+        "… not proposed within a week": str(tally["late"]),
         "Runs until an improvement is proposed (median, p90)": spread(score.gain_delays),
         "Runs until a regression is shown (median, p90)": spread(score.loss_delays),
         "Harmless pull requests blamed, by baselines alone": share("blamed plainly", "harmless"),
@@ -145,8 +146,7 @@ def targets(ours: Score, theirs: Score) -> dict[str, bool]:
         "at most 1/20 of the weekly policy's wrong changes, with and without the outage": all(
             20 * ours.tally[name] <= theirs.tally[name] for name in ("wrong", "wrong, no outage")
         ),
-        "no lasting improvement of a steady cell missed": not ours.tally["steady missed"],
-        "every other lasting improvement proposed or in the issue": not ours.tally["untold"],
+        "no lasting improvement missed": not ours.tally["missed"],
         "proposed within a median of 5 runs": median(ours.gain_delays) <= 5,
     }
 
@@ -181,8 +181,6 @@ def main() -> int:
     met = targets(scores[SWEEP], scores[WEEKLY])
     for target, is_met in met.items():
         print(f"{'met' if is_met else 'MISSED':8}{target}")
-    if left := scores[SWEEP].tally["flaking missed"]:
-        print(f"\nNot proposed, since a flaking value is never written: {left} of the lasting improvements.")
     return 0 if all(met.values()) else 1
 
 

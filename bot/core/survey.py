@@ -17,7 +17,7 @@ from bot.core.history import AS_EXPECTED, Observation, Past, Timeline, TrunkRun,
 from bot.core.judgement import Judgement
 from bot.core.rules import WRITABLE, Verdict
 from bot.core.runs import Run
-from bot.core.trend import BLIP_RUNS, CLEAN_RUNS, Trend, spells_of, streak_of, trend_of
+from bot.core.trend import BLIP_RUNS, CLEAN_RUNS, LEAD, Trend, move_of, spells_of, streak_of, trend_of
 
 # How many of each workflow's newest runs a sweep looks at.
 WINDOW = 100
@@ -37,6 +37,7 @@ class Step:
     runs: Sequence[Run]  # The first that showed it.
     before: Run | None  # The last that did not.
     witness: Run  # The oldest of the newest runs that show it.
+    share: tuple[int, int] | None = None  # If it goes on flaking: in how many runs it shows, of how many.
 
     @property
     def id(self) -> str:
@@ -70,7 +71,7 @@ class Flap:
 
 @dataclass(frozen=True)
 class Adrift:
-    """A flaky cell whose usual value is not its baseline. Which to record is for a person to say."""
+    """A flaky cell whose usual value is not its baseline, and is worse or in doubt. A person must say."""
 
     finding: Finding  # The newest that has the usual value.
     witness: Run  # The oldest that was counted.
@@ -171,16 +172,20 @@ def _trends(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
         story = _without_edge_noise(timeline.story(cell))
         values = [seen.value for seen in story]
         flapping, last = trend_of(values, agree) is Trend.FLAPPING, story[-1].finding
+        measured = [seen for seen in story if seen.value is not Verdict.NO_RESULT]
         step = _lasting(story, agree)
         if flapping:
             flap = Flap(story[_start_of_flapping(values) :])
             if any(not finding.flaky and finding.expected is not None for finding in flap.findings):
                 yield flap
             # A row that comes and goes may still have one value whenever it is there.
-            step = _lasting([seen for seen in story if seen.value is not Verdict.NO_RESULT], agree)
+            step = _lasting(measured, agree)
+        flaking = flapping or (last and last.flaky)
+        if flaking and not step:
+            step = _usual_gain(measured, agree)
         if step:
             yield _apart_from_status(step, timeline) if step.finding.status_failed else step
-        elif flapping or (last and last.flaky):
+        elif flaking:
             yield from _adrift(story[-CLEAN_RUNS:])
 
 
@@ -191,6 +196,34 @@ def _lasting(story: Sequence[Observation], agree: int) -> Step | None:
         return None
     # A model known to flake must hold a new value as long as it would have to hold the old one.
     return None if last.flaky and streak < CLEAN_RUNS else _step(story, streak, agree)
+
+
+def _usual_gain(story: Sequence[Observation], agree: int) -> Step | None:
+    """The improvement of a cell that goes on flaking, and so may never hold one value for long."""
+    gains = [seen for seen in story if seen.finding and seen.finding.verdict is Verdict.IMPROVED]
+    if len(gains) < LEAD or not gains[-1].finding:
+        return None
+    rule, values = gains[-1].finding.rule, [seen.value for seen in story]
+    if rule.is_measurement:
+        # A gain and a flake beyond it have one verdict, and must be told apart.
+        level = _median(gains[-2 * LEAD :])
+        values = [
+            level if seen.value is Verdict.IMPROVED and rule.agree([level, _actual(seen)]) else seen.value
+            for seen in story
+        ]
+    move = move_of(values, AS_EXPECTED, agree)
+    if not move:
+        return None
+    usual, start = move
+    showing = [seen for seen, value in zip(story[start:], values[start:], strict=True) if value == usual]
+    finding = showing[-1].finding
+    if not finding or finding.verdict is not Verdict.IMPROVED or usual is Verdict.IMPROVED:
+        return None
+    if rule.is_measurement:
+        finding = _with_actual(finding, _median(showing[:LEAD]))
+    before = story[start - 1].run if start else None
+    runs = [seen.run for seen in showing]
+    return Step(finding, runs[:agree], before, runs[-max(agree, LEAD)], (len(runs), len(story) - start))
 
 
 def _apart_from_status(step: Step, timeline: Timeline) -> Step:
@@ -256,9 +289,13 @@ def _step(story: Sequence[Observation], streak: int, agree: int) -> Step | None:
         typical = _median(story[-streak:][:agree])
         if not all(rule.agree([typical, _actual(seen)]) for seen in newest):
             typical = level
-        finding = replace(finding, actual=typical, readings=(replace(finding.readings[0], value=typical),))
+        finding = _with_actual(finding, typical)
     before = story[-streak - 1].run if streak < len(story) else None
     return Step(finding, [seen.run for seen in story[-streak:][:agree]], before, newest[0].run)
+
+
+def _with_actual(finding: Finding, actual: str) -> Finding:
+    return replace(finding, actual=actual, readings=(replace(finding.readings[0], value=actual),))
 
 
 def _actual(seen: Observation) -> str:

@@ -1,6 +1,7 @@
 """What a cell's values on trunk amount to: a step that lasts, a flake, or nothing yet."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from enum import Enum, auto
 from itertools import groupby
@@ -9,8 +10,10 @@ from itertools import groupby
 CLEAN_RUNS = 59
 # A value that holds for no more runs than this, between two others, is a blip.
 BLIP_RUNS = 2
-# A flapping cell has settled when chance would give its present streak less often than this.
+# A flapping cell has settled, or moved, when chance would give its record less often than this.
 LUCK = 1e-4
+# A flake that strikes two runs in five gets this far ahead of the true value less than once in 100 tries.
+LEAD = 12
 
 OUTAGE_SHARE = 0.3
 OUTAGE_MODELS = 3
@@ -51,6 +54,50 @@ def trend_of(values: Sequence[Hashable], agree: int) -> Trend:
     share = (since.count(values[-1]) + 1) / (len(since) + 2)
     needed = min(CLEAN_RUNS, math.ceil(math.log(LUCK) / math.log(share))) if since else agree
     return Trend.SETTLED if streak >= max(agree, needed) else Trend.FLAPPING
+
+
+def usual_of(values: Sequence[Hashable]) -> Hashable | None:
+    """Counting back from the newest run, the first value to get LEAD runs ahead of every other."""
+    tally: Counter[Hashable] = Counter()
+    for value in reversed(values):
+        tally[value] += 1
+        if tally[value] - max((runs for other, runs in tally.items() if other != value), default=0) >= LEAD:
+            return value
+    return None
+
+
+def move_of(values: Sequence[Hashable], old: Hashable, agree: int) -> tuple[Hashable, int] | None:
+    """The usual value of a flaking cell that has left `old` beyond doubt, and where it likeliest did."""
+    usual = usual_of(values)
+    if usual in (None, old) or usual not in values[-agree:]:
+        return None
+    start = _fall_of([value == old for value in values])
+    if start is None:
+        if len(values) < CLEAN_RUNS or old in values[-CLEAN_RUNS:]:
+            return None
+        start = 0
+    since = values[start:]
+    # A flake that has just begun also makes `old` rarer, but leaves it half of the runs.
+    coin = sum(math.comb(len(since), runs) for runs in range(since.count(old) + 1)) / 2 ** len(since)
+    # Some flakes come in long spells, which chance does not explain either.
+    longest = max((runs for value, runs in spells_of(values[:start]) if value == usual), default=0)
+    lasts = since.count(usual) >= max(agree, 2 * longest)
+    return (usual, start) if lasts and coin < LUCK and usual_of(since) == usual else None
+
+
+def _fall_of(shown: Sequence[bool]) -> int | None:
+    """From where on something is shown more rarely than chance allows, by Fisher's exact test."""
+    length, total = len(shown), sum(shown)
+
+    def luck(start: int, earlier: int) -> float:
+        later = range(total - earlier + 1)
+        ways = sum(math.comb(length - start, runs) * math.comb(start, total - runs) for runs in later)
+        return ways / math.comb(length, total)
+
+    starts = [start for start, is_shown in enumerate(shown, 1) if is_shown]
+    falls = [(luck(start, earlier), start) for earlier, start in enumerate(starts, 1)]
+    least, start = min(falls, default=(1.0, 0))
+    return start if least < LUCK else None
 
 
 def is_outage(crashed: int, models: int) -> bool:

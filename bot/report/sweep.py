@@ -52,6 +52,9 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
         step, written = item
         moved = [value(step.finding.expected), f"**{value(written.value)}**"]
         evidence = [commit_range(step.before, step.runs[0], repo_url), _runs(step.runs)]
+        if step.share:
+            evidence[0] = f"probably {evidence[0]}"
+            evidence[1] += "<br>still flaky: in {} of {} runs since".format(*step.share)
         return [label(Line(step.finding, ())), *_cell(step.finding), *moved, *evidence]
 
     def flap(item: Flap) -> list[str]:
@@ -66,7 +69,7 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
             md.table(columns, proposal.changes, change, 28_000),
         ),
         _section(
-            "These go back and forth, so they are listed as flaky and their baselines stay",
+            "These go back and forth, so they are listed as flaky",
             md.table(["Model", "Where", "Metric", "Record", "Runs"], proposal.flaps, flap, 12_000),
         ),
         f"Oldest run first: {LEGEND}." if proposal.flaps else "",

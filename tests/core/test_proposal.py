@@ -157,6 +157,16 @@ PROPOSALS = {
         speedups("1.00 1.20 1.21 1.19"),
         speedups("1.22 1.23 1.22 1.18"),
     ),
+    "a count that goes on flaking": (
+        files_with("m,pass,7", flaky="cuda: [m]"),
+        counts("87777" * 8 + "55556" * 5),
+        counts("5665565"),
+    ),
+    "a measurement that goes on flaking": (
+        files_with("m,pass,7,1.00", flaky="cuda: [m]"),
+        speedups("1.2 1 1 1 1 " * 8 + "1.19 1.20 1.20 1.21 1.5 " * 5),
+        speedups("1.22 1.5 1.23 1.22 1.22"),
+    ),
     "a new model": (files_with("other,pass,0"), statuses("-PPP"), statuses("PP")),
     "a flake": (files_with(PASSING), statuses("PFPFP"), statuses("PFFPCP")),
     "a clean entry": (files_with(PASSING, flaky="cuda: [m]"), CLEAN, statuses("PP")),

@@ -153,7 +153,7 @@ def test_a_flake_is_news_unless_an_entry_covers_it(flaky, flaps):
 
 
 @pytest.mark.parametrize(("passes", "steps"), [(3, 0), (CLEAN_RUNS - 1, 0), (CLEAN_RUNS, 1)])
-def test_a_listed_model_must_hold_a_new_value_for_long(passes, steps):
+def test_a_listed_model_with_no_record_of_its_baseline_must_hold_a_new_value_for_long(passes, steps):
     found, _ = sweep(files_with(FAILING, flaky="cuda: [m]"), statuses("F" + "P" * passes))
     assert (len(found.steps), len(found.adrift)) == (steps, 1 - steps)
 
@@ -177,6 +177,48 @@ def test_a_flake_whose_usual_value_is_not_the_baseline_is_adrift(baseline, runs,
     found, proposal = sweep(files_with(baseline), runs)
     assert [item.finding.actual for item in found.adrift] == usual
     assert not proposal.changes
+
+
+FALLS = counts("87777" * 8 + "55556" * 4)
+GAINS = {
+    "a count": ("m,pass,7", FALLS, breaks("IMPROVED", "5")),
+    "not the better flake": ("m,pass,7", counts("67777" * 8 + "55554" * 4), breaks("IMPROVED", "5")),
+    "a status that now fails as rarely as it passed": (
+        FAILING,
+        statuses("PFFFF" * 8 + "PPPPF" * 9),
+        [("m", "accuracy", Verdict.IMPROVED, "pass")],
+    ),
+    "a status that goes on crashing": (
+        FAILING,
+        statuses("CFFFF" * 8 + "PPPPC" * 4),
+        [("m", "accuracy", Verdict.IMPROVED, "pass")],
+    ),
+    "a measurement, not its better flake": (
+        TIMED,
+        speedups("1.2 1 1 1 1 " * 8 + "1.5 1.19 1.20 1.20 1.21 " * 4),
+        speedup("IMPROVED", "1.20"),
+    ),
+    "measurements that are better, and far apart": (TIMED, speedups("1 1.2 1 " * 9 + "1.2 1.5 1.9 " * 9), []),
+    "a regression is for a person": ("m,pass,7", counts("67777" * 8 + "99998" * 4), []),
+    "passes every other night": (FAILING, statuses("F" * 40 + "PF" * 30), []),
+    "better in two runs of five": ("m,pass,7", counts("7" * 40 + "77766" * 12), []),
+}
+
+
+@pytest.mark.parametrize("flaky", [None, "cuda: [m]"], ids=["unlisted", "listed"])
+@pytest.mark.parametrize(("baseline", "runs", "steps"), GAINS.values(), ids=GAINS)
+def test_a_cell_that_goes_on_flaking_can_still_improve(baseline, runs, steps, flaky):
+    found, proposal = sweep(files_with(baseline, flaky=flaky), runs)
+    assert steps_of(found) == steps
+    assert len(proposal.changes) == len(steps)
+    assert not (steps and found.adrift)
+
+
+@pytest.mark.parametrize(("edited_at", "steps"), [(41, 1), (55, 0)])
+def test_a_flaking_cells_gain_rests_on_runs_newer_than_its_last_edit(edited_at, steps):
+    found, _ = sweep(files_with("m,pass,7", flaky="cuda: [m]"), FALLS)
+    then = {run_at(i).sha: files_with("m,pass,7" if i >= edited_at else "m,pass,5") for i in range(60)}
+    assert len(without_outdated(found, CONFIG, then).steps) == steps
 
 
 CLEAN = "P" * CLEAN_RUNS

@@ -70,6 +70,12 @@ def test_each_change_proves_itself():
     ]
 
 
+def test_the_gain_of_a_flaking_cell_says_how_often_it_shows():
+    (row,) = rows_of(pull(files_with("m,pass,7", flaky="cuda: [m]"), counts("87777" * 8 + "55556" * 4)))
+    moved = f"probably {run_at(39).sha[:7]}...{run_at(40).sha[:7]}"
+    assert row[4:] == ["7", "5", moved, "1 2 3 still flaky: in 16 of 20 runs since"]
+
+
 def test_a_proposed_regression_is_labelled_and_leaves_the_issue():
     files, runs, config = files_with("m,pass,7"), counts("7888"), config_with("sweep: {regressions: propose}")
     assert rows_of(pull(files, runs, config=config))[0][0] == "❌ FAIL"
