@@ -77,6 +77,11 @@ def _rows_by_key(table: Table) -> dict[Key, Cells]:
 
 
 def _check_cells(table: Table, measures: Sequence[Measure]) -> None:
+    # A column that is absent is not compared, so one that is only spelt differently must not pass for that.
+    spellings = {_letters(column): column for column in table.columns}
+    for measure in measures:
+        if measure.column not in table.columns and (found := spellings.get(_letters(measure.column))):
+            raise BadInput(table.path, f"has a column '{found}'; the compared one is spelt '{measure.title}'")
     if not any(m.column in table.columns or m.metric.floor is not None for m in measures):
         wanted = ", ".join(measure.title for measure in measures)
         raise BadInput(table.path, f"has none of the compared columns ({wanted})")
@@ -88,6 +93,10 @@ def _check_cells(table: Table, measures: Sequence[Measure]) -> None:
         if wrong:
             cause = f"'{cells[wrong[0]][:40]}' in column '{wrong[0]}' is not a number such as 1234.5"
             raise BadInput(table.path, cause, table.line_of(index))
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name))
 
 
 def _neighbour(feed: Feed, files: Files) -> Table | None:

@@ -32,6 +32,13 @@ class Judgement:
     errors: Sequence[BadInput] = ()
 
     @property
+    def has_no_baselines(self) -> bool:
+        """Nothing is recorded yet, so trunk shares every finding and someone must be first."""
+        return not any(baseline.table for baseline in self.baselines.values()) and any(
+            finding.expected is None for finding in self.findings
+        )
+
+    @property
     def blocks(self) -> bool:
         gaps = any(not gap.unstable for gap in self.gaps)
         return gaps or bool(self.errors) or any(finding.blocks for finding in self.findings)

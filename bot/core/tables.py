@@ -27,6 +27,7 @@ _RECORD = re.compile(rf"[ \t]*+#[^\r\n]*+|(?:{_QUOTED.pattern}|[^\r\n])++")
 _BLANK_LINES = re.compile(rf"[\s{BOM}]*(?:[\r\n]|\Z){BOM}*|{BOM}+")
 _EMPTY_ROWS = {d: re.compile(rf'(?:[\s{d}]++|""(?!"))*+') for d in DELIMITERS}
 _MERGE_MARKER = re.compile(r"(<{7}|>{7}|\|{7}|={7})(?: |[\r\n]|\Z)")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _UNCLOSED = "a quote is opened and never closed"
 
@@ -100,9 +101,24 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
         rows.append(Row(tuple(cells[column] for column in key), cells))
         if not rows[-1].key[0]:
             raise BadInput(path, f"the row has no '{key[0]}'", _line_at(text, span.start))
-        if delimiter == ";":
-            cells.update({c: v.replace(",", ".") for c, v in cells.items() if DECIMAL_COMMA.fullmatch(v)})
-    return Table(path, text, layout, delimiter, columns, header, tuple(rows), tuple(spans))
+    table = Table(path, text, layout, delimiter, columns, header, tuple(rows), tuple(spans))
+    if delimiter == ";":
+        _read_decimal_commas(table, [column for column in wanted if column not in key])
+    return table
+
+
+def _read_decimal_commas(table: Table, columns: Sequence[str]) -> None:
+    if not any(DECIMAL_COMMA.fullmatch(cells[column]) for _, cells in table.rows for column in columns):
+        return
+    for index, (_, cells) in enumerate(table.rows):
+        for column in columns:
+            if _THOUSANDS.fullmatch(cells[column]):
+                cause = (
+                    f"'{cells[column]}' is ambiguous beside decimal commas; leave out thousands separators"
+                )
+                raise BadInput(table.path, cause, table.line_of(index))
+            if DECIMAL_COMMA.fullmatch(cells[column]):
+                cells[column] = cells[column].replace(",", ".")
 
 
 _read_cached = lru_cache(maxsize=1024)(_read)

@@ -117,6 +117,7 @@ def machine_trouble(findings: Iterable[Finding], settings: UpdateSettings) -> se
 class _Context:
     def __init__(self, judgement: Judgement, settings: UpdateSettings, request: Request) -> None:
         self.judgement, self.settings, self.request = judgement, settings, request
+        self.with_trunk = request.with_trunk or judgement.has_no_baselines
         self.troubled = machine_trouble(judgement.findings, settings)
         self.stable_cells = {finding.cell for finding in judgement.findings if not finding.unstable}
         self.on_branch = {
@@ -134,7 +135,7 @@ class _Context:
             Reason.FLOOR: finding.rule.floor is not None,
             Reason.UNSTABLE: finding.unstable and (unnamed or finding.cell in self.stable_cells),
             Reason.FLAKY: finding.flaky and unnamed,
-            Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.request.with_trunk,
+            Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.with_trunk,
             Reason.MACHINE: (finding.baseline, finding.key) in self.troubled and unnamed,
             Reason.UNSEEN_REGRESSION: (worse or finding.is_regression) and not self._was_seen(finding),
             Reason.UNNAMED_REGRESSION: worse and unnamed and self.settings.regressions == "named",

@@ -116,7 +116,7 @@ def _about_baseline(trail: Trail, checkup: Checkup) -> Iterator[Remark]:
     if fit.error:
         yield Remark(Level.PROBLEM, str(fit.error))
     elif feed.benchmark.baseline and fit.source is None and not feed.misdirected:
-        text = f"{feed.baseline} does not exist yet. `update-expected --all` or the sweep creates it."
+        text = f"{feed.baseline} does not exist yet. `update-expected` or the sweep creates it."
         fed = {path for other in checkup.trails for path in (other.feed.baseline, other.feed.fallback)}
         unfed = [path for path in checkup.files if checkup.config.owner_of(path) and path not in fed]
         if unfed:

@@ -75,7 +75,8 @@ def outdated(comment: str, head: str) -> str:
 
 def is_clean(assessment: Assessment) -> bool:
     """Whether `comment: changes` may keep the pull request free of the comment."""
-    return not (assessment.judgement.blocks or assessment.loosenings or assessment.twins)
+    judgement = assessment.judgement
+    return not (judgement.blocks or judgement.has_no_baselines or assessment.loosenings or assessment.twins)
 
 
 def render_report(assessment: Assessment, *, local: bool = False) -> str:
@@ -204,7 +205,11 @@ def _twins_line(twins: Twins, assessment: Assessment) -> str:
 def _next_steps(assessment: Assessment, blocking: Sequence[Line]) -> str:
     findings = [line.finding for line in blocking]
     steps = []
-    if any(f.verdict in WRITABLE and f.rule.floor is None for f in findings):
+    if assessment.judgement.has_no_baselines:
+        steps.append(
+            "There are no baselines yet. To create them from these results, comment `@bot update-expected`."
+        )
+    elif any(f.verdict in WRITABLE and f.rule.floor is None for f in findings):
         steps.append("If these changes are intended, comment `@bot update-expected`.")
     if any(f.verdict is Verdict.CONFLICT for f in findings):
         steps.append(

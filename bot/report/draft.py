@@ -50,7 +50,7 @@ def _entry_lines(entry: Entry) -> Iterator[str]:
     example = f", such as: {one_line(entry.example)}" if entry.example else "."
     yield f"  # A regex for the jobs' names{example}"
     yield f"  - job: {_scalar(entry.job)}"
-    created = "" if entry.baseline_exists else " `update-expected --all` or the sweep creates it."
+    created = "" if entry.baseline_exists else " `update-expected` or the sweep creates it."
     keys = [
         ("only", entry.only, "The other jobs of this name keep their results elsewhere."),
         ("unless", entry.unless, "These jobs passed without uploading results."),

@@ -20,7 +20,7 @@ MAX_PATCH_BYTES = 30_000
 
 REASONS = {
     Reason.CONFLICT: "the jobs disagree",
-    Reason.NO_RESULT: "no result; `--remove MODEL` deletes the row of a model that is gone",
+    Reason.NO_RESULT: "no usable result; if a model is gone for good, `--remove MODEL` deletes its row",
     Reason.SKIPPED: "numbers from a run that measured nothing",
     Reason.FLOOR: "the floor is set in the config",
     Reason.ON_TRUNK: "trunk has the same change; name the model or add `--all` to record it here",

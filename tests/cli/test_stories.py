@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.support.server import Server
 from tests.support.world import CONFIG_PATH, CUDA, FLAKY_PATH, MODELS, ROCM, bench, csv, replies, report, rows
 
@@ -23,13 +21,12 @@ def test_from_artifacts_alone_to_a_first_baseline_without_a_server(shell, hub):
     assert shell.handle(repo, "workflow_run").code == 0
     assert {model for _, model, *_ in rows(report(pull))} == set(MODELS)
 
-    pull.say("@bot update-expected --all")
+    pull.say("@bot update-expected")
     assert shell.handle(repo, "issue_comment").code == 0
     assert [pull.read(f"benchmarks/{path}") for path in (CUDA, ROCM)] == [csv(), csv()]
     assert (len(replies(pull)), pull.check.conclusion) == (1, "success")
 
 
-@pytest.mark.xfail(strict=True, reason="models without a baseline file count as trunk's, which takes --all")
 def test_the_first_report_offers_the_plain_command_that_creates_the_baselines(shell, repo):
     repo.commit("main", {CUDA: None, ROCM: None})
     bench(repo)

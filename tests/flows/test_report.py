@@ -439,3 +439,19 @@ def test_baselines_at_the_root_of_the_repository_are_found(world):
     world.settle()
 
     assert pull.check.conclusion == "success"
+
+
+@pytest.mark.parametrize(
+    ("baseline", "words"),
+    [
+        (csv().replace("graph_breaks", "Graph Breaks"), "the compared one is spelt 'graph_breaks'"),
+        ("name;accuracy;graph_breaks\nalexnet;pass;0,0\nhf_T5;pass;1.200\n", "'1.200' is ambiguous"),
+    ],
+)
+def test_a_baseline_that_could_be_misread_is_refused(world, baseline, words):
+    pull = world.repo({CUDA: baseline}).open_pull()
+    bench(pull)
+    world.settle()
+
+    assert words in report(pull)
+    assert pull.check.conclusion == "failure"
