@@ -1,0 +1,92 @@
+"""A PyTorch day's API requests, hour by hour: the real flows on the stand-in, under a simulated clock."""
+
+import logging
+import random
+from collections import Counter, defaultdict
+from datetime import timedelta
+from functools import partial
+from tempfile import TemporaryDirectory
+
+from benchmarks.targets import Targets, data_folder
+from bot.entry import logs
+from bot.entry.settings import Settings
+from bot.flows import chores
+from bot.sandbox import Hub
+from tests.support.pytorch_ci import TorchCI
+from tests.support.world import World, replies
+
+DAY_MINUTES = 12 * 60
+FIRST_JOB, LAST_JOB = 30, 120  # Minutes into a run between which its jobs end.
+PLANTED = {"inductor_torchbench_training.csv": {"vision_maskrcnn": {"graph_breaks": "1"}}}
+
+
+class Day:
+    """Every run starts and ends within the twelve hours."""
+
+    def __init__(self, ci):
+        self.ci, self.dice, self.at = ci, random.Random(0), defaultdict(list)
+        self.expected = {}
+        self.at[0].append(partial(self.land, 0, ["inductor", "inductor-periodic"]))
+        for number in range(1, 30):
+            minute = number * (DAY_MINUTES - LAST_JOB - 5) // 30
+            workflows = ["inductor", "inductor-periodic"][: 2 if number % 5 == 0 else 1]
+            self.at[minute].append(partial(self.land, minute, workflows))
+        for number in range(150):
+            minute = self.dice.randrange(DAY_MINUTES - LAST_JOB - 5)
+            self.at[minute].append(partial(self.open_pull, minute, number))
+
+    def land(self, minute, workflows):
+        self.ci.repo.commit("main", {"torch/version.txt": f"{minute}\n"})
+        self.play(minute, None, workflows, None)
+
+    def open_pull(self, minute, number):
+        """A fifth of the pull requests move a value, and half of those record it."""
+        pull, moves, records = self.ci.repo.open_pull(), number % 5 == 0, number % 10 == 0
+        workflows = ["inductor", "inductor-periodic"][: 2 if number < 20 else 1]
+        end = self.play(minute, pull, workflows, PLANTED if moves else None)
+        if records:
+            self.at[end + 2].append(partial(pull.say, "@bot update-expected"))
+        self.expected[pull] = "failure" if moves and not records else "success", int(records)
+
+    def play(self, minute, pull, workflows, planted):
+        for run in self.ci.start(pull, workflows):
+            for job in run.jobs:
+                end = minute + self.dice.randint(FIRST_JOB, LAST_JOB)
+                self.at[end].append(partial(self.ci.complete, job, planted))
+            self.at[minute + LAST_JOB + 1].append(run.finish)
+        return minute + LAST_JOB + 1
+
+
+def traffic(targets):
+    logs.configure(as_json=False, level=logging.ERROR)
+    with Hub() as hub, TemporaryDirectory() as folder:
+        batch_seconds = Settings.model_fields["batch_seconds"].default
+        world = World(hub, f"sqlite:///{folder}/bot.sqlite", batch_seconds)
+        day = Day(TorchCI.real(hub, data_folder()))
+        by_minute, kinds = [], Counter()
+        for minute in range(DAY_MINUTES + 10):
+            for action in day.at[minute]:
+                action()
+            chores.tick(world.bot.store)
+            world.settle(patience=0)
+            api = [request for request in hub.requests if request.host == "api"]
+            by_minute.append(len(api))
+            kinds.update("GraphQL" if request.path == "/graphql" else request.method for request in api)
+            hub.requests.clear()
+            world.wait(60)
+            hub.advance(timedelta(minutes=1))
+        world.bot.close()
+
+        wrong = sum((p.check.conclusion, len(replies(p))) != wanted for p, wanted in day.expected.items())
+        busiest = max(sum(by_minute[start : start + 60]) for start in range(len(by_minute)))
+        runs = Counter(run.workflow.name for run in day.ci.repo.runs)
+        print(f"A simulated day: {dict(runs)} runs, {len(hub.deliveries):,} webhooks")
+        targets.hold("  pull requests with a wrong check or reply count", str(wrong), "0", wrong == 0)
+        targets.hold("  API requests in the busiest 60 minutes", f"{busiest:,}", "2,500", busiest <= 2500)
+        targets.note("  in all", f"{sum(by_minute):,} {dict(kinds)}")
+
+
+if __name__ == "__main__":
+    targets = Targets()
+    traffic(targets)
+    targets.exit()
