@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
@@ -26,6 +26,7 @@ POLL_SECONDS = 0.1
 STOP_SECONDS = 20
 STALLED_SECONDS = 600
 RETRY_SECONDS = 1
+ENDED_SECONDS = 3600
 
 
 @event.listens_for(Engine, "connect")
@@ -136,7 +137,7 @@ class Queue:
 
     def prune(self) -> None:
         chores.prune(self._bot.store, self._history_days)
-        before = (datetime.now(UTC) - timedelta(hours=1)).isoformat()
+        before = datetime.fromtimestamp(self._bot.store.clock() - ENDED_SECONDS, UTC).isoformat()
         while ended := self._client.list_workflows(
             status=["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],
             completed_before=before,

@@ -1,5 +1,6 @@
 """`serve`: the store, the workers and the web server, started and stopped together."""
 
+import os
 import re
 import signal
 import socket
@@ -16,7 +17,7 @@ from bot.entry import logs
 from bot.entry.assembly import login_for
 from bot.entry.errors import Problem
 from bot.entry.metrics import Metrics
-from bot.entry.queue import Queue
+from bot.entry.queue import STOP_SECONDS, Queue
 from bot.entry.settings import Settings
 from bot.entry.webhook import create_app
 from bot.flows.context import Bot
@@ -93,4 +94,9 @@ def run(settings: Settings, host: str, port: int) -> None:
         if not called_off.is_set():
             log.info("listening", url=running.url)
             running.listen()
+        log.info("stopping")
+        # With the database away DBOS retries for ever, in threads that Python would wait for.
+        deadline = threading.Timer(STOP_SECONDS + 4, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
     log.info("stopped")

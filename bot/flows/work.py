@@ -41,6 +41,9 @@ def work(bot: Bot, key: str, before_write: Callable[[], None] = lambda: None) ->
     due = [item for item in items if item.due_at <= now + CLOCK_SKEW]
     looks = [item for item in items if isinstance(item.event, Look)]
     run_moved = any(isinstance(item.event, Look) and not item.event.can_wait for item in due)
+    if run_moved and any(item.state is State.WAITING for item in items):
+        # Stored before the look is closed: after a kill, nothing else would tell that the wait is over.
+        bot.store.inbox.end_waiting(key)
     if any(item in due for item in looks):
         _attempt(bot, looks, _merged([i.event for i in looks if isinstance(i.event, Look)]), before_write)
     # Commands keep their order: `unflaky` must not overtake a `flaky` that is being tried again.

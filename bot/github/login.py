@@ -5,7 +5,9 @@ import threading
 import time
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Auth
 
 from bot.github.client import Client
@@ -36,7 +38,9 @@ class TokenLogin:
 
 class AppLogin:
     def __init__(self, transport: Transport, app_id: str, private_key: str) -> None:
-        auth = Auth.AppAuth(app_id, private_key, jwt_expiry=JWT_SECONDS)
+        # Loaded once, and unchecked: it is the operator's own, and the check takes 50 ms for each JWT.
+        key: Any = load_pem_private_key(private_key.encode(), None, unsafe_skip_rsa_key_validation=True)
+        auth = Auth.AppAuth(app_id, lambda: key, jwt_expiry=JWT_SECONDS)
         self.app = Client(transport, "app", lambda: (auth.create_jwt(), time.time() + JWT_SECONDS))
         self._transport = transport
         self._clients: dict[int, Client] = {}

@@ -82,6 +82,10 @@ class Inbox:
         connection.execute(update(inbox).where(inbox.c.delivery == delivery).values(queued=True))
         return True
 
+    def end_waiting(self, key: str) -> None:
+        waiting = update(inbox).where(inbox.c.key == key, inbox.c.state == State.WAITING)
+        self._database.write(waiting.values(state=State.PENDING, due_at=self._clock()))
+
     def take(self, key: str) -> list[Item]:
         """A key's open events, oldest first. Whatever arrives from now on wakes the key again."""
         is_open = (inbox.c.key == key) & inbox.c.state.in_(OPEN)

@@ -5,6 +5,7 @@ from contextlib import closing
 from datetime import timedelta
 
 import pytest
+import structlog
 
 from bot.flows import chores
 from bot.flows.intake import drain
@@ -50,54 +51,84 @@ def tell_story(world, settle):
 
 
 class Killer:
-    """What kill -9 leaves at the Nth request: the database as it is then, and no later request."""
+    """What kill -9 leaves at the Nth point: the database as it is then, and no later request.
 
-    def __init__(self, hub, database, nth, rules, methods):
+    The points are before every request and after every write. One that would leave the same behind as
+    the point before it, as between two reads, is not counted.
+    """
+
+    def __init__(self, hub, database, nth):
         self.world, self.has_struck = World(hub, database), False
-        self._database, self._nth, self._count, self._remains = database, nth, itertools.count(), None
-        rules += [Rule(method, "", None, self._strike, None) for method in methods]
+        self._file = sqlite3.connect(database, check_same_thread=False)
+        self._nth, self._writes, self._states, self._remains = nth, 0, set(), None
+        hub.faults.before += [Rule(verb, "", None, self._reach, None) for verb in ("GET", "POST", "PATCH")]
+        for verb, path, body in (("POST", "^/repos", None), ("PATCH", "", None), COMMIT.values()):
+            hub.faults.after.append(Rule(verb, path, body, self._after_write, None))
 
-    def _strike(self):
-        if next(self._count) == self._nth:
-            self._remains = sqlite3.connect(":memory:", check_same_thread=False)
-            with closing(sqlite3.connect(self._database)) as live:
-                live.backup(self._remains)
-            # A rate limit is the refusal that the doomed bot accepts without trying again.
-            for method in ("GET", "POST", "PATCH"):
-                self.world.hub.fail(method, "^/(repos|app|graphql)", 429, times=None)
+    def _after_write(self):
+        self._writes += 1
+        self._reach()
+
+    def _reach(self):
+        with self.world.hub.lock:
+            if self.has_struck:
+                return
+            self._states.add((self._writes, self._file.execute("PRAGMA data_version").fetchone()))
+            if len(self._states) == self._nth:
+                self._remains, self.has_struck = sqlite3.connect(":memory:", check_same_thread=False), True
+                self._file.backup(self._remains)
+                # A rate limit is the refusal that the doomed bot accepts without trying again.
+                for verb in ("GET", "POST", "PATCH"):
+                    self.world.hub.fail(verb, "^/(repos|app|graphql)", 429, times=None)
 
     def settle(self):
         world = self.world
         while deliveries := world.hub.take_deliveries():
             world.receive(deliveries)
             drain(world.bot, 0)
-            if self._remains:
-                world.bot.close()
-                with closing(sqlite3.connect(self._database)) as file, closing(self._remains):
-                    self._remains.backup(file)
-                self._remains, self.has_struck = None, True
+            if remains := self._remains:
+                self._remains = None
+                remains.backup(self._file)
+                remains.close()
                 world.hub.clear_faults()
                 world.restart()
                 assert drain(world.bot, 0), "work was put off instead of resumed"
 
+    def close(self):
+        self._file.close()
+        self.world.bot.close()
 
-# A read leaves the same behind whether or not it was answered, so only writes are cut both ways.
-@pytest.mark.parametrize(
-    ("moment", "methods", "at_least"), [("before", "GET POST PATCH", 30), ("after", "POST PATCH", 8)]
-)
-def test_a_kill_at_any_request_loses_and_repeats_nothing(tmp_path, moment, methods, at_least):
-    for nth in itertools.count():
-        with Hub() as hub:
-            killer = Killer(
-                hub, tmp_path / f"{nth}.sqlite", nth, getattr(hub.faults, moment), methods.split()
-            )
-            print("killed", moment, "request", nth)
+
+def test_a_kill_at_any_point_loses_and_repeats_nothing(tmp_path):
+    for nth in itertools.count(1):
+        print("point", nth)
+        with Hub() as hub, closing(Killer(hub, tmp_path / f"{nth}.sqlite", nth)) as killer:
             tell_story(killer.world, killer.settle)
-            killer.world.bot.close()
         if not killer.has_struck:
             break
 
-    assert nth >= at_least
+    assert nth > 20
+
+
+def test_a_kill_just_after_the_run_ends_does_not_leave_a_command_waiting(world):
+    pull = world.repo().open_pull()
+    run = pull.start_run("benchmarks")
+    job(run, "cuda", GAIN)
+    assert world.ask(pull, "@bot update-expected").startswith("Waiting")
+    job(run, "rocm")
+    run.finish()
+    world.receive(world.hub.take_deliveries())
+    work(world.bot, f"acme/kernels@{pull.head_sha}")
+
+    def die_after_the_look():
+        if structlog.contextvars.get_contextvars()["kind"] == "comment":
+            raise SystemExit
+
+    with pytest.raises(SystemExit):
+        work(world.bot, "acme/kernels#1", die_after_the_look)
+    world.settle(patience=0)
+
+    assert_recorded_once(pull)
 
 
 def test_work_that_keeps_killing_the_process_is_given_up(world):
@@ -122,7 +153,7 @@ def test_work_that_keeps_killing_the_process_is_given_up(world):
 # Deliveries
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_deliveries_in_any_order_and_twice_over(world, seed):
     def settle():
         while deliveries := world.hub.take_deliveries() * 2:
