@@ -8,7 +8,7 @@ from bot.core.results import Actual, Cause, Result, Why, columns_read
 from bot.core.runs import Job, Run, Standing, executions
 from bot.core.survey import digest_of
 from bot.flows.context import Project
-from bot.flows.fetch import Fetcher
+from bot.flows.fetch import Allowance, Fetcher
 from bot.github import runs
 from bot.store.results import Saved, Slot
 
@@ -33,7 +33,8 @@ def collect(project: Project, standings: Sequence[Standing]) -> list[Result]:
     for (_, job, feed), slot in zip(pairs, slots, strict=True):
         if _has_uploads(job, feed) and not _will_do(saved.get(slot), job, project.afresh):
             missing.setdefault(job, {})[slot] = feed
-    saved |= _download(project, missing)
+    if missing:
+        saved |= _download(project, missing, Allowance(saved[slot].actual for slot in slots if slot in saved))
     return [
         Result(feed, job, saved[slot].actual if _has_uploads(job, feed) else _without(job), not s.running)
         for (s, job, feed), slot in zip(pairs, slots, strict=True)
@@ -67,9 +68,11 @@ def _recipe(project: Project, feed: Feed) -> str:
     )
 
 
-def _download(project: Project, missing: dict[Job, dict[Slot, Feed]]) -> dict[Slot, Saved]:
+def _download(
+    project: Project, missing: dict[Job, dict[Slot, Feed]], allowance: Allowance
+) -> dict[Slot, Saved]:
     """In parallel. What arrived is saved even if another download fails, so a retry has less to do."""
-    fetcher, bot = Fetcher(project), project.bot
+    fetcher, bot = Fetcher(project, allowance), project.bot
     futures = {
         bot.pool.submit(fetcher.fetch, job, list(feeds.values())): job for job, feeds in missing.items()
     }

@@ -1,20 +1,24 @@
 """One job's results, from the bucket or from GitHub's artifacts."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from bot.core.errors import BadInput
+from bot.core.errors import MAX_FILE_BYTES, BadInput
 from bot.core.feeds import Feed
 from bot.core.results import Actual, Cause, Why, match_actual, read_actual, run_values
 from bot.core.runs import Job, Run
 from bot.core.templates import fill, match_end
 from bot.flows.context import Project
 from bot.github import artifacts
-from bot.github.archives import unpacked
+from bot.github.archives import Contents, unpacked
 from bot.github.artifacts import Artifact
 from bot.github.downloads import Absent, Link
+
+# Over twenty times what PyTorch's jobs leave.
+MAX_TOTAL_ROWS = 120_000
+MAX_TOTAL_BYTES = 2 * MAX_FILE_BYTES
 
 # Of the causes that the places give, the one that says most.
 _MOST_TELLING = (Why.UNREADABLE, Why.EMPTY, Why.EXPIRED, Why.NO_FILE)
@@ -26,13 +30,37 @@ class Fetched:
 
     actual: Actual
     place: str = ""
-    names: Sequence[str] = ()  # Every file in that place.
+    names: Sequence[str] = ()  # Files in that place.
     files: Sequence[str] = ()  # Those that were read.
+
+
+class Allowance:
+    """What is left of the limits on all results that are judged together, since all are in memory at once."""
+
+    def __init__(self, held: Iterable[Actual] = ()) -> None:
+        rows = [row for actual in held for row in actual.rows]
+        self._lines = MAX_TOTAL_ROWS - len(rows)
+        self._bytes = MAX_TOTAL_BYTES - sum(
+            len(text) for row in rows for text in (*row.key, *row.cells.values())
+        )
+        self._lock = threading.Lock()
+
+    def draw(self, name: str, files: Collection[bytes]) -> None:
+        """Goes by the raw files, because parsing is what takes the memory."""
+        lines = sum(data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n") for data in files)
+        size = sum(map(len, files))
+        with self._lock:
+            if files and (lines > self._lines or size > self._bytes):
+                limit = f"{MAX_TOTAL_ROWS:,} rows" if lines > self._lines else f"{MAX_TOTAL_BYTES:,} bytes"
+                raise BadInput(name, f"brings the results of this commit above the limit of {limit}")
+            self._lines -= lines
+            self._bytes -= size
 
 
 @dataclass
 class Fetcher:
     project: Project
+    allowance: Allowance = field(default_factory=Allowance)
     _listings: dict[int, list[Artifact]] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -48,9 +76,8 @@ class Fetcher:
         tries: list[list[Fetched]] = [[] for _ in feeds]
         for url, group in _grouped([self._url(f, v) for f, v in zip(feeds, values, strict=True)]):
             link = self.project.bot.storage.public(url)
-            for index, fetched in zip(
-                group, _read(link, [(feeds[i], values[i]) for i in group]), strict=True
-            ):
+            read = _read(link, [(feeds[i], values[i]) for i in group], self.allowance)
+            for index, fetched in zip(group, read, strict=True):
                 tries[index].append(fetched)
         lacking = [i for i, feed in enumerate(feeds) if feed.benchmark.artifact and not _has_rows(tries[i])]
         matched = {i: self._matching(job, feeds[i].benchmark.artifact or "", values[i]) for i in lacking}
@@ -88,11 +115,9 @@ class Fetcher:
     ) -> list[Fetched]:
         link = artifacts.link_to(self.project.repo, self.project.bot.storage, artifact)
         expired = Cause(Why.EXPIRED, artifact.name)
-        return (
-            _read(link, feeds, expired)
-            if link
-            else [Fetched(Actual(cause=expired), artifact.name)] * len(feeds)
-        )
+        if link is None:
+            return [Fetched(Actual(cause=expired), artifact.name)] * len(feeds)
+        return _read(link, feeds, self.allowance, expired)
 
 
 def _grouped(urls: Sequence[str | None]) -> Iterator[tuple[str, list[int]]]:
@@ -101,27 +126,30 @@ def _grouped(urls: Sequence[str | None]) -> Iterator[tuple[str, list[int]]]:
 
 
 def _read(
-    link: Link, feeds: Sequence[tuple[Feed, dict[str, str]]], absent: Cause | None = None
+    link: Link,
+    feeds: Sequence[tuple[Feed, dict[str, str]]],
+    allowance: Allowance,
+    absent: Cause | None = None,
 ) -> list[Fetched]:
     def is_wanted(path: str) -> bool:
         return any(match_actual(feed, path, values) is not None for feed, values in feeds)
 
     try:
         with unpacked(link, is_wanted) as contents:
-            return [
-                Fetched(
-                    read_actual(feed, contents.files, values)
-                    or Actual(cause=Cause(Why.NO_FILE, fill(feed.benchmark.actual[0], values))),
-                    link.name,
-                    contents.names,
-                    [path for path in contents.files if match_actual(feed, path, values) is not None],
-                )
-                for feed, values in feeds
-            ]
+            return [_parsed(link.name, contents, feed, values, allowance) for feed, values in feeds]
     except Absent:
         return [Fetched(Actual(cause=absent or Cause(Why.NO_ARTIFACT)))] * len(feeds)
     except BadInput as error:
         return [Fetched(Actual(cause=Cause(Why.UNREADABLE, str(error))), link.name)] * len(feeds)
+
+
+def _parsed(
+    place: str, contents: Contents, feed: Feed, values: Mapping[str, str], allowance: Allowance
+) -> Fetched:
+    files = {p: data for p, data in contents.files.items() if match_actual(feed, p, values) is not None}
+    allowance.draw(next(iter(files)) if len(files) == 1 else place, files.values())
+    lacking = Actual(cause=Cause(Why.NO_FILE, fill(feed.benchmark.actual[0], values)))
+    return Fetched(read_actual(feed, files, values) or lacking, place, contents.names, list(files))
 
 
 def _has_rows(tried: Sequence[Fetched]) -> bool:

@@ -2,11 +2,13 @@
 
 import io
 import shutil
+import struct
 import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -16,19 +18,30 @@ from bot.core.errors import MAX_FILE_BYTES, BadInput
 from bot.github.downloads import MAX_DOWNLOAD_BYTES, Link, spool
 
 TAIL_BYTES = 64 * 2**10
-MAX_DIRECTORY_BYTES = 8 * 2**20
+MAX_DIRECTORY_BYTES = 4 * 2**20
 MAX_INNER_ZIPS = 20
-LARGE_BYTES = 2**19
+MAX_WANTED_FILES = 1_000
+NAMES_KEPT = 200
+LARGE_BYTES = 2**17
 
 # Large inputs are unpacked and parsed one at a time, so that parallel downloads cannot add up in memory.
 _one_large_input = threading.RLock()
 
-_DAMAGE = (BadZipFile, RemoteZipError, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
+_DAMAGE = (
+    BadZipFile,
+    RemoteZipError,
+    zlib.error,
+    struct.error,
+    EOFError,
+    NotImplementedError,
+    ValueError,
+    OverflowError,
+)
 
 
 @dataclass
 class Contents:
-    names: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # The first few, to show someone who looks for a file.
     files: dict[str, bytes] = field(default_factory=dict)
 
 
@@ -40,7 +53,8 @@ def unpacked(link: Link, wanted: Callable[[str], bool]) -> Iterator[Contents]:
         try:
             reader.read(link)
         except _DAMAGE as error:
-            raise BadInput(link.name, f"is not a valid zip file ({error or 'it is cut off'})") from None
+            why = str(error)[:200] or "it is cut off"
+            raise BadInput(link.name, f"is not a valid zip file ({why})") from None
         yield reader.contents
 
 
@@ -65,26 +79,32 @@ class _Reader:
 
     def _read_zip(self, ranges: "_Ranges", *, nested: bool) -> None:
         with RemoteZip(self.name, len(ranges.tail), fetcher=lambda *_, **__: ranges) as archive:
-            # Windows tools write backslashes.
-            members = {m.filename.replace("\\", "/"): m for m in archive.infolist() if not m.is_dir()}
-            self.contents.names += members
+            # Windows tools write backslashes. `is_dir` fails on the empty name that damage can leave.
+            members = {m.filename.replace("\\", "/"): m for m in archive.infolist() if m.filename[-1:] != "/"}
+            self.contents.names += islice(members, NAMES_KEPT - len(self.contents.names))
             chosen = {path: member for path, member in members.items() if self.wanted(path)}
+            if len(self.contents.files) + len(chosen) > MAX_WANTED_FILES:  # Each can cost a request.
+                raise BadInput(self.name, f"holds more than the limit of {MAX_WANTED_FILES:,} result files")
             for path, member in sorted(chosen.items(), key=lambda pair: pair[1].header_offset):
                 self._reserve(path, member.file_size)
                 with self._open(archive, member) as file:
                     self.contents.files[path] = file.read(member.file_size + 1)
-            inner = [member for path, member in members.items() if path.lower().endswith(".zip")]
-            for member in inner[:MAX_INNER_ZIPS] if not (nested or chosen) else ():
-                self._read_inner(archive, member)
+            if not (nested or chosen):
+                inner = (member for path, member in members.items() if path.lower().endswith(".zip"))
+                for member in islice(inner, MAX_INNER_ZIPS):
+                    self._read_inner(archive, member)
 
     def _read_inner(self, archive: ZipFile, member: ZipInfo) -> None:
         self.spooled += member.file_size
         if self.spooled > MAX_DOWNLOAD_BYTES:
             raise BadInput(self.name, f"holds zips above the limit of {MAX_DOWNLOAD_BYTES:,} bytes")
+        if self.spooled > MAX_FILE_BYTES:  # Temporary files add up too.
+            self.take_turn(self.spooled)
         with self._open(archive, member) as packed, spool() as file:
             shutil.copyfileobj(packed, file)
 
             def part(start: int, end: int) -> IO[bytes]:
+                self.take_turn(end - start)
                 file.seek(start)
                 return io.BytesIO(file.read(min(end - start, 2 * MAX_FILE_BYTES)))
 
@@ -133,4 +153,13 @@ class _Ranges:
         data = (
             io.BytesIO(self.tail[start - tail_start : end - tail_start]) if in_tail else self.part(start, end)
         )
-        return PartialBuffer(data, start, end - start, stream)
+        return (_Member if stream else PartialBuffer)(data, start, end - start, stream)
+
+
+class _Member(PartialBuffer):  # type: ignore[misc]
+    def read(self, size: int = 0) -> bytes:
+        # remotezip turns a damaged header's length of 0 into "the rest of the zip", read into memory.
+        if size > 2 * MAX_FILE_BYTES:
+            raise BadZipFile("a member's header is damaged")
+        data: bytes = super().read(size)
+        return data

@@ -129,7 +129,7 @@ class Link:
                 self._check_host()
                 with self._request(span) as response:
                     if response.is_redirect:
-                        self._url = urljoin(self._url, response.headers["Location"])
+                        self._follow(response.headers["Location"])
                     elif span and response.status_code in (400, 416, 501):
                         span = None
                     else:
@@ -139,6 +139,12 @@ class Link:
         except requests.RequestException as error:
             raise Unavailable(f"{self.name}: the download broke off ({type(error).__name__})") from None
         raise BadInput(self.name, f"redirects more than {MAX_REDIRECTS} times")
+
+    def _follow(self, location: str) -> None:
+        try:
+            self._url = urljoin(self._url, location)
+        except ValueError:
+            raise BadInput(self.name, "its address is not a valid URL") from None
 
     def _request(self, span: str | None) -> requests.Response:
         headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={span}"} if span else {})
