@@ -1,5 +1,6 @@
 """Why a job left no results, from the files before the missing one and from the end of its log."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,19 +13,19 @@ from bot.flows.context import Project
 from bot.flows.snapshots import snapshot
 from bot.github import artifacts
 from bot.github.downloads import Absent
-from bot.github.errors import Unavailable
+from bot.github.errors import Refused, Unavailable
 from bot.store.results import Saved
 
+MAX_LOGS = 100
 # A cancelled run leaves dozens of jobs with one story between them.
-MAX_LOGS = 12
+MAX_CANCELLED_LOGS = 12
 
 _WORTH_READING = (Why.CANCELLED, Why.TIMED_OUT, Why.NO_ARTIFACT, Why.NO_FILE, Why.EMPTY)
 
 
 def with_causes(project: Project, results: Sequence[Result]) -> list[Result]:
     results = _with_not_reached(project, results)
-    silent = dict.fromkeys(result.job for result in results if _needs_log(result))
-    jobs = sorted(silent, key=lambda job: job.conclusion == "cancelled")[:MAX_LOGS]
+    jobs = _jobs_to_read(results)
     recipe = digest_of("log", [(each.pattern, each.cause) for each in project.config.causes])
     saved = {} if project.afresh else project.store.results.load(project.repo.name, [job.id for job in jobs])
     unread = [job for job in jobs if (job.id, recipe) not in saved]
@@ -41,6 +42,14 @@ def with_causes(project: Project, results: Sequence[Result]) -> list[Result]:
         return replace(result, actual=Actual(cause=told))
 
     return list(map(explained, results))
+
+
+def _jobs_to_read(results: Sequence[Result]) -> list[Job]:
+    """The first to end: a job that timed out ends before those that were cancelled with its run."""
+    silent = dict.fromkeys(result.job for result in results if _needs_log(result))
+    jobs = sorted(silent, key=lambda job: job.finished_at.timestamp() if job.finished_at else math.inf)
+    cancelled = [job for job in jobs if job.conclusion == "cancelled"]
+    return [job for job in jobs if job.conclusion != "cancelled"][:MAX_LOGS] + cancelled[:MAX_CANCELLED_LOGS]
 
 
 def _needs_log(result: Result) -> bool:
@@ -68,6 +77,6 @@ def _read_log(project: Project, job: Job) -> Cause | None:
         if job.conclusion != "success" and (found is None or job.conclusion == "cancelled"):
             notes = artifacts.annotations(project.repo, job)
             found = diagnose(project.config, [*notes, *([found[1]] if found else [])])
-    except (Unavailable, Absent, BadInput):
+    except (Unavailable, Refused, Absent, BadInput):
         return None
     return Cause(Why.NO_FILE, "", *(found or ()))
