@@ -78,7 +78,8 @@ class Table:
 
 def read_table(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None = None) -> Table:
     """The file's rows. `keep` names the columns wanted, if not all are."""
-    read = _read_cached if len(data) < 2**16 else _read
+    is_small = len(data) < 2**15 and data.count(b"\n") + data.count(b"\r") < 1_000
+    read = _read_cached if is_small else _read
     return read(path, data, layout, keep)
 
 
@@ -121,7 +122,7 @@ def _read_decimal_commas(table: Table, columns: Sequence[str]) -> None:
                 cells[column] = cells[column].replace(",", ".")
 
 
-_read_cached = lru_cache(maxsize=1024)(_read)
+_read_cached = lru_cache(maxsize=512)(_read)
 
 
 def _parse(records: list[str], delimiter: str, columns: Sequence[str], wanted: list[str]) -> Iterator[Cells]:

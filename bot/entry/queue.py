@@ -27,6 +27,8 @@ STOP_SECONDS = 20
 STALLED_SECONDS = 600
 RETRY_SECONDS = 1
 ENDED_SECONDS = 3600
+LULL_SECONDS = 0.3
+GIVE_WAY_SECONDS = 5
 
 
 @event.listens_for(Engine, "connect")
@@ -44,6 +46,7 @@ class Queue:
         self.replica = Replica(bot.store.database, lambda: chores.after_outage(bot.store))
         self._last_start = time.time()
         self._ready = threading.Event()
+        self._burst_at = 0.0
 
     def start(self) -> None:
         store = self._bot.store
@@ -65,6 +68,7 @@ class Queue:
         @DBOS.step(name="work_on_key")
         def work_on_key(key: str) -> None:
             self._ready.wait()  # DBOS resumes old work before `start` has finished.
+            self._let_deliveries_pass()
             self._last_start = time.time()
             try:
                 with self.replica.holding(key) as guard:
@@ -119,6 +123,15 @@ class Queue:
         self.replica.leaving.set()
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=STOP_SECONDS)
         self.replica.stop()
+
+    def give_way(self) -> None:
+        """Deliveries are pouring in. They share the interpreter with the workers, and cannot wait."""
+        self._burst_at = time.monotonic()
+
+    def _let_deliveries_pass(self) -> None:
+        latest = time.monotonic() + GIVE_WAY_SECONDS
+        while (pause := min(self._burst_at + LULL_SECONDS, latest) - time.monotonic()) > 0:
+            time.sleep(pause)
 
     def _hand_back(self, key: str) -> None:
         """Queues the key anew, as soon as the database is there to take it."""

@@ -1,5 +1,6 @@
 """`serve`: the store, the workers and the web server, started and stopped together."""
 
+import gc
 import os
 import re
 import signal
@@ -73,7 +74,7 @@ def _open_store(url: str) -> Store:
     try:
         return Store(url)
     except ModuleNotFoundError:
-        raise Problem("PostgreSQL needs the extra: pip install 'baseline-bot[postgres]'") from None
+        raise Problem("PostgreSQL needs the extra: in a clone, pip install '.[postgres]'") from None
     except (ArgumentError, ValueError):
         raise Problem("BASELINE_BOT_DATABASE_URL is not a valid database URL") from None
     except TooNew:
@@ -92,6 +93,7 @@ def run(settings: Settings, host: str, port: int) -> None:
         for stop in stops:
             signal.signal(stop, running.web.handle_exit)
         if not called_off.is_set():
+            gc.freeze()  # Or each full collection would walk the libraries, and stall deliveries meanwhile.
             log.info("listening", url=running.url)
             running.listen()
         log.info("stopping")

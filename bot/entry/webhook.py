@@ -20,6 +20,7 @@ from bot.store.inbox import Arrival
 from bot.store.store import Store
 
 MAX_BODY_BYTES = 25 * 2**20  # GitHub sends nothing larger.
+BURST = 4  # Deliveries stored together.
 
 log = structlog.get_logger()
 
@@ -27,8 +28,8 @@ log = structlog.get_logger()
 class _Intake:
     """Deliveries that arrive while one is being stored share the next transaction."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, queue: Queue) -> None:
+        self._store, self._queue = store, queue
         self._turn = asyncio.Lock()
         self._arrivals: list[Arrival] = []
         self._outcomes: dict[str, str] = {}
@@ -43,6 +44,8 @@ class _Intake:
                     outcomes |= await asyncio.to_thread(accept, self._store, arrivals)
                 except SQLAlchemyError as error:
                     log.error("could not store deliveries", error=str(error).partition("\n")[0])
+                if list(outcomes.values()).count("accepted") >= BURST:
+                    self._queue.give_way()
         return outcomes.get(arrival.delivery, "unstored")
 
 
@@ -59,7 +62,7 @@ async def _body_of(request: Request) -> bytes | None:
 
 def create_app(secret: str, store: Store, queue: Queue, metrics: Metrics) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    intake = _Intake(store)
+    intake = _Intake(store, queue)
 
     def answer(status: int, outcome: str, detail: str = "") -> Response:
         metrics.events.labels(outcome).inc()

@@ -5,7 +5,7 @@ from functools import lru_cache
 from bot.core.config import CONFIG_PATH, Config, parse_config
 from bot.core.documents import MAX_DOCUMENT_BYTES
 from bot.core.errors import BadInput
-from bot.core.events import Event, RunMoved
+from bot.core.events import RunMoved
 from bot.flows.context import Context
 from bot.github import files
 from bot.presets import PRESETS
@@ -49,12 +49,7 @@ def concerns(setup: Setup, event: RunMoved) -> bool:
     return watched and (event.job is None or setup.matches_job(event.job))
 
 
-def is_noise(store: Store, event: Event) -> bool:
-    """Whether the kept config already shows that the event can be dropped."""
-    if not isinstance(event, RunMoved):
-        return False
-    known = store.repositories.get(event.repo.name)
-    # Without a config the event is kept: it may have overtaken the push that adds one.
-    if known is None or known.config is None or known.config_read_at < store.clock() - KEPT_SECONDS:
-        return False
-    return not concerns(setup_of(known.config), event)
+def kept_setup(store: Store, repo: str) -> Setup:
+    """None unless a config is kept and recent."""
+    known = store.repositories.get(repo)
+    return setup_of(known.config) if known and known.config_read_at > store.clock() - KEPT_SECONDS else None

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 
-from bot.core.events import ConfigChanged
-from bot.flows.configs import is_noise
+from bot.core.events import ConfigChanged, Event, RunMoved
+from bot.flows.configs import concerns, kept_setup
 from bot.flows.context import Bot
 from bot.flows.work import work
 from bot.store.inbox import Arrival
@@ -17,7 +17,20 @@ def accept(store: Store, arrivals: Sequence[Arrival]) -> dict[str, str]:
         if isinstance(arrival.event, ConfigChanged):
             # At once, so that the events behind this one are not dropped under the old config.
             store.repositories.expire_config(arrival.event.repo.name)
-    wanted = {arrival.delivery: arrival for arrival in arrivals if not is_noise(store, arrival.event)}
+    setups = {
+        name: kept_setup(store, name)
+        for name in {e.repo.name for _, e, _ in arrivals if isinstance(e, RunMoved)}
+    }
+
+    def may_matter(event: Event) -> bool:
+        # Without a config the event is kept: it may have overtaken the push that adds one.
+        return (
+            not isinstance(event, RunMoved)
+            or not (setup := setups[event.repo.name])
+            or concerns(setup, event)
+        )
+
+    wanted = {arrival.delivery: arrival for arrival in arrivals if may_matter(arrival.event)}
     new = store.inbox.add(list(wanted.values()))
     return {d: "accepted" if d in new else "duplicate" if d in wanted else "ignored" for d, _, _ in arrivals}
 

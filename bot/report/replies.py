@@ -23,7 +23,7 @@ RUN_IS_GOING = "its run is going"
 CANNOT_WAIT = (
     "Nothing was changed: the benchmarks are still running. Comment again when they end, or add `--now`."
 )
-NOTHING_TO_RERUN = "Nothing to run again: no job left a gap or a finding that blocks."
+NOTHING_TO_RERUN = "Nothing to run again: no job left a gap or a finding that a repeat could change."
 NOTHING_TO_REFRESH = "There is no report to rebuild: no watched run has tested this pull request."
 NO_TRUNK_RESULTS = "Nothing was done: no run on the default branch has left results."
 
