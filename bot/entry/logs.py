@@ -53,5 +53,6 @@ def configure(*, as_json: bool, level: int = logging.INFO) -> None:
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     logging.getLogger("bot").setLevel(level)
     for name in ("github", "dbos"):
+        # These install a handler of their own, unless they have one.
         library = logging.getLogger(name)
-        library.handlers, library.propagate = [handler], False
+        library.handlers, library.propagate = [logging.NullHandler()], True
