@@ -1,9 +1,13 @@
 """Workflows, their runs and their jobs."""
 
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from itertools import islice
+from threading import Lock
 from typing import Any
 
+from cachetools import TTLCache, cached
 from pydantic import AliasPath, BaseModel, Field
 
 from bot.core.runs import Job, Run
@@ -19,6 +23,7 @@ class _RunPull(BaseModel):
 class _Run(BaseModel):
     id: int
     name: str | None = None
+    display_title: str | None = None
     workflow_id: int
     head_sha: str
     head_branch: str | None = None
@@ -46,11 +51,13 @@ class _Job(BaseModel):
     completed_at: datetime | None = None
 
 
-def parse_run(payload: Any) -> Run:
+def parse_run(payload: Any, workflow_name: Callable[[int], str | None]) -> Run:
     run = _Run.model_validate(payload)
+    # With `run-name:`, GitHub puts each run's own title where its workflow's name would be.
+    name = workflow_name(run.workflow_id) if run.display_title in (run.name, None) else None
     return Run(
         id=run.id,
-        workflow=run.name or "",
+        workflow=name or run.name or "",
         sha=run.head_sha,
         created_at=run.created_at,
         url=run.html_url,
@@ -66,20 +73,30 @@ def parse_run(payload: Any) -> Run:
     )
 
 
+@cached(TTLCache(4_096, 3_600), key=lambda repo, number: (repo.client, repo.name, number), lock=Lock())
+def _workflow_name(repo: Repo, number: int) -> str | None:
+    found = repo.find(f"actions/workflows/{number}")
+    return found["name"] if found else None
+
+
+def _run(repo: Repo, payload: Any) -> Run:
+    return parse_run(payload, partial(_workflow_name, repo))
+
+
 def get(repo: Repo, run_id: int) -> Run | None:
     found = repo.find(f"actions/runs/{run_id}")
-    return parse_run(found) if found else None
+    return _run(repo, found) if found else None
 
 
 def of_commit(repo: Repo, sha: str) -> list[Run]:
-    return list(map(parse_run, repo.pages("actions/runs", "workflow_runs", head_sha=sha)))
+    return [_run(repo, each) for each in repo.pages("actions/runs", "workflow_runs", head_sha=sha)]
 
 
 def latest(repo: Repo, workflow: int | str | None, most: int, **filters: str) -> list[Run]:
     """Newest first: of one workflow, by its id or file name, or of all."""
     path = f"actions/workflows/{workflow}/runs" if workflow else "actions/runs"
     listed = repo.pages(path, "workflow_runs", per_page=min(most, 100), **filters)
-    return list(map(parse_run, islice(listed, most)))
+    return [_run(repo, each) for each in islice(listed, most)]
 
 
 def between(start: datetime, end: datetime | None = None) -> str:

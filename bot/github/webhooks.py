@@ -30,7 +30,7 @@ def address_in(payload: Any) -> Address:
 
 
 def _run(payload: Any) -> Event:
-    run = parse_run(payload["workflow_run"])
+    run = parse_run(payload["workflow_run"], lambda _: (payload.get("workflow") or {}).get("name"))
     return RunMoved(repo=address_in(payload), run_id=run.id, sha=run.sha, workflow=run.workflow, run=run)
 
 

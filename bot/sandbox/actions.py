@@ -26,10 +26,11 @@ def zip_of(files: Mapping[str, str | bytes]) -> bytes:
     return buffer.getvalue()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Workflow:
     id: int
     name: str
+    run_name: str = ""  # Its `run-name:`, in which `{number}` is the run's.
 
     @property
     def file(self) -> str:
@@ -132,6 +133,15 @@ class Run:
         return f"<Run {self.id} of {self.workflow.name}, attempt {self.attempt}, {self.status}>"
 
     @property
+    def name(self) -> str:
+        return self.workflow.run_name.format(number=self.number) or self.workflow.name
+
+    @property
+    def title(self) -> str:
+        is_of_a_change = self.event in ("push", "pull_request") and not self.workflow.run_name
+        return f"Changes on {self.head_branch}" if is_of_a_change else self.name
+
+    @property
     def jobs(self) -> list[Job]:
         return [job for job in self.all_jobs if job.attempt == self.attempt]
 
@@ -175,6 +185,8 @@ class Run:
 
     def announce(self, action: str) -> None:
         fields = {"workflow": shapes.workflow(self.workflow), "workflow_run": shapes.run(self)}
+        if action == "in_progress":
+            del fields["workflow_run"]["display_title"]  # GitHub's schema for this action lacks it.
         self.hub.webhooks.emit(self.repo, "workflow_run", self.actor, action=action, **fields)
 
     def _begin(self) -> None:

@@ -148,7 +148,8 @@ def run(item: Run) -> Json:
     pulls = item.repo.open_pulls_from(item.head_branch) if item.head_repo is item.repo else []
     return {
         "id": item.id,
-        "name": item.workflow.name,
+        "name": item.name,
+        "display_title": item.title,
         "path": item.workflow.path,
         "workflow_id": item.workflow.id,
         "run_number": item.number,
@@ -188,7 +189,7 @@ def job(item: Job) -> Json:
         "name": item.name,
         "run_id": item.run.id,
         "run_attempt": item.attempt,
-        "workflow_name": item.run.workflow.name,
+        "workflow_name": item.run.name,
         "head_sha": item.run.head_sha,
         "head_branch": item.run.head_branch,
         "status": item.status,

@@ -133,3 +133,15 @@ def test_open_pull_requests_are_not_searched_for_a_commit_that_is_known(world, h
 
     assert verdicts(pull) == FOUND
     assert [r.query for r in hub.requests if r.query.get("sort") == "updated"] == []
+
+
+@pytest.mark.parametrize("watched", ["[benchmarks]", "['bench*']"])
+def test_runs_with_titles_of_their_own_belong_to_their_workflow(world, watched):
+    repo = world.repo({CONFIG_PATH: CONFIG.replace("[benchmarks]", watched)})
+    repo.workflow("benchmarks").run_name = "bench round {number}"
+    bench(repo, rocm=CHANGE)
+    pull = repo.open_pull()
+    bench(pull, cuda={"resnet50": "pass,8"})
+    bench(pull, cuda=CHANGE, rocm=CHANGE)
+    world.settle()
+    assert verdicts(pull) == [*FOUND, ("ON TRUNK", "hf_T5", "rocm")]

@@ -16,6 +16,11 @@ def list_workflows(call: Call) -> Response:
     return call.page(list(call.repo.workflows.values()), shapes.workflow, "workflows")
 
 
+@route("GET /repos/{repo}/actions/workflows/{name}", "actions")
+def get_workflow(call: Call) -> Json:
+    return shapes.workflow(_workflow(call))
+
+
 @route("POST /repos/{repo}/actions/workflows/{name}/dispatches", "actions")
 def dispatch(call: Call) -> Response:
     repo, workflow, ref = call.repo, _workflow(call), call.required("ref")
