@@ -32,6 +32,7 @@ class Command:
     least: int = 0
     most: int = 0
     options: tuple[Option, ...] = ()
+    commits: bool = False
 
     @property
     def usage(self) -> str:
@@ -49,6 +50,7 @@ COMMANDS = {
             "update-expected",
             "Commit the changes that this pull request caused, or only those of the named models.",
             writes=True,
+            commits=True,
             argument="MODEL",
             most=_MANY,
             options=(
@@ -65,15 +67,33 @@ COMMANDS = {
             "flaky",
             "List models as flaky where they have findings now.",
             writes=True,
+            commits=True,
             argument="MODEL",
             least=1,
             most=_MANY,
             options=(_PLATFORM, Option("issue", "link the issue that tracks the flake", "URL")),
         ),
-        Command("unflaky", "Take models off the flaky list.", True, "MODEL", 1, _MANY, (_PLATFORM,)),
+        Command(
+            "unflaky",
+            "Take models off the flaky list.",
+            writes=True,
+            commits=True,
+            argument="MODEL",
+            least=1,
+            most=_MANY,
+            options=(_PLATFORM,),
+        ),
         Command("rerun", "Run again the jobs that left gaps or findings.", writes=True),
-        Command("run", "Start a workflow that the config names.", True, "NAME", 1, 1),
-        Command("explain", "Show the rule behind a model's verdict, and its history.", False, "MODEL", 1, 1),
+        Command(
+            "run", "Start a workflow that the config names.", writes=True, argument="NAME", least=1, most=1
+        ),
+        Command(
+            "explain",
+            "Show the rule behind a model's verdict, and its history.",
+            argument="MODEL",
+            least=1,
+            most=1,
+        ),
         Command("refresh", "Rebuild the report."),
         Command("help", "List these commands."),
     )

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from bot.core.baselines import Files
 from bot.core.config import Config
+from bot.core.digests import digest_of
 from bot.core.errors import BadInput, text_of
 from bot.core.findings import Finding
 from bot.core.flaky_editor import add_entries, entries_covering, remove_entries
 from bot.core.judgement import Judgement
+from bot.core.movements import Flap, Step
 from bot.core.rewrite import Change, FileEdit, rewrite
 from bot.core.rules import WRITABLE, Verdict
-from bot.core.survey import Cleared, Flap, Step, Survey, digest_of
+from bot.core.survey import Cleared, Survey
 from bot.core.update import machine_trouble
 
 

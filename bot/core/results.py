@@ -65,6 +65,11 @@ class Gap:
     unstable: bool = False
     on_trunk: bool = False
 
+    @property
+    def may_pass(self) -> bool:
+        """Whether running the job again could close it."""
+        return self.cause.why not in (Why.NOT_REACHED, Why.MISDIRECTED)
+
 
 def run_values(feed: Feed, job: Job, repo: str) -> dict[str, str]:
     """The values for the templates that locate a job's results."""

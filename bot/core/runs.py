@@ -27,6 +27,11 @@ class Run:
     conclusion: str | None = None  # None while it is going.
     pulls: tuple[int, ...] = ()
 
+    @property
+    def never_ran(self) -> bool:
+        """It was skipped, or it awaits approval."""
+        return self.conclusion in ("skipped", "action_required")
+
     def is_on(self, repo: str, branch: str) -> bool:
         """Whether this can be a trunk run. It is one if the branch also contains its commit."""
         return self.event in TRUNK_EVENTS and self.branch == branch and self.head_repo == repo
@@ -81,10 +86,8 @@ def executions(listed: Iterable[Job]) -> list[Job]:
 
 
 def newest_runs(config: Config, runs: Iterable[Run]) -> list[Run]:
-    """Each watched workflow's newest run. One that was skipped, or awaits approval, tested nothing."""
-    counted = (
-        r for r in runs if config.watches(r.workflow) and r.conclusion not in ("skipped", "action_required")
-    )
+    """Each watched workflow's newest run."""
+    counted = (run for run in runs if config.watches(run.workflow) and not run.never_ran)
     return list({run.workflow: run for run in sorted(counted, key=lambda r: (r.created_at, r.id))}.values())
 
 

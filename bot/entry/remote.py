@@ -25,7 +25,6 @@ from bot.github import commits, pulls, runs
 from bot.github.errors import Refused
 from bot.github.repo import address_of
 from bot.report import sweep as words
-from bot.report.patch import render_patch
 
 
 class _ProgressBar(Listener):
@@ -113,10 +112,5 @@ def run_sweep(name: str, *, dry_run: bool) -> tuple[str, bool]:
             except NoResults as error:
                 return f"{error}; the Baseline health issue says so.", False
         plan = plan_sweep(project)
-        found, proposal, page = plan.trunk.survey, plan.proposal, project.repo.page
-        parts = ["This is a dry run, so nothing was written."]
-        if proposal.files and not found.no_results:
-            parts += [f"# Pull request: {words.title(proposal)}", words.pull_body(proposal, page)]
-            parts += [render_patch(proposal.files)]
-        parts += [f"# Issue: {words.ISSUE_TITLE}", words.issue_body(found, proposal, page) or words.HEALTHY]
-        return "\n\n".join(parts), not found.no_results
+        found = plan.trunk.survey
+        return words.dry_run(found, plan.proposal, project.repo.page), not found.no_results

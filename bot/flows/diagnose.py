@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.core.digests import digest_of
 from bot.core.errors import BadInput
 from bot.core.judgement import mark_not_reached
 from bot.core.results import Actual, Cause, Result, Why, diagnose
 from bot.core.runs import Job
-from bot.core.survey import digest_of
 from bot.flows.context import Project
 from bot.flows.snapshots import snapshot
 from bot.github import artifacts

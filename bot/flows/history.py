@@ -24,7 +24,7 @@ def _source(job_name: str, feed: Feed) -> Source:
 
 def is_trunk_run(project: Project, run: Run, branch: str) -> bool:
     """A tag can have the branch's name, and a branch can be rewound, so the commit must be in it."""
-    if not run.is_on(project.repo.name, branch) or run.conclusion in (None, "skipped", "action_required"):
+    if not run.is_on(project.repo.name, branch) or not run.conclusion or run.never_ran:
         return False
     compared = commits.compare(project.repo, branch, run.sha)
     return compared is not None and compared.ahead_by == 0

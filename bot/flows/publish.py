@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import astuple
 from functools import cached_property
 
+from bot.core.digests import digest_of
 from bot.core.pulls import Comment, Pull
-from bot.core.survey import digest_of
 from bot.flows.context import Context
 from bot.github import checks, comments, pulls
 from bot.github.checks import Check
 from bot.github.errors import BranchMoved, Refused
-from bot.report.comment import MARKER, CheckText, abandoned_check, outdated
+from bot.report.check import CheckText, abandoned_check
+from bot.report.comment import MARKER, outdated
 
 
 class Publisher:

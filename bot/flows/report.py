@@ -14,7 +14,7 @@ from bot.flows.context import Context, Project
 from bot.flows.publish import Publisher
 from bot.github import commits, files, pulls
 from bot.github.errors import Refused
-from bot.report import comment, trouble
+from bot.report import check, comment, trouble
 from bot.store.reports import ANY_TRUNK_RUN
 
 
@@ -32,7 +32,7 @@ def look(context: Context, event: Look, received_at: float) -> None:
     elif pull.is_open and isinstance(setup, BadInput):
         _show_config_error(context, publisher, setup, after_run=event.run_sha == pull.head)
     elif publisher.state.in_progress:
-        publisher.check(comment.abandoned_check())  # The config was removed meanwhile.
+        publisher.check(check.abandoned_check())  # The config was removed meanwhile.
     publisher.save()
 
 
@@ -57,11 +57,11 @@ def publish(project: Project, publisher: Publisher, *, after_run: bool = False) 
     problem = ""
     try:
         if assessment.has_results:
-            publisher.check(comment.check_for(assessment, report))
+            publisher.check(check.check_for(assessment, report))
         elif (
             assessment.running or assessment.edited_files or (assessment.standings and publisher.has_check())
         ):
-            publisher.check(comment.check_without_results(assessment))
+            publisher.check(check.check_without_results(assessment))
     except Refused as error:
         problem = trouble.check_refused(str(error), error.permission)
     if _deserves_comment(project.config, assessment, publisher) or (problem and assessment.has_results):
@@ -94,9 +94,9 @@ def _show_config_error(context: Context, publisher: Publisher, error: BadInput, 
     compared = commits.compare(context.repo, pull.base, pull.head)
     if compared and CONFIG_PATH in (compared.paths or ()):
         own = setup_of(files.read_one(context.repo, pull.head, CONFIG_PATH))
-        text = comment.config_check(own) if isinstance(own, BadInput) else comment.config_mended_check()
+        text = check.config_check(own) if isinstance(own, BadInput) else check.config_mended_check()
     elif after_run or publisher.state.in_progress:
-        text = comment.config_check(error)
+        text = check.config_check(error)
     else:
         return
     publisher.check(text)
@@ -116,7 +116,7 @@ def tell_failure(context: Context, event: Look, problem: str, permission: str | 
     publisher.follow_head()
     notice = trouble.report_failed(problem, permission)
     with suppress(Refused):
-        publisher.check(comment.CheckText("failure", trouble.REPORT_FAILED, notice))
+        publisher.check(check.CheckText("failure", trouble.REPORT_FAILED, notice))
     publisher.save()
     publisher.amend_comment(lambda body: trouble.above_report(notice, body))
     publisher.save()

@@ -23,7 +23,7 @@ def finished_runs(context: Context, workflow: int) -> list[Run]:
     """Newest first, but a cancelled run shows little and a fork's may run another workflow file."""
     listed = runs.latest(context.repo, workflow, 20, status="completed")
     return sorted(
-        (run for run in listed if run.conclusion not in ("skipped", "action_required")),
+        (run for run in listed if not run.never_ran),
         key=lambda run: (run.conclusion == "cancelled", run.head_repo != context.repo.name),
     )[:MAX_RUNS]
 

@@ -72,7 +72,7 @@ class TrunkPast:
             records = project.store.history.at_commits(project.repo.name, self.branch, distance)
             self.stored |= {record.run.id: record for record in records}
             known = [*(record.run for record in records), *(run for run in listed if run.sha in distance)]
-            finished = [r for r in known if r.conclusion not in (None, "skipped", "action_required")]
+            finished = [r for r in known if r.conclusion and not r.never_ran]
             newest = {run.id: run for run in sorted(finished, key=lambda run: run.attempt)}.values()
             usable = [r for r in newest if r.created_at >= oldest and project.config.watches(r.workflow)]
             yield from sorted(usable, key=lambda run: (distance[run.sha], -run.created_at.timestamp()))

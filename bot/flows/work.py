@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import structlog
 
-from bot.core.commands import Invocation, parse_commands
 from bot.core.config import Config
 from bot.core.errors import BadInput
 from bot.core.events import Chore, Commented, ConfigChanged, Event, Look, RunMoved, SweepDue
@@ -26,7 +25,6 @@ LONGEST_WAIT = 300
 # A waiting command is tried whenever a run moves, and this often in case that event is lost.
 WAITING_SECONDS = 1_800
 CLOCK_SKEW = 0.25
-COMMITTING = ("update-expected", "flaky", "unflaky")
 
 log = structlog.get_logger()
 
@@ -181,12 +179,7 @@ def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
         case Look():
             report.tell_failure(context, event, problem, permission)
         case Commented():
-            # Any attempt may have lost the answer to its commit, and finding out is what keeps failing.
-            commands = parse_commands(event.body, context.user.removesuffix("[bot]"))
-            commits = any(isinstance(c, Invocation) and c.command.name in COMMITTING for c in commands)
-            answer.tell_failure(
-                context, event, trouble.command_failed(problem, permission, is_unsure=commits)
-            )
+            answer.tell_failure(context, event, problem, permission)
         case RunMoved():
             numbers = {*context.store.reports.with_head(context.repo.name, event.sha)}
             _follow_up(

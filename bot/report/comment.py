@@ -1,16 +1,15 @@
-"""The report on a pull request, and the check that goes with it."""
+"""The report on a pull request."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from bot.core.assessment import Assessment
 from bot.core.edits import Edit, Kind
-from bot.core.errors import BadInput
 from bot.core.findings import Trunk
 from bot.core.judgement import Judgement
 from bot.core.results import Why
 from bot.core.rules import WRITABLE, Verdict
+from bot.core.tables import model_name
 from bot.core.twins import Twins
 from bot.report import markdown as md
 from bot.report.gaps import by_job, gap_lines
@@ -19,49 +18,6 @@ from bot.report.rows import Line, error_line, findings_table, lines_of, metric, 
 MARKER = "<!-- baseline-bot:report -->"
 _OUTDATED = "<!-- baseline-bot:outdated -->"
 _EARLIER = "<details><summary>The earlier report</summary>\n\n"
-
-
-@dataclass(frozen=True)
-class CheckText:
-    conclusion: str | None  # None while in progress.
-    title: str
-    summary: str
-
-
-def check_for(assessment: Assessment, report: str) -> CheckText:
-    """The check for a head that has results. `report` is what `render_report` made of it."""
-    blocked = "failure" if assessment.judgement.blocks else "success"
-    title = _headline(assessment)
-    return CheckText(None if assessment.running else blocked, title[0].upper() + title[1:], report)
-
-
-def check_without_results(assessment: Assessment) -> CheckText:
-    errors = assessment.judgement.errors
-    loosened = f"; {_loosens(assessment)}" if assessment.loosenings else ""
-    if assessment.running:
-        return CheckText(None, f"Waiting for the benchmarks{loosened}", render_report(assessment))
-    if errors:
-        return CheckText(
-            "failure", f"{md.count(len(errors), 'file')} cannot be read{loosened}", render_report(assessment)
-        )
-    return CheckText("neutral", f"Not tested{loosened}", render_report(assessment))
-
-
-def config_check(error: BadInput) -> CheckText:
-    summary = md.paragraphs(
-        error_line(error), "Nothing is judged until the default branch's config is mended."
-    )
-    return CheckText("failure", "The config is not valid", summary)
-
-
-def config_mended_check() -> CheckText:
-    summary = "The default branch's config is not valid, so nothing was judged. This pull request's is valid."
-    return CheckText("neutral", "Not tested; this pull request mends the config", summary)
-
-
-def abandoned_check() -> CheckText:
-    summary = "The pull request was closed, or moved to another commit, before its benchmarks ended."
-    return CheckText("cancelled", "Not finished", summary)
 
 
 def outdated(comment: str, head: str) -> str:
@@ -85,7 +41,7 @@ def render_report(assessment: Assessment, *, local: bool = False) -> str:
     changed = [finding for finding in judgement.findings if finding.changed]
     blocking = lines_of(finding for finding in changed if finding.blocks)
     excused = lines_of(finding for finding in changed if not finding.blocks)
-    top = f"### {_symbol(assessment)} Baselines: {_headline(assessment)}\n{_provenance(assessment)}".strip()
+    top = f"### {_symbol(assessment)} Baselines: {headline(assessment)}\n{_provenance(assessment)}".strip()
     middle = md.paragraphs(
         md.notes([error_line(error) for error in judgement.errors], 4_000),
         md.notes(gap_lines(judgement.gaps), 9_000),
@@ -120,7 +76,7 @@ def _symbol(assessment: Assessment) -> str:
     return "⚠️" if assessment.loosenings else "✅"
 
 
-def _headline(assessment: Assessment) -> str:
+def headline(assessment: Assessment) -> str:
     judgement = assessment.judgement
     lines = lines_of(finding for finding in judgement.findings if finding.blocks)
     counts = Counter(line.verdict for line in lines if line.verdict is line.finding.verdict)
@@ -148,10 +104,10 @@ def _headline(assessment: Assessment) -> str:
     elif not news:
         calm = not judgement.gaps and not any(finding.changed for finding in judgement.findings)
         news = [("all as expected" if calm else "nothing blocks") + (" so far" if assessment.running else "")]
-    return ", ".join(news) + (f"; {_loosens(assessment)}" if assessment.loosenings else "")
+    return ", ".join(news) + (f"; {loosens(assessment)}" if assessment.loosenings else "")
 
 
-def _loosens(assessment: Assessment) -> str:
+def loosens(assessment: Assessment) -> str:
     return f"loosens {md.count(len(assessment.loosenings), 'expectation')}"
 
 
@@ -195,7 +151,7 @@ def _loosenings(edits: Sequence[Edit]) -> str:
 
 
 def _twins_line(twins: Twins, assessment: Assessment) -> str:
-    model = md.code(":".join(twins.key))
+    model = md.code(model_name(twins.key))
     line = f"🔎 {model} also has {metric(twins.metric)} {value(twins.old)} in {md.codes(twins.baselines, 3)}"
     names = dict.fromkeys(assessment.starters[p] for p in twins.baselines if p in assessment.starters)
     commands = [md.code(f'@bot run "{name}"' if " " in name else f"@bot run {name}") for name in names]
@@ -217,7 +173,7 @@ def _next_steps(assessment: Assessment, blocking: Sequence[Line]) -> str:
         )
     if any(f.absent for f in findings):
         steps.append("If a model is gone for good, comment `@bot update-expected --remove MODEL`.")
-    if any(gap.cause.why not in (Why.NOT_REACHED, Why.MISDIRECTED) for gap in assessment.judgement.gaps):
+    if any(gap.may_pass for gap in assessment.judgement.gaps):
         steps.append("To run the jobs without results again, comment `@bot rerun`.")
     return "\n".join(steps)
 

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from bot.core.findings import Finding
+from bot.core.movements import Adrift, Flap, Step
 from bot.core.proposal import Proposal
 from bot.core.rewrite import Change
 from bot.core.rules import Verdict
 from bot.core.runs import Run
-from bot.core.survey import Adrift, Cleared, Flap, Step, Survey
+from bot.core.survey import Cleared, Survey
 from bot.core.trend import CLEAN_RUNS
 from bot.report import markdown as md
 from bot.report.explanation import LEGEND, commit_range, strip
+from bot.report.patch import render_patch
 from bot.report.rows import Line, actual, error_line, expected, label, lost_value, metric, place, value
 
 ISSUE_TITLE = "Baseline health"
@@ -166,6 +168,17 @@ def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence
         _section("Runs passed over, because many of their models crashed", md.bullets(outages, 2_000)),
     )
     return md.paragraphs(body, _COMMANDS if steps or found.adrift else "")
+
+
+def dry_run(found: Survey, proposal: Proposal, repo_url: str) -> str:
+    parts = ["This is a dry run, so nothing was written."]
+    if proposal.files and not found.no_results:
+        parts += [
+            f"# Pull request: {title(proposal)}",
+            pull_body(proposal, repo_url),
+            render_patch(proposal.files),
+        ]
+    return md.paragraphs(*parts, f"# Issue: {ISSUE_TITLE}", issue_body(found, proposal, repo_url) or HEALTHY)
 
 
 def hands_off(branch: str) -> str:

@@ -9,7 +9,8 @@ from bot.core.assessment import with_edits
 from bot.core.blame import Evidence, TrunkView, blame
 from bot.core.results import Cause, Gap, Why
 from bot.core.runs import Standing
-from bot.report.comment import MARKER, check_for, check_without_results, is_clean, outdated, render_report
+from bot.report.check import check_for, check_without_results
+from bot.report.comment import MARKER, is_clean, outdated, render_report
 from bot.report.gaps import gap_lines
 from tests.support.values import (
     CUDA,

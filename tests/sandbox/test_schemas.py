@@ -84,7 +84,8 @@ def tour(hub, repo, app, api, client):
     api.post("actions/workflows/bench.yml/dispatches", json={"ref": "main"})
     blob = api.get("contents/expected/a.csv?ref=main").json()["sha"]
     paths = f"""
-        /installation/repositories collaborators/anyone/permission actions/workflows actions/workflows/bench.yml
+        /installation/repositories collaborators/anyone/permission actions/workflows
+        actions/workflows/bench.yml
         actions/workflows/bench.yml/runs actions/runs?created=>=2020-01-01 actions/runs/{run.id}
         actions/runs/{run.id}/jobs?filter=all actions/runs/{run.id}/artifacts actions/jobs/{job.id}/logs
         actions/artifacts/{artifact.id}/zip check-runs/{job.id}/annotations commits/{sha}/check-runs

@@ -21,7 +21,7 @@ from bot.flows.report import report_now
 from bot.flows.sweep import health_issue
 from bot.github import comments, pulls
 from bot.github.errors import Refused
-from bot.report import replies
+from bot.report import replies, trouble
 
 # For people without write access.
 COMMANDS_PER_MINUTE = 5
@@ -142,9 +142,12 @@ def _carry_out(order: Order) -> str:
         return replies.bad_input(error)
 
 
-def tell_failure(context: Context, event: Commented, text: str) -> None:
+def tell_failure(context: Context, event: Commented, problem: str, permission: str | None) -> None:
     thread = _Thread(context, event)
     if thread.commands:
         thread.read()
     for index in thread.unanswered():
-        thread.reply(index, text)
+        command = thread.commands[index]
+        # Any attempt may have lost the answer to its commit, and finding out is what keeps failing.
+        is_unsure = not isinstance(command, Mistake) and command.writes and command.command.commits
+        thread.reply(index, trouble.command_failed(problem, permission, is_unsure=is_unsure))

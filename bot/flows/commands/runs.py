@@ -1,13 +1,10 @@
 """`rerun` and `run NAME`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
 
-from bot.core.assessment import Assessment
 from bot.core.pulls import Pull, runs_for
-from bot.core.results import Why
-from bot.core.runs import BROKEN, Job, Run
+from bot.core.reruns import failed_among, jobs_to_repeat, restarted_since
+from bot.core.runs import Job, Run
 from bot.flows.assess import assess
 from bot.flows.collect import jobs_of
 from bot.flows.commands.order import Order
@@ -20,14 +17,13 @@ from bot.report import replies
 
 def rerun(order: Order, pull: Pull) -> str:
     project, asked_at = order.project, order.comment.created_at
-    assessment = assess(project, pull)
-    wanted = _jobs_to_repeat(assessment)
+    wanted = jobs_to_repeat(assess(project, pull).judgement)
     started: list[Job] = []
     refused: list[tuple[Job, str]] = []
     for run in dict.fromkeys([*wanted, *_runs_behind(project, pull)]):
         jobs, reason = wanted.get(run, []), replies.RUN_IS_GOING
         # An earlier try at this command may have started it, and lost the answer.
-        if _restarted_since(run, asked_at):
+        if restarted_since(run, asked_at):
             started += [job for job in jobs_of(project, run) if job.attempt == run.attempt]
         elif jobs and run.conclusion:
             try:
@@ -50,39 +46,11 @@ def _runs_behind(project: Project, pull: Pull) -> list[Run]:
 
 def _start(project: Project, run: Run, jobs: Sequence[Job]) -> Sequence[Job]:
     """One request: GitHub refuses a second while the first one's jobs run."""
-    if together := _failed_among(jobs, jobs_of(project, run)):
+    if together := failed_among(jobs, jobs_of(project, run)):
         runs.rerun_failed_jobs(project.repo, run)
         return together
     runs.rerun_job(project.repo, jobs[0])
     return jobs[:1]
-
-
-def _failed_among(wanted: Sequence[Job], listed: Sequence[Job]) -> Sequence[Job]:
-    """The wanted jobs that "re-run failed jobs" starts, or none if it would start others too."""
-    if not all(job.listed_id for job in wanted):
-        return wanted  # The run itself is what broke.
-    failed = {job.name for job in listed if job.conclusion in BROKEN}
-    starts_others = failed - {job.name for job in wanted}
-    return [] if starts_others else [job for job in wanted if job.name in failed]
-
-
-def _restarted_since(run: Run, time: datetime) -> bool:
-    return run.attempt > 1 and run.started_at is not None and run.started_at >= time
-
-
-def _jobs_to_repeat(assessment: Assessment) -> dict[Run, list[Job]]:
-    judgement = assessment.judgement
-    jobs = [gap.job for gap in judgement.gaps if gap.cause.why not in (Why.NOT_REACHED, Why.MISDIRECTED)]
-    for finding in (finding for finding in judgement.findings if finding.blocks):
-        sets = {reading.result.set_id for reading in finding.readings}
-        # No shard has a lost row, so any of them may have lost it.
-        shards = [r for r in judgement.results if finding.absent and r.set_id in sets]
-        jobs += [result.job for result in shards or [reading.result for reading in finding.readings]]
-    by_run: dict[Run, list[Job]] = defaultdict(list)
-    for job in dict.fromkeys(jobs):
-        if job.run:
-            by_run[job.run].append(job)
-    return by_run
 
 
 def run(order: Order, pull: Pull) -> str:
