@@ -10,7 +10,8 @@ from bot.core.edits import Edit, config_edits, edits_between
 from bot.core.errors import BadInput
 from bot.core.judgement import Checkout, Judgement, culprit
 from bot.core.results import Cause, Gap, Why
-from bot.core.runs import Job, Standing
+from bot.core.runs import Job
+from bot.core.standings import Standing
 from bot.core.twins import Twins, find_twins
 
 
@@ -21,8 +22,8 @@ class Assessment:
     standings: Sequence[Standing] = ()
     files: Files = field(default_factory=dict)
     trunk: TrunkView = field(default_factory=TrunkView)
-    built_on: str = ""
     merged_with: str = ""  # The base's commit, where its baselines differ from the branch's and CI saw them.
+    base_files: Files = field(default_factory=dict)  # That commit's.
     stacked: bool = False
     edited_files: Sequence[str] = ()
     edits: Sequence[Edit] = ()
@@ -51,7 +52,7 @@ class Assessment:
         return [edit for edit in self.edits if edit.loosens]
 
 
-def with_trunk(assessment: Assessment, trunk: TrunkView, checkout: Checkout) -> Assessment:
+def with_trunk(assessment: Assessment, config: Config, trunk: TrunkView, checkout: Checkout) -> Assessment:
     """Adds what trunk tells: the findings that it shares, and the baselines that should have been fed."""
     judgement = assessment.judgement
     gaps, not_run = list(judgement.gaps), []
@@ -63,15 +64,27 @@ def with_trunk(assessment: Assessment, trunk: TrunkView, checkout: Checkout) -> 
             gaps.append(Gap(culprit(standing), Cause(Why.RUN_BROKE, run.workflow)))
             continue
         fed = {result.feed.baseline for result in judgement.results if result.job.workflow == run.workflow}
-        unfed = sorted(trunk.fed.get(run.workflow, frozenset()) - fed)
+        due = trunk.fed.get(run.workflow) or _due_by_the_files(config, standing, judgement, checkout.head)
+        unfed = sorted(due - fed)
         # A baseline that the pull request deletes together with its job is not missing.
         unfed = [path for path in unfed if path in checkout.head or path not in checkout.fork_point]
-        if standing.broken:
+        if standing.went_wrong or standing.is_foreign:
             gaps += [Gap(culprit(standing), Cause(Why.NOT_FED), path) for path in unfed]
         else:
             not_run += unfed
     blamed = blame(replace(judgement, gaps=gaps), trunk, checkout.head, checkout.fork_point)
     return replace(assessment, judgement=blamed, trunk=trunk, not_run=not_run)
+
+
+def _due_by_the_files(
+    config: Config, standing: Standing, judgement: Judgement, files: Files
+) -> frozenset[str]:
+    """With no trunk run to go by: if there is only this workflow, every baseline is its to feed."""
+    # A benchmark job's own failure keeps no other from running.
+    is_explained = standing.broken and all(config.matches_job(job.name) for job in standing.broken)
+    if config.workflows != (standing.run.workflow,) or is_explained or not standing.went_wrong:
+        return frozenset()
+    return frozenset(filter(config.owner_of, files)) - {result.feed.fallback for result in judgement.results}
 
 
 def with_edits(
@@ -86,6 +99,8 @@ def with_edits(
             edits += config_edits(CONFIG_PATH, config, parse_config(after[CONFIG_PATH], presets))
         except BadInput as error:
             errors.append(error)
+    # A file that the base has changed meanwhile is not forgotten for what the branch's copy holds.
+    merged = {**after, **{path: data for path, data in assessment.base_files.items() if path not in edited}}
     ran = {result.feed.baseline for result in judgement.results}
     ran.update(b.table.path for b in judgement.baselines.values() if b.table)
     distinct = {str(error): error for error in (*judgement.errors, *errors)}
@@ -94,5 +109,5 @@ def with_edits(
         judgement=replace(judgement, errors=list(distinct.values())),
         edited_files=edited,
         edits=edits,
-        twins=find_twins(config, after, judgement, edits, ran),
+        twins=find_twins(config, merged, judgement, edits, ran),
     )

@@ -1,6 +1,7 @@
 """The expected results for one baseline, from a commit's files."""
 
 import posixpath
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,8 @@ from bot.core.templates import fields_of, match_end
 
 Files = Mapping[str, bytes]
 Cell = tuple[Key, str]
+
+_COMMENT_AT_THE_END = re.compile(r'[^\s,;][ \t]++#[^",;]*+\Z')
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,22 @@ def load_baseline(feeds: Sequence[Feed], files: Files) -> Baseline:
         return Baseline(feed.baseline, {}, columns, neighbour=neighbour)
     table = read_table(source, files[source], feed.layout)
     for one in {tuple(m.column for m in f.measures): f for f in feeds}.values():
-        _check_cells(table, measures_in(one, table.columns))
+        _check_cells(table, one)
     return Baseline(feed.baseline, _rows_by_key(table), table.columns, table)
+
+
+def fitting(feeds: Sequence[Feed], files: Files) -> list[Feed]:
+    """Of the feeds that a path could be for, those whose columns its file has. If none has, the first."""
+
+    def fits(feed: Feed) -> bool:
+        path = feed.baseline
+        try:
+            columns = read_table(path, files[path], feed.layout).columns if path in files else None
+        except BadInput:
+            return False
+        return columns is None or any(measure.column in columns for measure in measures_in(feed, columns))
+
+    return list(filter(fits, feeds) if len(feeds) > 1 else feeds) or list(feeds[:1])
 
 
 def measures_in(feed: Feed, columns: Sequence[str]) -> list[Measure]:
@@ -76,7 +93,8 @@ def _rows_by_key(table: Table) -> dict[Key, Cells]:
     return rows
 
 
-def _check_cells(table: Table, measures: Sequence[Measure]) -> None:
+def _check_cells(table: Table, feed: Feed) -> None:
+    measures = measures_in(feed, table.columns)
     # A column that is absent is not compared, so one that is only spelt differently must not pass for that.
     spellings = {_letters(column): column for column in table.columns}
     for measure in measures:
@@ -84,14 +102,21 @@ def _check_cells(table: Table, measures: Sequence[Measure]) -> None:
             raise BadInput(table.path, f"has a column '{found}'; the compared one is spelt '{measure.title}'")
     if not any(m.column in table.columns or m.metric.floor is not None for m in measures):
         wanted = ", ".join(measure.title for measure in measures)
-        raise BadInput(table.path, f"has none of the compared columns ({wanted})")
-    numbers = [m.column for m in measures if m.metric.better and m.column in table.columns]
+        raise BadInput(
+            table.path, f"has none of the compared columns ({wanted}); a config's `metrics` sets those"
+        )
+    # A template that no job fills in also fits a column of notes.
+    numbers = [m.column for m in feed.measures if m.metric.better and m.column in table.columns]
+    ends_in_status = any(m.metric.good and m.column == table.columns[-1] for m in feed.measures)
     margins = [m.metric.tolerance_column.casefold() for m in measures if m.metric.tolerance_column]
     for index, (_, cells) in enumerate(table.rows):
         wrong = [c for c in numbers if cells[c] and parse_number(cells[c]) is None]
         wrong += [c for c in margins if cells.get(c) and Tolerance.parse(cells[c]) is None]
         if wrong:
             cause = f"'{cells[wrong[0]][:40]}' in column '{wrong[0]}' is not a number such as 1234.5"
+            raise BadInput(table.path, cause, table.line_of(index))
+        if ends_in_status and _COMMENT_AT_THE_END.search(table.text, *table.spans[index]):
+            cause = "the row ends in what may be a comment; give that a line of its own, or quote the cell"
             raise BadInput(table.path, cause, table.line_of(index))
 
 

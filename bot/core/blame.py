@@ -11,7 +11,7 @@ from bot.core.flaky import FlakyList
 from bot.core.judge import judge
 from bot.core.judgement import Judgement
 from bot.core.results import Gap, Result, Why
-from bot.core.rules import Verdict
+from bot.core.rules import WRITABLE, Verdict
 from bot.core.tables import Key
 
 
@@ -23,6 +23,14 @@ class Evidence:
     files: Files
     results: Sequence[Result]
 
+    def joined(self, other: "Evidence") -> "Evidence":
+        """Two workflows that feed one baseline can be judged together if it was the same for both."""
+        first = self.results[0]
+        paths = (first.feed.baseline, first.feed.fallback or "")
+        is_alike = all(self.files.get(path) == other.files.get(path) for path in paths)
+        is_new = all(result.set_id != other.results[0].set_id for result in self.results)
+        return replace(self, results=[*self.results, *other.results]) if is_alike and is_new else self
+
 
 @dataclass(frozen=True)
 class TrunkView:
@@ -30,6 +38,7 @@ class TrunkView:
     # By workflow, from its nearest run: the baselines that it feeds, and those left with a gap.
     fed: Mapping[str, frozenset[str]] = field(default_factory=dict)
     gaps: frozenset[tuple[str, str]] = frozenset()
+    awaited: frozenset[str] = frozenset()  # Commits whose runs, once they end, could change the blame.
 
 
 def blame(judgement: Judgement, trunk: TrunkView, head: Files, fork_point: Files) -> Judgement:
@@ -81,6 +90,12 @@ def _compare(finding: Finding, theirs: list[Finding], *, edited: bool) -> Findin
 
 
 def _is_same(ours: Finding, theirs: Finding) -> bool:
+    if theirs.verdict is Verdict.CONFLICT and ours.verdict in WRITABLE:
+        # Only some of trunk's twins have spoken here, so each is held against its own.
+        own = {reading.result.feed.set_name for reading in ours.readings}
+        twins = [reading for reading in theirs.readings if reading.result.feed.set_name in own]
+        alone = (replace(theirs, verdict=r.verdict, actual=r.value, readings=(r,)) for r in twins)
+        return bool(twins) and all(_is_same(ours, twin) for twin in alone)
     if ours.verdict is not theirs.verdict or not _equal(ours, ours.expected, theirs.expected):
         return False
     if ours.verdict is Verdict.NO_RESULT:

@@ -65,6 +65,7 @@ class Checkup:
     workflows: Sequence[str] = ()
     tried: Mapping[str, Tried | None] = field(default_factory=dict)  # By watched workflow.
     is_live: bool = True  # The default branch has this very config.
+    csv_paths: Sequence[str] = ()  # Of the whole checkout.
 
     @property
     def trails(self) -> list[Trail]:
@@ -83,6 +84,17 @@ class Checkup:
         return [index for index, entry in enumerate(self.config.benchmarks) if id(entry) not in used]
 
     @property
+    def uncompared(self) -> list[str]:
+        """Metrics that jobs measure and for which no baseline has a column."""
+        seen: dict[str, bool] = {}
+        for trail in self.trails:
+            fit = fit_of(trail, self.files)
+            for measure in trail.feed.measures if fit.source else ():
+                if any(measure.source in row.cells for row in trail.actual.rows):
+                    seen[measure.title] = seen.get(measure.title, False) or measure.source in fit.compared
+        return [title for title, is_compared in seen.items() if not is_compared]
+
+    @property
     def level_of_unused(self) -> Level:
         """A preset may cover more than one repository runs."""
         return Level.NOTE if self.config.preset and self.trails else Level.PROBLEM
@@ -99,6 +111,7 @@ class Fit:
 
     source: str | None = None  # The file that is read: the baseline, or its fallback.
     error: BadInput | None = None
+    compared: Sequence[str] = ()
     absent_columns: Sequence[str] = ()
     shares_models: bool = True
 
@@ -110,13 +123,14 @@ def fit_of(trail: Trail, files: Files) -> Fit:
         return Fit(error=error)
     rows = trail.actual.rows
     present = {column for row in rows for column in row.cells}
-    compared = (
-        measure
+    compared = [
+        measure.source
         for measure in trail.feed.measures
         if not baseline.columns or measure.column in baseline.columns or measure.metric.floor is not None
-    )
+    ]
     return Fit(
         source=baseline.table.path if baseline.table else None,
-        absent_columns=[measure.source for measure in compared if rows and measure.source not in present],
+        compared=compared,
+        absent_columns=[column for column in compared if rows and column not in present],
         shares_models=not (rows and baseline.rows) or any(row.key in baseline.rows for row in rows),
     )

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Literal
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from bot.core.spelling import nearest
 
@@ -116,7 +117,7 @@ class Invocation:
 class Mistake:
     """A line meant for the bot that it cannot act on."""
 
-    problem: Literal["command", "option", "value", "arguments", "unnamed", "too_many"]
+    problem: Literal["command", "option", "value", "twice", "arguments", "unnamed", "too_many"]
     word: str = ""
     suggestion: str | None = None
     command: Command | None = None
@@ -144,6 +145,8 @@ def _spoken_lines(body: str) -> Iterator[str]:
     """Lines of plain paragraphs, which leaves out quotes, code, bullets and hidden HTML."""
     if not re.search(r"(?:^|[\r\n])[^\S\r\n]*+[@/]", body):
         return
+    # A pasted picture, or the end of a fold, opens no block of HTML for the lines below it.
+    body = re.sub(r"(?mi)^(?=<img\b|</details>)", ".", body)
     quotes, bullet_line = 0, None
     for opening, inline in pairwise(_markdown().parse(body)):
         if opening.tag == "blockquote":
@@ -151,25 +154,33 @@ def _spoken_lines(body: str) -> Iterator[str]:
         elif opening.type == "list_item_open":
             bullet_line = opening.map and opening.map[0]
         elif opening.type == "paragraph_open" and not quotes:
-            parts = {"softbreak": "\n", "hardbreak": "\n", "html_inline": "\0"}
-            text = "".join(
-                f"`{token.content}`" if token.type == "code_inline" else parts.get(token.type, token.content)
-                for token in inline.children or ()
-            )
+            text = "".join(map(_as_typed, inline.children or ()))
             # Markdown counts a line straight below a list as part of its last item.
             after_bullet = opening.map is not None and opening.map[0] == bullet_line
             lines = map(str.strip, text.split("\n")[after_bullet:])
             yield from (line.replace("\0", " ").rstrip() for line in lines if not line.startswith("\0"))
 
 
+def _as_typed(token: Token) -> str:
+    """A tag stays, since `gemm<half>` is a name. NUL stands for what nobody sees."""
+    if token.type == "html_inline":
+        return "\0" if re.match(r"(?i)<!--|<br\s*/?>", token.content) else " ".join(token.content.split())
+    if token.type == "code_inline":
+        return f"`{token.content}`"
+    return "\n" if token.type in ("softbreak", "hardbreak") else token.content
+
+
 def _parse_line(line: str) -> Invocation | Mistake:
     name, *words = _words(line) or ["help"]
     name = name.lower().rstrip(".!")
     if name not in COMMANDS:
-        return Mistake("command", name, nearest(name, COMMANDS))
+        return Mistake(
+            "command", name, nearest("-".join([name, *words[:1]]), COMMANDS, 0.9) or nearest(name, COMMANDS)
+        )
     command = COMMANDS[name]
     known = {f"--{option.name}": option for option in command.options}
-    arguments, options = [], {}
+    arguments = []
+    options: dict[str, str] = {}
     rest = iter(words)
     for word in rest:
         if not word.startswith("-"):
@@ -182,7 +193,8 @@ def _parse_line(line: str) -> Invocation | Mistake:
         value = value if equals or not option.value else next(rest, "")
         if bool(value) != bool(option.value) or value.startswith("--"):
             return Mistake("value", f"--{option.name}", option.value, command)
-        options[option.name] = value
+        if options.setdefault(option.name, value) != value:
+            return Mistake("twice", f"--{option.name}")
     for option in command.options:
         if option.needs_arguments and option.name in options and not arguments:
             return Mistake("unnamed", f"--{option.name}")

@@ -92,7 +92,7 @@ def _spelled(value: str, table: Table, *, quoted: bool) -> str:
     # Without a header, the delimiter is told from the first row.
     delimiters = table.delimiter if table.header or DECIMAL_COMMA.fullmatch(value) else DELIMITERS
     # Unquoted, these would be read as a comment, a merge marker or more than one cell.
-    if quoted or re.search(rf'^[#<>|={BOM}]|["\r\n{delimiters}]', value):
+    if quoted or re.search(rf'^[#<>|={BOM}]|\s#|["\r\n{delimiters}]', value):
         return '"' + value.replace('"', '""') + '"'
     return value
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from bot.core.baselines import Baseline, Files, load_baseline, measures_in
+from bot.core.baselines import Baseline, Files, fitting, load_baseline, measures_in
 from bot.core.config import Config
 from bot.core.errors import BadInput
-from bot.core.feeds import Feed, feed_of_path
+from bot.core.feeds import Feed, feeds_of_path
 from bot.core.flaky import FlakyEntry, load_flaky
+from bot.core.numbers import parse_number
 from bot.core.rules import Rule, Verdict
 from bot.core.tables import Key, model_name
 
@@ -45,17 +46,20 @@ def edits_between(config: Config, before: Files, after: Files) -> tuple[list[Edi
     edits: list[Edit] = []
     errors = []
     for path in sorted(path for path in {*before, *after} if before.get(path) != after.get(path)):
-        if (feed := feed_of_path(config, path)) is None:
+        feeds = feeds_of_path(config, path)
+        if not feeds:
             continue
         try:
-            new = load_baseline([feed], after)
+            new = load_baseline(fitting(feeds, after), after)
         except BadInput as error:
             errors.append(error)
             continue
+        feeds = fitting(feeds, before)
         try:
-            edits += _cell_edits(feed, load_baseline([feed], before), new)
+            old = load_baseline(feeds, before)
         except BadInput:
             continue  # Mending a broken file loosens nothing that could be checked.
+        edits += dict.fromkeys(edit for feed in feeds for edit in _cell_edits(feed, old, new))
     listed, unreadable = load_flaky(config.flaky, after)
     known = load_flaky(config.flaky, before)[0]
     edits += [
@@ -75,6 +79,8 @@ def _cell_edits(feed: Feed, old: Baseline, new: Baseline) -> Iterator[Edit]:
         for measure in measures if row != new.rows[key] else ():
             was, now = old.cell(key, measure.column), new.cell(key, measure.column)
             rule, new_rule = (measure.metric.rule(feed.platform, key[0], r) for r in (row, new.rows[key]))
+            if not rule.is_status and parse_number(was or "") is None:
+                continue  # Not a column of numbers, though its name fits a template.
             if was and (kind := _kind_of(rule, was, now)):
                 yield Edit(kind, new.path, key, measure.column, was, now)
             if was and now and _is_wider(new_rule, rule, was):
@@ -83,7 +89,7 @@ def _cell_edits(feed: Feed, old: Baseline, new: Baseline) -> Iterator[Edit]:
 
 
 def _kind_of(rule: Rule, was: str, now: str | None) -> Kind | None:
-    if now is None:
+    if now is None or (not rule.is_status and parse_number(now) is None):
         return Kind.BLANKED
     verdict = replace(rule, tolerance=None, floor=None, ratchet=True).compare(was, now)
     return {Verdict.FAIL: Kind.WORSENED, Verdict.IMPROVED: Kind.TIGHTENED}.get(verdict)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.core.benchmarks import Benchmark, Metric
 from bot.core.config import Config
 from bot.core.tables import Layout
-from bot.core.templates import fields_of, fill, is_plain_path
+from bot.core.templates import fields_of, fill, is_plain_path, match_end
 
 _UNSTABLE = re.compile(r"[, ]*(?<![a-z])unstable(?![a-z])", re.IGNORECASE)
 
@@ -99,6 +99,13 @@ def feed_for_file(benchmark: Benchmark, path: str, values: Mapping[str, str]) ->
     return Feed(benchmark, values, platform, path, fallback, measures_of(benchmark, values))
 
 
-def feed_of_path(config: Config, path: str) -> Feed | None:
+def feeds_of_path(config: Config, path: str) -> list[Feed]:
+    """Entries can share a template, each filling its own columns or its own files."""
     owner = config.owner_of(path)
-    return feed_for_file(owner[0], path, config.vars | owner[1]) if owner else None
+    if owner is None:
+        return []
+    template = owner[0].baseline
+    # A fallback's template does not say whose file it is; the baseline's may.
+    values = {**(match_end(template or "", path, config.vars) or {}), **config.vars, **owner[1]}
+    sharing = (entry for entry in config.benchmarks if entry.baseline == template)
+    return [feed_for_file(entry, path, values) for entry in sharing]

@@ -94,6 +94,11 @@ class Finding:
         )
         return self.verdict is Verdict.FAIL or starts_failing
 
+    @property
+    def is_worse(self) -> bool:
+        """The counts of a model that now fails are part of that regression, whichever way they moved."""
+        return self.is_regression or self.status_failed
+
 
 _SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
 

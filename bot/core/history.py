@@ -11,7 +11,7 @@ from bot.core.errors import BadInput
 from bot.core.findings import Finding
 from bot.core.flaky import FlakyList
 from bot.core.judge import judge
-from bot.core.results import Result
+from bot.core.results import Gap, Result
 from bot.core.rules import Verdict
 from bot.core.runs import Run
 from bot.core.tables import Key
@@ -34,13 +34,18 @@ class Outcome:
 
     results: Sequence[Result]
     findings: Mapping[Cell, Finding]
-    has_gap: bool
+    gaps: Sequence[Gap]
+
+    @cached_property
+    def unheard(self) -> frozenset[Key]:
+        """The models that some job lost to a gap. It might have disagreed with its twins."""
+        return frozenset(key for gap in self.gaps for key in gap.models)
 
     @cached_property
     def is_whole(self) -> bool:
         """Whether a model without a row was really not there."""
         feeds = [result.feed for result in self.results]
-        return not self.has_gap and any(not (feed.benchmark.partial or feed.unstable) for feed in feeds)
+        return not self.gaps and any(not (feed.benchmark.partial or feed.unstable) for feed in feeds)
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,8 @@ class Timeline:
     def story(self, cell: Cell) -> list[Observation]:
         story = []
         for run, outcome in self.runs:
+            if cell[0] in outcome.unheard:
+                continue
             finding = outcome.findings.get(cell)
             if finding is not None and finding.verdict is not Verdict.SKIPPED:
                 story.append(Observation(run, finding))
@@ -113,7 +120,7 @@ def _timeline(series: Sequence[tuple[Run, Sequence[Result]]], files: Files, flak
         if same not in outcomes:
             stable = [result for result in results if not result.feed.unstable]
             findings, gaps = judge(timeline.baseline, stable, flaky)
-            outcomes[same] = Outcome(results, {(f.key, f.metric): f for f in findings}, bool(gaps))
+            outcomes[same] = Outcome(results, {(f.key, f.metric): f for f in findings}, gaps)
         timeline.runs.append((run, outcomes[same]))
     return timeline
 
@@ -124,18 +131,27 @@ def _drop_outages(timelines: Sequence[Timeline]) -> set[int]:
     models: Counter[int] = Counter()
     outages = set()
     for timeline in timelines:
-        # A row that never reports is stale, not crashed.
-        alive = {f.key for f in timeline.findings() if f.verdict is not Verdict.NO_RESULT}
-        tolls = {outcome: _toll(outcome, alive) for outcome in {outcome for _, outcome in timeline.runs}}
-        for run, outcome in timeline.runs:
-            crashed[run.id] += tolls[outcome][0]
-            models[run.id] += tolls[outcome][1]
-        outages |= {run.id for run, outcome in timeline.runs if is_outage(*tolls[outcome])}
-        timeline.runs = [(run, outcome) for run, outcome in timeline.runs if not is_outage(*tolls[outcome])]
+        tolls = list(zip(timeline.runs, _tolls(timeline), strict=True))
+        for (run, _), toll in tolls:
+            crashed[run.id] += toll[0]
+            models[run.id] += toll[1]
+        outages |= {run.id for (run, _), toll in tolls if is_outage(*toll)}
+        timeline.runs = [each for each, toll in tolls if not is_outage(*toll)]
     whole_runs = {run_id for run_id in crashed if is_outage(crashed[run_id], models[run_id])}
     for timeline in timelines:
         timeline.runs = [(run, outcome) for run, outcome in timeline.runs if run.id not in whole_runs]
     return outages | whole_runs
+
+
+def _tolls(timeline: Timeline) -> Iterator[tuple[int, int]]:
+    """For each run, how many models crashed, of how many. A row that has not yet reported is new or stale."""
+    alive: set[Key] = set()
+    known: dict[tuple[Outcome, int], tuple[int, int]] = {}
+    for _, outcome in timeline.runs:
+        if (outcome, len(alive)) not in known:
+            alive |= {f.key for f in outcome.findings.values() if f.verdict is not Verdict.NO_RESULT}
+            known[outcome, len(alive)] = _toll(outcome, alive)
+        yield known[outcome, len(alive)]
 
 
 def _toll(outcome: Outcome, alive: set[Key]) -> tuple[int, int]:

@@ -19,7 +19,9 @@ NEW_FOLDER = "benchmarks/expected"
 
 _BASELINE_WORD = re.compile(r"expected|baseline|golden|reference", re.IGNORECASE)
 _SHARDING = ("shard", "shards")
-_STAMP = r"(?<![a-z\d])(?:(?=[a-f]*\d)[\da-f]{7,40}|\d{4}-\d\d-\d\d[\dT:_-]*(?<=\d))(?![a-z\d])"
+_STAMP = (
+    r"(?<![a-z\d])(?:\d{8}[T_-]\d{4,6}|(?=[a-f]*\d)[\da-f]{7,40}|\d{4}-\d\d-\d\d[\dT:_-]*(?<=\d))(?![a-z\d])"
+)
 _NUMBER = r"(?<![\w.}])\d+(?![\w.])|(?<=_)\d+(?![\w.])|(?<=attempt)\d+"
 
 
@@ -179,8 +181,9 @@ def _templates_of(seen: _Seen, sample: Sample) -> _Templates:
     name = posixpath.basename(path)
     name = name if sum(posixpath.basename(other) == name for other in paths) == 1 else path
     unsharded = {name: value for name, value in seen.values.items() if name not in _SHARDING}
+    branch = rf"(?<![A-Za-z\d{{]){re.escape(sample.run.branch or UNKNOWN)}(?![A-Za-z\d}}])"
     return _Templates(
-        _glob(seen.upload.name, values, [upload.name for upload in sample.uploads], [_STAMP, _NUMBER]),
+        _glob(seen.upload.name, values, [each.name for each in sample.uploads], [_STAMP, branch, _NUMBER]),
         _glob(name, values, paths, [_STAMP]),
         _abstracted(seen.baseline.path, unsharded) if seen.baseline else None,
     )

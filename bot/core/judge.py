@@ -1,7 +1,7 @@
 """The one judge: a baseline and the results that feed it go in, findings and gaps come out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from statistics import median
@@ -11,7 +11,7 @@ from bot.core.feeds import Measure
 from bot.core.findings import Finding, Reading
 from bot.core.flaky import FlakyList
 from bot.core.numbers import parse_number, plain
-from bot.core.results import Gap, Result
+from bot.core.results import Cause, Gap, Result, Why
 from bot.core.rules import QUIET, Rule, Verdict
 from bot.core.tables import Cells, Key
 
@@ -27,10 +27,12 @@ def judge(baseline: Baseline, results: Sequence[Result], flaky: FlakyList) -> tu
     gaps: list[Gap] = []
     for members in _sets(results):
         lost = _lost_models(baseline, members)
-        if broken := [result for result in members if result.actual.cause]:
-            gaps += _gaps(broken, frozenset(lost))
+        if broken := [(result, result.actual.cause) for result in members if result.actual.cause]:
+            gaps += [_gap(result, cause, frozenset(lost)) for result, cause in broken]
         elif all(result.ended and result.job.conclusion for result in members):
             witness = max(members, key=lambda result: result.feed.unstable)
+            if not lost and _is_all_ignored(baseline, members, models):
+                gaps.append(_gap(witness, Cause(Why.NO_MATCHING_ROW, baseline.path)))
             for key in lost:
                 for column, reading in _read_absence(baseline, witness, key):
                     models[key][column].append(reading)
@@ -56,11 +58,15 @@ def _lost_models(baseline: Baseline, members: Sequence[Result]) -> list[Key]:
     return [key for key in unseen if any(baseline.cell(key, measure.column) for measure in feed.measures)]
 
 
-def _gaps(broken: Sequence[Result], models: frozenset[Key]) -> Iterator[Gap]:
-    for result in broken:
-        feed, cause = result.feed, result.actual.cause
-        assert cause is not None
-        yield Gap(result.job, cause, feed.baseline, feed.platform, models, feed.set_name, feed.unstable)
+def _is_all_ignored(baseline: Baseline, members: Sequence[Result], judged: Container[Key]) -> bool:
+    """Where neither absent nor new models count, a change of every name must not read as a pass."""
+    keys = [row.key for result in members for row in result.actual.rows]
+    return bool(keys) and not any(key in judged or key in baseline.rows for key in keys)
+
+
+def _gap(result: Result, cause: Cause, models: frozenset[Key] = frozenset()) -> Gap:
+    feed = result.feed
+    return Gap(result.job, cause, feed.baseline, feed.platform, models, feed.set_name, feed.unstable)
 
 
 def _read_absence(baseline: Baseline, result: Result, key: Key) -> Iterator[tuple[str, Reading]]:
@@ -123,7 +129,7 @@ def _judge_model(baseline: str, key: Key, readings: Readings, flaky: FlakyList) 
     ]
     status_failed = any(f.verdict is Verdict.FAIL and f.rule.is_status for f in findings)
     for finding in findings:
-        finding.flaky = flaky.lists(key) and _is_flaky(finding, flaky)
+        finding.flaky = flaky.lists(key) and is_flaky(finding, flaky)
         finding.status_failed = status_failed and not finding.rule.is_status
     return findings
 
@@ -182,7 +188,7 @@ def _median(readings: Sequence[Reading]) -> str:
     return f"{median(Decimal(reading.value or 0) for reading in readings):f}"
 
 
-def _is_flaky(finding: Finding, flaky: FlakyList) -> bool:
+def is_flaky(finding: Finding, flaky: FlakyList) -> bool:
     """Listed on every platform where it strays: one platform's list never reaches another."""
 
     def listed(platform: str) -> bool:

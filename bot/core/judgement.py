@@ -11,7 +11,8 @@ from bot.core.findings import Finding
 from bot.core.flaky import FlakyList, load_flaky
 from bot.core.judge import judge
 from bot.core.results import Cause, Gap, Result, Why
-from bot.core.runs import Job, Standing
+from bot.core.runs import Job
+from bot.core.standings import Standing
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Judgement:
     findings: Sequence[Finding] = ()
     gaps: Sequence[Gap] = ()
     errors: Sequence[BadInput] = ()
+    unread_lists: Sequence[BadInput] = ()  # Among the errors: with these, nobody knows what is flaky.
 
     @property
     def has_no_baselines(self) -> bool:
@@ -53,8 +55,8 @@ def by_baseline(results: Iterable[Result]) -> dict[str, list[Result]]:
 
 def judge_all(config: Config, checkout: Checkout, results: Sequence[Result]) -> Judgement:
     """A file that cannot be read is an error of its own; the other baselines are still judged."""
-    flaky, errors = _flaky_lists(config, checkout)
-    baselines, findings = {}, []
+    flaky, unread_lists = _flaky_lists(config, checkout)
+    baselines, findings, errors = {}, [], list(unread_lists)
     gaps = [Gap(r.job, Cause(Why.MISDIRECTED, r.feed.baseline)) for r in results if r.feed.misdirected]
     for path, of_baseline in by_baseline(r for r in results if not r.feed.misdirected).items():
         try:
@@ -65,7 +67,9 @@ def judge_all(config: Config, checkout: Checkout, results: Sequence[Result]) -> 
         found, missing = judge(baselines[path], of_baseline, flaky)
         findings += found
         gaps += missing
-    return Judgement(results, baselines, findings, gaps, list({str(e): e for e in errors}.values()))
+    return Judgement(
+        results, baselines, findings, gaps, list({str(e): e for e in errors}.values()), unread_lists
+    )
 
 
 def _expected(results: Sequence[Result], checkout: Checkout) -> Baseline:

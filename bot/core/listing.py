@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple
 
 from bot.core.baselines import Files
 from bot.core.config import FlakySettings
 from bot.core.errors import text_of
 from bot.core.findings import Finding
-from bot.core.flaky import FlakyEntry, FlakyList, load_flaky
+from bot.core.flaky import EVERY_PLATFORM, FlakyEntry, FlakyList, load_flaky
 from bot.core.flaky_editor import add_entries, entries_covering, remove_entries
+from bot.core.judge import is_flaky
 from bot.core.rewrite import FileEdit
 from bot.core.update import Request
 
@@ -27,6 +29,8 @@ class Listing:
     entries: Sequence[FlakyEntry] = ()
     scripts: Sequence[ScriptEdit] = ()  # CI's own lists, which the bot never edits.
     covered: Sequence[str] = ()  # Named models that the lists cover already.
+    unlisted_by_base: Sequence[str] = ()  # Named models that only the branch's lists still cover.
+    everywhere: Sequence[str] = ()  # Named models that stay listed, since their entry is for all platforms.
     unaffected: Sequence[str] = ()  # Named models with nothing to list, or to take off.
     listed: Sequence[str] = ()
 
@@ -39,14 +43,15 @@ def plan_listing(
     ]
     entries = entries_covering((f for f in chosen if issue or not f.flaky), settings.file, issue)
     entries = [entry for entry in entries if request.platform in (None, entry.platform)]
-    known = _readable(settings, files).entries
+    known = _readable(settings, files)
     scripts = [
         ScriptEdit(entry, script.path, script.variable)
         for entry in entries
         for script in settings.scripts
         if (not script.metrics or set(map(str.casefold, script.metrics)) & set(entry.metrics))
         and not any(
-            e.file == script.path and e.model == entry.model and e.covers(entry.platform, "") for e in known
+            e.file == script.path and e.model == entry.model and e.covers(entry.platform, "")
+            for e in known.entries
         )
     ]
     old = text_of(settings.file, files[settings.file]) if settings.file in files else None
@@ -55,19 +60,27 @@ def plan_listing(
         entries = []
     written = {entry.model for entry in entries}
     by_name = {model: [f for f in chosen if Request((model,)).names(f.key)] for model in request.models}
+    covered = [m for m, own in by_name.items() if own and written.isdisjoint(f.model for f in own)]
+    stale = [m for m in covered if any(is_flaky(f, known) and not f.flaky for f in by_name[m])]
     return Listing(
         adds=True,
         files={settings.file: FileEdit(old, new)} if entries else {},
         entries=entries,
         scripts=scripts,
-        covered=[m for m, own in by_name.items() if own and written.isdisjoint(f.model for f in own)],
+        covered=[model for model in covered if model not in stale],
+        unlisted_by_base=stale,
         unaffected=[model for model, own in by_name.items() if not own],
     )
 
 
 def plan_unlisting(settings: FlakySettings, files: Files, request: Request) -> Listing:
     known = _readable(settings, files).entries
-    chosen = [e for e in known if e.model in request.models and request.platform in (None, e.platform)]
+    # Like a finding, an entry for `first:second` goes by `first` too.
+    by_name = {m: [e for e in known if m in (e.model, e.model.partition(":")[0])] for m in request.models}
+    chosen = [e for e in dict.fromkeys(chain(*by_name.values())) if request.platform in (None, e.platform)]
+    staying = [
+        m for m, own in by_name.items() if any(e.platform == EVERY_PLATFORM and e not in chosen for e in own)
+    ]
     variables = {script.path: script.variable for script in settings.scripts}
     listing = Listing(
         adds=False,
@@ -77,7 +90,10 @@ def plan_unlisting(settings: FlakySettings, files: Files, request: Request) -> L
             for entry in chosen
             if entry.file in variables
         ],
-        unaffected=[model for model in request.models if all(entry.model != model for entry in chosen)],
+        everywhere=staying,
+        unaffected=[
+            m for m, own in by_name.items() if m not in staying and not any(e in chosen for e in own)
+        ],
         listed=[entry.model for entry in known],
     )
     if not listing.entries:

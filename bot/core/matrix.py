@@ -21,8 +21,8 @@ _SPELLINGS = (r"\d+", r"\w+", r"[\w.-]+", r"[^ ,()/]+")
 
 
 def place_of(word: str, text: str, start: int = 0) -> re.Match[str] | None:
-    """Where the word stands whole. A number may follow a letter, as in `shard2`."""
-    before = r"(?<!\d)" if word.isdecimal() else r"(?<![A-Za-z\d])"
+    """Where the word stands whole. A number may follow a letter, as in `shard2` or `py3.11`."""
+    before = r"(?<!\d)" if re.fullmatch(r"\d+(\.\d+)*", word) else r"(?<![A-Za-z\d])"
     return re.compile(rf"{before}{re.escape(word)}(?![A-Za-z\d])").search(text, start)
 
 

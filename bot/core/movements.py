@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from statistics import median
+from statistics import median, mode
 
 from bot.core.digests import digest_of
 from bot.core.findings import Finding
@@ -12,6 +12,8 @@ from bot.core.history import AS_EXPECTED, Observation, Timeline
 from bot.core.rules import WRITABLE, Verdict
 from bot.core.runs import Run
 from bot.core.trend import BLIP_RUNS, CLEAN_RUNS, LEAD, Trend, move_of, spells_of, streak_of, trend_of
+
+_MEASURED = (Verdict.PASS, Verdict.FAIL, Verdict.IMPROVED)
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Step:
     before: Run | None  # The last that did not.
     witness: Run  # The oldest of the newest runs that show it.
     share: tuple[int, int] | None = None  # If it goes on flaking: in how many runs it shows, of how many.
+    is_settled: bool = True  # False for a regression that lasts, but not at one value.
 
     @property
     def id(self) -> str:
@@ -64,7 +67,9 @@ class Adrift:
 
 def movements(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
     for cell in sorted({(finding.key, finding.metric) for finding in timeline.findings() if finding.changed}):
-        story = _without_edge_noise(timeline.story(cell))
+        story = _without_edge_noise(_without_past_noise(timeline.story(cell)))
+        if not story:
+            continue
         values = [seen.value for seen in story]
         flapping, last = trend_of(values, agree) is Trend.FLAPPING, story[-1].finding
         measured = [seen for seen in story if seen.value is not Verdict.NO_RESULT]
@@ -76,8 +81,7 @@ def movements(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
             # A row that comes and goes may still have one value whenever it is there.
             step = _lasting(measured, agree)
         flaking = flapping or (last and last.flaky)
-        if flaking and not step:
-            step = _usual_gain(measured, agree)
+        step = step or (_usual_gain(measured, agree) if flaking else _still_worse(story, agree))
         if step:
             yield _apart_from_status(step, timeline) if step.finding.status_failed else step
         elif flaking:
@@ -91,6 +95,18 @@ def _lasting(story: Sequence[Observation], agree: int) -> Step | None:
         return None
     # A model known to flake must hold a new value as long as it would have to hold the old one.
     return None if last.flaky and streak < CLEAN_RUNS else _step(story, streak, agree)
+
+
+def _still_worse(story: Sequence[Observation], agree: int) -> Step | None:
+    """A regression does not go away by getting worse."""
+    fails = [seen.finding is not None and seen.finding.verdict is Verdict.FAIL for seen in story]
+    last, streak = story[-1].finding, streak_of(fails)
+    if not (last and fails[-1] and streak > agree):
+        return None
+    before = story[-streak - 1].run if streak < len(story) else None
+    return Step(
+        last, [seen.run for seen in story[-streak:][:agree]], before, story[-agree].run, is_settled=False
+    )
 
 
 def _usual_gain(story: Sequence[Observation], agree: int) -> Step | None:
@@ -155,6 +171,23 @@ def _adrift(story: Sequence[Observation]) -> Iterator[Adrift]:
         finding = next(seen.finding for seen in reversed(measured) if seen.value == usual)
         if finding and finding.verdict in WRITABLE and runs > tally[AS_EXPECTED]:
             yield Adrift(finding, story[0].run)
+
+
+def _without_past_noise(story: list[Observation]) -> list[Observation]:
+    """A level that a measurement has left may lie on the edge of today's tolerance. That was no flake."""
+    kept: list[Observation] = []
+    level: list[Observation] = []
+    for seen in story:
+        finding = seen.finding
+        is_measured = finding and finding.rule.tolerance and finding.verdict in _MEASURED
+        if not (finding and is_measured):
+            kept, level = [*kept, *level, seen], []
+        elif finding.rule.agree([_actual(each) for each in (*level, seen)]):
+            level.append(seen)
+        else:
+            usual = mode(each.value for each in level)
+            kept, level = [*kept, *(each for each in level if each.value == usual)], [seen]
+    return kept + level
 
 
 def _without_edge_noise(story: list[Observation]) -> list[Observation]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from bot.core.baselines import Files
 from bot.core.config import Config
@@ -37,6 +38,14 @@ class Proposal:
         return digest_of(sorted((path, edit.old, edit.new) for path, edit in self.files.items()))
 
 
+def refusals(found: Survey, closings: Mapping[str, datetime]) -> frozenset[str]:
+    """Of the ids in closed pull requests, those that still count. A value that left and came back is news."""
+    anew = {
+        s.id for s in found.steps if s.id in closings and s.before and s.before.created_at > closings[s.id]
+    }
+    return frozenset(closings) - anew
+
+
 def propose(found: Survey, config: Config, files: Files, declined: frozenset[str] = frozenset()) -> Proposal:
     """`declined` holds the ids of what a person has turned down."""
     latest = found.latest
@@ -66,7 +75,7 @@ def _proposable(steps: Sequence[Step], latest: Judgement, config: Config) -> lis
         writable = finding.verdict in WRITABLE and finding.rule.floor is None
         return writable and (finding.baseline, finding.key) not in troubled and (regressions or not worse)
 
-    fitting = [step for step in steps if fits(step.finding)]
+    fitting = [step for step in steps if step.is_settled and fits(step.finding)]
     cells = {step.finding.cell for step in fitting}
     # A new row is added whole or not at all.
     unsettled = {(f.baseline, f.key) for f in latest.findings if f.expected is None and f.cell not in cells}

@@ -1,8 +1,9 @@
 """Pull requests, commits and comments as values, and which runs speak for a pull request."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 
 from bot.core.config import Config
 from bot.core.runs import Run, newest_runs
@@ -22,6 +23,7 @@ class Pull:
     title: str = ""
     body: str = ""
     url: str = ""
+    closed_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,24 @@ def keeps_results(config: Config, commit: Commit) -> bool:
     return (
         len(commit.parents) == 1 and bool(commit.paths) and all(map(config.is_writable, commit.paths or ()))
     )
+
+
+def has_moved_from(head: str, commits: Sequence[Commit], bot: str) -> bool:
+    """`commits` is the lineage, newest first. The bot's own do not count: they answer other commands."""
+    since = list(takewhile(lambda commit: commit.sha != head, commits))
+    return len(since) == len(commits) or any(commit.author != bot for commit in since)
+
+
+def has_moved_since(time: datetime, commits: Sequence[Commit], runs: Sequence[Run], bot: str) -> bool:
+    """For when the head at that time is not known. A commit's date can lie, but a run's cannot."""
+    for commit in (commit for commit in commits if commit.author != bot):
+        own = [run for run in runs if run.sha == commit.sha]
+        if earlier := {run.workflow for run in own if run.created_at <= time}:
+            # Pushing an old commit again repeats its runs.
+            return any(run.created_at > time and run.workflow in earlier for run in own)
+        if commit.date > time:
+            return True
+    return False
 
 
 def runs_for(config: Config, pull: Pull, runs: Iterable[Run]) -> list[Run]:

@@ -26,6 +26,7 @@ class Why(StrEnum):
     MISDIRECTED = "misdirected"
     RUN_BROKE = "run_broke"
     NOT_FED = "not_fed"
+    NO_MATCHING_ROW = "no_matching_row"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +69,13 @@ class Gap:
     @property
     def may_pass(self) -> bool:
         """Whether running the job again could close it."""
-        return self.cause.why not in (Why.NOT_REACHED, Why.MISDIRECTED)
+        return not self.is_a_mismatch and self.cause.why not in (Why.NOT_REACHED, Why.MISDIRECTED)
+
+    @property
+    def is_a_mismatch(self) -> bool:
+        """Whether it shows that the config does not describe what CI does."""
+        is_foreign = self.cause.why is Why.NOT_FED and self.job.conclusion == "success"
+        return is_foreign or self.cause.why is Why.NO_MATCHING_ROW
 
 
 def run_values(feed: Feed, job: Job, repo: str) -> dict[str, str]:

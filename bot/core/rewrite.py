@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from bot.core.baselines import Baseline
+from bot.core.baselines import Baseline, Cell
 from bot.core.editor import edit_table
 from bot.core.findings import Finding
 from bot.core.judgement import Judgement
@@ -51,17 +51,40 @@ def _file_edits(
     judgement: Judgement, texts: dict[str, str], touched: set[tuple[str, Key, str]]
 ) -> Iterator[tuple[str, FileEdit]]:
     """A platform that falls back on a common file gets its own only when the two must differ."""
-    content = {f.cell for f in judgement.findings if f.verdict in (Verdict.PASS, Verdict.XFAIL)}
-    content |= {(path, key, "") for path, key, _ in content}  # An empty column stands for the whole row.
     for path, baseline in judgement.baselines.items():
         table = baseline.table
         if table and baseline.falls_back:
-            stays_behind = any((path, *cell) in content for common, *cell in touched if common == table.path)
+            in_common = [(key, column) for common, key, column in touched if common == table.path]
+            stays_behind = in_common and _would_break(judgement, baseline, in_common)
             text = texts.get(path, table.text if stays_behind else None)
             if text is not None and text != texts.get(table.path, table.text):
-                yield path, FileEdit(None, text)
+                yield path, FileEdit(None, _caught_up(baseline, table, text))
         elif path in texts and texts[path] != (table and table.text):
             yield path, FileEdit(table.text if table else None, texts[path])
+
+
+def _would_break(judgement: Judgement, baseline: Baseline, cells: Sequence[Cell]) -> bool:
+    """Whether this platform needs these cells of the common file as they are. No column means the row."""
+    own = [finding for finding in judgement.findings if finding.baseline == baseline.path]
+    content = {(f.key, c) for f in own if f.verdict in (Verdict.PASS, Verdict.XFAIL) for c in (f.metric, "")}
+    results = [result for result in judgement.results if result.feed.baseline == baseline.path]
+    is_whole = all(r.ended and r.actual.rows and not r.feed.benchmark.partial for r in results)
+    known = {*baseline.rows, *(finding.key for finding in own)}
+    return any(cell in content or (is_whole and cell[0] not in known) for cell in cells)
+
+
+def _caught_up(baseline: Baseline, common: Table, text: str) -> str:
+    """With what the base has done to the common file meanwhile. No merge would bring that to a copy."""
+    stale = dict(common.rows)
+    changes = {
+        key: {
+            c: cell for c, cell in cells.items() if c in common.columns and cell != stale.get(key, {}).get(c)
+        }
+        for key, cells in baseline.rows.items()
+        if cells != stale.get(key)
+    }
+    copy = read_table(baseline.path, text.encode(), common.layout)
+    return edit_table(copy, changes, stale.keys() - baseline.rows.keys())
 
 
 def _cells(baseline: Baseline, changes: Sequence[Change]) -> dict[Key, Cells]:

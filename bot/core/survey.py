@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from bot.core.baselines import Files, load_baseline
 from bot.core.config import Config
 from bot.core.digests import digest_of
 from bot.core.errors import BadInput
 from bot.core.feeds import Feed
+from bot.core.findings import Finding
 from bot.core.flaky import FlakyEntry, FlakyList, load_flaky
 from bot.core.history import AS_EXPECTED, Observation, Past, Timeline, TrunkRun, replay
 from bot.core.judgement import Judgement
@@ -20,6 +22,8 @@ from bot.core.trend import CLEAN_RUNS
 WINDOW = 100
 # A baseline that none of this many of a workflow's newest runs fed has lost its job there.
 IDLE_RUNS = 20
+# Once the branch has moved on for this long without a run of a workflow, that one's history says nothing.
+UNTESTED_FOR = timedelta(days=14)
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,35 @@ class Survey:
     def latest(self) -> Judgement:
         """Each baseline's newest usable results."""
         timelines = {path: timeline for path, timeline in self.past.timelines.items() if timeline.runs}
-        whole = ([o for _, o in t.runs if not o.has_gap] or [t.runs[-1][1]] for t in timelines.values())
+        whole = ([o for _, o in t.runs if not o.gaps] or [t.runs[-1][1]] for t in timelines.values())
         outcomes = [outcomes[-1] for outcomes in whole]
         return Judgement(
             results=[result for outcome in outcomes for result in outcome.results],
             baselines={path: timeline.baseline for path, timeline in timelines.items()},
             findings=[finding for outcome in outcomes for finding in outcome.findings.values()],
+            gaps=[gap for outcome in outcomes for gap in outcome.gaps],
         )
+
+    @property
+    def shown(self) -> list[Finding]:
+        """The values in the issue and the pull request."""
+        return [*(step.finding for step in self.steps), *(item.finding for item in self.adrift)]
+
+    def as_shown(self) -> Judgement:
+        """The newest run may be a flake, so it speaks only for the models that are not shown."""
+        latest, shown = self.latest, self.shown
+        keys, cells = {finding.key for finding in shown}, {finding.cell for finding in shown}
+        others = (f for f in latest.findings if f.cell not in cells and not (f.changed and f.key in keys))
+        return replace(latest, findings=[*shown, *others])
+
+
+def telling_runs(runs: Sequence[TrunkRun], tip_date: datetime) -> list[TrunkRun]:
+    """Without the workflows that have stopped, and the runs that rightly had no benchmark to run."""
+    # So many in a row are no longer changes to the docs: the config has lost its jobs.
+    if any(each.results for each in runs[-IDLE_RUNS:]):
+        runs = [each for each in runs if each.results or each.run.conclusion != "success"]
+    newest = {each.run.workflow: each.run.created_at for each in runs}
+    return [each for each in runs if tip_date - newest[each.run.workflow] <= UNTESTED_FOR]
 
 
 def survey(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Survey:
@@ -109,7 +135,7 @@ def _current_feeds(runs: Sequence[TrunkRun], count: int) -> list[Feed]:
 
 
 def _has_only_gaps(timeline: Timeline, agree: int) -> bool:
-    return len(timeline.runs) >= agree and all(outcome.has_gap for _, outcome in timeline.runs[-agree:])
+    return len(timeline.runs) >= agree and all(outcome.gaps for _, outcome in timeline.runs[-agree:])
 
 
 def _cleared(flaky: FlakyList, timelines: Mapping[str, Timeline]) -> Iterator[Cleared]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from bot.core.baselines import Baseline, Files, load_baseline
+from bot.core.baselines import Baseline, Files, fitting, load_baseline
 from bot.core.config import Config
 from bot.core.edits import Edit, Kind
 from bot.core.errors import BadInput
-from bot.core.feeds import feed_of_path
+from bot.core.feeds import feeds_of_path
 from bot.core.judgement import Judgement
 from bot.core.rules import Verdict
 from bot.core.tables import Key
@@ -54,9 +54,9 @@ def find_twins(
 def _readable(config: Config, files: Files, paths: Collection[str]) -> dict[str, Baseline]:
     baselines = {}
     for path in sorted(files.keys() & paths):
-        if feed := feed_of_path(config, path):
+        if feeds := feeds_of_path(config, path):
             try:
-                baselines[path] = load_baseline([feed], files)
+                baselines[path] = load_baseline(fitting(feeds, files), files)
             except BadInput:
                 continue
     return baselines

@@ -1,11 +1,13 @@
 """Which findings an update records, and why it leaves out the others."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 
 from bot.core.config import UpdateSettings
+from bot.core.feeds import measures_of
 from bot.core.findings import Finding, worst_first
 from bot.core.judgement import Judgement, by_baseline
 from bot.core.rewrite import Change, FileEdit, rewrite
@@ -26,6 +28,7 @@ class Reason(Enum):
     UNNAMED_REGRESSION = auto()
     UNSEEN_REGRESSION = auto()
     BEHIND_BASE = auto()
+    HALF_A_ROW = auto()
     STILL_REPORTS = auto()
     INCOMPLETE = auto()
 
@@ -74,7 +77,8 @@ def check_names(judgement: Judgement, models: Iterable[str], platform: str | Non
     known = {name for key in keys for name in names_of(key)}
     for model in models:
         if model not in known:
-            raise UnknownName("model", model, known)
+            # A baseline that cannot be read may well list it.
+            raise judgement.errors[0] if judgement.errors else UnknownName("model", model, known)
     platforms = {result.feed.platform for result in judgement.results}
     if platform and platform not in platforms:
         raise UnknownName("platform", platform, platforms)
@@ -84,6 +88,8 @@ def plan_update(judgement: Judgement, settings: UpdateSettings, request: Request
     check_names(judgement, request.models, request.platform)
     if request.remove:
         return _plan_removal(judgement, request)
+    if judgement.unread_lists and not request.models:
+        raise judgement.unread_lists[0]
     context = _Context(judgement, settings, request)
     written, left_out = [], []
     for finding in sorted(filter(_has_moved, judgement.findings), key=worst_first):
@@ -96,7 +102,7 @@ def plan_update(judgement: Judgement, settings: UpdateSettings, request: Request
     # A blank cell is never compared, so half a new row would hide the other half for good.
     held = {(item.baseline, item.key) for item in left_out if item.reason is not Reason.SKIPPED}
     written = [f for f in written if f.verdict is not Verdict.NEW or (f.baseline, f.key) not in held]
-    files, changes = rewrite(judgement, sorted(written, key=lambda f: not f.is_regression), [])
+    files, changes = rewrite(judgement, sorted(written, key=lambda f: not f.is_worse), [])
     return Update(files, changes, left_out=list(dict.fromkeys(left_out)))
 
 
@@ -114,11 +120,34 @@ def machine_trouble(findings: Iterable[Finding], settings: UpdateSettings) -> se
     }
 
 
+def _half_rows(judgement: Judgement) -> Iterator[tuple[str, Key]]:
+    """New models that lack a value which is still to come, or which every other row has."""
+    new: dict[str, dict[Key, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    for finding in judgement.findings:
+        if finding.verdict is Verdict.NEW:
+            new[finding.baseline][finding.key].append(finding)
+    results = by_baseline(judgement.results)
+    for path, models in new.items():
+        baseline, usual, awaited = judgement.baselines[path], set(), set()
+        for result in results[path]:
+            columns = {m.column for m in measures_of(result.feed.benchmark, result.feed.values)}
+            usual |= columns
+            awaited |= set() if result.actual.rows else columns
+        usual = {c for c in usual if baseline.rows and all(row.get(c) for row in baseline.rows.values())}
+        awaited &= set(baseline.columns or awaited)
+        for key, findings in models.items():
+            # A model that fails has no numbers to give.
+            owed = awaited if any(f.is_regression for f in findings) else awaited | usual
+            if owed - {finding.metric for finding in findings}:
+                yield path, key
+
+
 class _Context:
     def __init__(self, judgement: Judgement, settings: UpdateSettings, request: Request) -> None:
         self.judgement, self.settings, self.request = judgement, settings, request
         self.with_trunk = request.with_trunk or judgement.has_no_baselines
         self.troubled = machine_trouble(judgement.findings, settings)
+        self.half_rows = set(_half_rows(judgement))
         self.stable_cells = {finding.cell for finding in judgement.findings if not finding.unstable}
         self.on_branch = {
             path: dict(baseline.table.rows) if baseline.table else {}
@@ -129,17 +158,16 @@ class _Context:
         if finding.verdict not in WRITABLE:
             return Reason[finding.verdict.name]
         unnamed = not self.request.names(finding.key)
-        # The counts of a model that now fails are part of that regression, whichever way they moved.
-        worse = finding.verdict is Verdict.FAIL or finding.status_failed
         objections = {
             Reason.FLOOR: finding.rule.floor is not None,
             Reason.UNSTABLE: finding.unstable and (unnamed or finding.cell in self.stable_cells),
             Reason.FLAKY: finding.flaky and unnamed,
             Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.with_trunk,
             Reason.MACHINE: (finding.baseline, finding.key) in self.troubled and unnamed,
-            Reason.UNSEEN_REGRESSION: (worse or finding.is_regression) and not self._was_seen(finding),
-            Reason.UNNAMED_REGRESSION: worse and unnamed and self.settings.regressions == "named",
+            Reason.UNSEEN_REGRESSION: finding.is_worse and not self._was_seen(finding),
+            Reason.UNNAMED_REGRESSION: finding.is_worse and unnamed and self.settings.regressions == "named",
             Reason.BEHIND_BASE: self._needs_base(finding),
+            Reason.HALF_A_ROW: (finding.baseline, finding.key) in self.half_rows and unnamed,
         }
         return next((reason for reason, applies in objections.items() if applies), None)
 
@@ -149,15 +177,14 @@ class _Context:
         return asked_at is None or any(end is None or end <= asked_at for end in ends)
 
     def _needs_base(self, finding: Finding) -> bool:
-        """Whether the expected value came from the base, and no edit of the branch's file can undo it."""
+        """Whether the expected value came from the base, so that an edit here would clash with it."""
         row = self.on_branch[finding.baseline].get(finding.key)
         if finding.verdict is Verdict.NEW:
             baseline = self.judgement.baselines[finding.baseline]
             if baseline.table is None:
                 return bool(baseline.rows)
             return row is not None or finding.metric not in baseline.table.columns
-        own = (row or {}).get(finding.metric)
-        return not own or (own != finding.expected and finding.rule.agree([own, finding.actual or ""]))
+        return (row or {}).get(finding.metric) != finding.expected
 
 
 def _plan_removal(judgement: Judgement, request: Request) -> Update:
@@ -171,13 +198,17 @@ def _plan_removal(judgement: Judgement, request: Request) -> Update:
             {path, ""}
         )
         whole &= not all(result.feed.benchmark.partial for result in results)
-        for key, _ in baseline.table.rows if baseline and baseline.table else ():
+        on_branch = dict(baseline.table.rows) if baseline and baseline.table else {}
+        for key in {**on_branch, **(baseline.rows if baseline else {})}:
             if not (request.names(key) and request.selects(key, platforms)):
                 continue
-            if key in reported or not whole:
-                left_out.append(
-                    LeftOut(path, key, Reason.STILL_REPORTS if key in reported else Reason.INCOMPLETE)
-                )
+            objections = {
+                Reason.STILL_REPORTS: key in reported,
+                Reason.INCOMPLETE: not whole,
+                Reason.BEHIND_BASE: key not in on_branch,
+            }
+            if reason := next(filter(objections.get, objections), None):
+                left_out.append(LeftOut(path, key, reason))
             else:
                 removed.append((path, key))
     return Update(rewrite(judgement, [], removed)[0], removed=removed, left_out=left_out)

@@ -5,12 +5,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from bot.core.config import CONFIG_PATH
-from bot.core.events import Address, Chore, Event, Look, SweepDue
+from bot.core.config import CONFIG_PATH, Config
+from bot.core.events import Address, Chore, Event, Look, RunMoved, SweepDue
 from bot.entry import logs
 from bot.entry.assembly import passing_bot
 from bot.entry.errors import Problem
 from bot.entry.settings import read_settings
+from bot.flows.configs import setup_of
 from bot.flows.context import Bot, Listener
 from bot.flows.intake import accept, drain
 from bot.github import pulls
@@ -76,6 +77,13 @@ def _work_off(bot: Bot, name: str, path: Path, outcome: _Outcome) -> None:
     if known and known.config is None:
         # A server leaves such a repository alone, but whoever added this job expects a report.
         print(f"::warning::{event.repo.default_branch} has no {CONFIG_PATH}; `baseline-bot init` writes one")
+    elif known and isinstance(event, RunMoved):
+        # The name stands in two files, and they can drift apart.
+        setup = setup_of(known.config)
+        if isinstance(setup, Config) and not setup.watches(event.workflow):
+            print(
+                f"::warning::`workflows` in {CONFIG_PATH} does not name '{markdown.one_line(event.workflow)}'"
+            )
 
 
 def _event(bot: Bot, name: str, payload: Any) -> Event | None:

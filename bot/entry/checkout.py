@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from bot.core.config import CONFIG_PATH, Config, parse_config
-from bot.core.errors import MAX_FILE_BYTES
+from bot.core.errors import MAX_FILE_BYTES, BadInput
 from bot.core.rewrite import FileEdit
 from bot.presets import DEFAULT_PRESET, PRESETS
 
@@ -57,6 +57,9 @@ def csv_paths(root: Path) -> list[str]:
 
 
 def save(root: Path, edits: Mapping[str, FileEdit]) -> None:
+    for link in filter(Path.is_symlink, (root / path for path in edits)):
+        cause = f"is a link to {link.readlink()}; update that file, or replace the link with a copy"
+        raise BadInput(str(link), cause)
     for path, edit in edits.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(edit.new.encode())

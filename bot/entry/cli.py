@@ -54,6 +54,10 @@ PullNumber = Annotated[int | None, Option(metavar="N", min=1, help="With --repo:
 Sha = Annotated[str | None, Option(metavar="S", help="With --repo: the commit.")]
 Form = Annotated[Format, Option("--format", help="How to print the findings.")]
 Repository = Annotated[str, Option(metavar="O/R", help="The repository, as OWNER/NAME.")]
+Remote = Annotated[str | None, Option(metavar="O/R", help="By default, the checkout's git remote.")]
+EnvFile = Annotated[
+    Path | None, Option(exists=True, dir_okay=False, help="Settings, as `register` writes them.")
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Print what would change, and change nothing.")]
 
 
@@ -154,7 +158,7 @@ def update(
 
 @app.command(epilog=examples("init", "init --repo acme/kernels --workflow benchmarks --force"))
 def init(
-    repo: Annotated[str | None, Option(metavar="O/R", help="By default, the checkout's git remote.")] = None,
+    repo: Remote = None,
     workflow: Annotated[
         str | None, Option(metavar="NAME", help="The benchmark workflow; by default one that uploads CSVs.")
     ] = None,
@@ -166,14 +170,15 @@ def init(
     write_config(repo, workflow, force=force)
 
 
-@app.command(epilog=examples("doctor --repo acme/kernels"))
+@app.command(epilog=examples("doctor --repo acme/kernels", "doctor --env-file baseline-bot.env"))
 def doctor(
-    repo: Annotated[str | None, Option(metavar="O/R", help="By default, the checkout's git remote.")] = None,
+    repo: Remote = None,
+    env_file: EnvFile = None,
 ) -> None:
     """Try the checkout's config on the latest run. It writes nothing, and exits 1 on a problem."""
     from bot.entry.doctor import examine
 
-    raise Exit(examine(repo))
+    raise Exit(examine(repo, env_file))
 
 
 @app.command(epilog=examples("schema > .github/baseline-bot.schema.json", "schema flaky"))
@@ -188,9 +193,7 @@ def schema(of: Annotated[Document, Argument(help="The file to describe.")] = Doc
 def serve(
     host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="P", min=0, max=65535, help="The port to listen on.")] = 8000,
-    env_file: Annotated[
-        Path | None, Option(exists=True, dir_okay=False, help="Settings, as `register` writes them.")
-    ] = None,
+    env_file: EnvFile = None,
 ) -> None:
     """Receive GitHub's webhooks. The routes are POST /webhook, GET /healthz and GET /metrics."""
     from bot.entry.server import run

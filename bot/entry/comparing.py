@@ -58,8 +58,8 @@ def _in_files(inputs: Inputs) -> _Found:
     judged = judge_files(
         inputs.actual, inputs.expected, inputs.flaky, inputs.platform, inputs.metric, inputs.complete
     )
-    if inputs.expected and not any(baseline.table for baseline in judged.judgement.baselines.values()):
-        print(f"note: {inputs.expected} does not exist yet", file=sys.stderr)
+    if judged.passed_over:
+        print(terminal.not_compared(judged.passed_over), file=sys.stderr)
     return _Found(judged.root, judged.config, Assessment("", judged.judgement), judged.judgement)
 
 
@@ -93,6 +93,8 @@ def check(inputs: Inputs, form: str) -> int:
         raise Problem("with --repo, each job's name gives its platform; --platform is for `update`")
     found = _find(inputs)
     judgement = found.judgement
+    if inputs.expected and not any(baseline.table for baseline in judgement.baselines.values()):
+        print(f"note: {inputs.expected} does not exist yet", file=sys.stderr)
     if form == "json":
         print(terminal.as_json(judgement))
     elif form == "markdown":

@@ -1,5 +1,6 @@
 """`doctor`: the checkout's config, tried on the latest runs."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rich import box
@@ -21,7 +22,7 @@ _STYLES = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
 _UNFOLDED = 1_000
 
 
-def examine(repo: str | None) -> int:
+def examine(repo: str | None, env_file: Path | None) -> int:
     root = checkout.root_of(Path.cwd()) or Path.cwd()
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
@@ -35,8 +36,9 @@ def examine(repo: str | None) -> int:
     name = repo or next(iter(checkout.remotes(root)), None)
     if name is None:
         raise Problem("this checkout has no GitHub remote; name the repository with --repo")
-    with connected(name) as context:
+    with connected(name, env_file) as context:
         checkup = check_up(context.under(config), tracked_files(root, config))
+    checkup = replace(checkup, csv_paths=checkout.csv_paths(root))
     for tried in filter(None, checkup.tried.values()):
         console.print(words.heading(tried), soft_wrap=True)
         table = Table(*(Column(title, overflow="fold") for title in words.COLUMNS), box=box.SIMPLE_HEAD)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from bot.core.baselines import load_baseline, measures_in
+from bot.core.baselines import fitting, load_baseline, measures_in
 from bot.core.config import Config, FlakyScript
 from bot.core.errors import BadInput
-from bot.core.feeds import Feed, feed_for_file, feed_of_path, measures_of
+from bot.core.feeds import Feed, feed_for_file, feeds_of_path, measures_of
 from bot.core.flaky import FlakyEntry, FlakyList, load_flaky, parse_flaky_file, parse_script
 from bot.core.judge import judge
 from bot.core.judgement import Judgement
@@ -26,6 +26,7 @@ class Judged:
     root: Path
     config: Config
     judgement: Judgement
+    passed_over: Sequence[str]  # The baseline's columns that no config asks for, where there is none.
 
 
 def judge_files(
@@ -43,8 +44,9 @@ def judge_files(
     flaky = FlakyList(_flaky_entries(root, config, flaky_files))
 
     files = {path: checkout.read(expected)} if expected and expected.exists() else {}
+    named = fitting(feeds_of_path(config, path), files)
     if expected:
-        feeds = _named_feeds(config, path) or [_guessed_feed(config, path, files.get(path))]
+        feeds = named or [_guessed_feed(config, path, files.get(path))]
     else:
         feeds = _floor_feeds(config, path, actuals)
     listed = {entry.platform for entry in flaky.entries}
@@ -55,7 +57,10 @@ def judge_files(
     results = [_result(feeds, actual, files, metrics, complete) for actual in dict.fromkeys(actuals)]
     baseline = load_baseline([result.feed for result in results], files)
     findings, gaps = judge(baseline, results, flaky)
-    return Judged(root, config, Judgement(results, {path: baseline}, findings, gaps))
+    entry = feeds[0].benchmark
+    known = {name.casefold() for name in (*entry.key, *entry.metrics, *entry.columns)}
+    passed_over = [] if named else [column for column in baseline.columns if column and column not in known]
+    return Judged(root, config, Judgement(results, {path: baseline}, findings, gaps), passed_over)
 
 
 def _checkout_of(folder: Path) -> tuple[Path, Config]:
@@ -66,17 +71,6 @@ def _checkout_of(folder: Path) -> tuple[Path, Config]:
     preset = checkout.preset_config()
     root = checkout.root_of(folder, *preset.flaky_paths) or checkout.root_of(Path.cwd()) or Path.cwd()
     return root, checkout.own_config(root) or preset
-
-
-def _named_feeds(config: Config, path: str) -> list[Feed]:
-    """Entries can share a baseline, each filling its own columns from its own file."""
-    owner = feed_of_path(config, path)
-    if owner is None:
-        return []
-    # A fallback's template does not say whose file it is; the baseline's may.
-    values = {**(match_end(owner.benchmark.baseline or "", path, config.vars) or {}), **owner.values}
-    sharing = (entry for entry in config.benchmarks if entry.baseline == owner.benchmark.baseline)
-    return [feed_for_file(entry, path, values) for entry in sharing]
 
 
 def _floor_feeds(config: Config, path: str, actuals: Sequence[Path]) -> list[Feed]:
@@ -105,20 +99,30 @@ def _flaky_entries(root: Path, config: Config, named: Sequence[Path]) -> Iterato
 
 
 def _guessed_feed(config: Config, path: str, data: bytes | None) -> Feed:
-    """For a baseline that no template names: the first entry that has its file name, or its columns."""
+    """For a baseline that no template names: the entry of its file name, or every metric that it has."""
     entries = [*config.benchmarks, *checkout.preset_config().benchmarks]
     feeds = [replace(feed_for_file(b, path, {}), platform="", fallback=None) for b in entries if b.baseline]
-    for feed in feeds:
-        if PurePosixPath(feed.benchmark.baseline or "").name == PurePosixPath(path).name:
-            return feed
+    name = PurePosixPath(path).name
+    namesake = next((f for f in feeds if PurePosixPath(f.benchmark.baseline or "").name == name), None)
+    if namesake and not namesake.benchmark.columns:
+        return namesake
+    # A header says more than a name as common as `expected_results.csv`.
     for feed in (feed for feed in feeds if data is not None and not feed.benchmark.columns):
         try:
             columns = read_table(path, data or b"", feed.layout).columns
         except BadInput:
             continue
         if any(measure.column in columns for measure in measures_in(feed, columns)):
-            return feed
-    return feeds[0]  # Reading the file as this one says what is wrong with it.
+            metrics = dict(feed.benchmark.metrics)
+            for other in entries:
+                metrics = metrics | {
+                    title: metric
+                    for title, metric in other.metrics.items()
+                    if other.baseline and title.casefold() in columns and title not in metrics
+                }
+            entry = feed.benchmark.model_copy(update={"metrics": metrics})
+            return replace(feed, benchmark=entry, measures=measures_of(entry, {}))
+    return namesake or feeds[0]  # Reading the file as this one says what is wrong with it.
 
 
 def _stand_ins(root: Path, expected: Path, feed: Feed) -> dict[str, bytes]:

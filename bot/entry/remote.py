@@ -36,14 +36,14 @@ class _ProgressBar(Listener):
 
 
 @contextmanager
-def connected(name: str) -> Iterator[Context]:
+def connected(name: str, env_file: Path | None = None) -> Iterator[Context]:
     """A repository, with a progress bar on a terminal for as long as the block lasts."""
     if not re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII):
         raise Problem(f"--repo takes OWNER/NAME, not '{name}'")
     console = Console(stderr=True)
     with (
         Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
-        passing_bot(read_settings(), _ProgressBar(progress)) as bot,
+        passing_bot(read_settings(env_file), _ProgressBar(progress)) as bot,
     ):
         try:
             address = address_of(bot.login, name)

@@ -47,12 +47,12 @@ def assess(
         judgement=judgement,
         standings=standings,
         files=head,
-        built_on=pasts[0][1].sha if pasts else fork_sha,
         merged_with=bases[max(checkout.merged_into)] if checkout.merged_into else "",
+        base_files=checkout.merged_into.get(max(checkout.merged_into, default=0), {}),
         stacked=lineage.stacked,
     )
     # A commit of trunk itself has nobody else to blame.
     trunk = TrunkView() if lineage.is_on_trunk else trunk_view(pasts, judgement)
-    assessment = with_edits(with_trunk(assessment, trunk, checkout), config, fork_point, PRESETS)
+    assessment = with_edits(with_trunk(assessment, config, trunk, checkout), config, fork_point, PRESETS)
     untested = {path for twins in assessment.twins for path in twins.baselines}
     return replace(assessment, starters=starters(project, project.default_branch, untested))

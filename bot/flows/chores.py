@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from croniter import CroniterError, croniter
 
-from bot.core.config import Config
+from bot.core.config import Config, SweepSettings
 from bot.core.events import Address, Chore, ConfigChanged, Event, Look, SweepDue
 from bot.flows.configs import Setup, setup_of
 from bot.flows.context import Bot
@@ -54,10 +54,12 @@ def tick(store: Store) -> None:
 
 
 def _last_sweep_due(setup: Setup, now: float) -> float:
-    if isinstance(setup, Config) and setup.sweep.cron:
+    # A broken config is told to the issue at the usual time.
+    cron = setup and (setup.sweep if isinstance(setup, Config) else SweepSettings()).cron
+    if cron:
         # One repository's 30 February must not stop the others' chores.
         with suppress(CroniterError):
-            return float(croniter(setup.sweep.cron, datetime.fromtimestamp(now, UTC)).get_prev(float))
+            return float(croniter(cron, datetime.fromtimestamp(now, UTC)).get_prev(float))
     return 0
 
 

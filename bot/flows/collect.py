@@ -6,7 +6,8 @@ from concurrent.futures import as_completed
 from bot.core.digests import digest_of
 from bot.core.feeds import Feed
 from bot.core.results import Actual, Cause, Result, Why, columns_read
-from bot.core.runs import Job, Run, Standing, executions
+from bot.core.runs import Job, Run, executions
+from bot.core.standings import Standing
 from bot.flows.context import Project
 from bot.flows.fetch import Allowance, Fetcher
 from bot.github import runs

@@ -92,6 +92,7 @@ class Context:
     bot: Bot
     repo: Repo
     memo: Memo
+    is_last_try: bool = field(default=False, kw_only=True)
 
     @property
     def store(self) -> Store:
@@ -115,7 +116,7 @@ class Context:
         return self.bot.errands.submit(ask)
 
     def under(self, config: Config) -> "Project":
-        return Project(self.bot, self.repo, self.memo, config)
+        return Project(self.bot, self.repo, self.memo, config, is_last_try=self.is_last_try)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,13 @@ from itertools import chain, zip_longest
 from bot.core.feeds import Feed
 from bot.core.history import TrunkRun
 from bot.core.results import Actual, Cause, Result, Why, columns_read
-from bot.core.runs import Job, Run, standing
+from bot.core.runs import Job, Run
+from bot.core.standings import standing
 from bot.core.templates import fill
 from bot.flows.collect import collect, jobs_of
 from bot.flows.context import Project
 from bot.github import commits, runs
+from bot.github.errors import Unavailable
 from bot.store.history import Record, Source
 
 Part = tuple[Feed, str, str | None]  # A feed, its job's name, and the digest of its actual.
@@ -34,16 +36,24 @@ def is_current(project: Project, stored: Record | None, run: Run) -> bool:
     return stored is not None and stored.recipe == project.recipe and stored.run.attempt >= run.attempt
 
 
-def record(project: Project, run: Run, stored: Record | None) -> Record:
+def record(project: Project, run: Run, stored: Record | None) -> Record | None:
+    """None if GitHub has kept failing to serve the run. Nothing is stored then, and the work goes on."""
     history = project.store.history
-    results = collect(project, [standing(project.config, [(run, jobs_of(project, run))], run.sha)])
+    try:
+        results = collect(project, [standing(project.config, [(run, jobs_of(project, run))], run.sha)])
+    except Unavailable:
+        if project.is_last_try:
+            return None
+        raise
     actuals = {_source(r.job.name, r.feed): r.actual for r in results if not r.feed.misdirected}
-    if stored and stored.run.attempt == run.attempt:
-        # Read again for a changed config, a run must not lose what has since expired.
+    if stored:
+        # Read again, a run must not lose what has since expired, or what a cancelled repeat did not replace.
         earlier = history.actuals([digest for _, digest in stored.actuals])
-        kept = {source: earlier[digest] for source, digest in stored.actuals if digest in earlier}
-        whole = {source: actual for source, actual in actuals.items() if actual.rows}
-        actuals = actuals | {source: actual for source, actual in kept.items() if actual.rows} | whole
+        for source, digest in stored.actuals:
+            now = actuals.get(source, Actual())
+            is_replaced = stored.run.attempt != run.attempt and now.cause != Cause(Why.CANCELLED)
+            if digest in earlier and earlier[digest].rows and not (now.rows or is_replaced):
+                actuals[source] = earlier[digest]
     return history.save(project.repo.name, run, project.recipe, actuals)
 
 
@@ -127,8 +137,9 @@ def recent_records(project: Project, branch: str, window: int, budget: int) -> l
         if rank >= project.config.sweep.agree and repo.client.requests - spent > budget:
             break
         for run in filter(None, of_rank):
-            if not is_current(project, stored.get(run.id), run) and is_trunk_run(project, run, branch):
-                stored[run.id] = record(project, run, stored.get(run.id))
+            is_due = not is_current(project, stored.get(run.id), run) and is_trunk_run(project, run, branch)
+            if is_due and (made := record(project, run, stored.get(run.id))):
+                stored[run.id] = made
     return list(stored.values())
 
 

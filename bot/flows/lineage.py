@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.core.pulls import Commit, Pull, keeps_results, runs_for, tests_a_merge
-from bot.core.runs import Job, Run, Standing, standing
+from bot.core.runs import Job, Run
+from bot.core.standings import Standing, standing
 from bot.flows.collect import jobs_of
 from bot.flows.context import Project
 from bot.github import commits, pulls, runs
@@ -49,20 +50,24 @@ def commit_of(project: Project, sha: str) -> Commit:
 
 
 def _builds_on_a_pull(project: Project, pull: Pull) -> bool:
-    if pull.base == project.default_branch:
-        return False
-    below = project.remember(
-        ("below", pull.base, pull.head), lambda: pulls.from_branch(project.repo, project.repo.name, pull.base)
-    )
-    return bool(below)
+    """A base with runs of its own is a trunk, even while a pull request to release it is open."""
+    repo, base = project.repo, pull.base
+
+    def ask() -> bool:
+        if not pulls.from_branch(repo, repo.name, base):
+            return False
+        listed = runs.latest(repo, None, 100, branch=base, event="push")
+        return not any(run.is_on(repo.name, base) and project.config.watches(run.workflow) for run in listed)
+
+    return base != project.default_branch and project.remember(("stacked", base, pull.head), ask)
 
 
 def standings_of(project: Project, pull: Pull, before: datetime | None) -> tuple[Lineage, list[Standing]]:
     """One for each watched workflow. With `before`, runs that were created later are left out."""
 
     def tests_of(sha: str) -> list[tuple[Run, list[Job]]]:
-        own = runs_for(project.config, pull, runs.of_commit(project.repo, sha))
-        return [(run, jobs_of(project, run)) for run in own if before is None or run.created_at <= before]
+        listed = (r for r in runs.of_commit(project.repo, sha) if before is None or r.created_at <= before)
+        return [(run, jobs_of(project, run)) for run in runs_for(project.config, pull, listed)]
 
     of_head = project.meanwhile(lambda: tests_of(pull.head))
     lineage = lineage_of(project, pull)

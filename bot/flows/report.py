@@ -15,7 +15,7 @@ from bot.flows.publish import Publisher
 from bot.github import commits, files, pulls
 from bot.github.errors import Refused
 from bot.report import check, comment, trouble
-from bot.store.reports import ANY_TRUNK_RUN
+from bot.store.reports import ANY_TRUNK_RUN, AWAITS_TRUNK_SECONDS
 
 
 def look(context: Context, event: Look, received_at: float) -> None:
@@ -71,7 +71,7 @@ def publish(project: Project, publisher: Publisher, *, after_run: bool = False) 
     if assessment.standings or assessment.edited_files:
         project.bot.listener.reported(report)
     publisher.state.has_results = assessment.has_results
-    publisher.state.awaits_trunk = _awaited_commit(assessment)
+    publisher.state.awaits_trunk = _awaited_commits(assessment, project.store.clock())
     return assessment
 
 
@@ -81,12 +81,13 @@ def _deserves_comment(config: Config, assessment: Assessment, publisher: Publish
     return config.comment == "always" or not comment.is_clean(assessment) or publisher.has_comment()
 
 
-def _awaited_commit(assessment: Assessment) -> str | None:
+def _awaited_commits(assessment: Assessment, now: float) -> str | None:
     """Trunk's run of the commit under a pull request often ends after the pull request's own."""
-    blocking = [finding for finding in assessment.judgement.findings if finding.blocks]
-    if any(finding.trunk is Trunk.UNKNOWN for finding in blocking):
-        return ANY_TRUNK_RUN
-    return assessment.built_on if any(finding.changed for finding in assessment.judgement.findings) else None
+    ends = [job.finished_at.timestamp() for job in assessment.jobs if job.finished_at]
+    if now - max(ends, default=0) > AWAITS_TRUNK_SECONDS:
+        return None
+    is_unknown = any(f.trunk is Trunk.UNKNOWN and f.blocks for f in assessment.judgement.findings)
+    return " ".join([*sorted(assessment.trunk.awaited), *[ANY_TRUNK_RUN] * is_unknown]) or None
 
 
 def _show_config_error(context: Context, publisher: Publisher, error: BadInput, *, after_run: bool) -> None:

@@ -7,8 +7,8 @@ from bot.flows import history
 from bot.flows.configs import concerns, read_config
 from bot.flows.context import Context, Project
 from bot.github import pulls, runs
+from bot.store.reports import ANY_TRUNK_RUN
 
-AWAITS_TRUNK_SECONDS = 3 * 86_400
 PULL_NUMBERS = range(1, 2**31)  # A tag can hold any number, but the store cannot.
 
 
@@ -26,10 +26,13 @@ def route(context: Context, event: RunMoved) -> list[Look]:
         run = context.remember(("run", event.run_id), lambda: runs.get(context.repo, event.run_id))
     if run and run.is_on(context.repo.name, context.default_branch):
         waiting = _record(context.under(config), run) if config and event.run else []
-        return [Look(repo=event.repo, number=number, can_wait=True) for number in waiting]
+        return _second_looks(event, waiting)
     if run:
         numbers |= set(run.pulls) | _pulls_of(context, config, run, known=bool(numbers))
-    return looks_at(event, numbers)
+    # Any branch is trunk to the pull requests into it.
+    has_ended = run and run.conclusion and run.is_on(context.repo.name, run.branch)
+    waiting = context.store.reports.awaiting(context.repo.name, event.sha) if has_ended else []
+    return [*looks_at(event, numbers), *_second_looks(event, sorted(set(waiting) - numbers))]
 
 
 def looks_at(event: RunMoved, numbers: set[int]) -> list[Look]:
@@ -39,16 +42,22 @@ def looks_at(event: RunMoved, numbers: set[int]) -> list[Look]:
     ]
 
 
+def _second_looks(event: RunMoved, numbers: list[int]) -> list[Look]:
+    return [Look(repo=event.repo, number=number, can_wait=True) for number in numbers]
+
+
 def _pulls_of(context: Context, config: Config | None, run: Run, *, known: bool) -> set[int]:
     """Candidates only: a look reads the pull request's own runs, so a wrong guess costs just requests."""
     repo = context.repo
     tagged = config.tagged_pull(run.branch) if config and run.head_repo == repo.name else None
 
     def search() -> set[int]:
+        # A closed one's check may still be in progress, and without a server nothing else would end it.
         if run.head_repo != repo.name:
-            found = {pull.number for pull in pulls.from_branch(repo, run.head_repo, run.branch)}
+            listed = pulls.from_branch(repo, run.head_repo, run.branch, "all" if run.conclusion else "open")
+            found = {pull.number for pull in listed if pull.is_open or pull.head == run.sha}
         else:
-            found = {p.number for p in pulls.with_commit(repo, run.sha) if p.is_open and p.head == run.sha}
+            found = {pull.number for pull in pulls.with_commit(repo, run.sha) if pull.head == run.sha}
         # No event told of this commit, and only a scan finds it at the head of another fork's branch.
         if not known:
             found |= {pull.number for pull in pulls.recently_updated(repo) if pull.head == run.sha}
@@ -68,4 +77,4 @@ def _record(project: Project, run: Run) -> list[int]:
         if not history.is_trunk_run(project, run, project.default_branch):
             return []
         history.record(project, run, stored)
-    return store.reports.awaiting(repo.name, run.sha, store.clock() - AWAITS_TRUNK_SECONDS)
+    return store.reports.awaiting(repo.name, run.sha, ANY_TRUNK_RUN)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from bot.core.baselines import Files
-from bot.core.proposal import Proposal, propose
+from bot.core.findings import Finding
+from bot.core.proposal import Proposal, propose, refusals
 from bot.core.pulls import Pull
-from bot.core.survey import WINDOW, Survey, survey, without_outdated
+from bot.core.survey import WINDOW, Survey, survey, telling_runs, without_outdated
 from bot.flows.context import Context, Project
 from bot.flows.history import recent_results
 from bot.flows.snapshots import snapshot
@@ -22,8 +22,6 @@ BRANCH = "baseline-bot/sweep"
 TRAILER = "Baseline-Bot-Proposal"
 # For runs that were never stored. A job's token has 1,000 requests an hour.
 REQUEST_BUDGET = 600
-# Once the branch has moved on for this long without a run, its history says nothing about it.
-UNTESTED_FOR = timedelta(days=14)
 
 _HOLDS = "<!-- baseline-bot:proposes {} -->"
 _MAX_IDS = 1_000
@@ -39,6 +37,7 @@ class TrunkNow:
     tip: str
     files: Files
     survey: Survey
+    overtaken: Sequence[Finding]  # What the runs show, of cells that someone has edited since.
 
 
 @dataclass(frozen=True)
@@ -54,23 +53,26 @@ def look_over(project: Project) -> TrunkNow:
     runs = recent_results(project, branch, WINDOW, REQUEST_BUDGET)
     tip = commits.get(project.repo, f"heads/{branch}")
     files = snapshot(project, tip.sha)
-    has_stopped = bool(runs) and tip.date - runs[-1].run.created_at > UNTESTED_FOR
-    return TrunkNow(tip.sha, files, survey(project.config, files, [] if has_stopped else runs))
+    seen = survey(project.config, files, telling_runs(runs, tip.date))
+    found = without_outdated(seen, project.config, {sha: snapshot(project, sha) for sha in seen.witnesses})
+    cells = {finding.cell for finding in found.shown}
+    return TrunkNow(tip.sha, files, found, [finding for finding in seen.shown if finding.cell not in cells])
 
 
 def plan_sweep(project: Project) -> Plan:
-    config, trunk = project.config, look_over(project)
-    then = {sha: snapshot(project, sha) for sha in trunk.survey.witnesses}
-    found = without_outdated(trunk.survey, config, then)
+    trunk = look_over(project)
     earlier = pulls.from_branch(project.repo, project.repo.name, BRANCH, state="all")
-    declined = frozenset(
-        item for pull in earlier if not (pull.is_open or pull.merged) for item in _held_by(pull)
-    )
-    proposal = propose(found, config, trunk.files, declined)
+    closings = {
+        item: pull.closed_at
+        for pull in reversed(earlier)
+        if pull.closed_at and not pull.merged
+        for item in _held_by(pull)
+    }
+    proposal = propose(trunk.survey, project.config, trunk.files, refusals(trunk.survey, closings))
     body = (
         f"{_HOLDS.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{words.pull_body(proposal, project.repo.page)}"
     )
-    return Plan(TrunkNow(trunk.tip, trunk.files, found), proposal, earlier, body)
+    return Plan(trunk, proposal, earlier, body)
 
 
 def _held_by(pull: Pull) -> list[str]:
@@ -84,13 +86,18 @@ def sweep(project: Project) -> str:
     plan = plan_sweep(project)
     found, notes, url = plan.trunk.survey, [], None
     try:
-        if not found.no_results and _is_taken_over(project, plan):
-            notes.append(words.hands_off(BRANCH))
-        elif not found.no_results:
-            url = _keep_pull(project, plan)
+        if not found.no_results:
+            tip = commits.tip(project.repo, BRANCH)
+            if tip and _is_taken_over(project, plan, tip):
+                notes.append(words.hands_off(BRANCH))
+                _let_go(project, plan)
+            else:
+                url = _keep_pull(project, plan, tip)
     except Refused as error:
         notes.append(words.could_not_propose(trouble.refusal(str(error), error.permission)))
-    body = words.issue_body(found, plan.proposal, project.repo.page, notes)
+    # What did not reach the pull request must be seen in the issue.
+    delivered = Proposal(errors=plan.proposal.errors) if notes else plan.proposal
+    body = words.issue_body(found, delivered, project.repo.page, notes)
     outcome = replies.swept(url, keep_issue(project, body), notes)
     if found.no_results:
         raise NoResults
@@ -98,9 +105,8 @@ def sweep(project: Project) -> str:
     return outcome
 
 
-def _is_taken_over(project: Project, plan: Plan) -> bool:
-    tip = commits.tip(project.repo, BRANCH)
-    if tip is None or any(pull.merged and pull.head == tip for pull in plan.pulls):
+def _is_taken_over(project: Project, plan: Plan, tip: str) -> bool:
+    if any(pull.merged and pull.head == tip for pull in plan.pulls):
         return False
     compared = commits.compare(project.repo, project.default_branch, tip)
     return compared is None or any(
@@ -108,7 +114,14 @@ def _is_taken_over(project: Project, plan: Plan) -> bool:
     )
 
 
-def _keep_pull(project: Project, plan: Plan) -> str | None:
+def _let_go(project: Project, plan: Plan) -> None:
+    """Deleting the branch closes the pull request, and that must not count as turning its items down."""
+    for pull in plan.pulls:
+        if pull.is_open and _held_by(pull):
+            pulls.edit(project.repo, pull, body=pull.body.partition("\n")[2])
+
+
+def _keep_pull(project: Project, plan: Plan, tip: str | None) -> str | None:
     repo, proposal = project.repo, plan.proposal
     current = next((pull for pull in plan.pulls if pull.is_open), None)
     if not proposal.files:
@@ -118,10 +131,8 @@ def _keep_pull(project: Project, plan: Plan) -> str | None:
         return None
     title = words.title(proposal)
     if current is None or commits.get(repo, current.head).trailer(TRAILER) != proposal.digest:
-        texts = project.writable(proposal.files)
-        commits.rebuild_branch(
-            repo, BRANCH, plan.trunk.tip, texts, f"{title}\n\n{TRAILER}: {proposal.digest}"
-        )
+        texts, message = project.writable(proposal.files), f"{title}\n\n{TRAILER}: {proposal.digest}"
+        commits.rebuild_branch(repo, BRANCH, plan.trunk.tip, texts, message, tip)
     if current is None:
         return pulls.create(repo, BRANCH, title, plan.pull_body).url
     if (current.title, current.body) != (title, plan.pull_body):
@@ -142,3 +153,8 @@ def keep_issue(context: Context, text: str) -> str | None:
     if issue.body != body:
         issues.edit(context.repo, issue, body, is_open=bool(text))
     return issue.url if text else None
+
+
+def tell_failure(context: Context, notice: str) -> None:
+    issue = health_issue(context)
+    keep_issue(context, words.above_issue(notice, issue.body if issue and issue.is_open else ""))

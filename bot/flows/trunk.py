@@ -10,7 +10,8 @@ from itertools import islice
 from bot.core.blame import Evidence, TrunkView
 from bot.core.judgement import Judgement
 from bot.core.results import Result
-from bot.core.runs import BROKEN, Run, Standing
+from bot.core.runs import BROKEN, Run
+from bot.core.standings import Standing
 from bot.flows import history
 from bot.flows.collect import jobs_of
 from bot.flows.context import Project
@@ -24,7 +25,7 @@ MAX_ANCESTOR_PAGES = 10
 MAX_LISTED_RUNS = 200
 # Of each workflow, how many runs that were never stored one report may read.
 MAX_FETCHED_RUNS = 5
-RUNS_FOR_COVERAGE = 3
+RUNS_FOR_STARTERS = 3
 
 
 @dataclass
@@ -79,6 +80,11 @@ class TrunkPast:
             if len(ancestors) < commits.PAGE or ancestors[-1][1] < oldest:
                 return
 
+    def awaited(self, workflow: int) -> set[str]:
+        """The commits whose runs may yet bring nearer evidence."""
+        going = {run.sha for run in self._listed(workflow) if not run.conclusion}
+        return {self.sha} | going.intersection(sha for sha, _ in self._ancestors(1))
+
     def is_stored(self, run: Run) -> bool:
         return history.is_current(self.project, self.stored.get(run.id), run)
 
@@ -90,7 +96,10 @@ class TrunkPast:
 
     def results(self, run: Run, paths: Collection[str]) -> Mapping[str, Sequence[Result]]:
         if not self.is_stored(run):
-            self.stored[run.id] = history.record(self.project, run, self.stored.get(run.id))
+            record = history.record(self.project, run, self.stored.get(run.id))
+            if record is None:
+                return {}
+            self.stored[run.id] = record
         return history.results_of(self.project, [self.stored[run.id]], paths.__contains__)[0].results
 
 
@@ -114,6 +123,7 @@ def trunk_view(pasts: Sequence[tuple[Standing, TrunkPast]], judgement: Judgement
     evidence: dict[str, Evidence] = {}
     fed: dict[str, frozenset[str]] = {}
     gaps: set[tuple[str, str]] = set()
+    awaited: set[str] = set()
     for standing, past in pasts:
         run = standing.run
         if not standing.running and (covered := _coverage(past, standing)) is not None:
@@ -126,13 +136,20 @@ def trunk_view(pasts: Sequence[tuple[Standing, TrunkPast]], judgement: Judgement
             if finding.changed and any(r.result.job.workflow == run.workflow for r in finding.readings)
         }
         for path, found in _evidence(past, run, changed).items():
-            evidence[path] = _joined(evidence.get(path), found)
-    return TrunkView(evidence, fed, frozenset(gaps))
+            evidence[path] = evidence[path].joined(found) if path in evidence else found
+        awaited |= past.awaited(run.workflow_id) if changed else set()
+    return TrunkView(evidence, fed, frozenset(gaps), frozenset(awaited))
 
 
 def _own_runs(past: TrunkPast, run: Run) -> Iterator[Run]:
-    same = (other for other in past.nearest([run.workflow_id]) if other.workflow == run.workflow)
-    return islice((other for other in same if other.conclusion != "cancelled"), RUNS_FOR_COVERAGE)
+    """One that went well without a benchmark, as for a change to the docs, tells nothing."""
+    fetched = 0
+    for other in past.nearest([run.workflow_id]):
+        if other.workflow == run.workflow and other.conclusion != "cancelled":
+            fetched += not past.is_stored(other)
+            is_in_reach = past.is_stored(other) or fetched <= MAX_FETCHED_RUNS
+            if is_in_reach and (past.baselines(other) or other.conclusion in BROKEN):
+                yield other
 
 
 def _coverage(past: TrunkPast, standing: Standing) -> frozenset[str] | None:
@@ -140,7 +157,7 @@ def _coverage(past: TrunkPast, standing: Standing) -> frozenset[str] | None:
     covered = None
     for run in _own_runs(past, standing.run):
         covered = (covered or frozenset()) | past.baselines(run)
-        if run.conclusion not in BROKEN or standing.stillborn or not standing.broken:
+        if run.conclusion not in BROKEN or standing.stillborn or not standing.went_wrong:
             break
     return covered
 
@@ -179,13 +196,6 @@ def _search(
     return found
 
 
-def _joined(first: Evidence | None, second: Evidence) -> Evidence:
-    """Two workflows that feed one baseline can be judged together only on one commit."""
-    if first is None or first.sha != second.sha or first.results[0].set_id == second.results[0].set_id:
-        return first or second
-    return Evidence(first.sha, first.files, [*first.results, *second.results])
-
-
 def starters(project: Project, branch: str, paths: Collection[str]) -> dict[str, str]:
     """For each of these baselines that it can, the `run` name of a workflow that feeds it on trunk."""
     found: dict[str, str] = {}
@@ -198,10 +208,10 @@ def starters(project: Project, branch: str, paths: Collection[str]) -> dict[str,
 
 
 def _fed_by(project: Project, branch: str, workflow: str) -> frozenset[str]:
-    records = project.store.history.newest(project.repo.name, branch, workflow, RUNS_FOR_COVERAGE)
+    records = project.store.history.newest(project.repo.name, branch, workflow, RUNS_FOR_STARTERS)
     if stored := frozenset(path for record in records for path in history.parts_of(project, record)):
         return stored
     numbers = [number for number, name in history.watched_workflows(project).items() if name == workflow]
     listed = (r for n in numbers for r in runs.latest(project.repo, n, 10, branch=branch, status="completed"))
-    on_trunk = islice((run for run in listed if run.is_on(project.repo.name, branch)), RUNS_FOR_COVERAGE)
+    on_trunk = islice((run for run in listed if run.is_on(project.repo.name, branch)), RUNS_FOR_STARTERS)
     return next(filter(None, (baselines_fed(project, run) for run in on_trunk)), frozenset())

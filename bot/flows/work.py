@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import structlog
 
@@ -42,7 +43,12 @@ def work(bot: Bot, key: str, before_write: Callable[[], None] = lambda: None) ->
     if run_moved and any(item.state is State.WAITING for item in items):
         # Stored before the look is closed: after a kill, nothing else would tell that the wait is over.
         bot.store.inbox.end_waiting(key)
-    if any(item in due for item in looks):
+    due_looks = [item for item in looks if item in due]
+    retry_at = max((item.due_at for item in looks if item.attempts and item not in due), default=0)
+    if due_looks and retry_at:
+        # Or a burst of events would use up a failing look's attempts within seconds.
+        bot.store.inbox.postpone(due_looks, retry_at - now, 0)
+    elif due_looks:
         _attempt(bot, looks, _merged([i.event for i in looks if isinstance(i.event, Look)]), before_write)
     # Commands keep their order: `unflaky` must not overtake a `flaky` that is being tried again.
     held_for = 0.0
@@ -71,7 +77,7 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
         try:
             if attempts > MAX_STARTS:
                 raise NeverFinished
-            _follow_up(bot, last, _run(bot, event, last.received_at, before_write))
+            _follow_up(bot, last, _run(bot, event, last.received_at, before_write, attempts >= MAX_ATTEMPTS))
         except Waiting:
             inbox.postpone(items, WAITING_SECONDS, 0, State.WAITING)
             log.info("waiting for runs")
@@ -111,14 +117,16 @@ def _attempts_for(error: Exception) -> int:
     return 1 if isinstance(error, sweep.NoResults | BadInput) else 2
 
 
-def _run(bot: Bot, event: Event, received_at: float, before_write: Callable[[], None]) -> Sequence[Event]:
+def _run(
+    bot: Bot, event: Event, received_at: float, before_write: Callable[[], None], is_last_try: bool
+) -> Sequence[Event]:
     """Does the event's work, and returns the events that follow from it."""
     if isinstance(event, Chore):
         if event.kind == "discover":
             return chores.discover(bot)
         chores.catch_up(bot)
         return []
-    context = bot.on(event.repo, before_write)
+    context = replace(bot.on(event.repo, before_write), is_last_try=is_last_try)
     match event:
         case RunMoved():
             return route.route(context, event)
@@ -186,4 +194,4 @@ def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
                 context.bot, item, route.looks_at(event, numbers | set(event.run.pulls if event.run else ()))
             )
         case SweepDue() if not isinstance(error, sweep.NoResults):
-            sweep.keep_issue(context, trouble.sweep_failed(problem, permission))
+            sweep.tell_failure(context, trouble.sweep_failed(problem, permission))

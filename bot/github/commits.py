@@ -3,13 +3,17 @@
 import base64
 from collections.abc import Mapping
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from bot.core.pulls import Commit, Comparison, Pull
+from bot.github.errors import BranchMoved
 from bot.github.repo import Repo, timestamp
 
 LISTED_FILES = 300
 PAGE = 100
+# Further back than this, the branch's own commits are not told from those merged into it.
+WALKED_COMMITS = 300
 
 _COMMIT = """
 mutation($input: CreateCommitOnBranchInput!) { createCommitOnBranch(input: $input) { commit { oid } } }
@@ -44,6 +48,14 @@ def history(repo: Repo, sha: str, page: int = 1) -> list[Commit]:
 
 
 def last_before(repo: Repo, branch: str, time: datetime) -> Commit | None:
+    """The branch's tip at that time. A commit that was made before it and merged after it was not that."""
+    wanted = None
+    for each in islice(repo.pages("commits", sha=branch), WALKED_COMMITS):
+        commit = _commit(each)
+        if wanted in (None, commit.sha):
+            if commit.date <= time or not commit.parents:
+                return commit if commit.date <= time else None
+            wanted = commit.parents[0]
     listed = repo.get("commits", sha=branch, until=timestamp(time), per_page=1)
     return _commit(listed[0]) if listed else None
 
@@ -81,7 +93,9 @@ def add_to_pull(repo: Repo, pull: Pull, files: Mapping[str, str], message: str) 
     return str(answer["createCommitOnBranch"]["commit"]["oid"])
 
 
-def rebuild_branch(repo: Repo, branch: str, parent: str, files: Mapping[str, str], message: str) -> None:
+def rebuild_branch(
+    repo: Repo, branch: str, parent: str, files: Mapping[str, str], message: str, seen_at: str | None
+) -> None:
     """Makes the commit first and moves the branch once: resetting it to its base closes its pull request."""
     entries = [
         {"path": path, "mode": "100644", "type": "blob", "content": text} for path, text in files.items()
@@ -89,7 +103,9 @@ def rebuild_branch(repo: Repo, branch: str, parent: str, files: Mapping[str, str
     base_tree = repo.get(f"git/commits/{parent}")["tree"]["sha"]
     tree = repo.write("POST", "git/trees", base_tree=base_tree, tree=entries)["sha"]
     sha = repo.write("POST", "git/commits", message=message, tree=tree, parents=[parent])["sha"]
-    if tip(repo, branch):
+    if tip(repo, branch) != seen_at:
+        raise BranchMoved(f"someone has pushed to {branch} meanwhile")
+    if seen_at:
         repo.write("PATCH", f"git/refs/heads/{branch}", sha=sha, force=True)
     else:
         repo.write("POST", "git/refs", ref=f"refs/heads/{branch}", sha=sha)

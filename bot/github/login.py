@@ -15,6 +15,7 @@ from bot.github.errors import Refused
 from bot.github.transport import Transport
 
 JWT_SECONDS = 540
+JOB_USER = "github-actions[bot]"
 
 
 class TokenLogin:

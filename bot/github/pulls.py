@@ -1,5 +1,6 @@
 """Pull requests."""
 
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -24,6 +25,7 @@ def _pull(payload: Any) -> Pull:
         title=payload["title"],
         body=payload.get("body") or "",
         url=payload["html_url"],
+        closed_at=datetime.fromisoformat(payload["closed_at"]) if payload.get("closed_at") else None,
     )
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from posixpath import basename
 from typing import NamedTuple
 
 from bot.core.checkup import NEEDED, Access, Checkup, Level, Trail, Tried, fit_of
@@ -58,6 +59,11 @@ def remarks(checkup: Checkup) -> list[Remark]:
         found += alike[:MAX_ALIKE]
         if rest := len(alike[MAX_ALIKE:]):
             found += [Remark(alike[0].level, f"The same goes for {count(rest, 'more job')} in the table.")]
+    if uncompared := ", ".join(checkup.uncompared):
+        advice = "Add the column with any value in each row; `update-expected` then corrects them."
+        found += [
+            Remark(Level.NOTE, f"No baseline has a column for {uncompared}, so it is not compared. {advice}")
+        ]
     if not checkup.is_live:
         found += [Remark(Level.NOTE, f"The bot follows this {CONFIG_PATH} once it is on the default branch.")]
     return sorted(dict.fromkeys(found), key=lambda remark: remark.level.value)
@@ -118,7 +124,10 @@ def _about_baseline(trail: Trail, checkup: Checkup) -> Iterator[Remark]:
     elif feed.benchmark.baseline and fit.source is None and not feed.misdirected:
         text = f"{feed.baseline} does not exist yet. `update-expected` or the sweep creates it."
         fed = {path for other in checkup.trails for path in (other.feed.baseline, other.feed.fallback)}
-        unfed = [path for path in checkup.files if checkup.config.owner_of(path) and path not in fed]
+        namesakes = (path for path in checkup.csv_paths if basename(path) == basename(feed.baseline))
+        unfed = [
+            path for path in (*filter(checkup.config.owner_of, checkup.files), *namesakes) if path not in fed
+        ]
         if unfed:
             yield Remark(
                 Level.NOTE, f"{text} These exist, and no job feeds them:", _nearest(feed.baseline, unfed)
@@ -145,7 +154,7 @@ def _about_access(access: Access) -> Iterator[Remark]:
     if readable := [name for name in NEEDED if name not in access.unreadable]:
         yield Remark(Level.OK, f"The token can read {', '.join(readable)}.")
     if access.can_push is False:
-        yield Remark(Level.PROBLEM, "The token's account cannot push here, so it cannot commit baselines.")
+        yield Remark(Level.NOTE, "The token's account cannot push here, so the bot needs another to commit.")
     if access.can_push is not None or "checks" in access.unreadable:
         yield Remark(Level.NOTE, "This token cannot create checks; with it the bot sets a commit status.")
     writes = ", ".join(name for name, level in NEEDED.items() if level == "write")

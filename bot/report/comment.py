@@ -127,7 +127,7 @@ def _provenance(assessment: Assessment) -> str:
         parts.append(f"trunk {', '.join(map(md.sha, commits[:4]))}")
     if any(finding.trunk is Trunk.UNKNOWN and finding.blocks for finding in assessment.judgement.findings):
         parts.append(
-            "trunk is unknown" + (" for some baselines" if commits else " (no result within a week)")
+            "trunk is unknown" + (" for some baselines" if commits else " (no finished run within a week)")
         )
     if assessment.stacked:
         parts.append("includes the pull requests below this one in the stack")
@@ -162,9 +162,7 @@ def _next_steps(assessment: Assessment, blocking: Sequence[Line]) -> str:
     findings = [line.finding for line in blocking]
     steps = []
     if assessment.judgement.has_no_baselines:
-        steps.append(
-            "There are no baselines yet. To create them from these results, comment `@bot update-expected`."
-        )
+        steps.append("These results have no baselines yet. To create them, comment `@bot update-expected`.")
     elif any(f.verdict in WRITABLE and f.rule.floor is None for f in findings):
         steps.append("If these changes are intended, comment `@bot update-expected`.")
     if any(f.verdict is Verdict.CONFLICT for f in findings):
@@ -175,6 +173,12 @@ def _next_steps(assessment: Assessment, blocking: Sequence[Line]) -> str:
         steps.append("If a model is gone for good, comment `@bot update-expected --remove MODEL`.")
     if any(gap.may_pass for gap in assessment.judgement.gaps):
         steps.append("To run the jobs without results again, comment `@bot rerun`.")
+    lost = (Why.NO_ARTIFACT, Why.NO_FILE)
+    gaps = assessment.judgement.gaps
+    if any(gap.is_a_mismatch or (gap.cause.why in lost and gap.job.conclusion == "success") for gap in gaps):
+        steps.append("If a name has changed, `baseline-bot doctor` shows what the config misses.")
+    elif foreign := [standing.run.workflow for standing in assessment.standings if standing.is_foreign]:
+        steps.append(f"No job of {md.codes(foreign)} matches the config; `baseline-bot doctor` lists them.")
     return "\n".join(steps)
 
 

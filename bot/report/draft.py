@@ -92,6 +92,8 @@ def outcome(draft: Draft, sample: Sample | None, why_no_run: str, repo: str | No
     if left := list(_left_to_do(draft, sample)):
         yield "\nLeft to do:"
         yield from (f"  - {line}" for line in left)
+    if not (draft.preset or sample):
+        yield "\nOr, once a run can be read with GITHUB_TOKEN, let it do that: baseline-bot init --force"
     yield f"\nNext: baseline-bot doctor --repo {repo or 'OWNER/NAME'}"
 
 

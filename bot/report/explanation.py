@@ -31,8 +31,8 @@ _BECAUSE = {
 def explanation(
     model: str, findings: Sequence[Finding], stories: Sequence[Sequence[Observation]], repo_url: str
 ) -> str:
-    verdicts = md.bullets([_verdict(finding) for finding in sorted(findings, key=worst_first)], 15_000)
-    return md.paragraphs(f"### {md.code(model)}", verdicts, _history(stories, repo_url))
+    verdicts = md.bullets([_verdict(finding, model) for finding in sorted(findings, key=worst_first)], 15_000)
+    return md.paragraphs(f"### {md.code(model)}", verdicts, _history(model, stories, repo_url))
 
 
 def _rule(rule: Rule) -> str:
@@ -45,7 +45,12 @@ def _rule(rule: Rule) -> str:
     return f"it must {margin}, and {better}" + ("" if rule.ratchet else " and always passes")
 
 
-def _verdict(finding: Finding) -> str:
+def _subject(finding: Finding, model: str) -> str:
+    """The metric, and the row too where the name that was asked for covers several."""
+    return metric(finding.metric) + ("" if finding.model == model else f" of {md.code(finding.model)}")
+
+
+def _verdict(finding: Finding, model: str) -> str:
     if finding.flaky:
         blocking = "It is listed as flaky, so it does not block."
     elif finding.on_trunk:
@@ -56,7 +61,7 @@ def _verdict(finding: Finding) -> str:
         trunk = {Trunk.UNKNOWN: ": trunk is unknown", Trunk.DIFFERS: ": trunk does not share it"}
         blocking = f"It blocks{trunk.get(finding.trunk, '')}."
     return (
-        f"**{finding.verdict.replace('_', ' ')}** for {metric(finding.metric)} in {where(finding)}, "
+        f"**{finding.verdict.replace('_', ' ')}** for {_subject(finding, model)} in {where(finding)}, "
         f"because {_BECAUSE[finding.verdict]}: expected {expected(finding)}, got {actual(finding)}. "
         f"The rule: {_rule(finding.rule)}. {blocking if finding.changed else ''}"
     ).strip()
@@ -85,7 +90,7 @@ def strip(story: Sequence[Observation]) -> str:
     return "".join(square(seen.finding) for seen in story[-RECENT_RUNS:])
 
 
-def _history(stories: Sequence[Sequence[Observation]], repo_url: str) -> str:
+def _history(model: str, stories: Sequence[Sequence[Observation]], repo_url: str) -> str:
     told = [[(seen.run, seen.finding) for seen in story if seen.finding] for story in stories]
     rows = [(story, seen) for story, seen in zip(stories, told, strict=True) if seen]
     if not rows:
@@ -97,14 +102,20 @@ def _history(stories: Sequence[Sequence[Observation]], repo_url: str) -> str:
     def cells(row: tuple[Sequence[Observation], list[tuple[Run, Finding]]]) -> list[str]:
         last = row[1][-1][1]
         name = md.code(place([last.platform], last.baseline))
-        return [name, metric(last.metric), strip(row[0]), value(last.actual), _last_change(row[1], repo_url)]
+        return [
+            name,
+            _subject(last, model),
+            strip(row[0]),
+            value(last.actual),
+            _last_change(row[1], repo_url),
+        ]
 
     numbers = [seen for _, seen in rows if not seen[-1][1].rule.is_status]
     numbers.sort(key=lambda seen: len({finding.actual for _, finding in seen}) == 1)
     return md.paragraphs(
         f"**On trunk**, oldest run first ({LEGEND}):",
         md.table(["Where", "Metric", "Recent runs", "Now:", "Last change"], rows, cells, 22_000),
-        *map(_chart, numbers[:MAX_CHARTS]),
+        *(_chart(model, seen) for seen in numbers[:MAX_CHARTS]),
     )
 
 
@@ -120,7 +131,7 @@ def _last_change(seen: Sequence[tuple[Run, Finding]], repo_url: str) -> str:
     return f"none in {md.count(len(seen), 'run')}"
 
 
-def _chart(seen: Sequence[tuple[Run, Finding]]) -> str:
+def _chart(model: str, seen: Sequence[tuple[Run, Finding]]) -> str:
     """The title stands outside the chart, where a stranger's name can be kept in a code span."""
     points = [(run, n) for run, f in seen[-RECENT_RUNS:] if (n := parse_number(f.actual or "")) is not None]
     if len(points) < 2:
@@ -142,5 +153,5 @@ def _chart(seen: Sequence[tuple[Run, Finding]]) -> str:
         f"  line [{', '.join(map(plain, numbers))}]",
     ]
     last = seen[-1][1]
-    title = f"{metric(last.metric)} in {md.code(place([last.platform], last.baseline))}:"
+    title = f"{_subject(last, model)} in {md.code(place([last.platform], last.baseline))}:"
     return f"{title}\n{md.block(chr(10).join(chart), 'mermaid')}"

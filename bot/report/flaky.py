@@ -1,5 +1,7 @@
 """What `flaky` and `unflaky` did, for the reply and for the commit."""
 
+from collections.abc import Sequence
+
 from bot.core.flaky import EVERY_PLATFORM, FlakyEntry
 from bot.core.listing import Listing, ScriptEdit
 from bot.core.spelling import nearest
@@ -16,10 +18,16 @@ def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = 
         outcome or ("" if listing.entries else "Nothing was changed."),
         scopes and f"{heading}:\n{scopes}",
         patch_block(listing.files) if with_patch else "",
-        f"The flaky lists already cover {md.codes(listing.covered)}." if listing.covered else "",
+        _about(listing.covered, "The flaky lists already cover {}."),
+        _about(listing.unlisted_by_base, "The base branch has taken {} off the list; merge or rebase first."),
+        _about(listing.everywhere, "Still listed for all platforms: {}. Leave out `--platform` to end that."),
         _unaffected(listing),
         by_hand and f"CI's own jobs read other lists, which the bot does not edit. There:\n{by_hand}",
     )
+
+
+def _about(models: Sequence[str], sentence: str) -> str:
+    return sentence.format(md.codes(models)) if models else ""
 
 
 def _scope(entry: FlakyEntry) -> str:

@@ -50,7 +50,9 @@ def _job_line(gaps: Sequence[Gap]) -> str:
     elif cause.why is Why.NOT_FED:
         baselines = codes((gap.baseline for gap in gaps), 3)
         why = f"no job ran for that here, and {name} {ending}"
-        line = f"⚠️ **NO RESULT** for {baselines}, which trunk tests: {why}."
+        if job.conclusion == "success":
+            why = f"no job of {name} matches the config's `job`"
+        line = f"⚠️ **NO RESULT** for {baselines}: {why}."
     else:
         what = "; ".join(list(dict.fromkeys(map(_what_happened, gaps)))[:3])
         runner = (
@@ -81,5 +83,6 @@ def _what_happened(gap: Gap) -> str:
             f"stopped at its own check of {code(stem(cause.detail))}, "
             f"so {code(stem(gap.baseline))} was not reached"
         ),
+        Why.NO_MATCHING_ROW: f"left only models that {code(cause.detail)} does not list",
         Why.MISDIRECTED: f"has a name that would steer its baseline to {code(cause.detail)}",
     }[cause.why]

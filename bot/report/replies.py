@@ -1,5 +1,6 @@
 """Replies to commands: the outcome, the evidence and the next step."""
 
+import re
 from collections.abc import Sequence
 
 from bot.core.commands import COMMANDS, MAX_COMMANDS_PER_COMMENT, Command, Mistake
@@ -11,11 +12,12 @@ from bot.report import markdown as md
 from bot.report.rows import error_line
 
 _SEE_HELP = "`@bot help` lists the commands."
+_WAITS_AT = "<!-- baseline-bot:waits at {} -->"
 
 CLOSED = "Nothing was done: this pull request is closed."
 NOT_HERE = "Nothing was done: this command works on pull requests, and some on the Baseline health issue."
 NAME_A_MODEL = "Nothing was done: on this issue, name the models, as in `@bot update-expected MODEL`."
-WAITING = (
+_WAITING = (
     "Waiting for the benchmarks to end, since a commit would cancel them. "
     "A push cancels this; `--now` skips the wait."
 )
@@ -30,6 +32,16 @@ NO_TRUNK_RESULTS = "Nothing was done: no run on the default branch has left resu
 
 def marker(tag: str) -> str:
     return f"<!-- baseline-bot:reply {tag} -->"
+
+
+def waiting(head: str) -> str:
+    return f"{_WAITING} {_WAITS_AT.format(head)}"
+
+
+def waited_at(reply: str) -> str | None:
+    """The head of a command that still waits. Its reply keeps it, so every try sees the same."""
+    match = re.search(_WAITS_AT.format(r"(\w+)") + r"\Z", reply)
+    return match[1] if match else None
 
 
 def help_text() -> str:
@@ -54,6 +66,7 @@ def mistake(wrong: Mistake) -> str:
         "command": f"There is no command {word}.{_guess(wrong.suggestion)}",
         "option": f"{usage} has no option {word}.{_guess(wrong.suggestion)}",
         "value": f"{word} needs a value." if wrong.suggestion else f"{word} takes no value.",
+        "twice": f"{word} takes one value; give a command for each, on lines of their own.",
         "arguments": f"The command is {usage}, alone on its line.",
         "unnamed": f"{word} needs the name of a model.",
         "too_many": f"A comment may hold at most {MAX_COMMANDS_PER_COMMENT} commands.",
@@ -108,6 +121,12 @@ def committed_earlier(commit: str, message: str) -> str:
     return md.paragraphs(f"Updated the baselines in {commit}:", md.block(message[:30_000]))
 
 
+def edited_since(baselines: Sequence[str]) -> str:
+    return (
+        f"Nothing was done: that row of {md.codes(baselines)} was edited after the runs. Wait for newer ones."
+    )
+
+
 def opened(url: str, account: str = "") -> str:
     return md.paragraphs(f"Opened {url}.", account)
 
@@ -155,8 +174,16 @@ def labelled(name: str, label: str, *, already: bool) -> str:
     )
 
 
-def dispatched(name: str, branch: str) -> str:
-    return f"Started {md.code(name)} on {md.code(branch)}. Its results will join the report."
+def cannot_label(name: str, label: str) -> str:
+    return (
+        f"Nothing was started: a label from a job's token starts no workflow. "
+        f"Add {md.code(label)} yourself to run {md.code(name)}."
+    )
+
+
+def dispatched(name: str, branch: str, *, is_heard: bool) -> str:
+    then = "Its results will join the report." if is_heard else "When it ends, comment `@bot refresh`."
+    return f"Started {md.code(name)} on {md.code(branch)}. {then}"
 
 
 def cannot_dispatch(name: str) -> str:

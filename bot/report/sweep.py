@@ -14,12 +14,14 @@ from bot.report import markdown as md
 from bot.report.explanation import LEGEND, commit_range, strip
 from bot.report.patch import render_patch
 from bot.report.rows import Line, actual, error_line, expected, label, lost_value, metric, place, value
+from bot.report.trouble import SWEEP_FAILED
 
 ISSUE_TITLE = "Baseline health"
 ISSUE_MARKER = "<!-- baseline-bot:health -->"
-HEALTHY = "Nothing needs attention: the default branch matches its baselines."
-WITHDRAWN = "Nothing is left to propose: the default branch matches its baselines."
+HEALTHY = "Nothing needs attention: no problem has lasted on the default branch."
+WITHDRAWN = "Nothing is left to propose: these values are recorded, or have moved again."
 NO_RESULTS = "The sweep could read no results from the default branch's newest runs"
+_LAST_SWEEP = "\n\n---\n\nFrom the last sweep that ended:\n\n"
 _COMMANDS = (
     "Comment `@bot update-expected MODEL` or `@bot flaky MODEL` here to get a pull request for one of these."
 )
@@ -160,7 +162,11 @@ def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence
         ),
         _section("Rows that never report", md.bullets(list(rows), 4_000)),
         _section("Baselines without a job", md.bullets(list(map(md.code, found.without_job)), 4_000)),
-        _section("Jobs without a baseline", md.bullets(list(map(md.code, found.without_baseline)), 4_000)),
+        _section(
+            "Jobs without a baseline",
+            md.bullets(list(map(md.code, found.without_baseline)), 4_000),
+        ),
+        "The sweep proposes such a file once enough runs agree." if found.without_baseline else "",
         _section(
             f"Flaky entries with {CLEAN_RUNS} clean runs, to remove by hand",
             md.bullets(_cleared([item for item in found.cleared if item not in proposal.cleared]), 4_000),
@@ -181,6 +187,13 @@ def dry_run(found: Survey, proposal: Proposal, repo_url: str) -> str:
     return md.paragraphs(*parts, f"# Issue: {ISSUE_TITLE}", issue_body(found, proposal, repo_url) or HEALTHY)
 
 
+def above_issue(notice: str, issue: str) -> str:
+    earlier = issue.removeprefix(ISSUE_MARKER).strip()
+    if earlier.startswith(SWEEP_FAILED):
+        earlier = earlier.partition(_LAST_SWEEP)[2]
+    return f"{notice}{_LAST_SWEEP}{earlier}" if earlier else notice
+
+
 def hands_off(branch: str) -> str:
     return (
         f"✋ Someone has committed to {md.code(branch)}, "
@@ -189,7 +202,9 @@ def hands_off(branch: str) -> str:
 
 
 def could_not_propose(problem: str) -> str:
-    return f"🚫 The sweep could not open its pull request: {md.code(problem, 400)}."
+    setting = "Allow GitHub Actions to create and approve pull requests"
+    advice = f' Turn on "{setting}" in the Actions settings.' if "GitHub Actions" in problem else ""
+    return f"🚫 The sweep could not open its pull request: {md.code(problem, 400)}.{advice}"
 
 
 def asked_for(user: str, url: str, account: str) -> str:

@@ -163,3 +163,7 @@ def update_lines(update: Update, gaps: Sequence[Gap], *, dry_run: bool) -> Itera
 def unknown_name(error: UnknownName) -> str:
     guess = f"; did you mean '{error.suggestion}'?" if error.suggestion else ""
     return f"these results have no {error.kind} '{error.name}'{guess}"
+
+
+def not_compared(columns: Sequence[str]) -> str:
+    return f"note: not compared without a config, which `baseline-bot init` writes: {_names(columns)}"

@@ -4,6 +4,7 @@ from bot.report import markdown as md
 from bot.report.comment import MARKER
 
 REPORT_FAILED = "The report could not be made"
+SWEEP_FAILED = "🚫 **The sweep failed:**"
 
 _EARLIER = "<details><summary>The report before that, which may be for an older commit</summary>\n\n"
 
@@ -37,7 +38,7 @@ def check_refused(problem: str, permission: str | None) -> str:
 
 def sweep_failed(problem: str, permission: str | None) -> str:
     explained = _explained(problem, permission, "wait for the next sweep, or run `baseline-bot sweep`")
-    return f"🚫 **The sweep failed:** {explained}"
+    return f"{SWEEP_FAILED} {explained}"
 
 
 def above_report(notice: str, comment: str) -> str:

@@ -30,6 +30,7 @@ REASONS = {
     Reason.UNNAMED_REGRESSION: "this repository records a regression only if its model is named",
     Reason.UNSEEN_REGRESSION: "a regression that turned up after the command; to accept it, comment again",
     Reason.BEHIND_BASE: "the base branch has changed this row; merge or rebase first",
+    Reason.HALF_A_ROW: "its row would have a blank cell, which is never compared; name the model to add it",
     Reason.STILL_REPORTS: "it still has results",
     Reason.INCOMPLETE: "not every job for its baseline ended with whole results",
 }
@@ -57,7 +58,8 @@ def committed(update: Update, judgement: Judgement, commit: str) -> str:
 
 
 def unchanged(update: Update, judgement: Judgement) -> str:
-    why = "" if update.left_out or judgement.blocks else " The baselines already match the results."
+    why = " The baselines already match the results." if judgement.findings else " No results are in yet."
+    why = "" if update.left_out or judgement.blocks else why
     return md.paragraphs(f"Nothing to update.{why}", account(update, judgement))
 
 
@@ -150,8 +152,8 @@ def commit_message(update: Update) -> str:
         ]
 
     sections = {
-        "Regressions": lines([change for change in update.changes if change.finding.is_regression]),
-        "Improvements and new models": lines([c for c in update.changes if not c.finding.is_regression]),
+        "Regressions": lines([change for change in update.changes if change.finding.is_worse]),
+        "Improvements and new models": lines([c for c in update.changes if not c.finding.is_worse]),
         "Removed": [f"- {inert(model_name(key))} ({inert(path)})" for path, key in update.removed],
     }
     body = [

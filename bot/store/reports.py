@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, or_, select
 
 from bot.store.database import Database
 from bot.store.schema import reports
 
 ANY_TRUNK_RUN = "*"
+AWAITS_TRUNK_SECONDS = 3 * 86_400
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Published:
     check_digest: str | None = None
     in_progress: bool = False
     has_results: bool = False
-    awaits_trunk: str | None = None  # The commit whose trunk run could excuse a finding.
+    awaits_trunk: str | None = None  # The commits whose trunk runs could excuse a finding.
     looked_at: float = 0.0
 
 
@@ -48,11 +49,10 @@ class Reports:
     def with_head(self, repo: str, sha: str) -> list[int]:
         return [each.number for each in self._where(reports.c.repo == repo, reports.c.head == sha)]
 
-    def awaiting(self, repo: str, sha: str, since: float) -> list[int]:
-        waits = reports.c.awaits_trunk.in_([sha, ANY_TRUNK_RUN])
-        return [
-            each.number for each in self._where(reports.c.repo == repo, reports.c.looked_at > since, waits)
-        ]
+    def awaiting(self, repo: str, *commits: str) -> list[int]:
+        waits = or_(*map(reports.c.awaits_trunk.contains, commits))
+        recent = reports.c.looked_at > self._clock() - AWAITS_TRUNK_SECONDS
+        return [each.number for each in self._where(reports.c.repo == repo, recent, waits)]
 
     def in_progress(self, before: float) -> list[Published]:
         return self._where(reports.c.in_progress.is_(True), reports.c.looked_at < before)

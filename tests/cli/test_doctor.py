@@ -119,7 +119,8 @@ def test_what_a_preset_covers_and_the_repository_does_not_run_is_a_note(shell, r
 def test_a_tokens_permissions(shell, repo, hub):
     bench(repo)
     shell.log_in(hub, hub.user_token("stranger"))
-    assert "cannot push" in problems(shell(DOCTOR))[0]
+    done = shell(DOCTOR)
+    assert (done.code, "note: The token's account cannot push here" in done.out) == (0, True)
 
     shell.log_in(hub, hub.actions_token(repo, contents="read", pull_requests="write", issues="write"))
     assert problems(shell(DOCTOR)) == ["problem: The token lacks the permission actions: read."]
@@ -147,3 +148,22 @@ def test_no_color(shell, repo):
 def test_it_needs_a_config(shell):
     done = shell(DOCTOR)
     assert (done.code, "`baseline-bot init` writes one" in done.err) == (2, True)
+
+
+def test_a_metric_for_which_no_baseline_has_a_column_is_named(shell, repo):
+    bench(repo)
+    assert "is not compared" not in shell(DOCTOR).out
+    shell.write(dict.fromkeys((CUDA, ROCM), "name,accuracy\nalexnet,pass\n"))
+    assert "No baseline has a column for graph_breaks, so it is not compared" in shell(DOCTOR).out
+
+
+def test_a_mistyped_baseline_path_shows_the_files_of_that_name(shell, repo):
+    bench(repo)
+    shell.write({CONFIG_PATH: CONFIG.replace("'expected/", "'expect/")})
+    assert CUDA in shell(DOCTOR).lines
+
+
+def test_it_takes_the_settings_that_register_wrote(shell, repo, hub):
+    bench(repo)
+    shell.write({"app.env": "".join(f'{name}="{value}"\n' for name, value in hub.app_env().items())})
+    assert "ok: The App has the permissions" in shell(f"{DOCTOR} --env-file app.env").out

@@ -4,7 +4,7 @@ import pytest
 
 from bot.report.replies import CANNOT_WAIT
 from tests.support.cli import writes
-from tests.support.world import CONFIG_PATH, CUDA, bench, csv, job, replies, report, verdicts
+from tests.support.world import CONFIG, CONFIG_PATH, CUDA, bench, csv, job, replies, report, verdicts
 
 BETTER = {"vision_maskrcnn": "pass,29"}
 READ = {"actions": "read", "contents": "read"}
@@ -127,3 +127,33 @@ def test_bad_events(shell, repo, event, payload, words):
 def test_outside_actions_it_says_where_it_belongs(shell):
     done = shell("handle")
     assert (done.code, "inside a GitHub Actions job" in done.err) == (2, True)
+
+
+def test_run_does_not_promise_what_a_jobs_token_cannot_do(shell, repo):
+    starters = "run: {rocm: {label: ci-rocm}, again: {dispatch: benchmarks.yml}}\n"
+    repo.commit("main", {CONFIG_PATH: CONFIG + starters})
+    pull = repo.open_pull()
+    bench(pull)
+    pull.say("@bot run rocm\n@bot run again")
+    shell.handle(repo, "issue_comment")
+    label, dispatch = replies(pull)
+    assert ("Add `ci-rocm` yourself" in label, "comment `@bot refresh`" in dispatch) == (True, True)
+
+
+def test_a_pull_request_merged_while_its_run_was_going_keeps_no_check_in_progress(shell, repo):
+    pull = repo.open_pull()
+    run = pull.start_run("benchmarks")
+    shell.handle(repo, "workflow_run")
+    assert pull.check.conclusion is None
+    pull.merge()
+    run.finish()
+    shell.handle(repo, "workflow_run")
+    assert pull.check.conclusion == "cancelled"
+
+
+def test_a_workflow_that_the_config_does_not_name_gets_a_warning(shell, repo):
+    repo.open_pull().start_run("Benchmarks").finish()
+    assert (
+        f"::warning::`workflows` in {CONFIG_PATH} does not name 'Benchmarks'"
+        in shell.handle(repo, "workflow_run").out
+    )

@@ -110,6 +110,11 @@ RUNS = {
         {},
         [f"{NEW}/cuda-12.4/3.11/r.csv", f"{NEW}/cuda-12.8/3.11/r.csv"],
     ),
+    "a version after a letter": (
+        matrix("run ({0})", "r-py{0}", "r.csv", ("3.11", VISION), ("3.12", VISION)),
+        {},
+        [f"{NEW}/3.11/r.csv", f"{NEW}/3.12/r.csv"],
+    ),
     "two kinds of job": (
         {"it's fast [gpu]": {"fast": {"r.csv": VISION}}, "memory": {"memory": {"r.csv": TEXT}}},
         {},
@@ -261,3 +266,18 @@ def test_real_files_give_a_config_that_loads(shell, hub):
 
     assert len(config_of(shell).benchmarks) == len(jobs["benchmark"]["results"])
     assert shell("doctor --repo acme/kernels").code == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "artifact", "file", "globs"),
+    [
+        ("bench", "results", "bench_20261224_101500.csv", ("results", "bench_*.csv")),
+        ("bench", "results-main-41", "r.csv", ("results-*-*", "r.csv")),
+    ],
+)
+def test_what_changes_from_run_to_run_becomes_a_glob(shell, hub, name, artifact, file, globs):
+    play(hub.create_repo("acme/kernels", {"README.md": "x"}), {name: {artifact: {file: VISION}}})
+    shell.log_in(hub)
+    shell("init --repo acme/kernels")
+    (entry,) = config_of(shell).benchmarks
+    assert (entry.artifact, *entry.actual) == globs

@@ -322,3 +322,37 @@ def test_a_real_process_loads_neither_server_nor_client_and_prints_in_any_locale
     assert "bot.core.judge" in imported
     heavy = {"bot.github", "bot.flows", "bot.store", "github", "requests", "fastapi", "dbos", "sqlalchemy"}
     assert imported & heavy == set()
+
+
+def test_a_header_says_more_than_a_name_that_the_preset_knows(shell):
+    shell.write({"expected_results.csv": csv(), "a.csv": csv(BROKEN)})
+    done = shell("check --actual a.csv --expected expected_results.csv --format json")
+    assert done.changes == [("FAIL", "alexnet", "accuracy")]
+
+
+def test_without_a_config_every_metric_of_the_preset_counts_and_the_other_columns_are_named(shell):
+    header = "name,accuracy,compression_ratio,latency_ms\n"
+    shell.write({"e.csv": f"{header}m,pass,1.2,1\n", "a.csv": f"{header}m,pass,0.1,99\n"})
+    done = shell(f"check {FILES} --format json")
+    assert done.changes == [("FAIL", "m", "compression_ratio")]
+    assert done.err == "note: not compared without a config, which `baseline-bot init` writes: latency_ms\n"
+
+
+def test_complete_results_that_share_no_model_with_the_baseline_fail(shell):
+    shell.write({"e.csv": "name,compression_ratio\nm,1.2\n", "a.csv": "name,compression_ratio\nother,0.1\n"})
+    assert shell(f"check {FILES} --complete").code == 1
+
+
+def test_an_update_of_one_metric_writes_no_half_row(shell):
+    shell.write({"e.csv": csv(), "a.csv": csv({"dinov2": "pass,3"})})
+    assert (
+        "Left out dinov2: its row would have a blank cell" in shell(f"update {FILES} --metric accuracy").out
+    )
+    assert shell.read("e.csv") == csv()
+
+
+def test_an_update_does_not_write_through_a_link(shell):
+    shell.write({"common.csv": csv(), "a.csv": csv(BROKEN)})
+    (shell.folder / "e.csv").symlink_to("common.csv")
+    done = shell(f"update {FILES}")
+    assert (done.code, "is a link to common.csv" in done.err, shell.read("common.csv")) == (2, True, csv())

@@ -8,7 +8,8 @@ from bot.core.config import CONFIG_PATH
 from bot.core.findings import Trunk
 from bot.core.judgement import Checkout
 from bot.core.results import Cause, Why
-from bot.core.runs import Job, Standing
+from bot.core.runs import Job
+from bot.core.standings import Standing
 from bot.presets import PRESETS
 from tests.support.values import (
     CUDA,
@@ -98,7 +99,7 @@ def test_a_baseline_that_trunk_feeds_is_a_gap_only_if_the_run_broke(
 ):
     files = as_bytes({CUDA: counts(1), ROCM: counts(1)})
     before = assessed(judged(files, counts(1)), [Standing(run(), (job(),), broken, running, stillborn)])
-    after = with_trunk(before, TrunkView(fed={"bench": frozenset(files)}), Checkout(files, files))
+    after = with_trunk(before, config(), TrunkView(fed={"bench": frozenset(files)}), Checkout(files, files))
     assert [(gap.cause.why, gap.baseline, gap.job.name) for gap in after.judgement.gaps] == gaps
     assert after.not_run == not_run
 

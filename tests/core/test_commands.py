@@ -30,6 +30,9 @@ def parse(body):
         "```\n@bot help\n```\n@bot update-expected",
         "- fixed the guard\n- rebased\n@bot update-expected",
         "@bot update-expected <!-- why -->",
+        "@bot update-expected<br>",
+        '<img width="600" src="shot.png" />\n@bot update-expected',
+        "<details>\n\nLog\n\n</details>\n@bot update-expected",
         "@bot update-expected\n@bot update-expected",
     ],
 )
@@ -70,6 +73,9 @@ def test_what_is_no_command(body):
     ("line", "wanted"),
     [
         ("", ("help",)),
+        ("update-expected gemm<half> <alexnet>", ("update-expected", "gemm<half>", "<alexnet>")),
+        ("update-expected --platform cuda --platform rocm", ("twice", None)),
+        ("update expected", ("command", "update-expected")),
         (
             "update-expected a, Qwen/Qwen3-0.6B a __init__",
             ("update-expected", "a", "Qwen/Qwen3-0.6B", "__init__"),

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core.runs import Job, executions, newest_runs, standing
+from bot.core.runs import Job, executions, newest_runs
+from bot.core.standings import standing
 from tests.support.values import HEAD, config, job, minute, run
 
 
@@ -77,7 +78,8 @@ OK, RED, CUT = "success", "failure", "cancelled"
         ([[None, None], [CUT, CUT], [RED, RED]], [(2, RED)], False, False),
         ([[CUT, CUT], [OK, OK]], [(0, CUT)], False, False),
         ([[None], [RED]], [], True, False),
-        ([[OK, OK], [RED, OK, RED]], [(0, OK)], False, False),
+        ([[OK, OK], [RED, OK, RED]], [(0, OK), (1, RED)], False, False),
+        ([[None], [CUT, OK]], [(1, OK)], True, False),
     ],
 )
 def test_each_jobs_newest_finished_result_stands(runs, jobs, running, stillborn):

@@ -5,7 +5,7 @@ import pytest
 from bot.core.flaky import FlakyList
 from bot.core.history import TrunkRun, replay
 from bot.core.rules import Verdict
-from bot.core.survey import IDLE_RUNS, survey, without_outdated
+from bot.core.survey import IDLE_RUNS, survey, telling_runs, without_outdated
 from bot.core.trend import CLEAN_RUNS
 from tests.support.trunk import (
     CONFIG,
@@ -410,3 +410,35 @@ def test_equal_results_are_judged_once():
         [*runs, replace(first, results={CUDA: []})], files_with(PASSING), FlakyList()
     ).timelines[CUDA]
     assert (len(timeline.runs), len({outcome for _, outcome in timeline.runs})) == (5, 1)
+
+
+def test_a_former_level_on_the_edge_of_the_tolerance_is_no_flake():
+    runs = speedups("1.004 0.996 1.009 0.998 1.008 0.995 1.007 0.999 1.059 1.056 1.057 1.055")
+    found, proposal = sweep(files_with("m,pass,7,1.057"), runs)
+    assert (found.flaps, proposal.files) == ([], {})
+
+
+def test_a_conflict_is_no_improvement_while_one_twin_is_down():
+    twin = f"12.4 / {CUDA_JOB}"
+    runs = [{CUDA_JOB: "m,pass,6", twin: rows} for rows in ["m,pass,7"] * 3 + [None] * 3]
+    found, proposal = sweep(files_with("m,pass,7"), runs)
+    assert (steps_of(found), proposal.files) == (breaks("CONFLICT", None), {})
+
+
+def test_a_regression_that_gets_worse_stays_listed_and_is_not_proposed():
+    config = config_with("sweep: {regressions: propose}")
+    found, proposal = sweep(files_with("m,pass,7"), counts("78889"), config)
+    assert (steps_of(found), found.steps[0].before, proposal.files) == (breaks("FAIL", "9"), run_at(0), {})
+
+
+def test_the_runs_before_models_were_added_are_no_outage():
+    more = "m,pass,7 a,pass,0 b,pass,0 c,pass,0"
+    assert sweep(files_with(more), [*counts("777"), more])[0].past.outages == []
+
+
+@pytest.mark.parametrize(("idle", "no_results"), [(IDLE_RUNS - 1, False), (IDLE_RUNS, True)])
+def test_runs_without_benchmarks_are_passed_over_until_there_are_too_many(idle, no_results):
+    runs = history([*counts("777"), *[{}] * idle])
+    runs = [replace(each, run=replace(each.run, conclusion="success")) for each in runs]
+    telling = telling_runs(runs, runs[-1].run.created_at)
+    assert survey(CONFIG, files_with("m,pass,7"), telling).no_results is no_results

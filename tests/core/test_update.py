@@ -261,3 +261,28 @@ def test_a_platform_gets_its_own_file_only_when_it_differs_from_the_common_one(c
     written = texts(planned(judged(files, *found, settings=settings), platform=platform))
     assert written == {path: table(f"m,pass,{count}") for path, count in wanted.items()}
     assert platform or changes(judged(files | written, *found, settings=settings)) == []
+
+
+def test_a_failing_new_model_needs_its_name_where_regressions_do():
+    judgement = judged(table("a,pass,7"), table("a,pass,7", "b,fail_accuracy,2"))
+    assert texts(planned(judgement, settings=NAMED)) == {}
+    assert texts(planned(judgement, "b", settings=NAMED)) == {CUDA: table("a,pass,7", "b,fail_accuracy,2")}
+
+
+@pytest.mark.parametrize(
+    ("before", "new", "is_written"),
+    [("a,pass,7", "b,pass,", False), ("a,pass,", "b,pass,", True), ("a,pass,7", "b,fail_to_run,", True)],
+)
+def test_a_new_row_has_a_blank_cell_only_where_that_is_usual(before, new, is_written):
+    update = planned(judged(table(before), table(before, new)))
+    assert texts(update) == ({CUDA: table(before, new)} if is_written else {})
+    assert reasons(update) == ([] if is_written else [("b", "HALF_A_ROW")])
+
+
+def test_a_comment_at_the_end_of_a_row_is_refused_and_a_status_like_it_is_quoted():
+    commented, plain = table("a,failed # see 12", header="name,accuracy"), "name,accuracy\na,pass\n"
+    (error,) = judged(commented, plain).errors
+    assert (error.line, "may be a comment" in error.cause) == (2, True)
+
+    written = texts(planned(judged(plain, commented)))[CUDA]
+    assert (written, changes(judged(written, commented))) == ('name,accuracy\na,"failed # see 12"\n', [])

@@ -2,7 +2,18 @@ import pytest
 
 from bot.core.commands import COMMANDS
 from bot.flows.commands.answer import ON_PULL
-from tests.support.world import CONFIG, CONFIG_PATH, CUDA, FLAKY_PATH, bench, csv, replies, report, verdicts
+from tests.support.world import (
+    CONFIG,
+    CONFIG_PATH,
+    CUDA,
+    FLAKY_PATH,
+    bench,
+    csv,
+    replies,
+    report,
+    run_of,
+    verdicts,
+)
 
 SCRIPTS = "flaky:\n  scripts: [{path: ci/check.py, variable: flaky_models}]\n"
 
@@ -174,3 +185,23 @@ def test_explain_shows_the_rule_and_trunks_recent_values(world):
     assert "🟩🟥🟩🟩" in reply
     assert "line [5, 5, 5, 3]" in reply
     assert f"/compare/{commits[2]}...{commits[3]}" in reply
+
+
+def test_unflaky_on_a_platform_tells_of_the_entry_for_all(world):
+    pull = world.repo({FLAKY_PATH: "all: [alexnet]\n"}).open_pull()
+    assert "Still listed for all platforms: `alexnet`" in world.ask(
+        pull, "@bot unflaky alexnet --platform rocm"
+    )
+
+
+def test_a_first_key_column_names_its_rows_to_every_command(world):
+    config = CONFIG.replace("    metrics:", "    key: [name, mode]\n    metrics:")
+    text = "name,mode,accuracy,graph_breaks\nalexnet,train,pass,0\nalexnet,eval,pass,0\n"
+    pull = world.repo({CONFIG_PATH: config, CUDA: text}).open_pull()
+    run_of(pull, cuda=text.replace("train,pass", "train,fail_accuracy"))
+
+    assert "**FAIL** for accuracy of `alexnet:train`" in world.ask(pull, "@bot explain alexnet")
+    world.ask(pull, "@bot flaky alexnet")
+    assert pull.check.conclusion == "success"
+    world.ask(pull, "@bot unflaky alexnet")
+    assert pull.check.conclusion == "failure"

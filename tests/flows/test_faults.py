@@ -412,3 +412,33 @@ def test_a_failure_after_the_commit_does_not_deny_the_commit(world):
 
     assert pull.read(CUDA) == csv(GAIN)
     assert "A commit may have been made all the same" in reply
+
+
+def test_a_burst_of_events_does_not_use_up_a_failing_looks_attempts(world, hub):
+    pull = world.repo().open_pull()
+    run = pull.start_run("benchmarks")
+    world.settle()
+    hub.fail("GET", "/artifacts$", times=None)
+    for shard in range(MAX_STARTS):
+        job(run, "cuda", GAIN, shard=shard)
+        world.settle(patience=0)
+    assert pull.check.conclusion is None
+
+    hub.clear_faults()
+    world.settle()
+    assert verdicts(pull) == IMPROVED
+
+
+def test_a_trunk_artifact_that_keeps_failing_costs_only_the_blame(world, hub):
+    repo = world.repo()
+    run = bench(repo, cuda=GAIN)
+    hub.take_deliveries()
+    hub.fail("GET", f"/artifacts/{run.artifacts[0].id}/zip", 500, times=None)
+    pull = repo.open_pull()
+    bench(pull, cuda=GAIN)
+    world.settle()
+    assert (verdicts(pull), "trunk is unknown" in report(pull)) == (IMPROVED, True)
+
+    hub.clear_faults()
+    world.ask(pull, "@bot refresh")
+    assert verdicts(pull) == [("ON TRUNK", "hf_T5", "cuda")]

@@ -4,7 +4,18 @@ import pytest
 
 from tests.support.pytorch_ci import TorchCI
 from tests.support.synthesis import EXPECTED, baseline_text, torch_job
-from tests.support.world import CONFIG, CONFIG_PATH, job, report, verdicts
+from tests.support.world import (
+    CONFIG,
+    CONFIG_PATH,
+    CUDA,
+    ROCM,
+    bench,
+    docs_only_run,
+    job,
+    land,
+    report,
+    verdicts,
+)
 
 GPU = "RuntimeError: CUDA error: out of memory"
 CANCELED = "##[error]The operation was canceled."
@@ -195,3 +206,83 @@ def test_a_failed_build_is_one_line_however_many_jobs_it_skips(world):
 
     (line,) = gaps(pull)
     assert f"/job/{build.id}) failed before any benchmark ran" in line
+
+
+def rocm_build_breaks(where):
+    run = where.start_run("benchmarks")
+    job(run, "cuda")
+    run.add_job("build (rocm)").finish("failure")
+    run.finish()
+
+
+TRUNKS = {
+    "unknown": [],
+    "last changed its docs": [bench, docs_only_run],
+    "has had the fault for a while": [bench, *[land, rocm_build_breaks] * 4],
+}
+
+
+@pytest.mark.parametrize("trunk", TRUNKS)
+def test_a_platforms_broken_build_is_a_gap_when_trunk(world, trunk):
+    repo = world.repo()
+    for step in TRUNKS[trunk]:
+        step(repo)
+    pull = repo.open_pull()
+    rocm_build_breaks(pull)
+    world.settle()
+    (line,) = gaps(pull)
+    assert (pull.check.conclusion, f"for `{ROCM}`" in line, "build (rocm)" in line) == ("failure", True, True)
+
+
+def test_a_trunk_run_without_benchmarks_does_not_share_a_failed_build(world):
+    repo = world.repo()
+    docs_only_run(repo)
+    pull = repo.open_pull()
+    run = pull.start_run("benchmarks")
+    run.add_job("build").finish("failure")
+    run.finish()
+    world.settle()
+    assert gaps(pull)[0].endswith("failed before any benchmark ran.")
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "failure"])
+def test_a_run_that_broke_with_no_job_to_show_for_it_is_a_gap(world, ending):
+    repo = world.repo()
+    bench(repo)
+    pull = repo.open_pull()
+    run = pull.start_run("benchmarks")
+    job(run, "cuda")
+    run.finish(ending)
+    world.settle()
+    assert (pull.check.conclusion, ROCM in gaps(pull)[0]) == ("failure", True)
+
+
+@pytest.mark.parametrize(
+    ("on_trunk", "ending", "conclusion", "advises"),
+    [
+        (True, "success", "failure", True),
+        (False, "success", "neutral", True),
+        (True, "skipped", "neutral", False),
+    ],
+    ids=["renamed here", "never matched", "skipped"],
+)
+def test_a_run_in_which_no_job_matches(world, on_trunk, ending, conclusion, advises):
+    repo = world.repo()
+    if on_trunk:
+        bench(repo)
+    pull = repo.open_pull()
+    run = pull.start_run("benchmarks")
+    world.settle()
+    run.add_job("gpu tests").finish(ending)
+    run.finish()
+    world.settle()
+    assert (pull.check.conclusion, "`baseline-bot doctor`" in pull.check.summary) == (conclusion, advises)
+
+
+def test_a_job_of_which_no_row_counts_is_a_gap(world):
+    config = CONFIG.replace("    metrics:", "    partial: true\n    new_models: ignore\n    metrics:")
+    pull = world.repo({CONFIG_PATH: config}).open_pull()
+    bench(pull, cuda="name,accuracy,graph_breaks\nvision/alexnet,fail_to_run,0\n")
+    world.settle()
+    assert pull.check.conclusion == "failure"
+    assert gaps(pull)[0].endswith(f"left only models that `{CUDA}` does not list.")

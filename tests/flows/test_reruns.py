@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.pytorch_ci import TorchCI
 from tests.support.synthesis import EXPECTED, baseline_text, torch_job
-from tests.support.world import CONFIG, CONFIG_PATH, CUDA, bench, csv, job, report, verdicts
+from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, job, report, verdicts
 
 BASELINE = "aot_inductor_torchbench_inference.csv"
 BROKEN = {"fastNLP_Bert": {"accuracy": "eager_fail_to_run"}}
@@ -105,7 +105,7 @@ def test_rerun_reaches_the_run_of_a_commit_whose_results_the_head_inherits(world
 
 
 def test_rerun_leaves_other_failed_jobs_alone_and_uses_a_carried_over_jobs_new_id(world):
-    pull = world.repo().open_pull()
+    pull = world.repo({ROCM: None}).open_pull()
     run = pull.start_run("benchmarks")
     job(run, "cuda", {"hf_T5": "pass,6"})
     run.add_job("unit tests").finish("failure")
@@ -223,3 +223,15 @@ def test_run_says_why_it_starts_nothing(world, name, forked, words):
 
     assert words in world.ask(pull, f"@bot run {name}")
     assert repo.runs == []
+
+
+def test_a_job_that_keeps_failing_lets_the_others_have_their_turn(world):
+    pull, run = with_dead_jobs(world, shards=(1, 2))
+    run.add_job("all green?").finish("failure")
+    started = []
+    for _ in range(2):
+        run.finish()
+        world.ask(pull, "@bot rerun")
+        started += running(run)
+        next(each for each in run.jobs if each.conclusion is None).finish("failure")
+    assert sorted(started) == ["bench (cuda, vision, 1)", "bench (cuda, vision, 2)"]

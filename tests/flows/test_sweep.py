@@ -3,9 +3,25 @@ from datetime import timedelta
 import pytest
 
 from bot.core.events import Address, SweepDue
+from bot.flows import chores
 from bot.flows.sweep import BRANCH
 from bot.store.inbox import Arrival
-from tests.support.world import CONFIG, CONFIG_PATH, CUDA, FLAKY_PATH, ROCM, bench, csv, job, rows
+from tests.support.world import (
+    CONFIG,
+    CONFIG_PATH,
+    CUDA,
+    FLAKY_PATH,
+    ROCM,
+    TWO_WORKFLOWS,
+    UPDATE,
+    bench,
+    csv,
+    docs_only_run,
+    job,
+    land,
+    rows,
+    run_of,
+)
 
 BETTER, WORSE = {"hf_T5": "pass,4"}, {"resnet50": "fail_accuracy,7"}
 
@@ -13,7 +29,7 @@ BETTER, WORSE = {"hf_T5": "pass,4"}, {"resnet50": "fail_accuracy,7"}
 def runs(repo, count, **results):
     made = []
     for _ in range(count):
-        repo.commit("main", {"src/step.py": f"{repo.hub.next_id()}\n"})
+        land(repo)
         made.append(bench(repo, **results))
     return made
 
@@ -251,3 +267,106 @@ def test_on_the_issue_a_flaky_models_usual_value_is_recorded_not_its_latest(worl
     world.ask(repo.issues[0], "@bot update-expected hf_T5")
 
     assert repo.pulls[0].read(CUDA) == csv({"hf_T5": "pass,8"})
+
+
+def test_changes_to_the_docs_are_not_a_lack_of_results(world):
+    repo = world.repo()
+    runs(repo, 3, cuda=BETTER)
+    for _ in range(3):
+        docs_only_run(repo)
+    night(world, repo)
+    assert (repo.issues, repo.pulls[0].read(CUDA)) == ([], csv(BETTER))
+
+
+def test_a_workflow_that_has_stopped_is_noticed_and_proposes_nothing(world, hub):
+    repo = world.repo({CONFIG_PATH: TWO_WORKFLOWS})
+    for _ in range(3):
+        run_of(repo, "periodic", rocm=BETTER)
+    hub.advance(timedelta(days=15))
+    land(repo)
+    run_of(repo, cuda=None)
+    night(world, repo)
+    assert (repo.pulls, f"without a job:**\n\n- `{ROCM}`" in repo.issues[0].body) == ([], True)
+
+
+def test_remove_on_the_issue_keeps_the_row_of_a_baseline_with_a_gap(world):
+    repo = world.repo()
+    runs(repo, 3, cuda={"alexnet": None}, rocm="")
+    night(world, repo)
+    world.ask(repo.issues[0], f"{UPDATE} --remove alexnet")
+    assert (repo.pulls[0].read(CUDA), repo.pulls[0].read(ROCM)) == (csv({"alexnet": None}), csv())
+
+
+def test_an_update_on_the_issue_records_only_what_the_issue_shows(world):
+    repo = world.repo()
+    runs(repo, 3, cuda=WORSE)
+    night(world, repo)
+    runs(repo, 1, cuda=WORSE, rocm={"resnet50": "fail_to_run,7"})
+    world.ask(repo.issues[0], f"{UPDATE} resnet50")
+    assert (repo.pulls[0].read(CUDA), repo.pulls[0].read(ROCM)) == (csv(WORSE), csv())
+
+
+def test_an_update_on_the_issue_does_not_undo_a_newer_edit(world):
+    repo = world.repo()
+    runs(repo, 3, cuda={"hf_T5": "pass,8"})
+    night(world, repo)
+    land(repo, {CUDA: csv({"hf_T5": "pass,2"}), "src/fix.py": "1\n"})
+    assert "was edited after the runs" in world.ask(repo.issues[0], f"{UPDATE} hf_T5")
+    assert repo.pulls == []
+
+
+def test_a_taken_over_branch_hides_nothing_and_deleting_it_is_no_refusal(world):
+    repo = world.repo({CONFIG_PATH: CONFIG + "sweep: {regressions: propose}\n"})
+    runs(repo, 3, cuda=BETTER)
+    night(world, repo)
+    repo.merge_into(BRANCH, land(repo))  # The "Update branch" button.
+    runs(repo, 3, cuda=BETTER | WORSE)
+    night(world, repo)
+    assert "resnet50" in repo.issues[0].body
+
+    repo.delete_branch(BRANCH)
+    night(world, repo)
+    assert repo.pulls[1].read(CUDA) == csv(BETTER | WORSE)
+
+
+def test_a_value_that_left_and_came_back_is_proposed_again(world):
+    repo = world.repo()
+    runs(repo, 3, cuda=BETTER)
+    night(world, repo)
+    repo.pulls[0].close()  # As a merge bot does, after pushing the commit itself.
+    runs(repo, 3)
+    runs(repo, 3, cuda=BETTER)
+    night(world, repo)
+    assert [pull.state for pull in repo.pulls] == ["closed", "open"]
+
+
+def test_a_persons_commit_during_the_sweep_is_not_overwritten(world, hub):
+    repo = world.repo()
+    runs(repo, 3, cuda=BETTER)
+    night(world, repo)
+    runs(repo, 3, cuda=BETTER, rocm=BETTER)
+    hub.before("POST", "/git/trees$", lambda: repo.commit(BRANCH, {"NOTES": "Checked.\n"}))
+    night(world, repo)
+    assert repo.read("NOTES", BRANCH) == "Checked.\n"
+
+
+def test_a_failed_sweep_is_told_once_above_the_last_ones_findings(world):
+    repo = world.repo()
+    runs(repo, 3, cuda=WORSE)
+    night(world, repo)
+    land(repo, {CONFIG_PATH: CONFIG + "coment: changes\n"})
+    night(world, repo)
+    for _ in range(2):
+        world.wait(86_400)
+        chores.tick(world.bot.store)
+        world.settle()
+    body = repo.issues[0].body
+    assert (body.count("The sweep failed"), "coment" in body, "resnet50" in body) == (1, True, True)
+
+
+def test_one_old_run_that_keeps_failing_does_not_stop_the_sweep(world, hub):
+    repo = world.repo()
+    old, *_ = runs(repo, 1) + runs(repo, 3, cuda=BETTER)
+    hub.fail("GET", f"/artifacts/{old.artifacts[0].id}/zip", 500, times=None)
+    night(world, repo)
+    assert repo.pulls[0].read(CUDA) == csv(BETTER)

@@ -8,19 +8,18 @@ from tests.support.world import (
     CUDA,
     FLAKY_PATH,
     ROCM,
+    TWO_WORKFLOWS,
     bench,
     csv,
     job,
+    land,
     report,
     rows,
+    run_of,
     verdicts,
 )
 
 DRIFT = {"hf_T5": "pass,6"}
-
-
-def land(repo, files=None):
-    return repo.commit("main", files or {"src/step.py": f"{repo.hub.next_id()}\n"})
 
 
 @pytest.mark.parametrize("installed_later", [False, True])
@@ -297,3 +296,84 @@ def test_dropping_a_baseline_from_the_config_is_a_loosening(world):
     world.settle()
 
     assert "accuracy is no longer compared" in report(pull)
+
+
+@pytest.mark.parametrize("base", ["main", "release"])
+def test_a_late_run_on_an_ancestor_of_the_base_clears_the_pull_request(world, base):
+    repo = world.repo()
+    bench(repo)
+    repo.commit(base, {"src/drift.py": "x"})
+    slow = repo.start_run("benchmarks", branch=base)
+    repo.commit(base, {"README.md": "No run of its own."})
+    pull = repo.open_pull(base=base)
+    bench(pull, cuda=DRIFT)
+    world.settle()
+    assert pull.check.conclusion == "failure"
+
+    job(slow, "cuda", DRIFT)
+    slow.finish()
+    world.settle()
+    assert pull.check.conclusion == "success"
+
+
+def test_an_abandoned_pull_request_stops_waiting_for_trunk(world, hub):
+    repo = world.repo()
+    pull = repo.open_pull()
+    bench(pull, cuda=DRIFT)
+    world.settle()
+    looks = []
+    for _ in range(3):
+        world.wait(2 * 86_400)
+        hub.advance(timedelta(days=2))
+        land(repo)
+        bench(repo)
+        looks.append(
+            any(r.path.endswith(f"/pulls/{pull.number}") for r in world.requests_during(world.settle))
+        )
+    assert looks == [True, True, False]
+
+
+def test_a_base_with_runs_of_its_own_stays_trunk_while_its_release_is_open(world):
+    repo = world.repo()
+    repo.commit("develop", {"src/d.py": "x"})
+    run = repo.start_run("benchmarks", branch="develop")
+    job(run, "cuda", DRIFT)
+    run.finish()
+    repo.open_pull({}, branch="develop")
+    pull = repo.open_pull(base="develop")
+    run_of(pull, cuda=DRIFT)
+    world.settle()
+    assert verdicts(pull) == [("ON TRUNK", "hf_T5", "cuda")]
+
+
+def test_a_twin_that_says_what_it_says_on_trunk_is_not_blamed_while_the_other_is_silent(world):
+    repo = world.repo({CONFIG_PATH: CONFIG.replace("expected/{platform}/", "expected/cuda/"), ROCM: None})
+    bench(repo, rocm=DRIFT)
+    pull = repo.open_pull()
+    bench(pull, cuda="", rocm=DRIFT)
+    world.settle()
+    assert verdicts(pull) == [("ON TRUNK", "hf_T5", "rocm")]
+
+
+def test_trunks_conflict_between_workflows_that_ran_on_different_commits_is_not_blamed(world):
+    repo = world.repo({CONFIG_PATH: TWO_WORKFLOWS})
+    run_of(repo, "periodic", cuda=DRIFT)
+    land(repo)
+    run_of(repo, cuda=None)
+    pull = repo.open_pull()
+    run_of(pull, cuda=None)
+    run_of(pull, "periodic", cuda=DRIFT)
+    world.settle()
+    assert verdicts(pull) == [("ON TRUNK", "hf_T5", "cuda")]
+
+
+def test_a_cancelled_repeat_on_trunk_does_not_erase_its_history(world):
+    repo = world.repo()
+    run = bench(repo, cuda=DRIFT)
+    world.settle()
+    run.rerun(["bench (cuda, vision, 1)"])
+    run.finish()
+    pull = repo.open_pull()
+    bench(pull, cuda=DRIFT)
+    world.settle()
+    assert verdicts(pull) == [("ON TRUNK", "hf_T5", "cuda")]

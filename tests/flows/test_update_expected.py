@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from tests.support.world import (
@@ -6,20 +8,18 @@ from tests.support.world import (
     CUDA,
     FLAKY_PATH,
     ROCM,
+    TWO_WORKFLOWS,
+    UPDATE,
     bench,
+    bot_commits,
     csv,
     job,
     replies,
     report,
     rows,
+    run_of,
     verdicts,
 )
-
-UPDATE = "@bot update-expected"
-
-
-def bot_commits(pull):
-    return [commit for commit in pull.repo.log(pull.head_sha) if commit.author.endswith("[bot]")]
 
 
 def test_one_comment_commits_and_turns_the_check_green(world):
@@ -306,3 +306,76 @@ def test_a_jobs_name_cannot_steer_a_write(world):
 
     assert world.ask(pull, UPDATE).startswith("Nothing to update")
     assert (bot_commits(pull), pull.check.conclusion) == ([], "failure")
+
+
+def unpushed(pull, files, when):
+    store = pull.repo.store
+    return store.add_commit(
+        store.tree_with(pull.head_sha, files), [pull.head_sha], "Mine", "contributor", when
+    ).sha
+
+
+@pytest.mark.parametrize("push", ["a commit from before the comment", "a rewind"])
+def test_any_push_cancels_the_wait_whatever_its_date(world, hub, push):
+    pull = world.repo().open_pull()
+    old = pull.head_sha
+    bench(pull, cuda={"hf_T5": "fail_accuracy,5"})
+    pull.push()
+    run = pull.start_run("benchmarks")
+    job(run, "cuda", {"hf_T5": "pass,4"})
+    pushed = old if push == "a rewind" else unpushed(pull, {CUDA: csv({"hf_T5": "pass,3"})}, hub.now())
+    assert world.ask(pull, UPDATE).startswith("Waiting")
+    pull.repo.reset(pull.branch, pushed, "contributor")
+    run.finish()
+    world.settle()
+    assert (replies(pull)[0].startswith("Nothing was changed: the branch has moved"), bot_commits(pull)) == (
+        True,
+        [],
+    )
+
+
+def test_a_commit_from_a_fast_clock_is_no_push(world, hub):
+    pull = world.repo().open_pull()
+    pull.repo.reset(pull.branch, unpushed(pull, {"src/x.py": "x"}, hub.now() + timedelta(hours=8)))
+    bench(pull, cuda={"hf_T5": "pass,4"})
+    assert world.ask(pull, UPDATE).startswith("Updated")
+
+
+def test_a_run_started_during_the_wait_does_not_hide_the_one_that_the_commenter_saw(world):
+    pull = world.repo({CONFIG_PATH: TWO_WORKFLOWS}).open_pull()
+    run_of(pull, cuda={"hf_T5": "pass,4"})
+    slow = pull.start_run("periodic")
+    assert world.ask(pull, UPDATE).startswith("Waiting")
+    run_of(pull, cuda={"hf_T5": "pass,4"})
+    job(slow, "rocm")
+    slow.finish()
+    world.settle()
+    assert pull.read(CUDA) == csv({"hf_T5": "pass,4"})
+
+
+def test_a_dry_run_before_any_result_says_so(world):
+    pull = world.repo().open_pull()
+    pull.start_run("benchmarks").add_job("build")
+    assert world.ask(pull, f"{UPDATE} --dry-run") == "Nothing to update. No results are in yet."
+
+
+def test_an_unreadable_flaky_file_gets_no_flake_recorded(world):
+    pull = world.repo({FLAKY_PATH: "rocm: [alexnet]\n"}).open_pull()
+    bench(pull, rocm={"alexnet": "fail_accuracy,0"})
+    pull.push({FLAKY_PATH: "rocm: [alexnet, {model: resnet50, metric: accuracy}]\n"})
+    assert world.ask(pull, UPDATE).startswith(f"Nothing was done:\n\n🚫 `{FLAKY_PATH}`")
+    assert bot_commits(pull) == []
+
+
+def test_a_model_of_an_unreadable_baseline_is_not_called_unknown(world):
+    pull = world.repo({CUDA: csv({"dinov2": "pass,x"})}).open_pull()
+    bench(pull, {"dinov2": "pass,1"})
+    assert "is not a number" in world.ask(pull, f"{UPDATE} dinov2")
+
+
+def test_a_failed_models_lower_count_is_no_improvement_in_the_commit(world):
+    pull = world.repo().open_pull()
+    bench(pull, {"resnet50": "fail_accuracy,2"})
+    world.ask(pull, UPDATE)
+    message = bot_commits(pull)[0].message
+    assert ("graph_breaks: 7 -> 2" in message, "Improvements" in message) == (True, False)

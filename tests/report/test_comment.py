@@ -8,7 +8,7 @@ import pytest
 from bot.core.assessment import with_edits
 from bot.core.blame import Evidence, TrunkView, blame
 from bot.core.results import Cause, Gap, Why
-from bot.core.runs import Standing
+from bot.core.standings import Standing
 from bot.report.check import check_for, check_without_results
 from bot.report.comment import MARKER, is_clean, outdated, render_report
 from bot.report.gaps import gap_lines

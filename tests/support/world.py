@@ -29,6 +29,8 @@ benchmarks:
       accuracy: {good: [pass]}
       graph_breaks: {better: lower}
 """
+TWO_WORKFLOWS = CONFIG.replace("[benchmarks]", "[benchmarks, periodic]")
+UPDATE = "@bot update-expected"
 CUDA, ROCM = "expected/cuda/vision.csv", "expected/rocm/vision.csv"
 MODELS = {"alexnet": "pass,0", "hf_T5": "pass,5", "resnet50": "pass,7", "vision_maskrcnn": "pass,30"}
 
@@ -56,11 +58,33 @@ def job(
 
 def bench(where: Pull | Repo, cuda: Rows | str | None = None, rocm: Rows | str | None = None) -> Run:
     """A whole run on a pull request's head, or on a repository's default branch."""
-    run = where.start_run("benchmarks")
-    job(run, "cuda", cuda)
-    job(run, "rocm", rocm)
+    return run_of(where, cuda=cuda, rocm=rocm)
+
+
+def land(repo: Repo, files: Mapping[str, str | None] | None = None) -> str:
+    return repo.commit("main", files or {"src/step.py": f"{repo.hub.next_id()}\n"})
+
+
+def run_of(where: Pull | Repo, workflow: str = "benchmarks", **platforms: Rows | str | None) -> Run:
+    """A whole run with only these platforms' jobs."""
+    run = where.start_run(workflow)
+    for platform, content in platforms.items():
+        job(run, platform, content)
     run.finish()
     return run
+
+
+def docs_only_run(repo: Repo) -> None:
+    """The workflow runs, and an `if:` skips its benchmarks."""
+    land(repo)
+    run = repo.start_run("benchmarks")
+    run.add_job("changes").finish()
+    run.add_job("bench").finish("skipped")
+    run.finish()
+
+
+def bot_commits(pull: Pull) -> list:
+    return [commit for commit in pull.repo.log(pull.head_sha) if commit.author.endswith("[bot]")]
 
 
 def report(pull: Issue) -> str | None:

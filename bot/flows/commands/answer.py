@@ -74,8 +74,11 @@ class _Thread:
         )
 
     def unanswered(self) -> list[int]:
-        found = ((index, self._reply_to(index)) for index in range(len(self.commands)))
-        return [index for index, reply in found if reply is None or reply.body.endswith(replies.WAITING)]
+        return [i for i in range(len(self.commands)) if self._reply_to(i) is None or self.waited_at(i)]
+
+    def waited_at(self, index: int) -> str | None:
+        reply = self._reply_to(index)
+        return replies.waited_at(reply.body) if reply else None
 
     def reply(self, index: int, text: str) -> None:
         body, earlier = f"{replies.marker(self.tag(index))}\n{text}", self._reply_to(index)
@@ -119,9 +122,11 @@ def answer(context: Context, event: Commented, received_at: float) -> None:
         elif isinstance(setup, BadInput):
             text = replies.bad_input(setup)
         else:
-            text = _carry_out(Order(context.under(setup), event, command, thread.tag(index)))
+            text = _carry_out(
+                Order(context.under(setup), event, command, thread.tag(index), thread.waited_at(index))
+            )
         thread.reply(index, text)
-        waits |= text == replies.WAITING
+        waits |= bool(replies.waited_at(text))
     if waits:
         raise Waiting
 
@@ -134,8 +139,8 @@ def _carry_out(order: Order) -> str:
             return ON_PULL[name](order, pull) if pull and pull.is_open else replies.CLOSED
         issue = health_issue(project) if name in ON_HEALTH_ISSUE else None
         return ON_HEALTH_ISSUE[name](order) if issue and issue.number == event.number else replies.NOT_HERE
-    except Waiting:
-        return replies.WAITING
+    except Waiting as wait:
+        return replies.waiting(wait.head)
     except UnknownName as error:
         return replies.unknown_name(error)
     except BadInput as error:

@@ -63,7 +63,8 @@ def update_report(order: Order, pull: Pull) -> None:
 
 def open_pull(order: Order, tip: str, edits: Mapping[str, FileEdit], message: str, body: str) -> Pull:
     project, branch = order.project, own_branch(order)
-    commits.rebuild_branch(project.repo, branch, tip, project.writable(edits), message)
+    left_over = commits.tip(project.repo, branch)  # By an earlier try.
+    commits.rebuild_branch(project.repo, branch, tip, project.writable(edits), message, left_over)
     return pulls.create(project.repo, branch, message.partition("\n")[0], body)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bot.core.findings import Finding
-from bot.core.judgement import Judgement
 from bot.core.listing import plan_listing, plan_unlisting
 from bot.core.rewrite import FileEdit
 from bot.core.survey import Survey
@@ -31,7 +30,9 @@ def propose_change(order: Order) -> str:
 
 
 def _update(order: Order, trunk: TrunkNow) -> str:
-    judgement = _as_in_the_issue(trunk.survey)
+    if overtaken := [f.baseline for f in trunk.overtaken if order.request.selects(f.key, f.platforms)]:
+        return replies.edited_since(overtaken)
+    judgement = trunk.survey.as_shown()
     update = plan_update(judgement, order.project.config.update, replace(order.request, asked_at=None))
     if not update.files:
         return updates.unchanged(update, judgement)
@@ -57,14 +58,6 @@ def _change_list(order: Order, trunk: TrunkNow) -> str:
 def _open(order: Order, trunk: TrunkNow, edits: Mapping[str, FileEdit], message: str, account: str) -> str:
     body = sweep.asked_for(order.comment.author, order.comment.url, account)
     return replies.opened(delivery.open_pull(order, trunk.tip, edits, message, body).url, account)
-
-
-def _as_in_the_issue(found: Survey) -> Judgement:
-    """The newest run may be a flake, so the values that the issue shows come first."""
-    latest = found.latest
-    shown = [*(step.finding for step in found.steps), *(item.finding for item in found.adrift)]
-    cells = {finding.cell for finding in shown}
-    return replace(latest, findings=[*shown, *(f for f in latest.findings if f.cell not in cells)])
 
 
 def _recent_findings(found: Survey) -> list[Finding]:

@@ -11,6 +11,9 @@ from bot.flows.context import Project
 class Waiting(Exception):
     """The command is to be tried again when the runs have ended."""
 
+    def __init__(self, head: str = "") -> None:
+        self.head = head
+
 
 @dataclass(frozen=True)
 class Order:
@@ -18,6 +21,7 @@ class Order:
     comment: Commented
     invocation: Invocation
     tag: str  # Marks its reply and its commit, so that a second try finds them.
+    waited_at: str | None = None  # The head when an earlier try began to wait.
 
     @property
     def models(self) -> tuple[str, ...]:

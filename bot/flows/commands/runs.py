@@ -12,6 +12,7 @@ from bot.flows.context import Project
 from bot.flows.lineage import lineage_of
 from bot.github import pulls, runs
 from bot.github.errors import Refused
+from bot.github.login import JOB_USER
 from bot.report import replies
 
 
@@ -49,8 +50,11 @@ def _start(project: Project, run: Run, jobs: Sequence[Job]) -> Sequence[Job]:
     if together := failed_among(jobs, jobs_of(project, run)):
         runs.rerun_failed_jobs(project.repo, run)
         return together
-    runs.rerun_job(project.repo, jobs[0])
-    return jobs[:1]
+    job = min(
+        jobs, key=lambda job: job.attempt
+    )  # So that one which keeps failing lets the others have a turn.
+    runs.rerun_job(project.repo, job)
+    return [job]
 
 
 def run(order: Order, pull: Pull) -> str:
@@ -58,6 +62,10 @@ def run(order: Order, pull: Pull) -> str:
     starter = order.project.config.run.get(name)
     if starter is None:
         return replies.unknown_workflow(name, list(order.project.config.run))
+    # What a job's own token does starts no workflow, apart from a dispatch.
+    is_a_job = order.project.user == JOB_USER
+    if starter.label and is_a_job and starter.label not in pull.labels:
+        return replies.cannot_label(name, starter.label)
     if starter.label:
         if starter.label not in pull.labels:
             pulls.add_label(repo, pull, starter.label)
@@ -70,4 +78,4 @@ def run(order: Order, pull: Pull) -> str:
         repo, starter.dispatch, 1, event="workflow_dispatch", branch=pull.branch, created=since
     ):
         runs.dispatch(repo, starter.dispatch or "", pull.branch)
-    return replies.dispatched(name, pull.branch)
+    return replies.dispatched(name, pull.branch, is_heard=not is_a_job)

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from bot.core.pulls import Commit, Pull
+from bot.core.pulls import Commit, Pull, has_moved_from, has_moved_since
 from bot.core.update import check_names, plan_update
 from bot.flows.assess import assess
 from bot.flows.commands import delivery
 from bot.flows.commands.order import Order, Waiting
 from bot.flows.lineage import lineage_of
 from bot.flows.snapshots import snapshot
+from bot.github import runs
 from bot.report import replies, updates
 
 
@@ -27,7 +28,7 @@ def update_expected(order: Order, pull: Pull) -> str:
         if judgement.results:
             check_names(judgement, request.models, None)
         if project.bot.stays_up:
-            raise Waiting
+            raise Waiting(order.waited_at or pull.head)
         return replies.CANNOT_WAIT
     update = plan_update(judgement, project.config.update, request)
     if not update.files:
@@ -40,9 +41,13 @@ def update_expected(order: Order, pull: Pull) -> str:
 
 
 def _was_pushed_to(order: Order, pull: Pull) -> bool:
-    """The bot's own commits do not count: they answer other commands. A date can lie, but a run's cannot."""
-    commits = lineage_of(order.project, pull).commits
-    return any(c.date > order.comment.created_at and c.author != order.project.user for c in commits)
+    project = order.project
+    commits = lineage_of(project, pull).commits
+    if order.waited_at:
+        return has_moved_from(order.waited_at, commits, project.user)
+    tests = [run for c in commits for run in runs.of_commit(project.repo, c.sha)]
+    watched = [run for run in tests if project.config.watches(run.workflow)]
+    return has_moved_since(order.comment.created_at, commits, watched, project.user)
 
 
 def _retold(order: Order, pull: Pull, done: Commit) -> str:

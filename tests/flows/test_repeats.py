@@ -1,0 +1,65 @@
+"""Results that outlive a commit or an attempt, when the repeat has other jobs."""
+
+import pytest
+
+from tests.support.world import CONFIG, CONFIG_PATH, UPDATE, bench, csv, job, run_of, verdicts
+
+GAIN = {"hf_T5": "pass,4"}
+WITH_RUNNER = CONFIG.replace(r"(?P<shard>\d+)\)", r"(?P<shard>\d+)")
+
+
+@pytest.mark.parametrize(
+    ("rocm", "title"), [({"resnet50": "fail_accuracy,7"}, "1 failure"), ("", "1 job without results")]
+)
+def test_a_green_repeat_of_fewer_jobs_does_not_erase_the_others(world, rocm, title):
+    pull = world.repo().open_pull()
+    bench(pull, cuda=GAIN, rocm=rocm)
+    world.ask(pull, f"{UPDATE} hf_T5")
+    run_of(pull, cuda=GAIN)
+    world.settle()
+    assert (pull.check.conclusion, pull.check.title) == ("failure", title)
+
+
+def test_a_run_that_was_cancelled_before_its_late_jobs_waits_for_the_repeat(world):
+    pull = world.repo().open_pull()
+    run = pull.start_run("benchmarks")
+    job(run, "cuda", GAIN)
+    run.add_job("build (rocm)")
+    world.ask(pull, f"{UPDATE} --now")
+    run.finish()  # The commit cancels it.
+    pull.start_run("benchmarks").add_job("build (rocm)")
+    world.settle()
+    assert pull.check.conclusion is None
+
+
+def test_a_job_that_ran_again_on_another_runner_replaces_itself(world):
+    pull = world.repo({CONFIG_PATH: WITH_RUNNER}).open_pull()
+    run = pull.start_run("benchmarks")
+    run.add_job("bench (cuda, vision, 1, linux.g5)").finish("failure")
+    (again,) = run.rerun(["bench (cuda, vision, 1, linux.g5)"]).values()
+    again.name = "bench (cuda, vision, 1, lf.linux.g5)"
+    again.upload("results-cuda-vision-1", {"vision.csv": csv()})
+    again.finish()
+    run.finish()
+    world.settle()
+    assert pull.check.conclusion == "success"
+
+
+def test_a_repeat_on_another_runner_holds_nothing_up_and_takes_over_when_it_ends(world):
+    pull = world.repo({CONFIG_PATH: WITH_RUNNER}).open_pull()
+    run = pull.start_run("benchmarks")
+    run.add_job("bench (cuda, vision, 1, linux.g5)").finish("failure")
+    job(run, "rocm", GAIN)
+    run.finish()
+    world.ask(pull, UPDATE)
+    repeat = pull.start_run("benchmarks")
+    again = repeat.add_job("bench (cuda, vision, 1, lf.linux.g5)")
+    world.settle()
+    assert (pull.check.conclusion, pull.check.title) == ("failure", "1 job without results")
+
+    again.upload("results-cuda-vision-1", {"vision.csv": csv()})
+    again.finish()
+    repeat.add_job("unit tests").finish("failure")
+    repeat.finish()
+    world.settle()
+    assert (pull.check.conclusion, verdicts(pull)) == ("success", [])
