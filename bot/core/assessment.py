@@ -25,6 +25,7 @@ class Assessment:
     merged_with: str = ""  # The base's commit, where its baselines differ from the branch's and CI saw them.
     base_files: Files = field(default_factory=dict)  # That commit's.
     stacked: bool = False
+    edits_workflows: bool = False
     edited_files: Sequence[str] = ()
     edits: Sequence[Edit] = ()
     not_run: Sequence[str] = ()
@@ -68,7 +69,7 @@ def with_trunk(assessment: Assessment, config: Config, trunk: TrunkView, checkou
         unfed = sorted(due - fed)
         # A baseline that the pull request deletes together with its job is not missing.
         unfed = [path for path in unfed if path in checkout.head or path not in checkout.fork_point]
-        if standing.went_wrong or standing.is_foreign:
+        if standing.went_wrong or (standing.is_foreign and assessment.edits_workflows):
             gaps += [Gap(culprit(standing), Cause(Why.NOT_FED), path) for path in unfed]
         else:
             not_run += unfed
@@ -80,8 +81,12 @@ def _due_by_the_files(
     config: Config, standing: Standing, judgement: Judgement, files: Files
 ) -> frozenset[str]:
     """With no trunk run to go by: if there is only this workflow, every baseline is its to feed."""
-    # A benchmark job's own failure keeps no other from running.
-    is_explained = standing.broken and all(config.matches_job(job.name) for job in standing.broken)
+    failures = [job.finished_at for job in standing.jobs if job.conclusion == "failure" and job.finished_at]
+    # A job that sums up the others fails whenever CI's checker has failed a benchmark.
+    is_explained = standing.broken and all(
+        job in standing.jobs or (job.started_at and any(end <= job.started_at for end in failures))
+        for job in standing.broken
+    )
     if config.workflows != (standing.run.workflow,) or is_explained or not standing.went_wrong:
         return frozenset()
     return frozenset(filter(config.owner_of, files)) - {result.feed.fallback for result in judgement.results}

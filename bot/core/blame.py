@@ -22,14 +22,24 @@ class Evidence:
     sha: str
     files: Files
     results: Sequence[Result]
+    older: Sequence[Result] = ()  # Other workflows', from earlier commits. They only show a conflict.
 
     def joined(self, other: "Evidence") -> "Evidence":
         """Two workflows that feed one baseline can be judged together if it was the same for both."""
-        first = self.results[0]
-        paths = (first.feed.baseline, first.feed.fallback or "")
-        is_alike = all(self.files.get(path) == other.files.get(path) for path in paths)
-        is_new = all(result.set_id != other.results[0].set_id for result in self.results)
-        return replace(self, results=[*self.results, *other.results]) if is_alike and is_new else self
+        feed = self.results[0].feed
+        if any(result.set_id == other.results[0].set_id for result in (*self.results, *self.older)):
+            return self
+        if self.sha == other.sha:
+            return replace(self, results=[*self.results, *other.results])
+        far, near = sorted((self, other), key=lambda each: each.created_at)
+        is_alike = all(
+            far.files.get(path) == near.files.get(path) for path in (feed.baseline, feed.fallback or "")
+        )
+        return replace(near, older=[*near.older, *far.results]) if is_alike else near
+
+    @property
+    def created_at(self) -> float:
+        return max((r.job.run.created_at.timestamp() for r in self.results if r.job.run), default=0)
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,11 @@ def _blame_baseline(
     theirs: dict[tuple[Key, str], list[Finding]] = defaultdict(list)
     for finding in judge(expected, evidence.results, FlakyList())[0]:
         theirs[finding.key, finding.metric].append(finding)
+    for finding in (
+        judge(expected, [*evidence.results, *evidence.older], FlakyList())[0] if evidence.older else ()
+    ):
+        if finding.verdict is Verdict.CONFLICT:
+            theirs[finding.key, finding.metric].append(finding)
     return [_compare(f, theirs[f.key, f.metric], edited=_is_edited(f, mine, before)) for f in findings]
 
 

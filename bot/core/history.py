@@ -75,10 +75,11 @@ class Timeline:
         for outcome in dict.fromkeys(outcome for _, outcome in self.runs):
             yield from outcome.findings.values()
 
-    def story(self, cell: Cell) -> list[Observation]:
+    def story(self, cell: Cell, *, partial: bool = False) -> list[Observation]:
+        """With `partial`, also the runs in which one of the model's jobs left a gap."""
         story = []
         for run, outcome in self.runs:
-            if cell[0] in outcome.unheard:
+            if cell[0] in outcome.unheard and not partial:
                 continue
             finding = outcome.findings.get(cell)
             if finding is not None and finding.verdict is not Verdict.SKIPPED:

@@ -68,7 +68,9 @@ class Adrift:
 def movements(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
     for cell in sorted({(finding.key, finding.metric) for finding in timeline.findings() if finding.changed}):
         story = _without_edge_noise(_without_past_noise(timeline.story(cell)))
+        worse = _still_worse(timeline.story(cell, partial=True), agree)
         if not story:
+            yield from filter(None, [worse])
             continue
         values = [seen.value for seen in story]
         flapping, last = trend_of(values, agree) is Trend.FLAPPING, story[-1].finding
@@ -81,7 +83,7 @@ def movements(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
             # A row that comes and goes may still have one value whenever it is there.
             step = _lasting(measured, agree)
         flaking = flapping or (last and last.flaky)
-        step = step or (_usual_gain(measured, agree) if flaking else _still_worse(story, agree))
+        step = step or (_usual_gain(measured, agree) if flaking else worse)
         if step:
             yield _apart_from_status(step, timeline) if step.finding.status_failed else step
         elif flaking:
@@ -98,10 +100,10 @@ def _lasting(story: Sequence[Observation], agree: int) -> Step | None:
 
 
 def _still_worse(story: Sequence[Observation], agree: int) -> Step | None:
-    """A regression does not go away by getting worse."""
+    """A regression does not go away by getting worse, or because a twin job is down."""
     fails = [seen.finding is not None and seen.finding.verdict is Verdict.FAIL for seen in story]
-    last, streak = story[-1].finding, streak_of(fails)
-    if not (last and fails[-1] and streak > agree):
+    last, streak = story[-1].finding if story else None, streak_of(fails)
+    if not (last and fails[-1] and streak > agree and not last.flaky):
         return None
     before = story[-streak - 1].run if streak < len(story) else None
     return Step(

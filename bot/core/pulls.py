@@ -74,7 +74,7 @@ def has_moved_from(head: str, commits: Sequence[Commit], bot: str) -> bool:
 def has_moved_since(time: datetime, commits: Sequence[Commit], runs: Sequence[Run], bot: str) -> bool:
     """For when the head at that time is not known. A commit's date can lie, but a run's cannot."""
     for commit in (commit for commit in commits if commit.author != bot):
-        own = [run for run in runs if run.sha == commit.sha]
+        own = [run for run in runs if run.sha == commit.sha and not run.never_ran]
         if earlier := {run.workflow for run in own if run.created_at <= time}:
             # Pushing an old commit again repeats its runs.
             return any(run.created_at > time and run.workflow in earlier for run in own)

@@ -44,6 +44,7 @@ class Job:
     id: int = 0  # Of the execution, like `attempt`: artifact names are made from these.
     attempt: int = 1
     listed_id: int = 0  # In the newest attempt, which is the one to run again.
+    first_attempt: int = 1  # The first that had a job of this name.
     url: str = ""
     runner: str = ""
     conclusion: str | None = "success"  # None while it is going.
@@ -65,12 +66,12 @@ def executions(listed: Iterable[Job]) -> list[Job]:
         by_name[job.name].append(job)
     newest = []
     for jobs in by_name.values():
-        last = max(job.attempt for job in jobs)
+        first, last = min(job.attempt for job in jobs), max(job.attempt for job in jobs)
         for job in (job for job in jobs if job.attempt == last):
             times = (job.started_at, job.finished_at)
             earlier = [j for j in jobs if j.attempt < last and (j.started_at, j.finished_at) == times]
             original = min(earlier, key=lambda j: j.attempt, default=job) if job.conclusion else job
-            newest.append(replace(original, listed_id=job.id))
+            newest.append(replace(original, listed_id=job.id, first_attempt=first))
     return newest
 
 

@@ -86,10 +86,10 @@ class Survey:
 
 def telling_runs(runs: Sequence[TrunkRun], tip_date: datetime) -> list[TrunkRun]:
     """Without the workflows that have stopped, and the runs that rightly had no benchmark to run."""
+    newest = {each.run.workflow: each.run.created_at for each in runs}
     # So many in a row are no longer changes to the docs: the config has lost its jobs.
     if any(each.results for each in runs[-IDLE_RUNS:]):
         runs = [each for each in runs if each.results or each.run.conclusion != "success"]
-    newest = {each.run.workflow: each.run.created_at for each in runs}
     return [each for each in runs if tip_date - newest[each.run.workflow] <= UNTESTED_FOR]
 
 

@@ -50,6 +50,7 @@ def assess(
         merged_with=bases[max(checkout.merged_into)] if checkout.merged_into else "",
         base_files=checkout.merged_into.get(max(checkout.merged_into, default=0), {}),
         stacked=lineage.stacked,
+        edits_workflows=lineage.edits_workflows,
     )
     # A commit of trunk itself has nobody else to blame.
     trunk = TrunkView() if lineage.is_on_trunk else trunk_view(pasts, judgement)

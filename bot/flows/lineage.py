@@ -22,6 +22,7 @@ class Lineage:
     fork_point: Commit
     is_on_trunk: bool
     edits_tracked_files: bool
+    edits_workflows: bool
     commits: tuple[Commit, ...]  # The head, and the ancestors whose results it inherits.
 
 
@@ -42,7 +43,8 @@ def lineage_of(project: Project, pull: Pull) -> Lineage:
             break
         chain.append(commit_of(project, chain[-1].parents[0]))
     edits = compared.paths is None or any(map(config.is_tracked, compared.paths))
-    return Lineage(trunk, stacked, compared.fork_point, compared.ahead_by == 0, edits, tuple(chain))
+    edits_ci = any(path.startswith(".github/workflows/") for path in compared.paths or ())
+    return Lineage(trunk, stacked, compared.fork_point, compared.ahead_by == 0, edits, edits_ci, tuple(chain))
 
 
 def commit_of(project: Project, sha: str) -> Commit:
@@ -50,12 +52,14 @@ def commit_of(project: Project, sha: str) -> Commit:
 
 
 def _builds_on_a_pull(project: Project, pull: Pull) -> bool:
-    """A base with runs of its own is a trunk, even while a pull request to release it is open."""
+    """A base that takes merges and has runs of its own is a trunk, even while its release is open."""
     repo, base = project.repo, pull.base
 
     def ask() -> bool:
         if not pulls.from_branch(repo, repo.name, base):
             return False
+        if not pulls.any_merged_into(repo, base):
+            return True
         listed = runs.latest(repo, None, 100, branch=base, event="push")
         return not any(run.is_on(repo.name, base) and project.config.watches(run.workflow) for run in listed)
 

@@ -80,10 +80,12 @@ class TrunkPast:
             if len(ancestors) < commits.PAGE or ancestors[-1][1] < oldest:
                 return
 
-    def awaited(self, workflow: int) -> set[str]:
-        """The commits whose runs may yet bring nearer evidence."""
+    def awaited(self, workflow: int, evidence: Collection[str | None]) -> set[str]:
+        """The commits whose runs may yet bring nearer evidence than that of these commits."""
+        ancestors = [sha for sha, _ in self._ancestors(1)]
+        reach = max(ancestors.index(sha) if sha in ancestors else len(ancestors) for sha in evidence)
         going = {run.sha for run in self._listed(workflow) if not run.conclusion}
-        return {self.sha} | going.intersection(sha for sha, _ in self._ancestors(1))
+        return {self.sha} | going.intersection(ancestors[:reach])
 
     def is_stored(self, run: Run) -> bool:
         return history.is_current(self.project, self.stored.get(run.id), run)
@@ -137,7 +139,8 @@ def trunk_view(pasts: Sequence[tuple[Standing, TrunkPast]], judgement: Judgement
         }
         for path, found in _evidence(past, run, changed).items():
             evidence[path] = evidence[path].joined(found) if path in evidence else found
-        awaited |= past.awaited(run.workflow_id) if changed else set()
+        if sources := {evidence[path].sha if path in evidence else None for path in changed}:
+            awaited |= past.awaited(run.workflow_id, sources)
     return TrunkView(evidence, fed, frozenset(gaps), frozenset(awaited))
 
 

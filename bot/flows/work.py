@@ -20,6 +20,7 @@ from bot.store.database import AWAY
 from bot.store.inbox import Arrival, Item, State
 
 MAX_ATTEMPTS = 12  # With the waits between them, about twenty minutes.
+ATTEMPTS_IN_A_JOB = 4  # A job cannot wait that long for what it can do without.
 # Only attempts that the process did not survive go beyond MAX_ATTEMPTS.
 MAX_STARTS = MAX_ATTEMPTS + 3
 LONGEST_WAIT = 300
@@ -77,7 +78,8 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
         try:
             if attempts > MAX_STARTS:
                 raise NeverFinished
-            _follow_up(bot, last, _run(bot, event, last.received_at, before_write, attempts >= MAX_ATTEMPTS))
+            is_last_try = attempts >= (MAX_ATTEMPTS if bot.stays_up else ATTEMPTS_IN_A_JOB)
+            _follow_up(bot, last, _run(bot, event, last.received_at, before_write, is_last_try))
         except Waiting:
             inbox.postpone(items, WAITING_SECONDS, 0, State.WAITING)
             log.info("waiting for runs")

@@ -40,6 +40,10 @@ def from_branch(repo: Repo, head_repo: str, branch: str, state: str = "open") ->
     return [pull for pull in map(_pull, listed) if pull.head_repo == head_repo]
 
 
+def any_merged_into(repo: Repo, branch: str) -> bool:
+    return any(_pull(each).merged for each in repo.get("pulls", state="closed", base=branch))
+
+
 def with_commit(repo: Repo, sha: str) -> list[Pull]:
     try:
         return list(map(_pull, repo.pages(f"commits/{sha}/pulls")))

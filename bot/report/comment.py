@@ -1,7 +1,7 @@
 """The report on a pull request."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from bot.core.assessment import Assessment
 from bot.core.edits import Edit, Kind
@@ -173,13 +173,16 @@ def _next_steps(assessment: Assessment, blocking: Sequence[Line]) -> str:
         steps.append("If a model is gone for good, comment `@bot update-expected --remove MODEL`.")
     if any(gap.may_pass for gap in assessment.judgement.gaps):
         steps.append("To run the jobs without results again, comment `@bot rerun`.")
-    lost = (Why.NO_ARTIFACT, Why.NO_FILE)
-    gaps = assessment.judgement.gaps
+    return "\n".join([*steps, *_doctors_advice(assessment)])
+
+
+def _doctors_advice(assessment: Assessment) -> Iterator[str]:
+    gaps, lost = assessment.judgement.gaps, (Why.NO_ARTIFACT, Why.NO_FILE)
+    idle = [s.run.workflow for s in assessment.standings if s.run.conclusion == "success" and not s.jobs]
     if any(gap.is_a_mismatch or (gap.cause.why in lost and gap.job.conclusion == "success") for gap in gaps):
-        steps.append("If a name has changed, `baseline-bot doctor` shows what the config misses.")
-    elif foreign := [standing.run.workflow for standing in assessment.standings if standing.is_foreign]:
-        steps.append(f"No job of {md.codes(foreign)} matches the config; `baseline-bot doctor` lists them.")
-    return "\n".join(steps)
+        yield "If a name has changed, `baseline-bot doctor` shows what the config misses."
+    elif idle:
+        yield f"{md.codes(idle)} ran no job that the config matches. If it should, try `baseline-bot doctor`."
 
 
 def _excuses(lines: Sequence[Line], local: bool) -> str:

@@ -17,10 +17,7 @@ _WAITS_AT = "<!-- baseline-bot:waits at {} -->"
 CLOSED = "Nothing was done: this pull request is closed."
 NOT_HERE = "Nothing was done: this command works on pull requests, and some on the Baseline health issue."
 NAME_A_MODEL = "Nothing was done: on this issue, name the models, as in `@bot update-expected MODEL`."
-_WAITING = (
-    "Waiting for the benchmarks to end, since a commit would cancel them. "
-    "A push cancels this; `--now` skips the wait."
-)
+_WAITING = "Waiting for the benchmarks to end. A push cancels this; `--now` skips the wait."
 RUN_IS_GOING = "its run is going"
 CANNOT_WAIT = (
     "Nothing was changed: the benchmarks are still running. Comment again when they end, or add `--now`."
@@ -104,8 +101,8 @@ def bad_input(error: BadInput) -> str:
 
 def branch_moved(head: str) -> str:
     return (
-        f"Nothing was changed: the branch has moved to {md.sha(head)} since the command. "
-        "Comment again when you have seen its report."
+        "Nothing was changed: the branch has moved since the command, or its benchmarks have started anew. "
+        f"Comment again when you have seen the report for {md.sha(head)}."
     )
 
 

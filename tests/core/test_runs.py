@@ -78,7 +78,7 @@ OK, RED, CUT = "success", "failure", "cancelled"
         ([[None, None], [CUT, CUT], [RED, RED]], [(2, RED)], False, False),
         ([[CUT, CUT], [OK, OK]], [(0, CUT)], False, False),
         ([[None], [RED]], [], True, False),
-        ([[OK, OK], [RED, OK, RED]], [(0, OK), (1, RED)], False, False),
+        ([[OK, OK], [RED, OK, RED]], [(0, OK)], False, False),
         ([[None], [CUT, OK]], [(1, OK)], True, False),
     ],
 )

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 import structlog
 
+from bot.entry.action import PATIENCE_SECONDS
 from bot.flows import chores
 from bot.flows.intake import drain
 from bot.flows.work import MAX_STARTS, work
@@ -430,13 +431,14 @@ def test_a_burst_of_events_does_not_use_up_a_failing_looks_attempts(world, hub):
 
 
 def test_a_trunk_artifact_that_keeps_failing_costs_only_the_blame(world, hub):
+    world.bot.stays_up = False  # As in a job, which has the least time.
     repo = world.repo()
     run = bench(repo, cuda=GAIN)
     hub.take_deliveries()
     hub.fail("GET", f"/artifacts/{run.artifacts[0].id}/zip", 500, times=None)
     pull = repo.open_pull()
     bench(pull, cuda=GAIN)
-    world.settle()
+    world.settle(PATIENCE_SECONDS)
     assert (verdicts(pull), "trunk is unknown" in report(pull)) == (IMPROVED, True)
 
     hub.clear_faults()

@@ -257,28 +257,6 @@ def test_a_run_that_broke_with_no_job_to_show_for_it_is_a_gap(world, ending):
     assert (pull.check.conclusion, ROCM in gaps(pull)[0]) == ("failure", True)
 
 
-@pytest.mark.parametrize(
-    ("on_trunk", "ending", "conclusion", "advises"),
-    [
-        (True, "success", "failure", True),
-        (False, "success", "neutral", True),
-        (True, "skipped", "neutral", False),
-    ],
-    ids=["renamed here", "never matched", "skipped"],
-)
-def test_a_run_in_which_no_job_matches(world, on_trunk, ending, conclusion, advises):
-    repo = world.repo()
-    if on_trunk:
-        bench(repo)
-    pull = repo.open_pull()
-    run = pull.start_run("benchmarks")
-    world.settle()
-    run.add_job("gpu tests").finish(ending)
-    run.finish()
-    world.settle()
-    assert (pull.check.conclusion, "`baseline-bot doctor`" in pull.check.summary) == (conclusion, advises)
-
-
 def test_a_job_of_which_no_row_counts_is_a_gap(world):
     config = CONFIG.replace("    metrics:", "    partial: true\n    new_models: ignore\n    metrics:")
     pull = world.repo({CONFIG_PATH: config}).open_pull()
@@ -286,3 +264,45 @@ def test_a_job_of_which_no_row_counts_is_a_gap(world):
     world.settle()
     assert pull.check.conclusion == "failure"
     assert gaps(pull)[0].endswith(f"left only models that `{CUDA}` does not list.")
+
+
+@pytest.mark.parametrize(
+    ("on_trunk", "edited", "ending", "conclusion"),
+    [
+        (True, ".github/workflows/benchmarks.yml", "success", "failure"),
+        (True, ".github/workflows/benchmarks.yml", "skipped", "neutral"),
+        (True, "README.md", "success", "neutral"),
+        (False, ".github/workflows/benchmarks.yml", "success", "neutral"),
+    ],
+    ids=["renamed here", "skipped", "a computed matrix", "never matched"],
+)
+def test_a_run_in_which_no_job_matches(world, on_trunk, edited, ending, conclusion):
+    repo = world.repo()
+    if on_trunk:
+        bench(repo)
+    pull = repo.open_pull({edited: "x"})
+    run = pull.start_run("benchmarks")
+    world.settle()
+    run.add_job("gpu tests").finish(ending)
+    run.finish()
+    world.settle()
+    assert (pull.check.conclusion, "`baseline-bot doctor`" in pull.check.summary) == (conclusion, True)
+
+
+@pytest.mark.parametrize(
+    ("on_trunk", "then", "conclusion"),
+    [(True, None, "success"), (True, "skipped", "failure"), (False, "failure", "success")],
+    ids=["alone", "a job that waited for it", "a job that sums up"],
+)
+def test_whether_a_job_that_cis_checker_failed_explains_an_absent_platform(world, on_trunk, then, conclusion):
+    repo = world.repo()
+    if on_trunk:
+        bench(repo)
+    pull = repo.open_pull()
+    run = pull.start_run("benchmarks")
+    job(run, "cuda", {"hf_T5": "pass,4"}, conclusion="failure")
+    if then:
+        run.add_job("next").finish(then)
+    run.finish()
+    world.ask(pull, "@bot update-expected")
+    assert pull.check.conclusion == conclusion

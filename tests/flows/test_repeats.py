@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.world import CONFIG, CONFIG_PATH, UPDATE, bench, csv, job, run_of, verdicts
+from tests.support.world import CONFIG, CONFIG_PATH, ROCM, UPDATE, bench, csv, job, run_of, verdicts
 
 GAIN = {"hf_T5": "pass,4"}
 WITH_RUNNER = CONFIG.replace(r"(?P<shard>\d+)\)", r"(?P<shard>\d+)")
@@ -60,6 +60,73 @@ def test_a_repeat_on_another_runner_holds_nothing_up_and_takes_over_when_it_ends
     again.upload("results-cuda-vision-1", {"vision.csv": csv()})
     again.finish()
     repeat.add_job("unit tests").finish("failure")
+    repeat.finish()
+    world.settle()
+    assert (pull.check.conclusion, verdicts(pull)) == ("success", [])
+
+
+def test_a_broken_build_stands_until_it_has_run_again(world):
+    repo = world.repo()
+    bench(repo)
+    pull = repo.open_pull()
+    run = pull.start_run("benchmarks")
+    job(run, "cuda", GAIN)
+    run.add_job("build (rocm)").finish("failure")
+    run.finish()
+    world.ask(pull, UPDATE)
+    run_of(pull, cuda=GAIN)
+    world.settle()
+    assert pull.check.title == "1 run with benchmarks missing"
+
+    bench(pull, cuda=GAIN)
+    world.settle()
+    assert pull.check.conclusion == "success"
+
+
+def test_a_twin_is_not_taken_for_a_job_that_did_not_run_again(world):
+    pull = world.repo({CONFIG_PATH: CONFIG.replace("{platform}-{suite}-{shard}", "{job_id}")}).open_pull()
+    run = pull.start_run("benchmarks")
+    old, new = (f"{version} / bench (cuda, vision, 1)" for version in ("12.4", "12.6"))
+
+    def finish(twin, changes=None):
+        twin.upload(f"results-{twin.id}", {"vision.csv": csv(changes)})
+        twin.finish()
+
+    finish(run.add_job(old))
+    finish(run.add_job(new), {"hf_T5": "fail_accuracy,5"})
+    again = run.rerun([old, new])
+    again[new].name = "12.6 / bench"  # Its build failed, so its matrix was never expanded.
+    again[new].finish("skipped")
+    finish(again[old])
+    run.finish("failure")
+    world.settle()
+    assert verdicts(pull) == [("CONFLICT", "hf_T5", "cuda")]
+
+
+def test_a_green_repeat_with_fewer_shards_replaces_them_all(world):
+    pull = world.repo().open_pull()
+    run = pull.start_run("benchmarks")
+    job(run, "cuda", GAIN | {"resnet50": None}, shard=1)
+    run.add_job("bench (cuda, vision, 2)").finish("failure")
+    run.finish()
+    world.ask(pull, UPDATE)
+    run_of(pull, cuda=GAIN)
+    world.settle()
+    assert pull.check.conclusion == "success"
+
+
+def test_a_cancelled_repeat_on_other_runners_does_not_split_a_set(world):
+    pull = world.repo({CONFIG_PATH: WITH_RUNNER, ROCM: None}).open_pull()
+    shards = [GAIN | {"resnet50": None}, {"alexnet": None, "hf_T5": None, "vision_maskrcnn": None}]
+    run = pull.start_run("benchmarks")
+    for number, rows in enumerate(shards, 1):
+        job(run, "cuda", rows, shard=number)
+    run.finish()
+    world.ask(pull, UPDATE)
+    repeat = pull.start_run("benchmarks")
+    first, _ = (repeat.add_job(f"bench (cuda, vision, {number}, lf.linux.g5)") for number in (1, 2))
+    first.upload("results-cuda-vision-1", {"vision.csv": csv(shards[0])})
+    first.finish()
     repeat.finish()
     world.settle()
     assert (pull.check.conclusion, verdicts(pull)) == ("success", [])

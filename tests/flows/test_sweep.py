@@ -269,9 +269,10 @@ def test_on_the_issue_a_flaky_models_usual_value_is_recorded_not_its_latest(worl
     assert repo.pulls[0].read(CUDA) == csv({"hf_T5": "pass,8"})
 
 
-def test_changes_to_the_docs_are_not_a_lack_of_results(world):
+def test_changes_to_the_docs_are_not_a_lack_of_results(world, hub):
     repo = world.repo()
     runs(repo, 3, cuda=BETTER)
+    hub.advance(timedelta(days=15))
     for _ in range(3):
         docs_only_run(repo)
     night(world, repo)
@@ -370,3 +371,11 @@ def test_one_old_run_that_keeps_failing_does_not_stop_the_sweep(world, hub):
     hub.fail("GET", f"/artifacts/{old.artifacts[0].id}/zip", 500, times=None)
     night(world, repo)
     assert repo.pulls[0].read(CUDA) == csv(BETTER)
+
+
+def test_a_dead_twin_hides_no_regression(world):
+    repo = world.repo({CONFIG_PATH: CONFIG.replace("expected/{platform}/", "expected/cuda/"), ROCM: None})
+    runs(repo, 4, cuda=WORSE, rocm="")
+    night(world, repo)
+    assert "`resnet50`" in repo.issues[0].body
+    assert "🟥" * 4 in world.ask(repo.issues[0], "@bot explain resnet50")

@@ -333,19 +333,6 @@ def test_an_abandoned_pull_request_stops_waiting_for_trunk(world, hub):
     assert looks == [True, True, False]
 
 
-def test_a_base_with_runs_of_its_own_stays_trunk_while_its_release_is_open(world):
-    repo = world.repo()
-    repo.commit("develop", {"src/d.py": "x"})
-    run = repo.start_run("benchmarks", branch="develop")
-    job(run, "cuda", DRIFT)
-    run.finish()
-    repo.open_pull({}, branch="develop")
-    pull = repo.open_pull(base="develop")
-    run_of(pull, cuda=DRIFT)
-    world.settle()
-    assert verdicts(pull) == [("ON TRUNK", "hf_T5", "cuda")]
-
-
 def test_a_twin_that_says_what_it_says_on_trunk_is_not_blamed_while_the_other_is_silent(world):
     repo = world.repo({CONFIG_PATH: CONFIG.replace("expected/{platform}/", "expected/cuda/"), ROCM: None})
     bench(repo, rocm=DRIFT)
@@ -377,3 +364,46 @@ def test_a_cancelled_repeat_on_trunk_does_not_erase_its_history(world):
     bench(pull, cuda=DRIFT)
     world.settle()
     assert verdicts(pull) == [("ON TRUNK", "hf_T5", "cuda")]
+
+
+@pytest.mark.parametrize(
+    ("takes_merges", "label"), [(True, "ON TRUNK"), (False, "FAIL")], ids=["develop", "a stack"]
+)
+def test_a_base_with_an_open_pull_request_and_runs_of_its_own(world, takes_merges, label):
+    repo = world.repo()
+    bench(repo)
+    repo.open_pull(branch="lower")
+    if takes_merges:
+        repo.open_pull(base="lower").merge()
+    run = repo.start_run("benchmarks", branch="lower")
+    job(run, "cuda", DRIFT)
+    run.finish()
+    pull = repo.open_pull(base="lower")
+    run_of(pull, cuda=DRIFT)
+    world.settle()
+    assert verdicts(pull) == [(label, "hf_T5", "cuda")]
+
+
+def test_drift_that_trunks_slower_workflow_has_not_seen_yet_is_trunks(world):
+    repo = world.repo({CONFIG_PATH: TWO_WORKFLOWS})
+    run_of(repo, "periodic", cuda=None)
+    land(repo)
+    run_of(repo, cuda=DRIFT)
+    pull = repo.open_pull()
+    run_of(pull, cuda=DRIFT)
+    run_of(pull, "periodic", cuda=DRIFT)
+    world.settle()
+    assert verdicts(pull) == [("ON TRUNK", "hf_T5", "cuda")]
+
+
+def test_an_older_trunk_run_wakes_nobody_once_a_nearer_one_has_spoken(world):
+    repo = world.repo()
+    slow = repo.start_run("benchmarks")
+    land(repo)
+    bench(repo)
+    pull = repo.open_pull()
+    bench(pull, cuda=DRIFT)
+    world.settle()
+    job(slow)
+    slow.finish()
+    assert [r.path for r in world.requests_during(world.settle) if "/pulls/" in r.path] == []

@@ -379,3 +379,12 @@ def test_a_failed_models_lower_count_is_no_improvement_in_the_commit(world):
     world.ask(pull, UPDATE)
     message = bot_commits(pull)[0].message
     assert ("graph_breaks: 7 -> 2" in message, "Improvements" in message) == (True, False)
+
+
+def test_a_skipped_run_just_after_the_comment_is_no_push(world):
+    pull = world.repo().open_pull()
+    bench(pull, cuda={"hf_T5": "pass,4"})
+    pull.say(UPDATE)
+    pull.start_run("benchmarks").finish("skipped")  # Someone added a label.
+    world.settle()
+    assert pull.read(CUDA) == csv({"hf_T5": "pass,4"})

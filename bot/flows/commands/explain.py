@@ -25,7 +25,7 @@ def explain(order: Order, pull: Pull | None) -> str:
     runs = recent_results(project, branch, RECENT_RUNS, REQUEST_BUDGET)
     timelines = replay(runs, files, load_flaky(project.config.flaky, files)[0]).timelines.values()
     cells = [(t, cell) for t in timelines for cell in dict.fromkeys((f.key, f.metric) for f in t.findings())]
-    stories = [timeline.story(cell) for timeline, cell in cells if model in names_of(cell[0])]
+    stories = [timeline.story(cell, partial=True) for timeline, cell in cells if model in names_of(cell[0])]
     own = [finding for finding in findings if model in names_of(finding.key)]
     if not (own or stories):
         keys = {*(finding.key for finding in findings), *(cell[0] for _, cell in cells)}
