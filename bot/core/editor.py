@@ -90,7 +90,8 @@ def _localised(value: str, style: Style) -> str:
 
 def _spelled(value: str, table: Table, *, quoted: bool) -> str:
     # Without a header, the delimiter is told from the first row.
-    delimiters = table.delimiter if table.header or DECIMAL_COMMA.fullmatch(value) else DELIMITERS
+    is_a_number = table.delimiter == ";" and DECIMAL_COMMA.fullmatch(value)
+    delimiters = table.delimiter if table.header or is_a_number else DELIMITERS
     # Unquoted, these would be read as a comment, a merge marker or more than one cell.
     if quoted or re.search(rf'^[#<>|={BOM}]|\s#|["\r\n{delimiters}]', value):
         return '"' + value.replace('"', '""') + '"'

@@ -20,6 +20,7 @@ def values(text):
         ("a,1,2\n", "a", "b;1;2\nc,"),
         ("a,\n", "a", 'b"x\tname'),
         ("name,x,y\n", ",,,", ",,,"),
+        ("4\t", "4", "451,5"),
         ("z,1\n", '"""', '"""'),
         ('"A stray quote\nname,x,y\n', "a", "b,c"),
     ],
