@@ -146,3 +146,12 @@ def test_a_sweep_needs_a_config(shell, repo):
     repo.commit("main", {CONFIG_PATH: None})
     done = shell("sweep --repo acme/kernels")
     assert (done.code, "`baseline-bot init` writes one" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_progress_bar_shows_on_a_terminal_only(shell, repo, is_terminal):
+    bench(repo.open_pull())
+    shell.export(TTY_COMPATIBLE=str(int(is_terminal)), TERM="xterm")
+    done = shell(f"check {PULL} --format json")
+    assert (done.code, done.changes) == (0, [])
+    assert ("Reading results" in done.err, "100%" in done.err) == (is_terminal, is_terminal)
