@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.core.baselines import Files
 from bot.core.findings import Finding
 from bot.core.proposal import Proposal, propose, refusals
-from bot.core.pulls import Pull
+from bot.core.pulls import Commit, Pull
 from bot.core.survey import WINDOW, Survey, survey, telling_runs, without_outdated
 from bot.flows.context import Context, Project
 from bot.flows.history import recent_results
@@ -48,11 +48,14 @@ class Plan:
     pull_body: str
 
 
+def tip_of(project: Project) -> tuple[Commit, Files]:
+    tip = commits.get(project.repo, f"heads/{project.default_branch}")
+    return tip, snapshot(project, tip.sha)
+
+
 def look_over(project: Project) -> TrunkNow:
-    branch = project.default_branch
-    runs = recent_results(project, branch, WINDOW, REQUEST_BUDGET)
-    tip = commits.get(project.repo, f"heads/{branch}")
-    files = snapshot(project, tip.sha)
+    runs = recent_results(project, project.default_branch, WINDOW, REQUEST_BUDGET)
+    tip, files = tip_of(project)
     seen = survey(project.config, files, telling_runs(runs, tip.date))
     found = without_outdated(seen, project.config, {sha: snapshot(project, sha) for sha in seen.witnesses})
     cells = {finding.cell for finding in found.shown}

@@ -379,3 +379,12 @@ def test_a_dead_twin_hides_no_regression(world):
     night(world, repo)
     assert "`resnet50`" in repo.issues[0].body
     assert "🟥" * 4 in world.ask(repo.issues[0], "@bot explain resnet50")
+
+
+def test_unflaky_on_the_issue_opens_a_pull_request_without_reading_history(world):
+    repo = world.repo({FLAKY_PATH: "rocm: [alexnet, hf_T5]\n"})
+    runs(repo, 3, cuda=WORSE)
+    night(world, repo)
+    requests = world.requests_during(lambda: world.ask(repo.issues[0], "@bot unflaky alexnet"))
+    assert repo.pulls[0].read(FLAKY_PATH) == "rocm: [hf_T5]\n"
+    assert [r.path for r in requests if "/actions/workflows" in r.path] == []

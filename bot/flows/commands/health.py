@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bot.core.findings import Finding
-from bot.core.listing import plan_listing, plan_unlisting
+from bot.core.listing import Listing, plan_listing, plan_unlisting
 from bot.core.rewrite import FileEdit
 from bot.core.survey import Survey
 from bot.core.update import check_names, plan_update
 from bot.flows.commands import delivery
 from bot.flows.commands.order import Order
-from bot.flows.sweep import TrunkNow, look_over
+from bot.flows.sweep import TrunkNow, look_over, tip_of
 from bot.github import pulls
 from bot.report import flaky, replies, sweep, updates
 
@@ -23,10 +23,14 @@ def propose_change(order: Order) -> str:
         return replies.NAME_A_MODEL
     if opened := pulls.from_branch(repo, repo.name, delivery.own_branch(order), state="all"):
         return replies.opened(opened[0].url)
-    trunk, name = look_over(order.project), order.invocation.command.name
-    if name != "unflaky" and trunk.survey.no_results:
+    project, name = order.project, order.invocation.command.name
+    if name == "unflaky":
+        tip, files = tip_of(project)
+        return _propose_listing(order, tip.sha, plan_unlisting(project.config.flaky, files, order.request))
+    trunk = look_over(project)
+    if trunk.survey.no_results:
         return replies.NO_TRUNK_RESULTS
-    return _update(order, trunk) if name == "update-expected" else _change_list(order, trunk)
+    return _update(order, trunk) if name == "update-expected" else _list_as_flaky(order, trunk)
 
 
 def _update(order: Order, trunk: TrunkNow) -> str:
@@ -39,25 +43,27 @@ def _update(order: Order, trunk: TrunkNow) -> str:
     account = updates.account(update, judgement)
     if order.has("dry-run"):
         return replies.preview(account, updates.patch_block(update.files))
-    return _open(order, trunk, update.files, updates.commit_message(update), account)
+    return _open(order, trunk.tip, update.files, updates.commit_message(update), account)
 
 
-def _change_list(order: Order, trunk: TrunkNow) -> str:
-    settings, request = order.project.config.flaky, order.request
-    if order.invocation.command.name == "unflaky":
-        listing = plan_unlisting(settings, trunk.files, request)
-    else:
-        check_names(trunk.survey.latest, request.models, request.platform)
-        issue = order.invocation.options.get("issue")
-        listing = plan_listing(settings, trunk.files, _recent_findings(trunk.survey), request, issue)
-    if not listing.files:
-        return flaky.account(listing)
-    return _open(order, trunk, listing.files, flaky.commit_message(listing), flaky.account(listing))
+def _list_as_flaky(order: Order, trunk: TrunkNow) -> str:
+    request, issue = order.request, order.invocation.options.get("issue")
+    check_names(trunk.survey.latest, request.models, request.platform)
+    findings = _recent_findings(trunk.survey)
+    listing = plan_listing(order.project.config.flaky, trunk.files, findings, request, issue)
+    return _propose_listing(order, trunk.tip, listing)
 
 
-def _open(order: Order, trunk: TrunkNow, edits: Mapping[str, FileEdit], message: str, account: str) -> str:
+def _propose_listing(order: Order, tip: str, listing: Listing) -> str:
+    account = flaky.account(listing)
+    return (
+        _open(order, tip, listing.files, flaky.commit_message(listing), account) if listing.files else account
+    )
+
+
+def _open(order: Order, tip: str, edits: Mapping[str, FileEdit], message: str, account: str) -> str:
     body = sweep.asked_for(order.comment.author, order.comment.url, account)
-    return replies.opened(delivery.open_pull(order, trunk.tip, edits, message, body).url, account)
+    return replies.opened(delivery.open_pull(order, tip, edits, message, body).url, account)
 
 
 def _recent_findings(found: Survey) -> list[Finding]:
