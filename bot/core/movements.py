@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from statistics import median, mode
 
+from bot.core.baselines import Cell
 from bot.core.digests import digest_of
 from bot.core.findings import Finding
 from bot.core.history import AS_EXPECTED, Observation, Timeline
@@ -68,9 +69,8 @@ class Adrift:
 def movements(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
     for cell in sorted({(finding.key, finding.metric) for finding in timeline.findings() if finding.changed}):
         story = _without_edge_noise(_without_past_noise(timeline.story(cell)))
-        worse = _still_worse(timeline.story(cell, partial=True), agree)
         if not story:
-            yield from filter(None, [worse])
+            yield from filter(None, [_still_worse(timeline, cell, agree)])
             continue
         values = [seen.value for seen in story]
         flapping, last = trend_of(values, agree) is Trend.FLAPPING, story[-1].finding
@@ -83,7 +83,7 @@ def movements(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
             # A row that comes and goes may still have one value whenever it is there.
             step = _lasting(measured, agree)
         flaking = flapping or (last and last.flaky)
-        step = step or (_usual_gain(measured, agree) if flaking else worse)
+        step = step or (_usual_gain(measured, agree) if flaking else _still_worse(timeline, cell, agree))
         if step:
             yield _apart_from_status(step, timeline) if step.finding.status_failed else step
         elif flaking:
@@ -99,16 +99,14 @@ def _lasting(story: Sequence[Observation], agree: int) -> Step | None:
     return None if last.flaky and streak < CLEAN_RUNS else _step(story, streak, agree)
 
 
-def _still_worse(story: Sequence[Observation], agree: int) -> Step | None:
+def _still_worse(timeline: Timeline, cell: Cell, agree: int) -> Step | None:
     """A regression does not go away by getting worse, or because a twin job is down."""
+    story = timeline.story(cell, partial=True)
     fails = [seen.finding is not None and seen.finding.verdict is Verdict.FAIL for seen in story]
     last, streak = story[-1].finding if story else None, streak_of(fails)
     if not (last and fails[-1] and streak > agree and not last.flaky):
         return None
-    before = story[-streak - 1].run if streak < len(story) else None
-    return Step(
-        last, [seen.run for seen in story[-streak:][:agree]], before, story[-agree].run, is_settled=False
-    )
+    return replace(_since(story, streak, last, agree), is_settled=False)
 
 
 def _usual_gain(story: Sequence[Observation], agree: int) -> Step | None:
@@ -183,12 +181,14 @@ def _without_past_noise(story: list[Observation]) -> list[Observation]:
         finding = seen.finding
         is_measured = finding and finding.rule.tolerance and finding.verdict in _MEASURED
         if not (finding and is_measured):
-            kept, level = [*kept, *level, seen], []
+            kept += [*level, seen]
+            level = []
         elif finding.rule.agree([_actual(each) for each in (*level, seen)]):
             level.append(seen)
         else:
             usual = mode(each.value for each in level)
-            kept, level = [*kept, *(each for each in level if each.value == usual)], [seen]
+            kept += [each for each in level if each.value == usual]
+            level = [seen]
     return kept + level
 
 
@@ -220,8 +220,13 @@ def _step(story: Sequence[Observation], streak: int, agree: int) -> Step | None:
         if not all(rule.agree([typical, _actual(seen)]) for seen in newest):
             typical = level
         finding = _with_actual(finding, typical)
+    return _since(story, streak, finding, agree)
+
+
+def _since(story: Sequence[Observation], streak: int, finding: Finding, agree: int) -> Step:
+    """The step that began `streak` runs ago."""
     before = story[-streak - 1].run if streak < len(story) else None
-    return Step(finding, [seen.run for seen in story[-streak:][:agree]], before, newest[0].run)
+    return Step(finding, [seen.run for seen in story[-streak:][:agree]], before, story[-agree:][0].run)
 
 
 def _with_actual(finding: Finding, actual: str) -> Finding:

@@ -1,7 +1,7 @@
 """What trunk looked like where a pull request was built: its nearest runs, and their results."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -90,6 +90,14 @@ class TrunkPast:
     def is_stored(self, run: Run) -> bool:
         return history.is_current(self.project, self.stored.get(run.id), run)
 
+    def within_reach(self, runs: Iterable[Run]) -> Iterator[Run]:
+        """Those that are stored, and the first few others of each workflow."""
+        fetched: Counter[str] = Counter()
+        for run in runs:
+            fetched[run.workflow] += not self.is_stored(run)
+            if self.is_stored(run) or fetched[run.workflow] <= MAX_FETCHED_RUNS:
+                yield run
+
     def baselines(self, run: Run) -> frozenset[str]:
         """What the run feeds. Its jobs' names tell, so this downloads nothing."""
         if self.is_stored(run):
@@ -146,13 +154,12 @@ def trunk_view(pasts: Sequence[tuple[Standing, TrunkPast]], judgement: Judgement
 
 def _own_runs(past: TrunkPast, run: Run) -> Iterator[Run]:
     """One that went well without a benchmark, as for a change to the docs, tells nothing."""
-    fetched = 0
-    for other in past.nearest([run.workflow_id]):
-        if other.workflow == run.workflow and other.conclusion != "cancelled":
-            fetched += not past.is_stored(other)
-            is_in_reach = past.is_stored(other) or fetched <= MAX_FETCHED_RUNS
-            if is_in_reach and (past.baselines(other) or other.conclusion in BROKEN):
-                yield other
+    same = (
+        r
+        for r in past.nearest([run.workflow_id])
+        if r.workflow == run.workflow and r.conclusion != "cancelled"
+    )
+    return (other for other in past.within_reach(same) if past.baselines(other) or other.conclusion in BROKEN)
 
 
 def _coverage(past: TrunkPast, standing: Standing) -> frozenset[str] | None:
@@ -183,13 +190,7 @@ def _search(
     past: TrunkPast, workflows: Collection[int], paths: Collection[str], only: str = ""
 ) -> dict[str, Evidence]:
     found: dict[str, Evidence] = {}
-    fetched: Counter[str] = Counter()
-    for run in past.nearest(workflows):
-        fetched[run.workflow] += not past.is_stored(run)
-        if (only and run.workflow != only) or (
-            fetched[run.workflow] > MAX_FETCHED_RUNS and not past.is_stored(run)
-        ):
-            continue
+    for run in past.within_reach(r for r in past.nearest(workflows) if only in ("", r.workflow)):
         wanted = past.baselines(run) & (set(paths) - found.keys())
         for path, results in past.results(run, wanted).items() if wanted else ():
             if not any(result.actual.cause for result in results):
