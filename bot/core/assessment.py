@@ -10,7 +10,7 @@ from bot.core.edits import Edit, config_edits, edits_between
 from bot.core.errors import BadInput
 from bot.core.judgement import Checkout, Judgement, culprit
 from bot.core.results import Cause, Gap, Why
-from bot.core.runs import Job
+from bot.core.runs import Job, Run
 from bot.core.standings import Standing
 from bot.core.twins import Twins, find_twins
 
@@ -20,6 +20,8 @@ class Assessment:
     head: str
     judgement: Judgement
     standings: Sequence[Standing] = ()
+    # The watched ones, by commit: the head, then those whose results it inherits.
+    runs: Mapping[str, Sequence[Run]] = field(default_factory=dict)
     files: Files = field(default_factory=dict)
     trunk: TrunkView = field(default_factory=TrunkView)
     merged_with: str = ""  # The base's commit, where its baselines differ from the branch's and CI saw them.

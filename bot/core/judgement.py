@@ -23,6 +23,10 @@ class Checkout:
     fork_point: Files = field(default_factory=dict)
     merged_into: Mapping[int, Files] = field(default_factory=dict)  # By run, where CI tested a merge.
 
+    @property
+    def newest_base(self) -> Files:
+        return self.merged_into[max(self.merged_into)] if self.merged_into else {}
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -93,7 +97,7 @@ def _flaky_lists(config: Config, checkout: Checkout) -> tuple[FlakyList, list[Ba
     if not checkout.merged_into:
         return head, errors
     before = set(load_flaky(config.flaky, checkout.fork_point)[0].entries)
-    base = load_flaky(config.flaky, checkout.merged_into[max(checkout.merged_into)])[0].entries
+    base = load_flaky(config.flaky, checkout.newest_base)[0].entries
     unlisted = before.difference(base)
     kept = [entry for entry in head.entries if entry not in unlisted]
     return FlakyList([*kept, *(entry for entry in base if entry not in before)]), errors

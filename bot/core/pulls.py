@@ -1,6 +1,6 @@
 """Pull requests, commits and comments as values, and which runs speak for a pull request."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
@@ -71,10 +71,12 @@ def has_moved_from(head: str, commits: Sequence[Commit], bot: str) -> bool:
     return len(since) == len(commits) or any(commit.author != bot for commit in since)
 
 
-def has_moved_since(time: datetime, commits: Sequence[Commit], runs: Sequence[Run], bot: str) -> bool:
+def has_moved_since(
+    time: datetime, commits: Sequence[Commit], runs: Mapping[str, Sequence[Run]], bot: str
+) -> bool:
     """For when the head at that time is not known. A commit's date can lie, but a run's cannot."""
     for commit in (commit for commit in commits if commit.author != bot):
-        own = [run for run in runs if run.sha == commit.sha and not run.never_ran]
+        own = [run for run in runs[commit.sha] if not run.never_ran]
         if earlier := {run.workflow for run in own if run.created_at <= time}:
             # Pushing an old commit again repeats its runs.
             return any(run.created_at > time and run.workflow in earlier for run in own)

@@ -22,9 +22,9 @@ def assess(
 ) -> Assessment:
     """`asked_at` leaves out later runs. `files` stands in for the head's own, as a local checkout does."""
     config = project.config
-    lineage, standings = standings_of(project, pull, asked_at)
+    lineage, standings, listed = standings_of(project, pull, asked_at)
     if not standings and not lineage.edits_tracked_files:
-        return Assessment(pull.head, Judgement())
+        return Assessment(pull.head, Judgement(), runs=listed)
     reading = project.meanwhile(lambda: snapshot(project, pull.head))
     placing = project.meanwhile(lambda: [(s, past_under(project, lineage, s)) for s in standings])
     results = collect(project, standings)
@@ -46,9 +46,10 @@ def assess(
         head=pull.head,
         judgement=judgement,
         standings=standings,
+        runs=listed,
         files=head,
         merged_with=bases[max(checkout.merged_into)] if checkout.merged_into else "",
-        base_files=checkout.merged_into.get(max(checkout.merged_into, default=0), {}),
+        base_files=checkout.newest_base,
         stacked=lineage.stacked,
         edits_workflows=lineage.edits_workflows,
     )

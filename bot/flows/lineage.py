@@ -66,12 +66,18 @@ def _builds_on_a_pull(project: Project, pull: Pull) -> bool:
     return base != project.default_branch and project.remember(("stacked", base, pull.head), ask)
 
 
-def standings_of(project: Project, pull: Pull, before: datetime | None) -> tuple[Lineage, list[Standing]]:
-    """One for each watched workflow. With `before`, runs that were created later are left out."""
+def standings_of(
+    project: Project, pull: Pull, before: datetime | None
+) -> tuple[Lineage, list[Standing], dict[str, list[Run]]]:
+    """One for each watched workflow, without the runs created after `before`; and every run, by commit."""
+    listed: dict[str, list[Run]] = {}
 
     def tests_of(sha: str) -> list[tuple[Run, list[Job]]]:
-        listed = (r for r in runs.of_commit(project.repo, sha) if before is None or r.created_at <= before)
-        return [(run, jobs_of(project, run)) for run in runs_for(project.config, pull, listed)]
+        listed[sha] = [
+            run for run in runs.of_commit(project.repo, sha) if project.config.watches(run.workflow)
+        ]
+        seen = (run for run in listed[sha] if before is None or run.created_at <= before)
+        return [(run, jobs_of(project, run)) for run in runs_for(project.config, pull, seen)]
 
     of_head = project.meanwhile(lambda: tests_of(pull.head))
     lineage = lineage_of(project, pull)
@@ -79,7 +85,8 @@ def standings_of(project: Project, pull: Pull, before: datetime | None) -> tuple
     for tests in (of_head.result(), *(tests_of(commit.sha) for commit in lineage.commits[1:])):
         for run, jobs in tests:
             by_workflow[run.workflow].append((run, jobs))
-    return lineage, [standing(project.config, tests, pull.head) for _, tests in sorted(by_workflow.items())]
+    standings = [standing(project.config, tests, pull.head) for _, tests in sorted(by_workflow.items())]
+    return lineage, standings, listed
 
 
 def built_on(project: Project, lineage: Lineage, run: Run) -> str:

@@ -9,7 +9,6 @@ from bot.flows.assess import assess
 from bot.flows.collect import jobs_of
 from bot.flows.commands.order import Order
 from bot.flows.context import Project
-from bot.flows.lineage import lineage_of
 from bot.github import pulls, runs
 from bot.github.errors import Refused
 from bot.github.login import JOB_USER
@@ -18,10 +17,13 @@ from bot.report import replies
 
 def rerun(order: Order, pull: Pull) -> str:
     project, asked_at = order.project, order.comment.created_at
-    wanted = jobs_to_repeat(assess(project, pull).judgement)
+    assessment = assess(project, pull)
+    wanted = jobs_to_repeat(assessment.judgement)
+    # Also the earlier commits' runs, which a repeat on the head hides while they are going.
+    behind = (run for listed in assessment.runs.values() for run in runs_for(project.config, pull, listed))
     started: list[Job] = []
     refused: list[tuple[Job, str]] = []
-    for run in dict.fromkeys([*wanted, *_runs_behind(project, pull)]):
+    for run in dict.fromkeys([*wanted, *behind]):
         jobs, reason = wanted.get(run, []), replies.RUN_IS_GOING
         # An earlier try at this command may have started it, and lost the answer.
         if restarted_since(run, asked_at):
@@ -37,22 +39,13 @@ def rerun(order: Order, pull: Pull) -> str:
     return replies.reran(started, refused) or replies.NOTHING_TO_RERUN
 
 
-def _runs_behind(project: Project, pull: Pull) -> list[Run]:
-    """Also the earlier commits' runs, which a repeat on the head hides while they are going."""
-    commits = lineage_of(project, pull).commits
-    return [
-        run for c in commits for run in runs_for(project.config, pull, runs.of_commit(project.repo, c.sha))
-    ]
-
-
 def _start(project: Project, run: Run, jobs: Sequence[Job]) -> Sequence[Job]:
     """One request: GitHub refuses a second while the first one's jobs run."""
     if together := failed_among(jobs, jobs_of(project, run)):
         runs.rerun_failed_jobs(project.repo, run)
         return together
-    job = min(
-        jobs, key=lambda job: job.attempt
-    )  # So that one which keeps failing lets the others have a turn.
+    # So that one which keeps failing lets the others have a turn.
+    job = min(jobs, key=lambda job: job.attempt)
     runs.rerun_job(project.repo, job)
     return [job]
 
@@ -64,12 +57,13 @@ def run(order: Order, pull: Pull) -> str:
         return replies.unknown_workflow(name, list(order.project.config.run))
     # What a job's own token does starts no workflow, apart from a dispatch.
     is_a_job = order.project.user == JOB_USER
-    if starter.label and is_a_job and starter.label not in pull.labels:
-        return replies.cannot_label(name, starter.label)
-    if starter.label:
-        if starter.label not in pull.labels:
-            pulls.add_label(repo, pull, starter.label)
-        return replies.labelled(name, starter.label, already=starter.label in pull.labels)
+    if label := starter.label:
+        if label in pull.labels:
+            return replies.labelled(name, label, already=True)
+        if is_a_job:
+            return replies.cannot_label(name, label)
+        pulls.add_label(repo, pull, label)
+        return replies.labelled(name, label, already=False)
     if pull.head_repo != repo.name:
         return replies.cannot_dispatch(name)
     # An earlier try may have dispatched it, and lost the answer.

@@ -1,15 +1,16 @@
 """`update-expected` on a pull request."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.core.pulls import Commit, Pull, has_moved_from, has_moved_since
+from bot.core.runs import Run
 from bot.core.update import check_names, plan_update
 from bot.flows.assess import assess
 from bot.flows.commands import delivery
 from bot.flows.commands.order import Order, Waiting
 from bot.flows.lineage import lineage_of
 from bot.flows.snapshots import snapshot
-from bot.github import runs
 from bot.report import replies, updates
 
 
@@ -18,9 +19,9 @@ def update_expected(order: Order, pull: Pull) -> str:
     if done := delivery.earlier_commit(order, pull):
         delivery.update_report(order, pull)
         return _retold(order, pull, done)
-    if _was_pushed_to(order, pull):
-        return replies.branch_moved(pull.head)
     assessment = assess(project, pull, request.asked_at)
+    if _was_pushed_to(order, pull, assessment.runs):
+        return replies.branch_moved(pull.head)
     judgement = assessment.judgement
     if not (assessment.running or assessment.has_results):
         return replies.not_tested(pull.head)
@@ -40,14 +41,12 @@ def update_expected(order: Order, pull: Pull) -> str:
     return updates.as_patch(update, judgement, outcome.obstacle, outcome.refusal, command)
 
 
-def _was_pushed_to(order: Order, pull: Pull) -> bool:
+def _was_pushed_to(order: Order, pull: Pull, runs: Mapping[str, Sequence[Run]]) -> bool:
     project = order.project
     commits = lineage_of(project, pull).commits
     if order.waited_at:
         return has_moved_from(order.waited_at, commits, project.user)
-    tests = [run for c in commits for run in runs.of_commit(project.repo, c.sha)]
-    watched = [run for run in tests if project.config.watches(run.workflow)]
-    return has_moved_since(order.comment.created_at, commits, watched, project.user)
+    return has_moved_since(order.comment.created_at, commits, runs, project.user)
 
 
 def _retold(order: Order, pull: Pull, done: Commit) -> str:
