@@ -150,7 +150,9 @@ def _pull_request(stage: Stage) -> Repo:
     stage.settle()
     stage.show("baseline-bot replies", pull.comments[-1].body)
     stage.show_commit(repo, pull.head_sha)
-    stage.narrate("The check turns green, with no second GPU round.")
+    stage.narrate(
+        "The check turns green with no second GPU round, and tells reviewers of the accepted failure."
+    )
     stage.show_check(pull)
     pull.merge()
     return repo
@@ -182,4 +184,6 @@ def play() -> None:
     )
     with staged(console) as stage:
         _night(stage, _pull_request(stage))
-    console.print("\nNext, in your own checkout: [bold]baseline-bot init[/]")
+    console.print(
+        "\nNext: install it as the README says, and run [bold]baseline-bot init[/] in your own checkout."
+    )
