@@ -9,9 +9,9 @@ import atheris
 
 with atheris.instrument_imports(include=["bot", "markdown_it"]):
     from bot.core.commands import MAX_COMMANDS_PER_COMMENT, Invocation, parse_commands
-    from bot.core.editor import edit_table
     from bot.core.errors import BadInput
-    from bot.core.tables import DELIMITERS, Layout, cell_spans, read_table
+    from bot.core.tables.editor import edit_table
+    from bot.core.tables.reader import DELIMITERS, Layout, cell_spans, read_table
 
 # The fuzzer cannot see into regexes or pandas, so bytes above 127 stand for the words that matter.
 CSV_WORDS = [

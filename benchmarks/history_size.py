@@ -10,10 +10,10 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.targets import Targets
-from bot.core.results import Actual
-from bot.core.runs import Run
-from bot.core.survey import WINDOW
-from bot.core.tables import Row
+from bot.core.ci.results import Actual
+from bot.core.ci.runs import Run
+from bot.core.sweep.health import WINDOW
+from bot.core.tables.reader import Row
 from bot.store.history import Source
 from bot.store.store import Store
 

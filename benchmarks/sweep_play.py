@@ -6,20 +6,20 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from benchmarks.sweep_world import COLUMNS, Cell, Pull, Rows, Values, World
-from bot.core.baselines import Files
-from bot.core.blame import Evidence, TrunkView, blame
-from bot.core.config import Config, parse_config
-from bot.core.feeds import Feed, feeds_of
-from bot.core.findings import Finding
-from bot.core.history import TrunkRun
-from bot.core.judgement import Checkout, Judgement, judge_all
-from bot.core.proposal import propose
-from bot.core.results import Actual, Cause, Result, Why
-from bot.core.rewrite import Change, FileEdit, rewrite
-from bot.core.rules import WRITABLE
-from bot.core.runs import Job, Run
-from bot.core.survey import WINDOW, survey, without_outdated
-from bot.core.tables import Row
+from bot.core.ci.results import Actual, Cause, Result, Why
+from bot.core.ci.runs import Job, Run
+from bot.core.config.feeds import Feed, feeds_of
+from bot.core.config.project import Config, parse_config
+from bot.core.review.on_trunk import Evidence, TrunkView, blame
+from bot.core.sweep.health import WINDOW, survey, without_outdated
+from bot.core.sweep.history import TrunkRun
+from bot.core.sweep.proposal import propose
+from bot.core.tables.reader import Row
+from bot.core.update.rewrite import Change, FileEdit, rewrite
+from bot.core.verdicts.baselines import Files
+from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
+from bot.core.verdicts.rules import WRITABLE
 
 CONFIG_TEXT = rb"""
 version: 1

@@ -26,7 +26,7 @@ from benchmarks.sweep_play import (
     values_in,
 )
 from benchmarks.sweep_world import DAYS, Cell, Move, World, make_world
-from bot.core.history import TrunkRun
+from bot.core.sweep.history import TrunkRun
 
 # Tune only on seeds below 2000, so that these stay a fair test.
 REPORTED_SEEDS = (2000, 2011)

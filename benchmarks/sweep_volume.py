@@ -9,14 +9,14 @@ from functools import cache
 from random import Random
 from time import process_time
 
-from bot.core.config import parse_config
-from bot.core.feeds import feeds_of
-from bot.core.history import TrunkRun
-from bot.core.proposal import propose
-from bot.core.results import Actual, Cause, Result, Why
-from bot.core.runs import Job, Run
-from bot.core.survey import WINDOW, survey
-from bot.core.tables import Row
+from bot.core.ci.results import Actual, Cause, Result, Why
+from bot.core.ci.runs import Job, Run
+from bot.core.config.feeds import feeds_of
+from bot.core.config.project import parse_config
+from bot.core.sweep.health import WINDOW, survey
+from bot.core.sweep.history import TrunkRun
+from bot.core.sweep.proposal import propose
+from bot.core.tables.reader import Row
 
 BASELINES, MODELS, SHARDS = 140, 50, 2
 USUAL = {"accuracy": "pass", "graph_breaks": "7", "calls_captured": "500", "fallbacks_to_eager": "0"}

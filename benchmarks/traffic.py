@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.targets import Targets, data_folder
 from bot.entry import logs
 from bot.entry.settings import Settings
-from bot.flows import chores
+from bot.flows.queue import chores
 from bot.sandbox import Hub
 from tests.support.pytorch_ci import TorchCI
 from tests.support.world import World, replies

@@ -1,3 +1,3 @@
-from bot.entry.cli import main
+from bot.entry.cli.main import main
 
 main()

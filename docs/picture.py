@@ -11,7 +11,7 @@ import cmarkgfm
 from cmarkgfm.cmark import Options
 from rich.console import Console
 
-from bot.entry.demo import open_story, staged
+from bot.entry.cli.demo import open_story, staged
 
 PAGE = """<!doctype html><meta charset="utf-8"><style>
 body {{ margin: 12px; font: 14px/1.5 Inter, sans-serif, "Noto Color Emoji"; color: #1f2328; }}

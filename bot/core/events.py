@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from bot.core.runs import Run
+from bot.core.ci.runs import Run
 
 
 class Address(BaseModel, frozen=True):

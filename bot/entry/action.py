@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from bot.core.config import CONFIG_PATH, Config
+from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.events import Address, Chore, Event, Look, RunMoved, SweepDue
 from bot.entry import logs
 from bot.entry.assembly import passing_bot
@@ -13,7 +13,7 @@ from bot.entry.errors import Problem
 from bot.entry.settings import read_settings
 from bot.flows.configs import setup_of
 from bot.flows.context import Bot, Listener
-from bot.flows.intake import accept, drain
+from bot.flows.queue.intake import accept, drain
 from bot.github import pulls
 from bot.github.errors import GitHubError, Refused
 from bot.github.repo import address_of

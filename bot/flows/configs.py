@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from bot.core.config import CONFIG_PATH, Config, parse_config
-from bot.core.documents import MAX_DOCUMENT_BYTES
+from bot.core.config.documents import MAX_DOCUMENT_BYTES
+from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.errors import BadInput
 from bot.core.events import RunMoved
 from bot.flows.context import Context

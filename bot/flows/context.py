@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 from cachetools import TTLCache
 
-from bot.core.config import Config
+from bot.core.config.feeds import Feed, feeds_of
+from bot.core.config.project import Config
 from bot.core.digests import digest_of
 from bot.core.errors import BadInput
 from bot.core.events import Address
-from bot.core.feeds import Feed, feeds_of
-from bot.core.rewrite import FileEdit
+from bot.core.update.rewrite import FileEdit
 from bot.github.downloads import PARALLEL_DOWNLOADS, Storage
 from bot.github.files import Blobs
 from bot.github.login import Login

@@ -2,9 +2,9 @@
 
 from itertools import takewhile
 
-from bot.core.baselines import Files
-from bot.core.config import CONFIG_PATH, Config
-from bot.core.templates import fields_of
+from bot.core.config.project import CONFIG_PATH, Config
+from bot.core.config.templates import fields_of
+from bot.core.verdicts.baselines import Files
 from bot.flows.context import Project
 from bot.github.files import Folder, listing
 

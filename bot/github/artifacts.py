@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.core.runs import Job, Run
+from bot.core.ci.runs import Job, Run
 from bot.github.downloads import Link, Storage
 from bot.github.errors import Refused
 from bot.github.repo import Repo

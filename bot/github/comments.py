@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from bot.core.pulls import Comment
+from bot.core.ci.pulls import Comment
 from bot.github.repo import Repo, timestamp
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from bot.core.pulls import Commit, Comparison, Pull
+from bot.core.ci.pulls import Commit, Comparison, Pull
 from bot.github.errors import BranchMoved
 from bot.github.repo import Repo, timestamp
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from bot.core.pulls import Pull
+from bot.core.ci.pulls import Pull
 from bot.github.errors import Refused
 from bot.github.repo import Repo
 

@@ -10,7 +10,7 @@ from typing import Any
 from cachetools import TTLCache, cached
 from pydantic import AliasPath, BaseModel, Field
 
-from bot.core.runs import Job, Run
+from bot.core.ci.runs import Job, Run
 from bot.github.errors import Unavailable
 from bot.github.repo import Repo, timestamp
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from bot.core.config import CONFIG_PATH
+from bot.core.config.project import CONFIG_PATH
 from bot.core.events import Address, Chore, Commented, ConfigChanged, Event, Look, RunMoved
 from bot.github.runs import parse_run
 

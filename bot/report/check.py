@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from bot.core.assessment import Assessment
 from bot.core.errors import BadInput
+from bot.core.review.review import Assessment
 from bot.report import markdown as md
 from bot.report.comment import headline, loosens, render_report
 from bot.report.rows import error_line

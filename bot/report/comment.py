@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from bot.core.assessment import Assessment
-from bot.core.edits import Edit, Kind
-from bot.core.findings import Trunk
-from bot.core.judgement import Judgement
-from bot.core.results import Why
-from bot.core.rules import WRITABLE, Verdict
-from bot.core.tables import model_name
-from bot.core.twins import Twins
+from bot.core.ci.results import Why
+from bot.core.review.loosenings import Edit, Kind
+from bot.core.review.review import Assessment
+from bot.core.review.siblings import Twins
+from bot.core.tables.reader import model_name
+from bot.core.verdicts.findings import Trunk
+from bot.core.verdicts.judge_commit import Judgement
+from bot.core.verdicts.rules import WRITABLE, Verdict
 from bot.report import markdown as md
 from bot.report.gaps import by_job, gap_lines
 from bot.report.rows import Line, error_line, findings_table, lines_of, metric, place, value

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from bot.core.config import CONFIG_PATH
-from bot.core.inference import UNKNOWN, Draft, Entry, Sample
-from bot.core.sheets import USUAL_TOLERANCE, Guess
+from bot.core.config.project import CONFIG_PATH
+from bot.core.setup.inference import UNKNOWN, Draft, Entry, Sample
+from bot.core.setup.sheets import USUAL_TOLERANCE, Guess
 from bot.report.markdown import count, one_line
 
 SCHEMA_FILE = "baseline-bot.schema.json"

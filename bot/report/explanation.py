@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bot.core.findings import Finding, Trunk, worst_first
-from bot.core.history import Observation
-from bot.core.numbers import parse_number, plain, truncated
-from bot.core.rules import Rule, Verdict
-from bot.core.runs import Run
+from bot.core.ci.runs import Run
+from bot.core.sweep.history import Observation
+from bot.core.tables.numbers import parse_number, plain, truncated
+from bot.core.verdicts.findings import Finding, Trunk, worst_first
+from bot.core.verdicts.rules import Rule, Verdict
 from bot.report import markdown as md
 from bot.report.rows import actual, expected, metric, place, value, where
 

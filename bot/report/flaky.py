@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from bot.core.flaky import EVERY_PLATFORM, FlakyEntry
-from bot.core.listing import Listing, ScriptEdit
+from bot.core.flaky.lists import EVERY_PLATFORM, FlakyEntry
 from bot.core.spelling import nearest
+from bot.core.update.flaky_lists import Listing, ScriptEdit
 from bot.report import markdown as md
 from bot.report.updates import inert, patch_block
 

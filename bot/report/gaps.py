@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bot.core.results import Cause, Gap, Why
+from bot.core.ci.results import Cause, Gap, Why
 from bot.report.markdown import code, codes, count, link, one_line
 from bot.report.rows import stem
 

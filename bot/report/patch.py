@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import Match, SequenceMatcher
 
-from bot.core.rewrite import FileEdit
+from bot.core.update.rewrite import FileEdit
 
 # Enough to reach the next row of a file that has three blank lines between rows.
 CONTEXT_LINES = 4

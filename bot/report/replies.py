@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from bot.core.ci.runs import Job
 from bot.core.commands import COMMANDS, MAX_COMMANDS_PER_COMMENT, Command, Mistake
 from bot.core.errors import BadInput
-from bot.core.runs import Job
 from bot.core.spelling import nearest
-from bot.core.update import UnknownName
+from bot.core.update.plan import UnknownName
 from bot.report import markdown as md
 from bot.report.rows import error_line
 

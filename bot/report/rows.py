@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.core.errors import BadInput
-from bot.core.findings import Finding, Reading, Trunk, worst_first
-from bot.core.numbers import parse_number
-from bot.core.rules import Verdict
+from bot.core.tables.numbers import parse_number
+from bot.core.verdicts.findings import Finding, Reading, Trunk, worst_first
+from bot.core.verdicts.rules import Verdict
 from bot.report.markdown import code, link, table
 
 _LABELS = {

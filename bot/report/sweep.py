@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from bot.core.findings import Finding
-from bot.core.movements import Adrift, Flap, Step
-from bot.core.proposal import Proposal
-from bot.core.rewrite import Change
-from bot.core.rules import Verdict
-from bot.core.runs import Run
-from bot.core.survey import Cleared, Survey
-from bot.core.trend import CLEAN_RUNS
+from bot.core.ci.runs import Run
+from bot.core.sweep.classify import Adrift, Flap, Step
+from bot.core.sweep.health import Cleared, Survey
+from bot.core.sweep.proposal import Proposal
+from bot.core.sweep.trend import CLEAN_RUNS
+from bot.core.update.rewrite import Change
+from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.rules import Verdict
 from bot.report import markdown as md
 from bot.report.explanation import LEGEND, commit_range, strip
 from bot.report.patch import render_patch

@@ -4,12 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from bot.core.findings import Finding
-from bot.core.judgement import Judgement
-from bot.core.results import Gap
-from bot.core.rules import WRITABLE, Verdict
-from bot.core.tables import Key, model_name
-from bot.core.update import UnknownName, Update
+from bot.core.ci.results import Gap
+from bot.core.tables.reader import Key, model_name
+from bot.core.update.plan import UnknownName, Update
+from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.judge_commit import Judgement
+from bot.core.verdicts.rules import WRITABLE, Verdict
 from bot.report.markdown import count, one_line
 from bot.report.rows import lost_value
 from bot.report.updates import left_out_lines, summary

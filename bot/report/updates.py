@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 
-from bot.core.judgement import Judgement
-from bot.core.results import Why
-from bot.core.rewrite import Change, FileEdit
-from bot.core.tables import model_name
-from bot.core.update import Reason, Request, Update
+from bot.core.ci.results import Why
+from bot.core.tables.reader import model_name
+from bot.core.update.plan import Reason, Request, Update
+from bot.core.update.rewrite import Change, FileEdit
+from bot.core.verdicts.judge_commit import Judgement
 from bot.report import markdown as md
 from bot.report.gaps import by_job
 from bot.report.patch import render_patch

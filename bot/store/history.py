@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 from sqlalchemy import Select, delete, select
 
-from bot.core.results import Actual
-from bot.core.runs import Run
+from bot.core.ci.results import Actual
+from bot.core.ci.runs import Run
 from bot.store.database import Database
 from bot.store.packing import pack, unpack
 from bot.store.schema import trunk_actuals, trunk_runs

@@ -4,8 +4,8 @@ import json
 import zlib
 from dataclasses import asdict
 
-from bot.core.results import Actual, Cause, Why
-from bot.core.tables import Row
+from bot.core.ci.results import Actual, Cause, Why
+from bot.core.tables.reader import Row
 
 
 def pack(actual: Actual) -> bytes:

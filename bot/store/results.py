@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
-from bot.core.results import Actual
+from bot.core.ci.results import Actual
 from bot.store.database import Database
 from bot.store.packing import pack, unpack
 from bot.store.schema import job_results

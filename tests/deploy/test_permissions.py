@@ -7,7 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from bot.core.events import Address, SweepDue
-from bot.flows.sweep import BRANCH
+from bot.flows.trunk.sweep import BRANCH
 from bot.github import manifest, webhooks
 from bot.github.login import TokenLogin
 from bot.github.transport import Transport

@@ -11,8 +11,8 @@ import pytest
 import requests
 
 from bot.entry.assembly import login_for
+from bot.entry.cli.register import register
 from bot.entry.errors import Problem
-from bot.entry.register import register
 from bot.entry.settings import read_settings
 from bot.github.manifest import manifest
 from bot.github.transport import Transport

@@ -6,9 +6,9 @@ from statistics import median
 
 import pytest
 
-from bot.core.editor import edit_table
-from bot.core.runs import Job
-from bot.core.tables import Layout, read_table
+from bot.core.ci.runs import Job
+from bot.core.tables.editor import edit_table
+from bot.core.tables.reader import Layout, read_table
 from tests.support import synthesis as torch
 from tests.support.schemas import data_dir
 from tests.support.values import CUDA, changes, judged, layout, parsed, planned, results_of, run, table, texts

@@ -2,11 +2,11 @@
 
 import pytest
 
-from bot.core.feeds import feeds_of
-from bot.core.judgement import Checkout, judge_all, mark_not_reached
-from bot.core.results import Why, run_values
-from bot.core.runs import Job
-from bot.core.templates import fill, match_end
+from bot.core.ci.results import Why, run_values
+from bot.core.ci.runs import Job
+from bot.core.config.feeds import feeds_of
+from bot.core.config.templates import fill, match_end
+from bot.core.verdicts.judge_commit import Checkout, judge_all, mark_not_reached
 from tests.support import synthesis as torch
 from tests.support.schemas import data_dir
 from tests.support.values import changes, parsed, planned, results_of, run, texts

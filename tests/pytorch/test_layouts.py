@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.core.runs import Job
+from bot.core.ci.runs import Job
 from tests.support import synthesis as torch
 from tests.support.schemas import data_dir
 from tests.support.values import changes, judged, layout, parsed, planned, reasons, results_of, run, texts

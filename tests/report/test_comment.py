@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core.assessment import with_edits
-from bot.core.blame import Evidence, TrunkView, blame
-from bot.core.results import Cause, Gap, Why
-from bot.core.standings import Standing
+from bot.core.ci.evidence import Standing
+from bot.core.ci.results import Cause, Gap, Why
+from bot.core.review.on_trunk import Evidence, TrunkView, blame
+from bot.core.review.review import with_edits
 from bot.report.check import check_for, check_without_results
 from bot.report.comment import MARKER, is_clean, outdated, render_report
 from bot.report.gaps import gap_lines

@@ -4,10 +4,10 @@ from decimal import Decimal
 
 import pytest
 
-from bot.core.findings import Trunk
-from bot.core.flaky import FlakyList
-from bot.core.history import replay
-from bot.core.rules import Rule, Verdict
+from bot.core.flaky.lists import FlakyList
+from bot.core.sweep.history import replay
+from bot.core.verdicts.findings import Trunk
+from bot.core.verdicts.rules import Rule, Verdict
 from bot.report.explanation import MAX_CHARTS, RECENT_RUNS, commit_range, explanation, strip
 from bot.report.markdown import MAX_BYTES, size
 from tests.support.trunk import (

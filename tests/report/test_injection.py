@@ -10,11 +10,11 @@ from cmarkgfm.cmark import Options
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from bot.core.ci.results import Cause, Gap, Why
 from bot.core.commands import parse_commands
-from bot.core.edits import Edit, Kind
 from bot.core.errors import BadInput
-from bot.core.results import Cause, Gap, Why
-from bot.core.twins import Twins
+from bot.core.review.loosenings import Edit, Kind
+from bot.core.review.siblings import Twins
 from bot.report.comment import render_report
 from bot.report.updates import Obstacle, as_patch
 from tests.support.values import CUDA, HEADER, assessed, job, judged, planned, result

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from bot.core.rewrite import FileEdit
+from bot.core.update.rewrite import FileEdit
 from bot.report.patch import render_patch
 from bot.report.updates import patch_block
 

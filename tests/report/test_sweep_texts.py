@@ -3,7 +3,7 @@ import re
 import pytest
 
 from bot.core.errors import BadInput
-from bot.core.trend import CLEAN_RUNS
+from bot.core.sweep.trend import CLEAN_RUNS
 from bot.report import sweep as texts
 from bot.report.markdown import MAX_BYTES, size
 from tests.support.trunk import (

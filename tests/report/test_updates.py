@@ -2,8 +2,8 @@
 
 import shlex
 
-from bot.core.results import Cause, Why
-from bot.core.update import Reason, Request
+from bot.core.ci.results import Cause, Why
+from bot.core.update.plan import Reason, Request
 from bot.report.updates import (
     REASONS,
     Obstacle,

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import func, select
 
-from bot.flows import chores
+from bot.flows.queue import chores
 from bot.store.schema import metadata
 from bot.store.store import Store
 from tests.support.server import reserve_port, until

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.entry.cli import main
+from bot.entry.cli.main import main
 from bot.sandbox import Hub, Repo
 from tests.support.schemas import DATA_VARIABLE
 

@@ -9,13 +9,13 @@ from html import unescape
 import cmarkgfm
 from cmarkgfm.cmark import Options
 
-from bot.core.config import Config, parse_config
-from bot.core.feeds import feeds_of
-from bot.core.history import TrunkRun
-from bot.core.proposal import Proposal, propose
-from bot.core.results import Actual, Cause, Result, Why, read_actual
-from bot.core.runs import Job, Run
-from bot.core.survey import Survey, survey
+from bot.core.ci.results import Actual, Cause, Result, Why, read_actual
+from bot.core.ci.runs import Job, Run
+from bot.core.config.feeds import feeds_of
+from bot.core.config.project import Config, parse_config
+from bot.core.sweep.health import Survey, survey
+from bot.core.sweep.history import TrunkRun
+from bot.core.sweep.proposal import Proposal, propose
 
 REPO_URL = "https://github.com/acme/kernels"
 CUDA, ROCM = "expected/cuda/timm.csv", "expected/rocm/timm.csv"

@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
-from bot.core.assessment import Assessment
-from bot.core.config import Config, parse_config
-from bot.core.feeds import feeds_of
-from bot.core.judgement import Checkout, Judgement, judge_all
-from bot.core.results import Actual, Cause, Result, Why, read_actual, run_values
-from bot.core.runs import Job, Run
-from bot.core.update import Request, Update, plan_update
+from bot.core.ci.results import Actual, Cause, Result, Why, read_actual, run_values
+from bot.core.ci.runs import Job, Run
+from bot.core.config.feeds import feeds_of
+from bot.core.config.project import Config, parse_config
+from bot.core.review.review import Assessment
+from bot.core.update.plan import Request, Update, plan_update
+from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
 from bot.presets import PRESETS
 
 Texts = Mapping[str, str | bytes]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bot.flows.context import Bot
-from bot.flows.intake import accept, drain
+from bot.flows.queue.intake import accept, drain
 from bot.github.downloads import Storage
 from bot.github.login import AppLogin
 from bot.github.transport import Transport

@@ -6,19 +6,19 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 
+from bot.core.ci.pulls import Comment, Pull
 from bot.core.commands import Mistake, parse_commands
 from bot.core.errors import BadInput
 from bot.core.events import Commented
-from bot.core.pulls import Comment, Pull
-from bot.core.update import UnknownName
+from bot.core.update.plan import UnknownName
 from bot.flows.commands import flaky, health, runs
+from bot.flows.commands.context import Order, Waiting
 from bot.flows.commands.explain import explain
-from bot.flows.commands.order import Order, Waiting
 from bot.flows.commands.update_expected import update_expected
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Memo
-from bot.flows.report import report_now
-from bot.flows.sweep import health_issue
+from bot.flows.review.report import report_now
+from bot.flows.trunk.sweep import health_issue
 from bot.github import comments, pulls
 from bot.github.errors import Refused
 from bot.report import replies, trouble

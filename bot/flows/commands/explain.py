@@ -1,15 +1,15 @@
 """`explain MODEL`, on a pull request or on the health issue."""
 
-from bot.core.flaky import load_flaky
-from bot.core.history import replay
-from bot.core.pulls import Pull
-from bot.core.tables import names_of
-from bot.core.update import UnknownName
-from bot.flows.assess import assess
-from bot.flows.commands.order import Order
-from bot.flows.history import recent_results
-from bot.flows.lineage import lineage_of
+from bot.core.ci.pulls import Pull
+from bot.core.flaky.lists import load_flaky
+from bot.core.sweep.history import replay
+from bot.core.tables.reader import names_of
+from bot.core.update.plan import UnknownName
+from bot.flows.commands.context import Order
+from bot.flows.review.ancestry import lineage_of
+from bot.flows.review.gather import assess
 from bot.flows.snapshots import snapshot
+from bot.flows.trunk.history import recent_results
 from bot.github import commits
 from bot.report.explanation import RECENT_RUNS, explanation
 

@@ -2,27 +2,27 @@
 
 from dataclasses import replace
 
-from bot.core.listing import Listing, plan_listing, plan_unlisting
-from bot.core.pulls import Pull
-from bot.core.update import check_names
-from bot.flows.assess import assess
-from bot.flows.commands import delivery
-from bot.flows.commands.order import Order
+from bot.core.ci.pulls import Pull
+from bot.core.update.flaky_lists import Listing, plan_listing, plan_unlisting
+from bot.core.update.plan import check_names
+from bot.flows.commands import committing
+from bot.flows.commands.context import Order
+from bot.flows.review.gather import assess
 from bot.flows.snapshots import snapshot
 from bot.report import flaky as words
 from bot.report import replies, updates
 
 
 def change_list(order: Order, pull: Pull) -> str:
-    if done := delivery.earlier_commit(order, pull):
-        delivery.update_report(order, pull)
+    if done := committing.earlier_commit(order, pull):
+        committing.update_report(order, pull)
         pull = replace(pull, head=done.parents[0])
     listing = _plan(order, pull)
     if listing is None:
         return replies.not_tested(pull.head)
     if done or not listing.files:
         return words.account(listing, replies.committed_in(done.sha) if done else None)
-    outcome = delivery.commit(order, pull, listing.files, words.commit_message(listing))
+    outcome = committing.commit(order, pull, listing.files, words.commit_message(listing))
     if isinstance(outcome, str):
         return words.account(listing, replies.committed_in(outcome))
     return words.account(listing, updates.obstacle_text(outcome.obstacle, outcome.refusal), with_patch=True)

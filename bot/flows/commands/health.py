@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.core.findings import Finding
-from bot.core.listing import Listing, plan_listing, plan_unlisting
-from bot.core.rewrite import FileEdit
-from bot.core.survey import Survey
-from bot.core.update import check_names, plan_update
-from bot.flows.commands import delivery
-from bot.flows.commands.order import Order
-from bot.flows.sweep import TrunkNow, look_over, tip_of
+from bot.core.sweep.health import Survey
+from bot.core.update.flaky_lists import Listing, plan_listing, plan_unlisting
+from bot.core.update.plan import check_names, plan_update
+from bot.core.update.rewrite import FileEdit
+from bot.core.verdicts.findings import Finding
+from bot.flows.commands import committing
+from bot.flows.commands.context import Order
+from bot.flows.trunk.sweep import TrunkNow, look_over, tip_of
 from bot.github import pulls
 from bot.report import flaky, replies, sweep, updates
 
@@ -21,7 +21,7 @@ def propose_change(order: Order) -> str:
     repo = order.project.repo
     if not order.models:
         return replies.NAME_A_MODEL
-    if opened := pulls.from_branch(repo, repo.name, delivery.own_branch(order), state="all"):
+    if opened := pulls.from_branch(repo, repo.name, committing.own_branch(order), state="all"):
         return replies.opened(opened[0].url)
     project, name = order.project, order.invocation.command.name
     if name == "unflaky":
@@ -63,7 +63,7 @@ def _propose_listing(order: Order, tip: str, listing: Listing) -> str:
 
 def _open(order: Order, tip: str, edits: Mapping[str, FileEdit], message: str, account: str) -> str:
     body = sweep.asked_for(order.comment.author, order.comment.url, account)
-    return replies.opened(delivery.open_pull(order, tip, edits, message, body).url, account)
+    return replies.opened(committing.open_pull(order, tip, edits, message, body).url, account)
 
 
 def _recent_findings(found: Survey) -> list[Finding]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from bot.core.pulls import Pull, runs_for
-from bot.core.reruns import failed_among, jobs_to_repeat, restarted_since
-from bot.core.runs import Job, Run
-from bot.flows.assess import assess
-from bot.flows.collect import jobs_of
-from bot.flows.commands.order import Order
+from bot.core.ci.pulls import Pull, runs_for
+from bot.core.ci.runs import Job, Run
+from bot.core.review.reruns import failed_among, jobs_to_repeat, restarted_since
+from bot.flows.commands.context import Order
 from bot.flows.context import Project
+from bot.flows.results.collect import jobs_of
+from bot.flows.review.gather import assess
 from bot.github import pulls, runs
 from bot.github.errors import Refused
 from bot.github.login import JOB_USER

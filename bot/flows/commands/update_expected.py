@@ -3,21 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from bot.core.pulls import Commit, Pull, has_moved_from, has_moved_since
-from bot.core.runs import Run
-from bot.core.update import check_names, plan_update
-from bot.flows.assess import assess
-from bot.flows.commands import delivery
-from bot.flows.commands.order import Order, Waiting
-from bot.flows.lineage import lineage_of
+from bot.core.ci.pulls import Commit, Pull, has_moved_from, has_moved_since
+from bot.core.ci.runs import Run
+from bot.core.update.plan import check_names, plan_update
+from bot.flows.commands import committing
+from bot.flows.commands.context import Order, Waiting
+from bot.flows.review.ancestry import lineage_of
+from bot.flows.review.gather import assess
 from bot.flows.snapshots import snapshot
 from bot.report import replies, updates
 
 
 def update_expected(order: Order, pull: Pull) -> str:
     project, request = order.project, order.request
-    if done := delivery.earlier_commit(order, pull):
-        delivery.update_report(order, pull)
+    if done := committing.earlier_commit(order, pull):
+        committing.update_report(order, pull)
         return _retold(order, pull, done)
     assessment = assess(project, pull, request.asked_at)
     if _was_pushed_to(order, pull, assessment.runs):
@@ -34,7 +34,7 @@ def update_expected(order: Order, pull: Pull) -> str:
     update = plan_update(judgement, project.config.update, request)
     if not update.files:
         return updates.unchanged(update, judgement)
-    outcome = delivery.commit(order, pull, update.files, updates.commit_message(update))
+    outcome = committing.commit(order, pull, update.files, updates.commit_message(update))
     if isinstance(outcome, str):
         return updates.committed(update, judgement, outcome)
     command = updates.local_command(project.repo.name, pull.number, request)

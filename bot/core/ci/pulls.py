@@ -1,0 +1,97 @@
+"""Pull requests, commits and comments as values, and which runs speak for a pull request."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+
+from bot.core.ci.runs import Run, newest_runs
+from bot.core.config.project import Config
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    head: str
+    branch: str
+    head_repo: str  # Empty once a fork has been deleted.
+    base: str
+    is_open: bool = True
+    merged: bool = False
+    allows_edits: bool = False
+    labels: tuple[str, ...] = ()
+    title: str = ""
+    body: str = ""
+    url: str = ""
+    closed_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    parents: tuple[str, ...]
+    date: datetime
+    message: str
+    author: str
+    paths: tuple[str, ...] | None = None  # None where GitHub did not list them all.
+
+    def trailer(self, name: str) -> str | None:
+        key, _, value = self.message.rstrip().rpartition("\n")[2].partition(": ")
+        return value if key == name else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A head against the branch that it left."""
+
+    fork_point: Commit
+    ahead_by: int
+    commits: tuple[Commit, ...]
+    paths: tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    author: str
+    body: str
+    created_at: datetime
+
+
+def keeps_results(config: Config, commit: Commit) -> bool:
+    """Whether the parent's results outlive this commit. An empty commit is a request for new ones."""
+    return (
+        len(commit.parents) == 1 and bool(commit.paths) and all(map(config.is_writable, commit.paths or ()))
+    )
+
+
+def has_moved_from(head: str, commits: Sequence[Commit], bot: str) -> bool:
+    """`commits` is the lineage, newest first. The bot's own do not count: they answer other commands."""
+    since = list(takewhile(lambda commit: commit.sha != head, commits))
+    return len(since) == len(commits) or any(commit.author != bot for commit in since)
+
+
+def has_moved_since(
+    time: datetime, commits: Sequence[Commit], runs: Mapping[str, Sequence[Run]], bot: str
+) -> bool:
+    """For when the head at that time is not known. A commit's date can lie, but a run's cannot."""
+    for commit in (commit for commit in commits if commit.author != bot):
+        own = [run for run in runs[commit.sha] if not run.never_ran]
+        if earlier := {run.workflow for run in own if run.created_at <= time}:
+            # Pushing an old commit again repeats its runs.
+            return any(run.created_at > time and run.workflow in earlier for run in own)
+        if commit.date > time:
+            return True
+    return False
+
+
+def runs_for(config: Config, pull: Pull, runs: Iterable[Run]) -> list[Run]:
+    """Each workflow's newest run. Where two pull requests share a commit, one's own run comes first."""
+    usable = [r for r in runs if not r.event.startswith("pull_request") or r.head_repo == pull.head_repo]
+    others = [run for run in usable if run.event.startswith("pull_request") and run.branch != pull.branch]
+    own = [run for run in usable if run not in others]
+    return list({r.workflow: r for r in (*newest_runs(config, others), *newest_runs(config, own))}.values())
+
+
+def tests_a_merge(config: Config, run: Run) -> bool:
+    return run.event == "pull_request" and config.checkout == "merge"

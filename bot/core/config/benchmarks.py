@@ -1,0 +1,114 @@
+"""One entry of the config's `benchmarks`: which jobs, which files, which metrics."""
+
+import re
+from decimal import Decimal
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from bot.core.config.documents import Strict
+from bot.core.tables.numbers import Tolerance
+
+
+def _regex(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"is not a valid regular expression: {error}") from None
+    return text
+
+
+def _tolerance(text: str) -> str:
+    if Tolerance.parse(text) is None:
+        raise ValueError("should be a percentage such as 5%, or an absolute amount such as 0.2")
+    return text
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Regex = Annotated[str, AfterValidator(_regex)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+ToleranceText = Annotated[
+    str, AfterValidator(_tolerance), BeforeValidator(lambda value: value, json_schema_input_type=str | float)
+]
+
+
+class Override(Strict):
+    """Another tolerance or floor for some platforms or models. The last that matches wins."""
+
+    platform: str = Field("*", description="Glob on the platform.")
+    model: str = Field("*", description="Glob on the model's name.")
+    tolerance: ToleranceText | None = Field(None, description="Replaces the metric's tolerance.")
+    floor: Decimal | None = Field(None, description="Replaces the metric's floor.")
+
+
+class Metric(Strict):
+    """A status (`good`), a count (`better`) or a measurement (`better` with a tolerance or floor)."""
+
+    good: Names = Field((), description="The statuses that count as good.")
+    better: Literal["lower", "higher"] | None = Field(None, description="Which way a number improves.")
+    tolerance: ToleranceText | None = Field(None, description="`5%` of the expected value, or an amount.")
+    tolerance_column: str | None = Field(None, description="Baseline column with each row's fraction.")
+    ratchet: bool = Field(True, description="If false, a better number passes and is not recorded.")
+    floor: Decimal | None = Field(None, description="Least value that passes; replaces the baseline.")
+    digits: int | None = Field(None, ge=1, le=28, description="Significant digits that an update writes.")
+    column: str | None = Field(None, description="Template for the baseline's column, if it differs.")
+    overrides: tuple[Override, ...] = Field((), description="Tolerances and floors by platform or model.")
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.good) == bool(self.better):
+            raise ValueError("needs either 'good' (a status) or 'better' (a number)")
+        if self.good and (numeric := self.model_fields_set - {"good", "column"}):
+            raise ValueError(f"'{min(numeric)}' is for numbers, and 'good' makes this a status")
+        if self.floor is not None and (self.better != "higher" or self.tolerance or self.tolerance_column):
+            raise ValueError("a floor goes with 'better: higher' and takes no tolerance")
+        for override in self.overrides:
+            if (override.floor is None) != (self.floor is None) or (override.floor is None) == (
+                override.tolerance is None
+            ):
+                raise ValueError("an override sets 'floor' if the metric has one, and 'tolerance' otherwise")
+        return self
+
+
+class Benchmark(Strict):
+    """Jobs, where their results are, and the baseline that they feed. A job may match several entries."""
+
+    job: Regex = Field(description="Regex searched in the job's name. Its groups fill the templates.")
+    only: Regex | None = Field(None, description="Regex that the job's name must also contain.")
+    unless: Regex | None = Field(None, description="Regex that the job's name must not contain.")
+    platform: str | None = Field(None, description="Template; by default the group `platform`.")
+    url: str | None = Field(None, description="Template for the results in a public bucket; tried first.")
+    artifact: str | None = Field(None, description="Glob template for the GitHub artifact's name.")
+    actual: Names = Field(min_length=1, description="Glob templates on the end of a path in the artifact.")
+    ignore: Names = Field((), description="Globs for files that match `actual` and are not results.")
+    baseline: str | None = Field(None, description="Template for the baseline's path.")
+    fallback: str | None = Field(None, description="Template for a common file, read if that is absent.")
+    key: Names = Field(("name",), min_length=1, description="The columns that name a model.")
+    columns: Names = Field((), description="Column names for a baseline without a header.")
+    actual_columns: Names = Field((), description="Column names for an actual without a header.")
+    measured: str | None = Field(None, description="Column of the actual that is 0 if nothing was measured.")
+    partial: bool = Field(False, description="The jobs cover only some rows, so absence means nothing.")
+    new_models: Literal["report", "ignore"] = Field("report", description="For models not in the baseline.")
+    metrics: dict[str, Metric] = Field(
+        min_length=1, description="The compared columns, by the actual's name."
+    )
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not (self.url or self.artifact):
+            raise ValueError("needs 'artifact' or 'url', to say where the results are")
+        if not self.baseline and (self.fallback or any(m.floor is None for m in self.metrics.values())):
+            raise ValueError("needs 'baseline', unless every metric has a floor")
+        if self.columns and (missing := set(self.key) - set(self.columns)):
+            raise ValueError(f"'columns' lacks the key column '{min(missing)}'")
+        return self
+
+    def match(self, job_name: str) -> re.Match[str] | None:
+        if self.only and not re.search(self.only, job_name):
+            return None
+        if self.unless and re.search(self.unless, job_name):
+            return None
+        return re.search(self.job, job_name)

@@ -1,0 +1,111 @@
+"""Which baselines a job feeds, worked out from its name."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.core.config.benchmarks import Benchmark, Metric
+from bot.core.config.project import Config
+from bot.core.config.templates import fields_of, fill, is_plain_path, match_end
+from bot.core.tables.reader import Layout
+
+_UNSTABLE = re.compile(r"[, ]*(?<![a-z])unstable(?![a-z])", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    """A metric with its column on each side, in the folded case that tables use."""
+
+    source: str
+    column: str
+    title: str
+    metric: Metric
+
+
+@dataclass(frozen=True)
+class Feed:
+    """One job's part in one baseline."""
+
+    benchmark: Benchmark
+    values: Mapping[str, str]
+    platform: str
+    baseline: str  # For floors, which need no file, PLATFORM/ACTUAL.
+    fallback: str | None
+    measures: tuple[Measure, ...]
+    set_name: str = ""
+    unstable: bool = False
+    misdirected: bool = False  # The job's name would steer the path out of its template.
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.benchmark.key, self.benchmark.columns)
+
+
+def feeds_of(config: Config, job_name: str) -> list[Feed]:
+    matches = ((benchmark, benchmark.match(job_name)) for benchmark in config.benchmarks)
+    return [_feed(config, benchmark, match) for benchmark, match in matches if match]
+
+
+def _feed(config: Config, benchmark: Benchmark, match: re.Match[str]) -> Feed:
+    groups = match.groupdict(default="")
+    values = config.vars | groups
+    values["platform"] = fill(benchmark.platform or "{platform}", {"platform": ""} | values)
+    paths = [template for template in (benchmark.baseline, benchmark.fallback) if template]
+    # Floors can differ by platform, so each platform's results are judged apart.
+    without_file = posixpath.join(values["platform"], fill(benchmark.actual[0], values))
+    return Feed(
+        benchmark=benchmark,
+        values=values,
+        platform=values["platform"],
+        baseline=fill(benchmark.baseline, values) if benchmark.baseline else without_file,
+        fallback=benchmark.fallback and fill(benchmark.fallback, values),
+        measures=measures_of(benchmark, values),
+        set_name=_UNSTABLE.sub("", _without_shard(match)),
+        unstable=bool(_UNSTABLE.search(match.string)),
+        misdirected=any(_escapes(config, benchmark, template, values, groups) for template in paths),
+    )
+
+
+def _without_shard(match: re.Match[str]) -> str:
+    if match.groupdict().get("shard") is None:
+        return match.string
+    start, end = match.span("shard")
+    return f"{match.string[:start]}*{match.string[end:]}"
+
+
+def _escapes(
+    config: Config, benchmark: Benchmark, template: str, values: Mapping[str, str], groups: Mapping[str, str]
+) -> bool:
+    path = fill(template, values)
+    fields = fields_of(fill(template, {"platform": benchmark.platform or "{platform}"}))
+    steered = any("/" in groups[f] or groups[f].startswith(".") for f in fields if f in groups)
+    return steered or not is_plain_path(path) or not config.is_writable(path)
+
+
+def measures_of(benchmark: Benchmark, values: Mapping[str, str]) -> tuple[Measure, ...]:
+    titles = {name: fill(metric.column or name, values) for name, metric in benchmark.metrics.items()}
+    return tuple(
+        Measure(name.casefold(), title.casefold(), title, benchmark.metrics[name])
+        for name, title in titles.items()
+    )
+
+
+def feed_for_file(benchmark: Benchmark, path: str, values: Mapping[str, str]) -> Feed:
+    """A feed for a baseline that is known by its path, with no job to go by."""
+    platform = fill(benchmark.platform or "{platform}", values)
+    platform = "" if fields_of(platform) else platform
+    fallback = benchmark.fallback and fill(benchmark.fallback, {**values, "platform": platform})
+    return Feed(benchmark, values, platform, path, fallback, measures_of(benchmark, values))
+
+
+def feeds_of_path(config: Config, path: str) -> list[Feed]:
+    """Entries can share a template, each filling its own columns or its own files."""
+    owner = config.owner_of(path)
+    if owner is None:
+        return []
+    template = owner[0].baseline
+    # A fallback's template does not say whose file it is; the baseline's may.
+    values = {**(match_end(template or "", path, config.vars) or {}), **config.vars, **owner[1]}
+    sharing = (entry for entry in config.benchmarks if entry.baseline == template)
+    return [feed_for_file(entry, path, values) for entry in sharing]

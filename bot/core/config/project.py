@@ -1,0 +1,220 @@
+"""The repository's configuration."""
+
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from bot.core.config.benchmarks import Benchmark, Names, Regex
+from bot.core.config.documents import Strict, load_document, validate
+from bot.core.config.templates import fields_of, fill, is_plain_path, pattern_of
+from bot.core.errors import BadInput
+from bot.core.spelling import nearest
+
+CONFIG_PATH = ".github/baseline-bot.yml"
+RUN_FIELDS = ("repo", "run_id", "attempt", "job_id")
+
+
+class FlakyScript(Strict):
+    """A Python file whose module-level set lists flaky models. It is parsed, never run."""
+
+    path: str = Field(description="Path of the script.")
+    variable: str = Field(description="Name of the set.")
+    metrics: Names = Field((), description="The metrics that the list covers; by default all.")
+
+
+class FlakySettings(Strict):
+    file: str = Field(".github/baseline-flaky.yml", description="Path of the YAML flaky file.")
+    scripts: tuple[FlakyScript, ...] = Field((), description="Python files that hold further lists.")
+
+
+class UpdateSettings(Strict):
+    regressions: Literal["all", "named"] = Field("all", description="`named`: write one only if it is named.")
+    machine_statuses: Names = Field(
+        ("OOM", "timeout", "infra_error"), description="A status containing one is written only if named."
+    )
+
+
+class SweepSettings(Strict):
+    cron: str | None = Field("0 3 * * *", description="When `serve` sweeps, in UTC; null turns it off.")
+    agree: int = Field(3, ge=1, le=50, description="Runs in a row that must show a change.")
+    regressions: Literal["report", "propose"] = Field("report", description="In the issue, or proposed.")
+
+    @field_validator("cron")
+    @classmethod
+    def _is_cron(cls, cron: str | None) -> str | None:
+        from croniter import croniter  # Only a config that sets the key pays for the import.
+
+        if cron is not None and not croniter.is_valid(cron):
+            raise ValueError("should be a cron line such as '0 3 * * *'")
+        return cron
+
+
+class Starter(Strict):
+    """How `run NAME` starts a workflow."""
+
+    label: str | None = Field(None, description="Label to put on the pull request.")
+    dispatch: str | None = Field(None, description="File name of the workflow to dispatch on its branch.")
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        if bool(self.label) == bool(self.dispatch):
+            raise ValueError("needs either 'label' or 'dispatch'")
+        return self
+
+
+class LogCause(Strict):
+    pattern: Regex = Field(description="Regex searched in each line at the end of the job's log.")
+    cause: str = Field(description="What the job did, as in 'ran out of GPU memory'.")
+
+
+DEFAULT_CAUSES = {
+    "ran out of GPU memory": r"(CUDA|HIP|XPU)( error:)? out of memory|torch\.(cuda\.)?OutOfMemoryError",
+    "ran out of disk space": r"No space left on device",
+    "ran out of host memory": (
+        r"\bMemoryError\b|Cannot allocate memory|can't allocate memory|std::bad_alloc|OOMKilled"
+        r"|Out of memory: Killed|exit code 137"
+    ),
+    "timed out": r"has timed out|exceeded the maximum execution time",
+    "lost its runner": r"lost communication with the server|runner has received a shutdown signal",
+    "was cancelled": r"The operation was canceled",
+}
+
+
+class Config(Strict):
+    """`.github/baseline-bot.yml`."""
+
+    version: Literal[1] = Field(description="The format's version.")
+    preset: str | None = Field(None, description="A ready-made config that this file's keys override.")
+    vars: dict[str, str] = Field({}, description="Values for templates.")
+    workflows: Names = Field(min_length=1, description="Names of the watched workflows; globs allowed.")
+    benchmarks: tuple[Benchmark, ...] = Field(min_length=1, description="Jobs, results and baselines.")
+    checkout: Literal["merge", "head"] = Field("merge", description="What `pull_request` runs check out.")
+    pull_request_tag: Regex | None = Field(None, description="Regex on a tag; group `number` is the PR.")
+    stacked_branches: Names = Field(("gh/*/*/head",), description="Globs for branches never pushed to.")
+    comment: Literal["always", "changes"] = Field("always", description="`changes`: none if all is clean.")
+    flaky: FlakySettings = Field(FlakySettings(), description="Where the flaky lists are.")
+    update: UpdateSettings = Field(UpdateSettings(), description="What `update-expected` writes.")
+    sweep: SweepSettings = Field(SweepSettings(), description="The nightly pass over the default branch.")
+    run: dict[str, Starter] = Field({}, description="Workflows that `run NAME` may start, by name.")
+    causes: tuple[LogCause, ...] = Field((), description="Log patterns, tried before the built-in ones.")
+
+    @model_validator(mode="after")
+    def _templates_can_be_filled(self) -> Self:
+        for index, benchmark in enumerate(self.benchmarks):
+            _check_templates(f"benchmarks[{index}]", benchmark, self.vars)
+        for path in self.flaky_paths:
+            if not is_plain_path(path):
+                raise ValueError(f"flaky: '{path}' is not a plain path from the repository's root")
+        if self.pull_request_tag and "number" not in re.compile(self.pull_request_tag).groupindex:
+            raise ValueError("pull_request_tag: needs a group (?P<number>\\d+)")
+        return self
+
+    def watches(self, workflow: str) -> bool:
+        return any(workflow == glob or fnmatchcase(workflow, glob) for glob in self.workflows)
+
+    def matches_job(self, name: str) -> bool:
+        return any(benchmark.match(name) for benchmark in self.benchmarks)
+
+    def is_stacked_branch(self, branch: str) -> bool:
+        return any(fnmatchcase(branch, glob) for glob in self.stacked_branches)
+
+    def tagged_pull(self, tag: str) -> int | None:
+        match = re.search(self.pull_request_tag, tag) if self.pull_request_tag else None
+        return int(match["number"]) if match and (match["number"] or "").isdecimal() else None
+
+    @property
+    def flaky_paths(self) -> list[str]:
+        return [self.flaky.file, *(script.path for script in self.flaky.scripts)]
+
+    @cached_property
+    def baseline_templates(self) -> list[tuple[str, Benchmark]]:
+        """Each template with its constants filled in, the most specific first."""
+        templates = [
+            (fill(template, _constants(benchmark, self.vars)), benchmark)
+            for benchmark in self.benchmarks
+            for template in (benchmark.baseline, benchmark.fallback)
+            if template
+        ]
+        return sorted(templates, key=lambda pair: -len(re.sub(r"\{\w+\}", "", pair[0])))
+
+    @cached_property
+    def _baseline_patterns(self) -> list[tuple[re.Pattern[str], Benchmark]]:
+        return [(re.compile(pattern_of(text, {})), benchmark) for text, benchmark in self.baseline_templates]
+
+    def owner_of(self, path: str) -> tuple[Benchmark, dict[str, str]] | None:
+        """The entry whose template names this path as a baseline, and the fields that the path reveals."""
+        for pattern, benchmark in self._baseline_patterns:
+            if match := pattern.fullmatch(path):
+                return benchmark, match.groupdict()
+        return None
+
+    def is_writable(self, path: str) -> bool:
+        """Whether the bot may write this file. Changing only such files leaves results valid."""
+        return path == self.flaky.file or self.owner_of(path) is not None
+
+    def is_tracked(self, path: str) -> bool:
+        return path == CONFIG_PATH or path in self.flaky_paths or self.owner_of(path) is not None
+
+
+def _constants(benchmark: Benchmark, variables: Mapping[str, str]) -> dict[str, str]:
+    groups = re.compile(benchmark.job).groupindex
+    constants = {name: value for name, value in variables.items() if name not in groups}
+    if benchmark.platform and not fields_of(benchmark.platform):
+        constants["platform"] = benchmark.platform
+    return constants
+
+
+def _check_templates(where: str, benchmark: Benchmark, variables: Mapping[str, str]) -> None:
+    of_job = [*re.compile(benchmark.job).groupindex, *variables]
+    of_job += ["platform"] if benchmark.platform else []
+    of_run = [*of_job, *RUN_FIELDS]
+    templates = [
+        ("platform", benchmark.platform, of_job),
+        ("baseline", benchmark.baseline, of_job),
+        ("fallback", benchmark.fallback, of_job),
+        ("url", benchmark.url, of_run),
+        ("artifact", benchmark.artifact, of_run),
+        *(("actual", glob, [*of_run, *benchmark.key]) for glob in benchmark.actual),
+        *(("ignore", glob, of_run) for glob in benchmark.ignore),
+        *((f"metrics.{name}.column", metric.column, of_job) for name, metric in benchmark.metrics.items()),
+    ]
+    for key, template, known in templates:
+        for field in fields_of(template or ""):
+            if not field.isidentifier():
+                raise ValueError(f"{where}.{key}: the field {{{field}}} should start with a letter")
+            if field not in known:
+                raise ValueError(f"{where}.{key}: unknown field {{{field}}} (known: {', '.join(known)})")
+    for key, template in (("baseline", benchmark.baseline), ("fallback", benchmark.fallback)):
+        path = fill(template or "-", variables)
+        if not is_plain_path(path) or {"*", "?"} & set(path):
+            raise ValueError(f"{where}.{key}: should be a plain path from the repository's root")
+
+
+def parse_config(data: bytes, presets: Mapping[str, str], file: str = CONFIG_PATH) -> Config:
+    document = load_document(file, data)
+    if not isinstance(document, dict):
+        raise BadInput(file, "should hold keys and values, starting with 'version: 1'")
+    if (name := document.get("preset")) is not None:
+        if str(name) not in presets:
+            raise BadInput(
+                file, f"unknown preset '{name}' (the nearest is '{nearest(str(name), presets, 0)}')"
+            )
+        preset = load_document(f"preset {name}", presets[name].encode())
+        # The file says which format it is written in, so that a newer preset cannot change its meaning.
+        preset.pop("version", None)
+        document = _overlay(preset, document)
+    return validate(file, Config, document)
+
+
+def _overlay(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Top-level mappings such as `vars` merge key by key; everything else is replaced."""
+    merged = {
+        key: preset[key] | value
+        for key, value in own.items()
+        if isinstance(value, dict) and isinstance(preset.get(key), dict)
+    }
+    return preset | own | merged

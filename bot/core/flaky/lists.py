@@ -1,0 +1,163 @@
+"""Flaky lists: which models may change without blocking, and where."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Annotated
+
+from pydantic import BeforeValidator, ConfigDict, Field, RootModel
+
+from bot.core.config.benchmarks import Names
+from bot.core.config.documents import MAX_DOCUMENT_BYTES, Strict, load_document, validate
+from bot.core.config.project import FlakyScript, FlakySettings
+from bot.core.errors import BadInput, text_of
+from bot.core.tables.reader import BOM, Key, names_of
+
+EVERY_PLATFORM = "all"
+
+
+class FlakyModel(Strict):
+    """A model with the scope in which it is flaky."""
+
+    model: str = Field(min_length=1, description="The model's exact name.")
+    metrics: Names = Field((), description="Only these metrics; by default all.")
+    baselines: Names = Field((), description="Only baselines whose path ends with one of these globs.")
+    may_be_absent: bool = Field(False, description="It sometimes leaves no row.")
+    issue: str | None = Field(None, description="Where the flake is tracked.")
+
+
+_Item = Annotated[
+    FlakyModel,
+    BeforeValidator(
+        lambda item: {"model": item} if isinstance(item, str) else item,
+        json_schema_input_type=str | FlakyModel,
+    ),
+]
+_Items = Annotated[
+    tuple[_Item, ...], BeforeValidator(lambda items: items or (), json_schema_input_type=list[_Item] | None)
+]
+
+
+class FlakyFile(RootModel[dict[str, _Items]]):
+    """`.github/baseline-flaky.yml`: models by platform; `all` is every platform."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+@dataclass(frozen=True)
+class FlakyEntry:
+    platform: str
+    model: str
+    metrics: tuple[str, ...] = ()
+    baselines: tuple[str, ...] = ()
+    may_be_absent: bool = False
+    issue: str | None = None
+    file: str = ""
+
+    def covers_baseline(self, path: str) -> bool:
+        parts = path.split("/")
+        endings = ["/".join(parts[index:]) for index in range(len(parts))]
+        return not self.baselines or any(
+            fnmatchcase(name, glob)
+            for ending in endings
+            for name in (ending, ending.removesuffix(".csv"))
+            for glob in self.baselines
+        )
+
+    def covers_metric(self, metric: str) -> bool:
+        return not self.metrics or metric in map(str.casefold, self.metrics)
+
+    def covers(self, platform: str, baseline: str) -> bool:
+        return self.platform in (EVERY_PLATFORM, platform) and self.covers_baseline(baseline)
+
+
+class FlakyList:
+    def __init__(self, entries: Iterable[FlakyEntry] = ()) -> None:
+        self.entries = tuple(dict.fromkeys(entries))
+        self._by_model: dict[str, list[FlakyEntry]] = defaultdict(list)
+        for entry in self.entries:
+            self._by_model[entry.model].append(entry)
+
+    def of_model(self, model: str) -> Sequence[FlakyEntry]:
+        return self._by_model.get(model, ())
+
+    def lists(self, key: Key) -> bool:
+        return not self._by_model.keys().isdisjoint(names_of(key))
+
+    def entries_for(self, key: Key, platform: str, baseline: str) -> list[FlakyEntry]:
+        listed = (entry for name in names_of(key) for entry in self.of_model(name))
+        return [entry for entry in listed if entry.covers(platform, baseline)]
+
+
+def load_flaky(settings: FlakySettings, files: Mapping[str, bytes]) -> tuple[FlakyList, list[BadInput]]:
+    """Every list that can be read, and what is wrong with the others."""
+    entries: list[FlakyEntry] = []
+    errors = []
+    for path, script in [(settings.file, None), *((script.path, script) for script in settings.scripts)]:
+        try:
+            if path in files:
+                entries += (
+                    parse_script(script, files[path]) if script else parse_flaky_file(path, files[path])
+                )
+        except BadInput as error:
+            errors.append(error)
+    return FlakyList(entries), errors
+
+
+@lru_cache(maxsize=64)
+def parse_flaky_file(path: str, data: bytes) -> tuple[FlakyEntry, ...]:
+    document = validate(path, FlakyFile, load_document(path, data, as_text=True) or {})
+    return tuple(
+        FlakyEntry(platform, item.model, item.metrics, item.baselines, item.may_be_absent, item.issue, path)
+        for platform, items in document.root.items()
+        for item in items
+    )
+
+
+@lru_cache(maxsize=64)
+def parse_script(script: FlakyScript, data: bytes) -> tuple[FlakyEntry, ...]:
+    text = text_of(script.path, data, MAX_DOCUMENT_BYTES).removeprefix(BOM)
+    try:
+        listed = list(_listed_in(ast.parse(text).body, script, EVERY_PLATFORM))
+    except SyntaxError as error:
+        raise BadInput(script.path, f"is not valid Python: {error.msg}", error.lineno) from None
+    except (ValueError, RecursionError, MemoryError):
+        raise BadInput(script.path, "cannot be parsed as Python") from None
+    return tuple(FlakyEntry(platform, model, script.metrics, file=script.path) for platform, model in listed)
+
+
+def _listed_in(body: list[ast.stmt], script: FlakyScript, platform: str) -> Iterator[tuple[str, str]]:
+    """Names put in the set outright, or under `if "PLATFORM" in …`. Other conditions list nothing."""
+    for statement in body:
+        match statement:
+            case ast.FunctionDef(body=inner):
+                yield from _listed_in(inner, script, platform)
+            case ast.If(test=ast.Compare(left=ast.Constant(value=str(name)), ops=[ast.In()])):
+                if platform == EVERY_PLATFORM:
+                    yield from _listed_in(statement.body, script, name)
+                    elifs: list[ast.stmt] = [s for s in statement.orelse if isinstance(s, ast.If)]
+                    yield from _listed_in(elifs, script, platform)
+            case (
+                ast.Assign(targets=[ast.Name(id=name)], value=value)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+                | ast.AugAssign(target=ast.Name(id=name), op=ast.BitOr() | ast.Add(), value=value)
+                | ast.Expr(ast.Call(ast.Attribute(ast.Name(id=name), "update" | "add"), [value]))
+            ) if name == script.variable:
+                yield from ((platform, model) for model in _strings_in(value))
+
+
+def _strings_in(value: ast.expr) -> Iterator[str]:
+    match value:
+        case ast.Constant(value=str(text)):
+            yield text
+        case ast.Set(elts=parts) | ast.List(elts=parts) | ast.Tuple(elts=parts):
+            for part in parts:
+                yield from _strings_in(part)
+        case ast.Call(func=ast.Name(id="set" | "frozenset"), args=[inner]):
+            yield from _strings_in(inner)
+        case ast.BinOp(left=left, op=ast.BitOr(), right=right):
+            yield from _strings_in(left)
+            yield from _strings_in(right)

@@ -1,0 +1,69 @@
+"""Baselines that did not run and probably need the same change."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from bot.core.config.feeds import feeds_of_path
+from bot.core.config.project import Config
+from bot.core.errors import BadInput
+from bot.core.review.loosenings import Edit, Kind
+from bot.core.tables.reader import Key
+from bot.core.verdicts.baselines import Baseline, Files, fitting, load_baseline
+from bot.core.verdicts.judge_commit import Judgement
+from bot.core.verdicts.rules import Verdict
+
+
+@dataclass(frozen=True)
+class Twins:
+    """A value that the pull request moved, and the untested baselines that still hold it, likeliest first."""
+
+    key: Key
+    metric: str
+    old: str
+    baselines: tuple[str, ...]
+
+
+def find_twins(
+    config: Config, files: Files, judgement: Judgement, edits: Sequence[Edit], ran: Collection[str]
+) -> list[Twins]:
+    # Edits count too: after `update-expected` the finding is gone, and the other files are still forgotten.
+    moves = {(e.key, e.metric, e.old): e.file for e in edits if e.kind in (Kind.TIGHTENED, Kind.WORSENED)}
+    moves |= {
+        (finding.key, finding.metric, finding.expected): finding.baseline
+        for finding in judgement.findings
+        if finding.blocks and finding.verdict in (Verdict.FAIL, Verdict.IMPROVED)
+    }
+    if not moves:
+        return []
+    baselines = _readable(config, files, {*files} - {*ran} | {*moves.values()})
+    untested = [baseline for path, baseline in baselines.items() if path not in ran]
+    likeness: dict[tuple[str, str], float] = {}
+    twins = []
+    for (key, metric, old), source in moves.items():
+        holders = [other for other in untested if old and other.cell(key, metric) == old]
+        for other in holders:
+            if (source, other.path) not in likeness:
+                likeness[source, other.path] = _likeness(baselines.get(source, Baseline(source, {})), other)
+        if old and holders:
+            ranked = sorted((-likeness[source, other.path], other.path) for other in holders)
+            twins.append(Twins(key, metric, old, tuple(path for _, path in ranked)))
+    return twins
+
+
+def _readable(config: Config, files: Files, paths: Collection[str]) -> dict[str, Baseline]:
+    baselines = {}
+    for path in sorted(files.keys() & paths):
+        if feeds := feeds_of_path(config, path):
+            try:
+                baselines[path] = load_baseline(fitting(feeds, files), files)
+            except BadInput:
+                continue
+    return baselines
+
+
+def _likeness(one: Baseline, other: Baseline) -> float:
+    """Files that agree on most rows, and whose paths share most words, tend to move together."""
+    words, other_words = (set(re.split(r"[\W_]+", baseline.path)) for baseline in (one, other))
+    same_rows = sum(other.rows.get(key) == cells for key, cells in one.rows.items())
+    return len(words & other_words) / len(words | other_words) + same_rows / max(len(one.rows), 1)

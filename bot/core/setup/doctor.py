@@ -1,0 +1,136 @@
+"""What `doctor` saw when it tried a config on real runs, and which of that is wrong."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from bot.core.ci.results import Actual
+from bot.core.ci.runs import Job, Run
+from bot.core.config.feeds import Feed
+from bot.core.config.project import Config
+from bot.core.errors import BadInput
+from bot.core.verdicts.baselines import Files, load_baseline
+
+# What the bot's work takes, in GitHub's words.
+NEEDED = {"actions": "read", **dict.fromkeys(("checks", "contents", "issues", "pull_requests"), "write")}
+
+
+class Level(Enum):
+    OK = auto()
+    NOTE = auto()
+    PROBLEM = auto()
+
+
+@dataclass(frozen=True)
+class Access:
+    unreadable: Sequence[str] = ()  # Permissions for which GitHub refused a read.
+    granted: Mapping[str, str] | None = None  # GitHub lists them only for an App.
+    can_push: bool | None = None  # Known only for a person's token.
+
+    @property
+    def lacking(self) -> list[str]:
+        """A commit status stands in for the check, so `checks` counts only if that is known to fail too."""
+        granted = self.granted
+        if granted is None:
+            return [name for name in self.unreadable if name != "checks"]
+        lacking = [name for name, level in NEEDED.items() if granted.get(name) not in (level, "write")]
+        return [name for name in lacking if name != "checks" or granted.get("statuses") != "write"]
+
+
+@dataclass(frozen=True)
+class Trail:
+    """From one job to one baseline."""
+
+    job: Job
+    feed: Feed
+    actual: Actual
+    place: str = ""
+    names: Sequence[str] = ()  # Every file in that place.
+    files: Sequence[str] = ()  # Those that were read.
+
+
+@dataclass(frozen=True)
+class Tried:
+    run: Run
+    jobs: Sequence[Job]
+    artifacts: Sequence[str]
+    trails: Sequence[Trail]
+
+
+@dataclass(frozen=True)
+class Checkup:
+    config: Config
+    files: Files
+    access: Access
+    workflows: Sequence[str] = ()
+    tried: Mapping[str, Tried | None] = field(default_factory=dict)  # By watched workflow.
+    is_live: bool = True  # The default branch has this very config.
+    csv_paths: Sequence[str] = ()  # Of the whole checkout.
+
+    @property
+    def trails(self) -> list[Trail]:
+        return [trail for tried in self.tried.values() if tried for trail in tried.trails]
+
+    @property
+    def unmatched_workflows(self) -> list[str]:
+        def matches(glob: str) -> bool:
+            return any(map(self.config.model_copy(update={"workflows": (glob,)}).watches, self.workflows))
+
+        return [glob for glob in self.config.workflows if not matches(glob)]
+
+    @property
+    def unmatched_entries(self) -> list[int]:
+        used = {id(trail.feed.benchmark) for trail in self.trails}
+        return [index for index, entry in enumerate(self.config.benchmarks) if id(entry) not in used]
+
+    @property
+    def uncompared(self) -> list[str]:
+        """Metrics that jobs measure and for which no baseline has a column."""
+        seen: dict[str, bool] = {}
+        for trail in self.trails:
+            fit = fit_of(trail, self.files)
+            for measure in trail.feed.measures if fit.source else ():
+                if any(measure.source in row.cells for row in trail.actual.rows):
+                    seen[measure.title] = seen.get(measure.title, False) or measure.source in fit.compared
+        return [title for title, is_compared in seen.items() if not is_compared]
+
+    @property
+    def level_of_unused(self) -> Level:
+        """A preset may cover more than one repository runs."""
+        return Level.NOTE if self.config.preset and self.trails else Level.PROBLEM
+
+    def level_of_gap(self, trail: Trail) -> Level:
+        """A broken job says nothing against an entry that finds other jobs' results."""
+        proven = any(t.actual.rows and t.feed.benchmark is trail.feed.benchmark for t in self.trails)
+        return Level.NOTE if proven and trail.job.conclusion != "success" else Level.PROBLEM
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How a job's results fit its baseline."""
+
+    source: str | None = None  # The file that is read: the baseline, or its fallback.
+    error: BadInput | None = None
+    compared: Sequence[str] = ()
+    absent_columns: Sequence[str] = ()
+    shares_models: bool = True
+
+
+def fit_of(trail: Trail, files: Files) -> Fit:
+    try:
+        baseline = load_baseline([trail.feed], files)
+    except BadInput as error:
+        return Fit(error=error)
+    rows = trail.actual.rows
+    present = {column for row in rows for column in row.cells}
+    compared = [
+        measure.source
+        for measure in trail.feed.measures
+        if not baseline.columns or measure.column in baseline.columns or measure.metric.floor is not None
+    ]
+    return Fit(
+        source=baseline.table.path if baseline.table else None,
+        compared=compared,
+        absent_columns=[column for column in compared if rows and column not in present],
+        shares_models=not (rows and baseline.rows) or any(row.key in baseline.rows for row in rows),
+    )

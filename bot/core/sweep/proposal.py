@@ -1,0 +1,84 @@
+"""The sweep's pull request: which of the survey's items it holds, and the files that result."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from bot.core.config.project import Config
+from bot.core.digests import digest_of
+from bot.core.errors import BadInput, text_of
+from bot.core.flaky.editor import add_entries, remove_entries
+from bot.core.sweep.classify import Flap, Step
+from bot.core.sweep.health import Cleared, Survey
+from bot.core.update.flaky_lists import entries_covering
+from bot.core.update.plan import machine_trouble
+from bot.core.update.rewrite import Change, FileEdit, rewrite
+from bot.core.verdicts.baselines import Files
+from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.judge_commit import Judgement
+from bot.core.verdicts.rules import WRITABLE, Verdict
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The rolling pull request."""
+
+    files: Mapping[str, FileEdit] = field(default_factory=dict)
+    changes: Sequence[tuple[Step, Change]] = ()
+    flaps: Sequence[Flap] = ()
+    cleared: Sequence[Cleared] = ()
+    errors: Sequence[BadInput] = ()
+
+    @property
+    def ids(self) -> list[str]:
+        items: list[Step | Flap | Cleared] = [*(step for step, _ in self.changes), *self.flaps, *self.cleared]
+        return sorted(item.id for item in items)
+
+    @property
+    def digest(self) -> str:
+        return digest_of(sorted((path, edit.old, edit.new) for path, edit in self.files.items()))
+
+
+def refusals(found: Survey, closings: Mapping[str, datetime]) -> frozenset[str]:
+    """Of the ids in closed pull requests, those that still count. A value that left and came back is news."""
+    anew = {
+        s.id for s in found.steps if s.id in closings and s.before and s.before.created_at > closings[s.id]
+    }
+    return frozenset(closings) - anew
+
+
+def propose(found: Survey, config: Config, files: Files, declined: frozenset[str] = frozenset()) -> Proposal:
+    """`declined` holds the ids of what a person has turned down."""
+    latest = found.latest
+    steps = _proposable([step for step in found.steps if step.id not in declined], latest, config)
+    edits, changes = rewrite(latest, [step.finding for step in steps], [])
+    proposal = Proposal(edits, list(zip(steps, changes, strict=True)))
+    path = config.flaky.file
+    flaps = [flap for flap in found.flaps if flap.id not in declined]
+    cleared = [item for item in found.cleared if item.entry.file == path and item.id not in declined]
+    if not (flaps or cleared):
+        return proposal
+    try:
+        old = text_of(path, files[path]) if path in files else None
+        new = remove_entries(path, old or "", [item.entry for item in cleared])
+        new = add_entries(path, new, entries_covering((f for flap in flaps for f in flap.findings), path))
+    except BadInput as error:
+        return replace(proposal, errors=[error])
+    return replace(proposal, files={**edits, path: FileEdit(old, new)}, flaps=flaps, cleared=cleared)
+
+
+def _proposable(steps: Sequence[Step], latest: Judgement, config: Config) -> list[Step]:
+    troubled = machine_trouble([*latest.findings, *(step.finding for step in steps)], config.update)
+    regressions = config.sweep.regressions == "propose"
+
+    def fits(finding: Finding) -> bool:
+        worse = finding.verdict is Verdict.FAIL or finding.status_failed
+        writable = finding.verdict in WRITABLE and finding.rule.floor is None
+        return writable and (finding.baseline, finding.key) not in troubled and (regressions or not worse)
+
+    fitting = [step for step in steps if step.is_settled and fits(step.finding)]
+    cells = {step.finding.cell for step in fitting}
+    # A new row is added whole or not at all.
+    unsettled = {(f.baseline, f.key) for f in latest.findings if f.expected is None and f.cell not in cells}
+    whole = [step for step in fitting if (step.finding.baseline, step.finding.key) not in unsettled]
+    return sorted(whole, key=lambda step: (not step.finding.is_regression, step.finding.cell))

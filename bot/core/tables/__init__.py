@@ -1,0 +1,1 @@
+"""Reading result and baseline files, and editing a CSV in place."""

@@ -1,0 +1,1 @@
+"""Choosing what to write to baselines and flaky lists, and making the new texts."""

@@ -1,0 +1,214 @@
+"""Which findings an update records, and why it leaves out the others."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+
+from bot.core.config.feeds import measures_of
+from bot.core.config.project import UpdateSettings
+from bot.core.spelling import nearest
+from bot.core.tables.reader import Key, names_of
+from bot.core.update.rewrite import Change, FileEdit, rewrite
+from bot.core.verdicts.findings import Finding, worst_first
+from bot.core.verdicts.judge_commit import Judgement, by_baseline
+from bot.core.verdicts.rules import WRITABLE, Verdict
+
+
+class Reason(Enum):
+    CONFLICT = auto()
+    NO_RESULT = auto()
+    SKIPPED = auto()
+    FLOOR = auto()
+    ON_TRUNK = auto()
+    FLAKY = auto()
+    UNSTABLE = auto()
+    MACHINE = auto()
+    UNNAMED_REGRESSION = auto()
+    UNSEEN_REGRESSION = auto()
+    BEHIND_BASE = auto()
+    HALF_A_ROW = auto()
+    STILL_REPORTS = auto()
+    INCOMPLETE = auto()
+
+
+@dataclass(frozen=True)
+class Request:
+    models: tuple[str, ...] = ()
+    platform: str | None = None
+    with_trunk: bool = False
+    remove: bool = False
+    asked_at: datetime | None = None  # Regressions from jobs that ended later have not been seen.
+
+    def names(self, key: Key) -> bool:
+        return not names_of(key).isdisjoint(self.models)
+
+    def selects(self, key: Key, platforms: Iterable[str]) -> bool:
+        return (not self.models or self.names(key)) and (not self.platform or self.platform in platforms)
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    baseline: str
+    key: Key
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Update:
+    """Showing it is the dry run, saving it is the command line, committing it is the bot."""
+
+    files: Mapping[str, FileEdit] = field(default_factory=dict)
+    changes: Sequence[Change] = ()  # Regressions first.
+    removed: Sequence[tuple[str, Key]] = ()
+    left_out: Sequence[LeftOut] = ()
+
+
+class UnknownName(Exception):
+    def __init__(self, kind: str, name: str, known: Iterable[str]) -> None:
+        super().__init__(name)
+        self.kind, self.name, self.suggestion = kind, name, nearest(name, known)
+
+
+def check_names(judgement: Judgement, models: Iterable[str], platform: str | None) -> None:
+    keys = {finding.key for finding in judgement.findings}
+    keys.update(key for baseline in judgement.baselines.values() for key in baseline.rows)
+    known = {name for key in keys for name in names_of(key)}
+    for model in models:
+        if model not in known:
+            # A baseline that cannot be read may well list it.
+            raise judgement.errors[0] if judgement.errors else UnknownName("model", model, known)
+    platforms = {result.feed.platform for result in judgement.results}
+    if platform and platform not in platforms:
+        raise UnknownName("platform", platform, platforms)
+
+
+def plan_update(judgement: Judgement, settings: UpdateSettings, request: Request) -> Update:
+    check_names(judgement, request.models, request.platform)
+    if request.remove:
+        return _plan_removal(judgement, request)
+    if judgement.unread_lists and not request.models:
+        raise judgement.unread_lists[0]
+    context = _Context(judgement, settings, request)
+    written, left_out = [], []
+    for finding in sorted(filter(_has_moved, judgement.findings), key=worst_first):
+        if not request.selects(finding.key, finding.platforms):
+            continue
+        if reason := context.objection(finding):
+            left_out.append(LeftOut(finding.baseline, finding.key, reason))
+        else:
+            written.append(finding)
+    # A blank cell is never compared, so half a new row would hide the other half for good.
+    held = {(item.baseline, item.key) for item in left_out if item.reason is not Reason.SKIPPED}
+    written = [f for f in written if f.verdict is not Verdict.NEW or (f.baseline, f.key) not in held]
+    files, changes = rewrite(judgement, sorted(written, key=lambda f: not f.is_worse), [])
+    return Update(files, changes, left_out=list(dict.fromkeys(left_out)))
+
+
+def _has_moved(finding: Finding) -> bool:
+    return finding.changed or (finding.verdict is Verdict.SKIPPED and finding.actual != finding.expected)
+
+
+def machine_trouble(findings: Iterable[Finding], settings: UpdateSettings) -> set[tuple[str, Key]]:
+    """Models whose status tells of the machine rather than of the model."""
+    return {
+        (finding.baseline, finding.key)
+        for finding in findings
+        if finding.rule.is_status
+        and any(word in (finding.actual or "") for word in settings.machine_statuses)
+    }
+
+
+def _half_rows(judgement: Judgement) -> Iterator[tuple[str, Key]]:
+    """New models that lack a value which is still to come, or which every other row has."""
+    new: dict[str, dict[Key, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    for finding in judgement.findings:
+        if finding.verdict is Verdict.NEW:
+            new[finding.baseline][finding.key].append(finding)
+    results = by_baseline(judgement.results)
+    for path, models in new.items():
+        baseline, usual, awaited = judgement.baselines[path], set(), set()
+        for result in results[path]:
+            columns = {m.column for m in measures_of(result.feed.benchmark, result.feed.values)}
+            usual |= columns
+            awaited |= set() if result.actual.rows else columns
+        usual = {c for c in usual if baseline.rows and all(row.get(c) for row in baseline.rows.values())}
+        awaited &= set(baseline.columns or awaited)
+        for key, findings in models.items():
+            # A model that fails has no numbers to give.
+            owed = awaited if any(f.is_regression for f in findings) else awaited | usual
+            if owed - {finding.metric for finding in findings}:
+                yield path, key
+
+
+class _Context:
+    def __init__(self, judgement: Judgement, settings: UpdateSettings, request: Request) -> None:
+        self.judgement, self.settings, self.request = judgement, settings, request
+        self.with_trunk = request.with_trunk or judgement.has_no_baselines
+        self.troubled = machine_trouble(judgement.findings, settings)
+        self.half_rows = set(_half_rows(judgement))
+        self.stable_cells = {finding.cell for finding in judgement.findings if not finding.unstable}
+        self.on_branch = {
+            path: dict(baseline.table.rows) if baseline.table else {}
+            for path, baseline in judgement.baselines.items()
+        }
+
+    def objection(self, finding: Finding) -> Reason | None:
+        if finding.verdict not in WRITABLE:
+            return Reason[finding.verdict.name]
+        unnamed = not self.request.names(finding.key)
+        objections = {
+            Reason.FLOOR: finding.rule.floor is not None,
+            Reason.UNSTABLE: finding.unstable and (unnamed or finding.cell in self.stable_cells),
+            Reason.FLAKY: finding.flaky and unnamed,
+            Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.with_trunk,
+            Reason.MACHINE: (finding.baseline, finding.key) in self.troubled and unnamed,
+            Reason.UNSEEN_REGRESSION: finding.is_worse and not self._was_seen(finding),
+            Reason.UNNAMED_REGRESSION: finding.is_worse and unnamed and self.settings.regressions == "named",
+            Reason.BEHIND_BASE: self._needs_base(finding),
+            Reason.HALF_A_ROW: (finding.baseline, finding.key) in self.half_rows and unnamed,
+        }
+        return next((reason for reason, applies in objections.items() if applies), None)
+
+    def _was_seen(self, finding: Finding) -> bool:
+        asked_at = self.request.asked_at
+        ends = (reading.result.job.finished_at for reading in finding.readings)
+        return asked_at is None or any(end is None or end <= asked_at for end in ends)
+
+    def _needs_base(self, finding: Finding) -> bool:
+        """Whether the expected value came from the base, so that an edit here would clash with it."""
+        row = self.on_branch[finding.baseline].get(finding.key)
+        if finding.verdict is Verdict.NEW:
+            baseline = self.judgement.baselines[finding.baseline]
+            if baseline.table is None:
+                return bool(baseline.rows)
+            return row is not None or finding.metric not in baseline.table.columns
+        return (row or {}).get(finding.metric) != finding.expected
+
+
+def _plan_removal(judgement: Judgement, request: Request) -> Update:
+    removed, left_out = [], []
+    with_gaps = {gap.baseline for gap in judgement.gaps}
+    for path, results in by_baseline(judgement.results).items():
+        baseline = judgement.baselines.get(path)
+        platforms = {result.feed.platform for result in results}
+        reported = {row.key for result in results for row in result.actual.rows}
+        whole = all(result.ended and result.job.conclusion for result in results) and with_gaps.isdisjoint(
+            {path, ""}
+        )
+        whole &= not all(result.feed.benchmark.partial for result in results)
+        on_branch = dict(baseline.table.rows) if baseline and baseline.table else {}
+        for key in {**on_branch, **(baseline.rows if baseline else {})}:
+            if not (request.names(key) and request.selects(key, platforms)):
+                continue
+            objections = {
+                Reason.STILL_REPORTS: key in reported,
+                Reason.INCOMPLETE: not whole,
+                Reason.BEHIND_BASE: key not in on_branch,
+            }
+            if reason := next(filter(objections.get, objections), None):
+                left_out.append(LeftOut(path, key, reason))
+            else:
+                removed.append((path, key))
+    return Update(rewrite(judgement, [], removed)[0], removed=removed, left_out=left_out)

@@ -1,0 +1,146 @@
+"""New texts for baselines, from the findings that are to be recorded."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from bot.core.tables.editor import edit_table
+from bot.core.tables.numbers import decimals_of, plain, truncated
+from bot.core.tables.reader import Cells, Key, Table, read_table
+from bot.core.verdicts.baselines import Baseline, Cell
+from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.judge_commit import Judgement
+from bot.core.verdicts.rules import Verdict
+
+
+@dataclass(frozen=True)
+class Change:
+    finding: Finding
+    value: str  # The actual, in the file's number style.
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    old: str | None
+    new: str
+
+
+def rewrite(
+    judgement: Judgement, findings: Sequence[Finding], removals: Sequence[tuple[str, Key]]
+) -> tuple[dict[str, FileEdit], list[Change]]:
+    samples = {
+        (path, column): _first_value(judgement.baselines[path], column)
+        for path, column in {(finding.baseline, finding.metric) for finding in findings}
+    }
+    changes = [Change(f, _spelling(f, f.expected or samples[f.baseline, f.metric])) for f in findings]
+    by_path: dict[str, list[Change]] = defaultdict(list)
+    for change in changes:
+        by_path[change.finding.baseline].append(change)
+    texts = {}
+    for path in sorted({*by_path, *(path for path, _ in removals)}):
+        baseline = judgement.baselines[path]
+        table = baseline.table or _empty_table(baseline, by_path[path])
+        gone = {key for of_path, key in removals if of_path == path}
+        texts[path] = edit_table(table, _cells(baseline, by_path[path]), gone, baseline.style)
+    touched = {finding.cell for finding in findings} | {(path, key, "") for path, key in removals}
+    return dict(_file_edits(judgement, texts, touched)), changes
+
+
+def _file_edits(
+    judgement: Judgement, texts: dict[str, str], touched: set[tuple[str, Key, str]]
+) -> Iterator[tuple[str, FileEdit]]:
+    """A platform that falls back on a common file gets its own only when the two must differ."""
+    for path, baseline in judgement.baselines.items():
+        table = baseline.table
+        if table and baseline.falls_back:
+            in_common = [(key, column) for common, key, column in touched if common == table.path]
+            stays_behind = in_common and _would_break(judgement, baseline, in_common)
+            text = texts.get(path, table.text if stays_behind else None)
+            if text is not None and text != texts.get(table.path, table.text):
+                yield path, FileEdit(None, _caught_up(baseline, table, text))
+        elif path in texts and texts[path] != (table and table.text):
+            yield path, FileEdit(table.text if table else None, texts[path])
+
+
+def _would_break(judgement: Judgement, baseline: Baseline, cells: Sequence[Cell]) -> bool:
+    """Whether this platform needs these cells of the common file as they are. No column means the row."""
+    own = [finding for finding in judgement.findings if finding.baseline == baseline.path]
+    content = {(f.key, c) for f in own if f.verdict in (Verdict.PASS, Verdict.XFAIL) for c in (f.metric, "")}
+    results = [result for result in judgement.results if result.feed.baseline == baseline.path]
+    is_whole = all(r.ended and r.actual.rows and not r.feed.benchmark.partial for r in results)
+    known = {*baseline.rows, *(finding.key for finding in own)}
+    return any(cell in content or (is_whole and cell[0] not in known) for cell in cells)
+
+
+def _caught_up(baseline: Baseline, common: Table, text: str) -> str:
+    """With what the base has done to the common file meanwhile. No merge would bring that to a copy."""
+    stale = dict(common.rows)
+    changes = {
+        key: {
+            c: cell for c, cell in cells.items() if c in common.columns and cell != stale.get(key, {}).get(c)
+        }
+        for key, cells in baseline.rows.items()
+        if cells != stale.get(key)
+    }
+    copy = read_table(baseline.path, text.encode(), common.layout)
+    return edit_table(copy, changes, stale.keys() - baseline.rows.keys())
+
+
+def _cells(baseline: Baseline, changes: Sequence[Change]) -> dict[Key, Cells]:
+    rows: dict[Key, Cells] = defaultdict(dict)
+    margins: dict[str, str] = {}
+    for change in changes:
+        finding = change.finding
+        rows[finding.key][finding.metric] = change.value
+        for measure in finding.readings[0].result.feed.measures if finding.verdict is Verdict.NEW else ():
+            if column := (measure.metric.tolerance_column or "").casefold():
+                if column not in margins:
+                    usual = Counter(row[column] for row in baseline.rows.values() if row.get(column))
+                    margins[column] = max(usual, key=usual.__getitem__, default="")
+                rows[finding.key][column] = margins[column]
+    return rows
+
+
+def _empty_table(baseline: Baseline, changes: Sequence[Change]) -> Table:
+    feeds = [change.finding.readings[0].result.feed for change in changes]
+    neighbour, newline = baseline.neighbour, baseline.style.newline
+    if neighbour and neighbour.header:
+        text = neighbour.text[slice(*neighbour.header)] + newline
+    elif feeds[0].benchmark.columns:
+        text = ""
+    else:
+        written = {change.finding.metric for change in changes}
+        titles = dict.fromkeys(m.title for feed in feeds for m in feed.measures if m.column in written)
+        text = ",".join([*feeds[0].benchmark.key, *titles]) + newline
+    table = read_table(baseline.path, text.encode(), feeds[0].layout)
+    return replace(table, delimiter=neighbour.delimiter) if neighbour else table
+
+
+def _first_value(baseline: Baseline, column: str) -> str | None:
+    return next(filter(None, (cells.get(column) for cells in baseline.rows.values())), None)
+
+
+def _spelling(finding: Finding, model: str | None) -> str:
+    """The actual in the style of the model number, with more digits if those would not pass."""
+    actual = finding.actual or ""
+    if finding.rule.is_status:
+        return actual
+    number = Decimal(actual)
+    if digits := finding.rule.digits:
+        spellings = [plain(truncated(number, more)) for more in range(digits, 29)]
+    elif model and "e" in model.lower():
+        places = decimals_of(model.lower().partition("e")[0])
+        spellings = [f"{float(number):.{more}{'e' if 'e' in model else 'E'}}" for more in range(places, 17)]
+    elif model:
+        spellings = [f"{number:.{more}f}" for more in range(decimals_of(model), decimals_of(actual) + 1)]
+        spellings = spellings or [f"{number:.{decimals_of(model)}f}"]
+    else:
+        spellings = [actual if finding.rule.is_measurement else plain(number)]
+
+    def passes(text: str) -> bool:
+        return finding.rule.agree([text, actual]) and all(
+            reading.rule.compare(text, reading.value or "") is Verdict.PASS for reading in finding.readings
+        )
+
+    return next(filter(passes, spellings), plain(number))

@@ -1,0 +1,1 @@
+"""Comparing results with baselines: findings, their verdicts and their excuses."""

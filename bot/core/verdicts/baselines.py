@@ -1,0 +1,151 @@
+"""The expected results for one baseline, from a commit's files."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bot.core.config.feeds import Feed, Measure
+from bot.core.config.templates import fields_of, match_end
+from bot.core.errors import BadInput
+from bot.core.tables.editor import Style, style_of
+from bot.core.tables.numbers import Tolerance, parse_number
+from bot.core.tables.reader import Cells, Key, Table, model_name, read_table
+
+Files = Mapping[str, bytes]
+Cell = tuple[Key, str]
+
+_COMMENT_AT_THE_END = re.compile(r'[^\s,;][ \t]++#[^",;]*+\Z')
+
+
+@dataclass(frozen=True)
+class Baseline:
+    path: str
+    rows: Mapping[Key, Cells]
+    columns: tuple[str, ...] = ()  # Empty if neither a file nor a neighbour fixes them.
+    table: Table | None = None  # The file that was read: the baseline's own, or its fallback.
+    neighbour: Table | None = None  # What a file that does not exist yet will look like.
+
+    @property
+    def falls_back(self) -> bool:
+        return self.table is not None and self.table.path != self.path
+
+    @property
+    def style(self) -> Style:
+        model = self.table or self.neighbour
+        return style_of(model) if model else Style()
+
+    def cell(self, key: Key, column: str) -> str | None:
+        return self.rows.get(key, {}).get(column) or None
+
+
+def load_baseline(feeds: Sequence[Feed], files: Files) -> Baseline:
+    """The baseline that these feeds share."""
+    feed = feeds[0]
+    if feed.benchmark.baseline is None:
+        return Baseline(feed.baseline, {})
+    source = next((path for path in (feed.baseline, feed.fallback) if path and path in files), None)
+    if source is None:
+        neighbour = _neighbour(feed, files)
+        columns = neighbour.columns if neighbour else tuple(map(str.casefold, feed.benchmark.columns))
+        return Baseline(feed.baseline, {}, columns, neighbour=neighbour)
+    table = read_table(source, files[source], feed.layout)
+    for one in {tuple(m.column for m in f.measures): f for f in feeds}.values():
+        _check_cells(table, one)
+    return Baseline(feed.baseline, _rows_by_key(table), table.columns, table)
+
+
+def fitting(feeds: Sequence[Feed], files: Files) -> list[Feed]:
+    """Of the feeds that a path could be for, those whose columns its file has. If none has, the first."""
+
+    def fits(feed: Feed) -> bool:
+        path = feed.baseline
+        try:
+            columns = read_table(path, files[path], feed.layout).columns if path in files else None
+        except BadInput:
+            return False
+        return columns is None or any(measure.column in columns for measure in measures_in(feed, columns))
+
+    return list(filter(fits, feeds) if len(feeds) > 1 else feeds) or list(feeds[:1])
+
+
+def measures_in(feed: Feed, columns: Sequence[str]) -> list[Measure]:
+    """The feed's measures. With no job to fill in a column's template, it stands for each that fits."""
+    key = set(map(str.casefold, feed.benchmark.key))
+    measures = []
+    for measure in feed.measures:
+        if fields_of(measure.column):
+            fitting = [c for c in columns if c not in key and match_end(measure.column, c, {}) is not None]
+            measures += [replace(measure, column=column, title=column) for column in fitting]
+        else:
+            measures.append(measure)
+    return measures
+
+
+def _rows_by_key(table: Table) -> dict[Key, Cells]:
+    rows: dict[Key, Cells] = {}
+    for index, (key, cells) in enumerate(table.rows):
+        if key in rows:
+            first = table.line_of([row.key for row in table.rows].index(key))
+            cause = f"lists '{model_name(key)}' again, after line {first}; keep one of the rows"
+            raise BadInput(table.path, cause, table.line_of(index))
+        rows[key] = cells
+    return rows
+
+
+def _check_cells(table: Table, feed: Feed) -> None:
+    measures = measures_in(feed, table.columns)
+    # A column that is absent is not compared, so one that is only spelt differently must not pass for that.
+    spellings = {_letters(column): column for column in table.columns}
+    for measure in measures:
+        if measure.column not in table.columns and (found := spellings.get(_letters(measure.column))):
+            raise BadInput(table.path, f"has a column '{found}'; the compared one is spelt '{measure.title}'")
+    if not any(m.column in table.columns or m.metric.floor is not None for m in measures):
+        wanted = ", ".join(measure.title for measure in measures)
+        raise BadInput(
+            table.path, f"has none of the compared columns ({wanted}); a config's `metrics` sets those"
+        )
+    # A template that no job fills in also fits a column of notes.
+    numbers = [m.column for m in feed.measures if m.metric.better and m.column in table.columns]
+    ends_in_status = any(m.metric.good and m.column == table.columns[-1] for m in feed.measures)
+    margins = [m.metric.tolerance_column.casefold() for m in measures if m.metric.tolerance_column]
+    for index, (_, cells) in enumerate(table.rows):
+        wrong = [c for c in numbers if cells[c] and parse_number(cells[c]) is None]
+        wrong += [c for c in margins if cells.get(c) and Tolerance.parse(cells[c]) is None]
+        if wrong:
+            cause = f"'{cells[wrong[0]][:40]}' in column '{wrong[0]}' is not a number such as 1234.5"
+            raise BadInput(table.path, cause, table.line_of(index))
+        if ends_in_status and _COMMENT_AT_THE_END.search(table.text, *table.spans[index]):
+            cause = "the row ends in what may be a comment; give that a line of its own, or quote the cell"
+            raise BadInput(table.path, cause, table.line_of(index))
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name))
+
+
+def _neighbour(feed: Feed, files: Files) -> Table | None:
+    """The file with the most similar path that the same template names and that has a compared column."""
+    template = feed.benchmark.baseline or ""
+    constants = {name: value for name, value in feed.values.items() if "/" in value}
+    siblings = [path for path in sorted(files) if match_end(template, path, constants) is not None]
+    for path in sorted(siblings, key=lambda path: -len(posixpath.commonprefix([path, feed.baseline]))):
+        try:
+            table = read_table(path, files[path], feed.layout)
+        except BadInput:
+            continue
+        if any(measure.column in table.columns for measure in feed.measures):
+            return table
+    return None
+
+
+def merged(head: Baseline, fork_point: Baseline, base: Baseline) -> Baseline:
+    """What a merge checkout saw: the pull request's own edits, on top of the base as it was then."""
+    rows = {key: cells for key, cells in base.rows.items() if key in head.rows or key not in fork_point.rows}
+    for key, cells in head.rows.items():
+        before = fork_point.rows.get(key)
+        if cells != before:
+            edits = {c: cells.get(c, "") for c in {*cells, *(before or ())}}
+            rows[key] = rows.get(key, cells) | {c: v for c, v in edits.items() if v != (before or {}).get(c)}
+    columns = head.columns if head.table and head.columns != fork_point.columns else base.columns
+    return replace(head, rows=rows, columns=columns)

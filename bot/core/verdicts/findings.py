@@ -1,0 +1,113 @@
+"""A finding: one model and metric of one baseline, and what became of it."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bot.core.ci.results import Result
+from bot.core.tables.reader import Key, model_name
+from bot.core.verdicts.rules import QUIET, Rule, Verdict
+
+
+@dataclass(slots=True)
+class Reading:
+    """What one job says of one cell."""
+
+    result: Result
+    rule: Rule
+    verdict: Verdict
+    expected: str | None
+    value: str | None
+    absent: bool = False  # The job's set has no row for the model.
+
+
+class Trunk(Enum):
+    NOT_ASKED = auto()
+    UNKNOWN = auto()
+    DIFFERS = auto()
+    SAME = auto()
+
+
+@dataclass(slots=True)
+class Finding:
+    baseline: str
+    key: Key
+    metric: str
+    verdict: Verdict
+    actual: str | None
+    readings: tuple[Reading, ...]  # Those that stray from the baseline come first.
+    flaky: bool = False
+    trunk: Trunk = Trunk.NOT_ASKED
+    trunk_actual: str | None = None
+    status_failed: bool = False  # A number of a model whose status regressed.
+
+    @property
+    def model(self) -> str:
+        return model_name(self.key)
+
+    @property
+    def cell(self) -> tuple[str, Key, str]:
+        return self.baseline, self.key, self.metric
+
+    @property
+    def expected(self) -> str | None:
+        return self.readings[0].expected
+
+    @property
+    def rule(self) -> Rule:
+        return self.readings[0].rule
+
+    @property
+    def platform(self) -> str:
+        return self.readings[0].result.feed.platform
+
+    @property
+    def platforms(self) -> list[str]:
+        """Where the value strays, or everywhere it was read if it strays nowhere."""
+        straying = [reading for reading in self.readings if reading.verdict not in QUIET]
+        return list(dict.fromkeys(reading.result.feed.platform for reading in straying or self.readings))
+
+    @property
+    def unstable(self) -> bool:
+        return self.readings[0].result.feed.unstable
+
+    @property
+    def absent(self) -> bool:
+        return self.readings[0].absent
+
+    @property
+    def on_trunk(self) -> bool:
+        return self.trunk is Trunk.SAME
+
+    @property
+    def changed(self) -> bool:
+        return self.verdict not in QUIET
+
+    @property
+    def blocks(self) -> bool:
+        return self.changed and not (self.flaky or self.on_trunk or self.unstable)
+
+    @property
+    def is_regression(self) -> bool:
+        """A FAIL, or a new model that starts out failing."""
+        starts_failing = (
+            self.verdict is Verdict.NEW and self.rule.is_status and self.actual not in self.rule.good
+        )
+        return self.verdict is Verdict.FAIL or starts_failing
+
+    @property
+    def is_worse(self) -> bool:
+        """The counts of a model that now fails are part of that regression, whichever way they moved."""
+        return self.is_regression or self.status_failed
+
+
+_SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+def worst_first(finding: Finding) -> tuple[int, bool, str, Key, str]:
+    return (
+        _SEVERITY[finding.verdict],
+        not finding.rule.is_status,
+        finding.baseline,
+        finding.key,
+        finding.metric,
+    )

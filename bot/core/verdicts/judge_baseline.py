@@ -1,0 +1,203 @@
+"""The one judge: a baseline and the results that feed it go in, findings and gaps come out."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from statistics import median
+
+from bot.core.ci.results import Cause, Gap, Result, Why
+from bot.core.config.feeds import Measure
+from bot.core.flaky.lists import FlakyList
+from bot.core.tables.numbers import parse_number, plain
+from bot.core.tables.reader import Cells, Key
+from bot.core.verdicts.baselines import Baseline
+from bot.core.verdicts.findings import Finding, Reading
+from bot.core.verdicts.rules import QUIET, Rule, Verdict, rule_for
+
+Readings = dict[str, list[Reading]]
+
+
+def judge(baseline: Baseline, results: Sequence[Result], flaky: FlakyList) -> tuple[list[Finding], list[Gap]]:
+    models: dict[Key, Readings] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        for key, cells in result.actual.rows:
+            for column, reading in _read_row(baseline, result, key, cells):
+                models[key][column].append(reading)
+    gaps: list[Gap] = []
+    for members in _sets(results):
+        lost = _lost_models(baseline, members)
+        if broken := [(result, result.actual.cause) for result in members if result.actual.cause]:
+            gaps += [_gap(result, cause, frozenset(lost)) for result, cause in broken]
+        elif all(result.ended and result.job.conclusion for result in members):
+            witness = max(members, key=lambda result: result.feed.unstable)
+            if not lost and _is_all_ignored(baseline, members, models):
+                gaps.append(_gap(witness, Cause(Why.NO_MATCHING_ROW, baseline.path)))
+            for key in lost:
+                for column, reading in _read_absence(baseline, witness, key):
+                    models[key][column].append(reading)
+    findings = [
+        f for key, readings in models.items() for f in _judge_model(baseline.path, key, readings, flaky)
+    ]
+    return findings, gaps
+
+
+def _sets(results: Sequence[Result]) -> list[list[Result]]:
+    sets: dict[tuple[object, ...], list[Result]] = defaultdict(list)
+    for result in results:
+        sets[result.set_id, id(result.feed.benchmark)].append(result)
+    return list(sets.values())
+
+
+def _lost_models(baseline: Baseline, members: Sequence[Result]) -> list[Key]:
+    feed = members[0].feed
+    if feed.benchmark.partial:
+        return []
+    seen = {row.key for result in members for row in result.actual.rows}
+    unseen = (key for key in baseline.rows if key not in seen)
+    return [key for key in unseen if any(baseline.cell(key, measure.column) for measure in feed.measures)]
+
+
+def _is_all_ignored(baseline: Baseline, members: Sequence[Result], judged: Container[Key]) -> bool:
+    """Where neither absent nor new models count, a change of every name must not read as a pass."""
+    keys = [row.key for result in members for row in result.actual.rows]
+    return bool(keys) and not any(key in judged or key in baseline.rows for key in keys)
+
+
+def _gap(result: Result, cause: Cause, models: frozenset[Key] = frozenset()) -> Gap:
+    feed = result.feed
+    return Gap(result.job, cause, feed.baseline, feed.platform, models, feed.set_name, feed.unstable)
+
+
+def _read_absence(baseline: Baseline, result: Result, key: Key) -> Iterator[tuple[str, Reading]]:
+    for measure in result.feed.measures:
+        if expected := baseline.cell(key, measure.column):
+            rule = rule_for(measure.metric, result.feed.platform, key[0], baseline.rows[key])
+            yield measure.column, Reading(result, rule, Verdict.NO_RESULT, expected, None, absent=True)
+
+
+def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> list[tuple[str, Reading]]:
+    feed, row = result.feed, baseline.rows.get(key)
+    measured = feed.benchmark.measured
+    unmeasured = measured is not None and parse_number(cells.get(measured.casefold(), "")) == 0
+    readings = []
+    for measure in feed.measures:
+        rule = rule_for(measure.metric, feed.platform, key[0], row)
+        expected = plain(rule.floor) if rule.floor is not None else baseline.cell(key, measure.column)
+        if expected is None and (row is not None or not _admits_new(baseline, result, measure)):
+            continue
+        value = cells.get(measure.source) or None
+        verdict = _verdict(rule, expected, value)
+        if unmeasured and not rule.is_status:
+            verdict = _unmeasured_verdict(verdict, rule, crashed=_has_bad_status(feed.measures, cells))
+        readings.append((measure.column, Reading(result, rule, verdict, expected, value)))
+    # Nothing is expected of a new model, so a blank cell is no loss, as long as it has any value at all.
+    telling = [(column, r) for column, r in readings if r.expected is not None or r.value is not None]
+    return telling or readings[:1]
+
+
+def _admits_new(baseline: Baseline, result: Result, measure: Measure) -> bool:
+    has_column = not baseline.columns or measure.column in baseline.columns
+    # With no file at all, ignoring every model would be a pass on nothing.
+    no_file = baseline.table is None and not baseline.rows
+    return has_column and (no_file or result.feed.benchmark.new_models == "report")
+
+
+def _verdict(rule: Rule, expected: str | None, value: str | None) -> Verdict:
+    if value is None or (not rule.is_status and parse_number(value) is None):
+        return Verdict.NO_RESULT
+    return Verdict.NEW if expected is None else rule.compare(expected, value)
+
+
+def _has_bad_status(measures: Sequence[Measure], cells: Cells) -> bool:
+    return any(m.metric.good and cells.get(m.source) not in (None, "", *m.metric.good) for m in measures)
+
+
+def _unmeasured_verdict(verdict: Verdict, rule: Rule, *, crashed: bool) -> Verdict:
+    """Zeros from a model that measured nothing are not results. Only a bad status excuses their moving."""
+    if verdict is Verdict.NEW and not rule.is_measurement:
+        # A blank cell is never compared, so a new row needs its counts, even if they are zero.
+        return verdict
+    return Verdict.SKIPPED if crashed or verdict is Verdict.PASS else Verdict.NO_RESULT
+
+
+def _judge_model(baseline: str, key: Key, readings: Readings, flaky: FlakyList) -> list[Finding]:
+    findings = [
+        Finding(baseline, key, column, *conclusion)
+        for column, of_cell in readings.items()
+        for conclusion in _conclusions(of_cell)
+    ]
+    status_failed = any(f.verdict is Verdict.FAIL and f.rule.is_status for f in findings)
+    for finding in findings:
+        finding.flaky = flaky.lists(key) and is_flaky(finding, flaky)
+        finding.status_failed = status_failed and not finding.rule.is_status
+    return findings
+
+
+Conclusion = tuple[Verdict, str | None, tuple[Reading, ...]]
+
+
+def _conclusions(readings: list[Reading]) -> Iterator[Conclusion]:
+    """Usually one. A lost row and a changed value are told apart, so that neither hides the other."""
+    if len(readings) == 1:
+        yield readings[0].verdict, readings[0].value, (readings[0],)
+        return
+    for unstable in (False, True):
+        group = [reading for reading in readings if reading.result.feed.unstable == unstable]
+        lost = [reading for reading in group if reading.verdict is Verdict.NO_RESULT]
+        measured = [r for r in group if r.verdict not in (Verdict.NO_RESULT, Verdict.SKIPPED)]
+        if lost:
+            yield Verdict.NO_RESULT, lost[0].value, tuple(lost)
+        if measured:
+            conclusion = _reconcile(_one_per_set(measured))
+            if not lost or conclusion[0] not in QUIET:
+                yield conclusion
+        elif group and not lost:
+            yield Verdict.SKIPPED, group[0].value, tuple(group)
+
+
+def _one_per_set(readings: list[Reading]) -> list[Reading]:
+    """A measurement repeated within a set takes its median. Statuses and counts must simply agree."""
+    sets: dict[tuple[str, str], list[Reading]] = defaultdict(list)
+    for reading in readings:
+        sets[reading.result.set_id].append(reading)
+    reduced = []
+    for repeats in sets.values():
+        first = repeats[0]
+        if first.rule.is_measurement and len(repeats) > 1:
+            value = _median(repeats)
+            repeats = [replace(first, value=value, verdict=_verdict(first.rule, first.expected, value))]
+        reduced += repeats
+    return reduced
+
+
+def _reconcile(readings: list[Reading]) -> Conclusion:
+    readings = sorted(readings, key=lambda reading: reading.verdict in QUIET)
+    first = readings[0]
+    values = [reading.value or "" for reading in readings]
+    rules = {reading.rule for reading in readings}
+    same_verdict = all(reading.verdict is first.verdict for reading in readings)
+    numbers_pass = first.verdict is Verdict.PASS and not first.rule.is_status
+    if not same_verdict or not (numbers_pass or all(rule.agree(values) for rule in rules)):
+        return Verdict.CONFLICT, None, tuple(readings)
+    several = first.rule.is_measurement and len(set(values)) > 1
+    return first.verdict, _median(readings) if several else first.value, tuple(readings)
+
+
+def _median(readings: Sequence[Reading]) -> str:
+    return f"{median(Decimal(reading.value or 0) for reading in readings):f}"
+
+
+def is_flaky(finding: Finding, flaky: FlakyList) -> bool:
+    """Listed on every platform where it strays: one platform's list never reaches another."""
+
+    def listed(platform: str) -> bool:
+        entries = flaky.entries_for(finding.key, platform, finding.baseline)
+        if finding.verdict is Verdict.NO_RESULT:
+            # A row is lost whole, whichever metrics the entry names.
+            return any(
+                e.may_be_absent and (finding.absent or e.covers_metric(finding.metric)) for e in entries
+            )
+        return any(entry.covers_metric(finding.metric) for entry in entries)
+
+    return finding.expected is not None and all(map(listed, finding.platforms))

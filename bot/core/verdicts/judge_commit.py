@@ -1,0 +1,126 @@
+"""Every baseline judged: what the comment, the check, the command line and an update all start from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from bot.core.ci.evidence import Standing
+from bot.core.ci.results import Cause, Gap, Result, Why
+from bot.core.ci.runs import Job
+from bot.core.config.project import Config
+from bot.core.errors import BadInput
+from bot.core.flaky.lists import FlakyList, load_flaky
+from bot.core.verdicts.baselines import Baseline, Files, load_baseline, merged
+from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.judge_baseline import judge
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """The files that results are judged against."""
+
+    head: Files
+    fork_point: Files = field(default_factory=dict)
+    merged_into: Mapping[int, Files] = field(default_factory=dict)  # By run, where CI tested a merge.
+
+    @property
+    def newest_base(self) -> Files:
+        return self.merged_into[max(self.merged_into)] if self.merged_into else {}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    results: Sequence[Result] = ()
+    baselines: Mapping[str, Baseline] = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
+    gaps: Sequence[Gap] = ()
+    errors: Sequence[BadInput] = ()
+    unread_lists: Sequence[BadInput] = ()  # Among the errors: with these, nobody knows what is flaky.
+
+    @property
+    def has_no_baselines(self) -> bool:
+        """Nothing is recorded yet, so trunk shares every finding and someone must be first."""
+        return not any(baseline.table for baseline in self.baselines.values()) and any(
+            finding.expected is None for finding in self.findings
+        )
+
+    @property
+    def blocks(self) -> bool:
+        gaps = any(not gap.unstable for gap in self.gaps)
+        return gaps or bool(self.errors) or any(finding.blocks for finding in self.findings)
+
+
+def by_baseline(results: Iterable[Result]) -> dict[str, list[Result]]:
+    groups: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        groups[result.feed.baseline].append(result)
+    return groups
+
+
+def judge_all(config: Config, checkout: Checkout, results: Sequence[Result]) -> Judgement:
+    """A file that cannot be read is an error of its own; the other baselines are still judged."""
+    flaky, unread_lists = _flaky_lists(config, checkout)
+    baselines, findings, errors = {}, [], list(unread_lists)
+    gaps = [Gap(r.job, Cause(Why.MISDIRECTED, r.feed.baseline)) for r in results if r.feed.misdirected]
+    for path, of_baseline in by_baseline(r for r in results if not r.feed.misdirected).items():
+        try:
+            baselines[path] = _expected(of_baseline, checkout)
+        except BadInput as error:
+            errors.append(error)
+            continue
+        found, missing = judge(baselines[path], of_baseline, flaky)
+        findings += found
+        gaps += missing
+    return Judgement(
+        results, baselines, findings, gaps, list({str(e): e for e in errors}.values()), unread_lists
+    )
+
+
+def _expected(results: Sequence[Result], checkout: Checkout) -> Baseline:
+    feeds = [result.feed for result in results]
+    head = load_baseline(feeds, checkout.head)
+    run_id = max((r.job.run.id for r in results if r.job.run and r.job.conclusion), default=0)
+    if run_id not in checkout.merged_into:
+        return head
+    base = checkout.merged_into[run_id]
+    if all(base.get(path) == checkout.fork_point.get(path) for path in (head.path, feeds[0].fallback or "")):
+        return head
+    try:
+        return merged(head, load_baseline(feeds, checkout.fork_point), load_baseline(feeds, base))
+    except BadInput:
+        # The head's file is sound, so this may be the pull request that mends the base's.
+        return head
+
+
+def _flaky_lists(config: Config, checkout: Checkout) -> tuple[FlakyList, list[BadInput]]:
+    head, errors = load_flaky(config.flaky, checkout.head)
+    if not checkout.merged_into:
+        return head, errors
+    before = set(load_flaky(config.flaky, checkout.fork_point)[0].entries)
+    base = load_flaky(config.flaky, checkout.newest_base)[0].entries
+    unlisted = before.difference(base)
+    kept = [entry for entry in head.entries if entry not in unlisted]
+    return FlakyList([*kept, *(entry for entry in base if entry not in before)]), errors
+
+
+def mark_not_reached(config: Config, tested: Files, results: Sequence[Result]) -> list[Result]:
+    """Blames a missing file on CI's own checker, where that failed the job over an earlier file."""
+    marked = list(results)
+    for index, result in enumerate(results):
+        cause = result.actual.cause
+        if cause and cause.why is Why.NO_FILE and result.job.conclusion == "failure":
+            earlier = [
+                replace(r, ended=False) for r in results[:index] if r.job == result.job and r.actual.rows
+            ]
+            stopped = [f for f in judge_all(config, Checkout(tested), earlier).findings if f.blocks]
+            if stopped:
+                actual = replace(result.actual, cause=Cause(Why.NOT_REACHED, stopped[0].baseline))
+                marked[index] = replace(result, actual=actual)
+    return marked
+
+
+def culprit(standing: Standing) -> Job:
+    """The job to look at when a run left benchmarks out; the run itself if no job shows why."""
+    run = standing.run
+    suspects = sorted(standing.broken, key=lambda job: (job in standing.jobs, job.conclusion != "failure"))
+    return suspects[0] if suspects else Job(run.workflow, run, url=run.url, conclusion=run.conclusion)

@@ -1,0 +1,65 @@
+"""The local checkout: where it starts, and its files."""
+
+import re
+import subprocess
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from bot.core.config.project import CONFIG_PATH, Config, parse_config
+from bot.core.errors import MAX_FILE_BYTES, BadInput
+from bot.core.update.rewrite import FileEdit
+from bot.presets import DEFAULT_PRESET, PRESETS
+
+
+def read(path: Path) -> bytes:
+    """One byte past the limit is enough for the reader to refuse the file."""
+    with path.open("rb") as file:
+        return file.read(MAX_FILE_BYTES + 1)
+
+
+def root_of(folder: Path, *landmarks: str) -> Path | None:
+    marks = (CONFIG_PATH, ".git", *landmarks)
+    return next((up for up in (folder, *folder.parents) if any((up / mark).exists() for mark in marks)), None)
+
+
+def own_config(root: Path) -> Config | None:
+    return parse_config(read(root / CONFIG_PATH), PRESETS) if (root / CONFIG_PATH).is_file() else None
+
+
+@cache
+def preset_config(name: str = DEFAULT_PRESET) -> Config:
+    return parse_config(PRESETS[name].encode(), PRESETS, f"preset {name}")
+
+
+def _git(root: Path, *arguments: str) -> str:
+    """Nothing where there is no git or no repository: an unpacked archive is a checkout too."""
+    try:
+        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, check=False)
+    except FileNotFoundError:
+        return ""
+    return done.stdout.decode(errors="replace")
+
+
+def remotes(root: Path) -> list[str]:
+    """As OWNER/NAME. `upstream` comes first, since a fork's CI rarely has the GPUs."""
+    found = re.findall(
+        r"(?m)^(\S+)\t\S*[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/? \(fetch\)", _git(root, "remote", "-v")
+    )
+    return [name for _, name in sorted(found, key=lambda pair: (pair[0] != "upstream", pair[0] != "origin"))]
+
+
+def csv_paths(root: Path) -> list[str]:
+    """Those that git tracks, so that the output of a local run is not taken for a baseline."""
+    tracked = _git(root, "ls-files", "-z").split("\0")[:-1]
+    paths = tracked or (file.relative_to(root).as_posix() for file in root.rglob("*.csv"))
+    return sorted(path for path in paths if path.endswith(".csv") and (root / path).is_file())
+
+
+def save(root: Path, edits: Mapping[str, FileEdit]) -> None:
+    for link in filter(Path.is_symlink, (root / path for path in edits)):
+        cause = f"is a link to {link.readlink()}; update that file, or replace the link with a copy"
+        raise BadInput(str(link), cause)
+    for path, edit in edits.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(edit.new.encode())

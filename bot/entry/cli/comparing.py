@@ -1,0 +1,132 @@
+"""`check` and `update`: their options, their output and their exit codes."""
+
+import os
+import shlex
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot.core.ci.results import Cause, Gap, Why
+from bot.core.ci.runs import Job
+from bot.core.config.project import Config
+from bot.core.review.review import Assessment
+from bot.core.update.plan import Request, UnknownName, plan_update
+from bot.core.verdicts.judge_commit import Judgement
+from bot.entry.cli import checkout
+from bot.entry.cli.local import judge_files
+from bot.entry.errors import Problem
+from bot.report import comment, terminal, updates
+from bot.report.markdown import one_line
+from bot.report.patch import render_patch
+
+
+@dataclass(frozen=True)
+class Inputs:
+    actual: list[Path]
+    expected: Path | None
+    flaky: list[Path]
+    platform: str | None
+    metric: list[str]
+    complete: bool
+    repo: str | None
+    pr: int | None
+    sha: str | None
+
+    def update_command(self) -> str:
+        words = ["baseline-bot", "update"]
+        for name, value in vars(self).items():
+            for item in filter(None, value if isinstance(value, list) else [value]):
+                words += [f"--{name}"] if item is True else [f"--{name}", str(item)]
+        return shlex.join(words)
+
+
+@dataclass(frozen=True)
+class _Found:
+    root: Path | None
+    config: Config
+    assessment: Assessment
+    judgement: Judgement
+
+
+def _find(inputs: Inputs) -> _Found:
+    return _in_files(inputs) if inputs.repo is None else _in_ci(inputs, inputs.repo)
+
+
+def _in_files(inputs: Inputs) -> _Found:
+    if inputs.pr or inputs.sha or not inputs.actual:
+        raise Problem("give --actual and --expected, or --repo with --pr or --sha")
+    judged = judge_files(
+        inputs.actual, inputs.expected, inputs.flaky, inputs.platform, inputs.metric, inputs.complete
+    )
+    if judged.passed_over:
+        print(terminal.not_compared(judged.passed_over), file=sys.stderr)
+    return _Found(judged.root, judged.config, Assessment("", judged.judgement), judged.judgement)
+
+
+def _in_ci(inputs: Inputs, repo: str) -> _Found:
+    if bool(inputs.pr) == bool(inputs.sha):
+        raise Problem("--repo goes with either --pr or --sha")
+    if inputs.actual or inputs.expected or inputs.flaky or inputs.metric or inputs.complete:
+        raise Problem(
+            "--actual, --expected, --flaky, --metric and --complete are for local files, not for --repo"
+        )
+    from bot.entry.cli.remote import assess_remote  # Local files must not pay for GitHub's client.
+
+    root, config, assessment = assess_remote(repo, inputs.pr, inputs.sha)
+    # A check run can stay in progress, or not exist. An exit code cannot, so here those are gaps.
+    silent = {s.run.workflow: "still running" for s in assessment.standings if s.running}
+    if not (silent or assessment.has_results):
+        silent = {", ".join(config.workflows): f"no run has results for {assessment.head[:7]}"}
+    gaps = [Gap(Job(name), Cause(Why.NOT_FED, diagnosis=words)) for name, words in silent.items()]
+    judgement = replace(assessment.judgement, gaps=[*assessment.judgement.gaps, *gaps])
+    return _Found(root, config, assessment, judgement)
+
+
+def _exit_code(judgement: Judgement, *, blocked: bool) -> int:
+    for error in judgement.errors:
+        print(f"error: {one_line(str(error), 1_000)}", file=sys.stderr)
+    return 2 if judgement.errors else int(blocked)
+
+
+def check(inputs: Inputs, form: str) -> int:
+    if inputs.repo and inputs.platform:
+        raise Problem("with --repo, each job's name gives its platform; --platform is for `update`")
+    found = _find(inputs)
+    judgement = found.judgement
+    if inputs.expected and not any(baseline.table for baseline in judgement.baselines.values()):
+        print(f"note: {inputs.expected} does not exist yet", file=sys.stderr)
+    if form == "json":
+        print(terminal.as_json(judgement))
+    elif form == "markdown":
+        print(comment.render_report(found.assessment, local=True))
+    else:
+        lines = terminal.check_lines(judgement, inputs.update_command(), changes_only=bool(inputs.repo))
+        notes = terminal.annotations(judgement) if os.environ.get("GITHUB_ACTIONS") == "true" else ()
+        print("\n".join([*lines, *notes]))
+    return _exit_code(judgement, blocked=judgement.blocks)
+
+
+def update(
+    inputs: Inputs, form: str, models: list[str], *, with_trunk: bool, remove: bool, dry_run: bool
+) -> int:
+    if remove and not models:
+        raise Problem("--remove needs the name of a model")
+    found = _find(inputs)
+    if found.root is None:
+        raise Problem(f"run this in a checkout of {inputs.repo}: that is where it writes")
+    judgement = found.judgement
+    request = Request(tuple(models), inputs.platform if inputs.repo else None, with_trunk, remove)
+    try:
+        planned = plan_update(judgement, found.config.update, request)
+    except UnknownName as error:
+        raise Problem(terminal.unknown_name(error)) from None
+    if not dry_run:
+        checkout.save(found.root, planned.files)
+    if form == "json":
+        print(terminal.as_json(judgement))
+    elif form == "markdown":
+        print(updates.account(planned, judgement))
+    else:
+        print("\n".join(terminal.update_lines(planned, judgement.gaps, dry_run=dry_run)))
+        print(render_patch(planned.files) if dry_run else "", end="")
+    return _exit_code(judgement, blocked=any(not gap.unstable for gap in judgement.gaps))

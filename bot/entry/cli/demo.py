@@ -1,0 +1,189 @@
+"""`demo`: the real server against the stand-in for GitHub, told as a story in the terminal."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.panel import Panel
+from rich.syntax import Syntax
+
+from bot.core.events import Address, SweepDue
+from bot.core.update.rewrite import FileEdit
+from bot.entry import logs
+from bot.entry.errors import Problem
+from bot.entry.server.serve import Service, service
+from bot.entry.settings import Settings
+from bot.report.patch import render_patch
+from bot.sandbox import Hub, Pull, Repo, Run
+from bot.store.inbox import Arrival
+
+CONFIG = r"""version: 1
+workflows: [benchmarks]
+benchmarks:
+  - job: 'bench \((?P<platform>\w+), (?P<suite>\w+)\)'
+    artifact: 'results-{platform}-{suite}'
+    actual: '{suite}.csv'
+    baseline: 'expected/{platform}/{suite}.csv'
+    metrics:
+      accuracy: {good: [pass]}
+      graph_breaks: {better: lower}
+"""
+PLATFORMS = ("cuda", "rocm")
+MODELS = {
+    "alexnet": "pass,0",
+    "cspdarknet53": "pass,7",
+    "hf_T5": "pass,5",
+    "resnet50": "pass,0",
+    "vision_maskrcnn": "pass,30",
+}
+ON_CUDA = {"vision_maskrcnn": "pass,29", "cspdarknet53": "fail_accuracy,7"}
+ON_ROCM = {"vision_maskrcnn": "pass,29"}
+FLAKE = {"alexnet": "fail_accuracy,0"}
+PATIENCE_SECONDS = 60
+
+
+def _csv(rows: Mapping[str, str]) -> str:
+    return "name,accuracy,graph_breaks\n" + "".join(f"{name},{cells}\n" for name, cells in rows.items())
+
+
+def _benchmark(run: Run, **changes: Mapping[str, str]) -> None:
+    for platform in PLATFORMS:
+        job = run.add_job(f"bench ({platform}, vision)")
+        job.upload(
+            f"results-{platform}-vision", {"vision.csv": _csv({**MODELS, **changes.get(platform, {})})}
+        )
+        job.finish()
+    run.finish()
+
+
+@dataclass
+class Stage:
+    hub: Hub
+    server: Service
+    console: Console
+
+    def settle(self) -> None:
+        """Sends GitHub's webhooks to the server, until the bot has nothing left to do."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.server.bot.store.inbox.due_times() or self.hub.flush():
+            if time.monotonic() > deadline:
+                raise Problem("the bot did not finish its work")
+            time.sleep(0.02)
+
+    def narrate(self, text: str) -> None:
+        self.console.print(f"\n[bold cyan]▶ {text}[/]")
+
+    def show(self, title: str, markdown: str) -> None:
+        # A terminal has no folds and no line breaks in cells.
+        text = re.sub(r"<details><summary>(.*?)</summary>", r"**▾ \1**", markdown).replace("<br>", " ")
+        text = re.sub(r"<!--.*?-->|</details>", "", text)
+        text = re.sub(r"\[([^]]+)\]\(http[^)]+\)", r"\1", text)
+        self.console.print(Panel(Markdown(text), title=title, title_align="left", border_style="dim"))
+
+    def show_check(self, pull: Pull) -> None:
+        check = pull.check
+        assert check is not None
+        colour = "green" if check.conclusion == "success" else "red"
+        self.console.print(
+            f"  check [bold]{check.name}[/]: [bold {colour}]{check.conclusion}[/] · {check.title}"
+        )
+
+    def show_commit(self, repo: Repo, sha: str) -> None:
+        commit = repo.log(sha)[0]
+        paths = [change.path for change in commit.changes]
+        edits = {p: FileEdit(repo.read(p, commit.parents[0]), repo.read(p, sha) or "") for p in paths}
+        patch = Syntax(render_patch(edits).rstrip(), "diff", theme="ansi_dark")
+        title = f"{sha[:7]} {commit.message.splitlines()[0]}"
+        self.console.print(Panel(patch, title=title, title_align="left", border_style="dim"))
+
+
+@contextmanager
+def staged(console: Console) -> Iterator[Stage]:
+    logs.configure(as_json=False, level=logging.ERROR)
+    with Hub() as hub, TemporaryDirectory() as folder:
+        # Every setting that the story uses is given, so none comes from the user's environment.
+        values = {
+            "app_id": str(hub.app_id),
+            "private_key": hub.private_key,
+            "GITHUB_API_URL": hub.api_url,
+            "webhook_secret": hub.webhook_secret,
+            "database_url": f"sqlite:///{folder}/demo.sqlite",
+            "batch_seconds": 0,
+        }
+        with service(Settings.model_validate(values), "127.0.0.1", 0) as server:
+            hub.webhook_url = f"{server.url}/webhook"
+            thread = threading.Thread(target=server.listen)
+            thread.start()
+            try:
+                yield Stage(hub, server, console)
+            finally:
+                server.web.should_exit = True
+                thread.join()
+
+
+def open_story(stage: Stage) -> tuple[Repo, Pull]:
+    files = {f"expected/{platform}/vision.csv": _csv(MODELS) for platform in PLATFORMS}
+    files |= {".github/baseline-bot.yml": CONFIG, ".github/baseline-flaky.yml": "rocm: [alexnet]\n"}
+    repo = stage.hub.create_repo("acme/kernels", files)
+    _benchmark(repo.start_run("benchmarks"))
+    pull = repo.open_pull(title="Fuse the RoI pooling kernels")
+    _benchmark(pull.start_run("benchmarks"), cuda=ON_CUDA, rocm=ON_ROCM | FLAKE)
+    stage.settle()
+    return repo, pull
+
+
+def _pull_request(stage: Stage) -> Repo:
+    stage.narrate("A pull request's CUDA and ROCm jobs end. alexnet is listed as flaky on ROCm only.")
+    repo, pull = open_story(stage)
+    stage.show(f"baseline-bot on #{pull.number}, {pull.title}", pull.comments[0].body)
+    stage.show_check(pull)
+
+    stage.narrate("Both changes are known and accepted, so a maintainer comments: @bot update-expected")
+    pull.say("@bot update-expected")
+    stage.settle()
+    stage.show("baseline-bot replies", pull.comments[-1].body)
+    stage.show_commit(repo, pull.head_sha)
+    stage.narrate(
+        "The check turns green with no second GPU round, and tells reviewers of the accepted failure."
+    )
+    stage.show_check(pull)
+    pull.merge()
+    return repo
+
+
+def _night(stage: Stage, repo: Repo) -> None:
+    stage.narrate("It is merged. On main, hf_T5 then improves and resnet50 breaks, for three runs in a row.")
+    _benchmark(repo.start_run("benchmarks"), cuda=ON_CUDA, rocm=ON_ROCM)
+    for number in range(3):
+        repo.commit("main", {"src/kernels.py": f"REVISION = {number}\n"})
+        drift = {"hf_T5": "pass,3", "resnet50": "fail_accuracy,0"}
+        _benchmark(repo.start_run("benchmarks"), cuda=ON_CUDA | drift, rocm=ON_ROCM)
+    stage.settle()
+
+    stage.narrate("Night falls, and the sweep reads main.")
+    address = Address(name=repo.full_name, default_branch=repo.default_branch, installation=repo.installation)
+    stage.server.bot.store.inbox.add([Arrival("tonight", SweepDue(repo=address))])
+    stage.settle()
+    proposal, issue = repo.pulls[-1], repo.issues[-1]
+    stage.show(f"Pull request #{proposal.number}, {proposal.title}", proposal.body or "")
+    stage.show(f"Issue #{issue.number}, {issue.title}", issue.body or "")
+
+
+def play() -> None:
+    console = Console(width=None if Console().is_terminal else 110, highlight=False)
+    console.print(
+        "[bold]GitHub is simulated here[/], on this machine, and so are the benchmark results.\n"
+        "The server is the real one: every comment, commit and check below is its own work."
+    )
+    with staged(console) as stage:
+        _night(stage, _pull_request(stage))
+    console.print(
+        "\nNext: install it as the README says, and run [bold]baseline-bot init[/] in your own checkout."
+    )

@@ -1,0 +1,77 @@
+"""`init`: a first config for this checkout."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from bot.core.config.documents import load_document
+from bot.core.config.project import CONFIG_PATH, parse_config
+from bot.core.errors import BadInput
+from bot.core.setup import inference
+from bot.core.setup.inference import Draft, Sample
+from bot.core.setup.matrix import BENCHMARK_WORD
+from bot.core.setup.sheets import read_sheet
+from bot.entry.cli import checkout
+from bot.entry.cli.remote import connected
+from bot.entry.errors import Problem
+from bot.flows.setup.sample import latest_sample
+from bot.github import runs
+from bot.presets import PRESETS
+from bot.report import draft as words
+
+# A larger file is a data set.
+MAX_BASELINE_BYTES = 2**20
+
+
+def write_config(repo: str | None, workflow: str | None, *, force: bool) -> None:
+    root = checkout.root_of(Path.cwd()) or Path.cwd()
+    target = root / CONFIG_PATH
+    if target.exists() and not force:
+        raise Problem(f"{CONFIG_PATH} exists; --force replaces it")
+    name = repo or next(iter(checkout.remotes(root)), None)
+    draft, sample, why_no_run = _infer(root, name, workflow, must_connect=repo is not None)
+    text = words.config_text(draft, has_schema=target.with_name(words.SCHEMA_FILE).is_file())
+    # Names from CI are free to be strange, and a config that does not load helps nobody.
+    parse_config(text.encode(), PRESETS, "the inferred config (not written)")
+    target.parent.mkdir(exist_ok=True)
+    target.write_bytes(text.encode())
+    print("\n".join(words.outcome(draft, sample, why_no_run, name)))
+
+
+def _infer(
+    root: Path, repo: str | None, workflow: str | None, *, must_connect: bool
+) -> tuple[Draft, Sample | None, str]:
+    presets = {name: checkout.preset_config(name) for name in PRESETS}
+    paths = checkout.csv_paths(root)
+    if not workflow and (preset := inference.fitting_preset(presets, paths)):
+        return Draft(preset), None, ""
+    small = (path for path in paths if (root / path).stat().st_size <= MAX_BASELINE_BYTES)
+    sheets = [sheet for path in small if (sheet := read_sheet(path, checkout.read(root / path)))]
+    known = inference.known_metrics(presets.values())
+    try:
+        sample, why_no_run = (_sample(repo, workflow), words.NO_RUN) if repo else (None, words.NO_REPOSITORY)
+    except Problem as problem:
+        if must_connect:
+            raise
+        sample, why_no_run = None, f"{repo} could not be read ({problem})"
+    if sample and (draft := inference.draft_from_run(sample, sheets, known)).entries:
+        return draft, sample, ""
+    workflows = [workflow] if workflow else list(filter(BENCHMARK_WORD.search, _workflow_names(root)))
+    return inference.draft_from_checkout(sheets, workflows, known), None, why_no_run
+
+
+def _sample(repo: str, workflow: str | None) -> Sample | None:
+    with connected(repo) as context:
+        existing = runs.workflows(context.repo)
+        chosen = [pair for pair in existing.items() if workflow in (None, pair[1])]
+        if workflow and not chosen:
+            raise Problem(f"{repo} has no workflow '{workflow}'; it has: {', '.join(existing.values())}")
+        return latest_sample(context, chosen)
+
+
+def _workflow_names(root: Path) -> Iterator[str]:
+    for file in sorted(root.glob(".github/workflows/*.y*ml")):
+        with suppress(BadInput):
+            document = load_document(file.name, checkout.read(file), as_text=True)
+            if isinstance(document, dict):
+                yield str(document.get("name") or file.relative_to(root).as_posix())

@@ -1,0 +1,169 @@
+"""`check` and `update` on files that are already here."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from bot.core.ci.results import Actual, Cause, Result, Why, read_rows
+from bot.core.ci.runs import Job
+from bot.core.config.feeds import Feed, feed_for_file, feeds_of_path, measures_of
+from bot.core.config.project import Config, FlakyScript
+from bot.core.config.templates import fields_of, match_end
+from bot.core.errors import BadInput
+from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky, parse_flaky_file, parse_script
+from bot.core.spelling import nearest
+from bot.core.tables.reader import read_table
+from bot.core.verdicts.baselines import fitting, load_baseline, measures_in
+from bot.core.verdicts.judge_baseline import judge
+from bot.core.verdicts.judge_commit import Judgement
+from bot.entry.cli import checkout
+from bot.entry.errors import Problem
+
+
+@dataclass(frozen=True)
+class Judged:
+    root: Path
+    config: Config
+    judgement: Judgement
+    passed_over: Sequence[str]  # The baseline's columns that no config asks for, where there is none.
+
+
+def judge_files(
+    actuals: Sequence[Path],
+    expected: Path | None,
+    flaky_files: Sequence[Path],
+    platform: str | None,
+    metrics: Sequence[str],
+    complete: bool,
+) -> Judged:
+    # Not `resolve`: a baseline that is a link belongs to the platform whose folder holds the link.
+    place = Path(os.path.abspath(expected or actuals[0]))  # noqa: PTH100
+    root, config = _checkout_of(place.parent)
+    path = (place.relative_to(root) if place.is_relative_to(root) else place).as_posix()
+    flaky = FlakyList(_flaky_entries(root, config, flaky_files))
+
+    files = {path: checkout.read(expected)} if expected and expected.exists() else {}
+    named = fitting(feeds_of_path(config, path), files)
+    if expected:
+        feeds = named or [_guessed_feed(config, path, files.get(path))]
+    else:
+        feeds = _floor_feeds(config, path, actuals)
+    listed = {entry.platform for entry in flaky.entries}
+    in_path = next((part for part in reversed(PurePosixPath(path).parent.parts) if part in listed), "")
+    feeds = [replace(feed, platform=platform or feed.platform or in_path) for feed in feeds]
+    files = files or (_stand_ins(root, place, feeds[0]) if expected else {})
+
+    results = [_result(feeds, actual, files, metrics, complete) for actual in dict.fromkeys(actuals)]
+    baseline = load_baseline([result.feed for result in results], files)
+    findings, gaps = judge(baseline, results, flaky)
+    entry = feeds[0].benchmark
+    known = {name.casefold() for name in (*entry.key, *entry.metrics, *entry.columns)}
+    passed_over = [] if named else [column for column in baseline.columns if column and column not in known]
+    return Judged(root, config, Judgement(results, {path: baseline}, findings, gaps), passed_over)
+
+
+def _checkout_of(folder: Path) -> tuple[Path, Config]:
+    root = checkout.root_of(folder)
+    if root and (config := checkout.own_config(root)):
+        return root, config
+    # An installed copy of a project has no `.git`, but it has the preset's flaky scripts.
+    preset = checkout.preset_config()
+    root = checkout.root_of(folder, *preset.flaky_paths) or checkout.root_of(Path.cwd()) or Path.cwd()
+    return root, checkout.own_config(root) or preset
+
+
+def _floor_feeds(config: Config, path: str, actuals: Sequence[Path]) -> list[Feed]:
+    feeds = [feed_for_file(entry, path, config.vars) for entry in config.benchmarks if not entry.baseline]
+    if not all(any(_fields_in(actual, feed) is not None for feed in feeds) for actual in actuals):
+        raise Problem("--expected is missing; only a file that the config holds to a floor needs none")
+    return feeds
+
+
+def _flaky_entries(root: Path, config: Config, named: Sequence[Path]) -> Iterator[FlakyEntry]:
+    present = {path: checkout.read(root / path) for path in config.flaky_paths if (root / path).is_file()}
+    lists, errors = load_flaky(config.flaky, present)
+    if errors:
+        raise errors[0]
+    yield from lists.entries
+    for file in named:
+        if file.suffix != ".py":
+            yield from parse_flaky_file(str(file), checkout.read(file))
+            continue
+        scripts = [*config.flaky.scripts, *checkout.preset_config().flaky.scripts]
+        like = next((script for script in scripts if PurePosixPath(script.path).name == file.name), None)
+        script = FlakyScript(
+            path=str(file), variable=(like or scripts[0]).variable, metrics=like.metrics if like else ()
+        )
+        yield from parse_script(script, checkout.read(file))
+
+
+def _guessed_feed(config: Config, path: str, data: bytes | None) -> Feed:
+    """For a baseline that no template names: the entry of its file name, or every metric that it has."""
+    entries = [*config.benchmarks, *checkout.preset_config().benchmarks]
+    feeds = [replace(feed_for_file(b, path, {}), platform="", fallback=None) for b in entries if b.baseline]
+    name = PurePosixPath(path).name
+    namesake = next((f for f in feeds if PurePosixPath(f.benchmark.baseline or "").name == name), None)
+    if namesake and not namesake.benchmark.columns:
+        return namesake
+    # A header says more than a name as common as `expected_results.csv`.
+    for feed in (feed for feed in feeds if data is not None and not feed.benchmark.columns):
+        try:
+            columns = read_table(path, data or b"", feed.layout).columns
+        except BadInput:
+            continue
+        if any(measure.column in columns for measure in measures_in(feed, columns)):
+            metrics = dict(feed.benchmark.metrics)
+            for other in entries:
+                metrics = metrics | {
+                    title: metric
+                    for title, metric in other.metrics.items()
+                    if other.baseline and title.casefold() in columns and title not in metrics
+                }
+            entry = feed.benchmark.model_copy(update={"metrics": metrics})
+            return replace(feed, benchmark=entry, measures=measures_of(entry, {}))
+    return namesake or feeds[0]  # Reading the file as this one says what is wrong with it.
+
+
+def _stand_ins(root: Path, expected: Path, feed: Feed) -> dict[str, bytes]:
+    """For a baseline that does not exist yet: its fallback, and the neighbours whose style it will take."""
+    nearby = [
+        *([root / feed.fallback] if feed.fallback else []),
+        *sorted(expected.parent.glob("*.csv"))[:200],
+    ]
+    inside = (file for file in nearby if file.is_file() and file.is_relative_to(root))
+    return {file.relative_to(root).as_posix(): checkout.read(file) for file in inside}
+
+
+def _fields_in(actual: Path, feed: Feed) -> dict[str, str] | None:
+    name = actual.absolute().as_posix()
+    matches = (match_end(glob, name, known) for known in (feed.values, {}) for glob in feed.benchmark.actual)
+    return next((match for match in matches if match is not None), None)
+
+
+def _result(
+    feeds: Sequence[Feed], actual: Path, files: dict[str, bytes], metrics: Sequence[str], complete: bool
+) -> Result:
+    # With no job to go by, the actual's own name picks the entry, and fills in what the path does not.
+    feed = next((feed for feed in feeds if _fields_in(actual, feed) is not None), feeds[0])
+    fields = _fields_in(actual, feed) or {}
+    feed = replace(feed, measures=measures_of(feed.benchmark, {**fields, **feed.values}))
+    feed = _with_metrics(feed, files, metrics)
+    data, named = checkout.read(actual), {key: fields[key] for key in feed.benchmark.key if key in fields}
+    rows = read_rows(feed, str(actual), data, named) if data.strip() else ()
+    return Result(feed, Job(str(actual)), Actual(rows, None if rows else Cause(Why.EMPTY)), ended=complete)
+
+
+def _with_metrics(feed: Feed, files: dict[str, bytes], metrics: Sequence[str]) -> Feed:
+    open_ended = [measure.title for measure in feed.measures if fields_of(measure.column)]
+    if open_ended and not metrics:
+        raise Problem(
+            f"the actual's name does not say which column {open_ended[0]} is; name it with --metric"
+        )
+    measures = measures_in(feed, load_baseline([feed], files).columns) if open_ended else feed.measures
+    known = {name for measure in measures for name in (measure.source, measure.column)}
+    for metric in metrics:
+        if metric.casefold() not in known:
+            raise Problem(f"unknown metric '{metric}' (the nearest is '{nearest(metric, known, 0)}')")
+    wanted = set(map(str.casefold, metrics)) or known
+    return replace(feed, measures=tuple(m for m in measures if {m.source, m.column} & wanted))

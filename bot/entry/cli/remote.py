@@ -1,0 +1,116 @@
+"""Commands that ask GitHub from a terminal: `check` and `update` with `--repo`, and `sweep`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from bot.core.ci.pulls import Pull
+from bot.core.config.project import CONFIG_PATH, Config
+from bot.core.errors import BadInput
+from bot.core.review.review import Assessment
+from bot.entry.assembly import passing_bot
+from bot.entry.cli import checkout
+from bot.entry.errors import Problem
+from bot.entry.settings import read_settings
+from bot.flows.configs import read_config
+from bot.flows.context import Context, Listener, Project
+from bot.flows.review.gather import assess
+from bot.flows.snapshots import folders_of
+from bot.flows.trunk.sweep import NoResults, plan_sweep, sweep
+from bot.github import commits, pulls, runs
+from bot.github.errors import Refused
+from bot.github.repo import address_of
+from bot.report import sweep as words
+
+
+class _ProgressBar(Listener):
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._task = progress, progress.add_task("Asking GitHub", total=None)
+
+    def downloaded(self, done: int, total: int) -> None:
+        self._progress.update(self._task, description="Reading results", completed=done, total=total)
+
+
+@contextmanager
+def connected(name: str, env_file: Path | None = None) -> Iterator[Context]:
+    """A repository, with a progress bar on a terminal for as long as the block lasts."""
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII):
+        raise Problem(f"--repo takes OWNER/NAME, not '{name}'")
+    console = Console(stderr=True)
+    with (
+        Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
+        passing_bot(read_settings(env_file), _ProgressBar(progress)) as bot,
+    ):
+        try:
+            address = address_of(bot.login, name)
+        except Refused as error:
+            if error.status != 404:
+                raise
+            raise Problem(f"there is no repository {name}, or the token or App may not see it") from None
+        yield bot.on(address)
+
+
+def repository_config(context: Context) -> Config | None:
+    setup = read_config(context)
+    if isinstance(setup, BadInput):
+        raise setup
+    return setup
+
+
+def tracked_files(root: Path, config: Config) -> dict[str, bytes]:
+    found = (
+        file
+        for path, depth in folders_of(config)
+        for level in range(1, depth + 1) or [0]
+        for file in ((root / path).glob("/".join("*" * level)) if level else [root / path])
+    )
+    named = {file.relative_to(root).as_posix(): file for file in found if file.is_file()}
+    return {path: checkout.read(file) for path, file in named.items() if config.is_tracked(path)}
+
+
+def assess_remote(name: str, number: int | None, sha: str | None) -> tuple[Path | None, Config, Assessment]:
+    """CI's results against the checkout's files; outside its checkout, against the commit's own."""
+    root = checkout.root_of(Path.cwd())
+    with connected(name) as context:
+        config = (
+            (root and checkout.own_config(root)) or repository_config(context) or checkout.preset_config()
+        )
+        files = tracked_files(root, config) if root else None
+        if root and not files and name.lower() not in map(str.lower, checkout.remotes(root)):
+            root = files = None  # Another project's checkout.
+        project = context.under(config)
+        pull = pulls.get(project.repo, number) if number else _as_pull(project, sha or "")
+        if pull is None:
+            raise Problem(f"{name} has no pull request {number}")
+        return root, config, assess(project, pull, files=files)
+
+
+def _as_pull(project: Project, ref: str) -> Pull:
+    sha = commits.get(project.repo, ref).sha
+    run = next(
+        (run for run in runs.of_commit(project.repo, sha) if project.config.watches(run.workflow)), None
+    )
+    return Pull(0, sha, run.branch if run else "", run.head_repo if run else "", project.default_branch)
+
+
+def run_sweep(name: str, *, dry_run: bool) -> tuple[str, bool]:
+    """What the sweep did or would do, and whether it could read any results."""
+    with connected(name) as context:
+        config = repository_config(context)
+        if config is None:
+            raise Problem(
+                f"{name} has no {CONFIG_PATH} on {context.default_branch}; `baseline-bot init` writes one"
+            )
+        project = context.under(config)
+        if not dry_run:
+            try:
+                return sweep(project), True
+            except NoResults as error:
+                return f"{error}; the Baseline health issue says so.", False
+        plan = plan_sweep(project)
+        found = plan.trunk.survey
+        return words.dry_run(found, plan.proposal, project.repo.page), not found.no_results

@@ -1,0 +1,1 @@
+"""The webhook server and its background workers."""

@@ -1,0 +1,165 @@
+"""The background workers, on DBOS: serial for each key, shared between replicas, resumed after a crash."""
+
+import sqlite3
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from sqlalchemy import Connection, Engine, event
+
+from bot.entry.server.replica import Busy, Replica
+from bot.flows.context import Bot
+from bot.flows.queue import chores
+from bot.flows.queue.work import work
+from bot.store.database import AWAY
+
+# Pending work is stored under these names and this version. Changing any of them strands it.
+APPLICATION = "baseline-bot"
+VERSION = "1"
+QUEUE = "events"
+
+WORKERS = 8
+POLL_SECONDS = 0.1
+STOP_SECONDS = 20
+STALLED_SECONDS = 600
+RETRY_SECONDS = 1
+ENDED_SECONDS = 3600
+LULL_SECONDS = 0.3
+GIVE_WAY_SECONDS = 5
+
+
+@event.listens_for(Engine, "connect")
+def _teach_old_sqlite(connection: object, _record: object) -> None:
+    """On Python 3.12 and later DBOS asks for fractions of a second, which SQLite learnt in 3.42."""
+    if isinstance(connection, sqlite3.Connection) and sqlite3.sqlite_version_info < (3, 42):
+        connection.create_function("unixepoch", 1, lambda _: time.time())
+
+
+class Queue:
+    """DBOS is a singleton, so a process can have only one of these at a time."""
+
+    def __init__(self, bot: Bot, history_days: float) -> None:
+        self._bot, self._history_days = bot, history_days
+        self.replica = Replica(bot.store.database, lambda: chores.after_outage(bot.store))
+        self._last_start = time.time()
+        self._ready = threading.Event()
+        self._burst_at = 0.0
+
+    def start(self) -> None:
+        store = self._bot.store
+        DBOS(
+            config={
+                "name": APPLICATION,
+                "system_database_url": store.database.url.render_as_string(hide_password=False),
+                # On SQLite DBOS needs connections of its own, which it sets up differently.
+                "system_database_engine": None if store.database.is_sqlite else store.database.engine,
+                "application_version": VERSION,
+                "executor_id": self.replica.name,
+                "serializer": DBOSPortableJSONSerializer(),
+                "enable_otlp": False,
+                "log_level": "WARNING",
+            }
+        )
+
+        # One step for everything: it reads the inbox, so running it again is always right.
+        @DBOS.step(name="work_on_key")
+        def work_on_key(key: str) -> None:
+            self._ready.wait()  # DBOS resumes old work before `start` has finished.
+            self._let_deliveries_pass()
+            self._last_start = time.time()
+            try:
+                with self.replica.holding(key) as guard:
+                    work(self._bot, key, guard)
+            except (Busy, *AWAY):
+                self._hand_back(key)
+
+        @DBOS.workflow(name="work")
+        def _work(key: str) -> None:
+            work_on_key(key)
+
+        @DBOS.workflow(name="tick")
+        def tick(_due: Any, _context: Any) -> None:
+            self._ready.wait()
+            with suppress(Busy), self.replica.holding("tick"):
+                chores.tick(store)
+
+        @DBOS.workflow(name="prune")
+        def prune(_due: Any, _context: Any) -> None:
+            self._ready.wait()
+            with suppress(Busy), self.replica.holding("prune"):
+                self.prune()
+
+        try:
+            DBOS.launch()
+            self._client = DBOSClient(
+                system_database_engine=store.database.engine,
+                application_name=APPLICATION,
+                serializer=DBOSPortableJSONSerializer(),
+            )
+            store.inbox.wake = self._wake
+        finally:
+            self._ready.set()
+        DBOS.register_queue(
+            QUEUE,
+            partition_concurrency=1,
+            worker_concurrency=WORKERS,
+            polling_interval_sec=POLL_SECONDS,
+            on_conflict="always_update",
+        )
+        DBOS.apply_schedules(
+            [
+                {"schedule_name": "tick", "workflow_fn": tick, "schedule": "* * * * *"},
+                {"schedule_name": "prune", "workflow_fn": prune, "schedule": "17 * * * *"},
+            ]
+        )
+        self.replica.start()
+        chores.start(store)
+
+    def stop(self) -> None:
+        """Work that takes longer than this is resumed by the next start, or by another replica."""
+        self.replica.leaving.set()
+        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=STOP_SECONDS)
+        self.replica.stop()
+
+    def give_way(self) -> None:
+        """Deliveries are pouring in. They share the interpreter with the workers, and cannot wait."""
+        self._burst_at = time.monotonic()
+
+    def _let_deliveries_pass(self) -> None:
+        latest = time.monotonic() + GIVE_WAY_SECONDS
+        while (pause := min(self._burst_at + LULL_SECONDS, latest) - time.monotonic()) > 0:
+            time.sleep(pause)
+
+    def _hand_back(self, key: str) -> None:
+        """Queues the key anew, as soon as the database is there to take it."""
+        while True:
+            try:
+                return self._bot.store.inbox.wake_later(key, RETRY_SECONDS)
+            except AWAY:
+                if self.replica.leaving.wait(RETRY_SECONDS):
+                    raise
+
+    def _wake(self, connection: Connection, key: str, delay: float) -> None:
+        options = EnqueueOptions(workflow_name="work", queue_name=QUEUE, queue_partition_key=key)
+        if delay:
+            options["delay_seconds"] = delay
+        self._client.enqueue_in_transaction(connection, options, key)
+
+    def prune(self) -> None:
+        chores.prune(self._bot.store, self._history_days)
+        before = datetime.fromtimestamp(self._bot.store.clock() - ENDED_SECONDS, UTC).isoformat()
+        while ended := self._client.list_workflows(
+            status=["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"],
+            completed_before=before,
+            limit=500,
+            load_input=False,
+            load_output=False,
+        ):
+            self._client.delete_workflows([workflow.workflow_id for workflow in ended])
+
+    def is_working(self, backlog_age: float) -> bool:
+        stalled = min(backlog_age, time.time() - self._last_start) > STALLED_SECONDS
+        return self.replica.is_in_touch and not stalled

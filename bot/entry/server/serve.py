@@ -1,0 +1,104 @@
+"""`serve`: the store, the workers and the web server, started and stopped together."""
+
+import gc
+import os
+import re
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+import structlog
+import uvicorn
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from bot.entry import logs
+from bot.entry.assembly import login_for
+from bot.entry.errors import Problem
+from bot.entry.server.metrics import Metrics
+from bot.entry.server.queue import STOP_SECONDS, Queue
+from bot.entry.server.webhook import create_app
+from bot.entry.settings import Settings
+from bot.flows.context import Bot
+from bot.github.downloads import Storage
+from bot.github.transport import Transport
+from bot.store.database import TooNew
+from bot.store.store import Store
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Service:
+    bot: Bot
+    web: uvicorn.Server
+    socket: socket.socket
+
+    @property
+    def url(self) -> str:
+        host, port = self.socket.getsockname()[:2]
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+    def listen(self) -> None:
+        self.web.run([self.socket])
+
+
+@contextmanager
+def service(settings: Settings, host: str, port: int) -> Iterator[Service]:
+    """The workers run for as long as the block does; deliveries are answered while it calls `listen`."""
+    if settings.webhook_secret is None:
+        raise Problem("BASELINE_BOT_WEBHOOK_SECRET is not set; without it anyone could send events")
+    metrics = Metrics()
+    login = login_for(settings, Transport(settings.api_url, metrics.answered))
+    with ExitStack() as stack:
+        # Bound first, so that redeliveries which start-up asks for can wait in its backlog.
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = stack.enter_context(socket.create_server((host, port), family=family, backlog=2048))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        store = _open_store(settings.database_url.get_secret_value())
+        bot = Bot(login, store, Storage(settings.result_hosts), metrics, True, settings.batch_seconds)
+        stack.enter_context(closing(bot))
+        queue = Queue(bot, settings.history_days)
+        stack.callback(queue.stop)
+        queue.start()
+        app = create_app(settings.webhook_secret.get_secret_value(), store, queue, metrics)
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+        yield Service(bot, uvicorn.Server(config), listener)
+
+
+def _open_store(url: str) -> Store:
+    if not re.match(r"sqlite:///[^?]|postgres(ql(\+psycopg)?)?://", url) or ":memory:" in url:
+        raise Problem("BASELINE_BOT_DATABASE_URL should be sqlite:///FILE or postgresql://…")
+    try:
+        return Store(url)
+    except ModuleNotFoundError:
+        raise Problem("PostgreSQL needs the extra: in a clone, pip install '.[postgres]'") from None
+    except (ArgumentError, ValueError):
+        raise Problem("BASELINE_BOT_DATABASE_URL is not a valid database URL") from None
+    except TooNew:
+        raise Problem("the database was written by a later version of baseline-bot; upgrade") from None
+    except DBAPIError as error:
+        raise Problem(f"the database cannot be opened: {logs.redacted(str(error.orig))}") from None
+
+
+def run(settings: Settings, host: str, port: int) -> None:
+    logs.configure(as_json=True)
+    stops, called_off = (signal.SIGTERM, signal.SIGINT), threading.Event()
+    for stop in stops:
+        signal.signal(stop, lambda *_: called_off.set())
+    with service(settings, host, port) as running:
+        # uvicorn stops on these, then sends them again; with a handler in place the exit stays orderly.
+        for stop in stops:
+            signal.signal(stop, running.web.handle_exit)
+        if not called_off.is_set():
+            gc.freeze()  # Or each full collection would walk the libraries, and stall deliveries meanwhile.
+            log.info("listening", url=running.url)
+            running.listen()
+        log.info("stopping")
+        # With the database away DBOS retries for ever, in threads that Python would wait for.
+        deadline = threading.Timer(STOP_SECONDS + 4, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
+    log.info("stopped")

@@ -1,0 +1,36 @@
+"""One command, as its handler gets it."""
+
+from dataclasses import dataclass
+
+from bot.core.commands import Invocation
+from bot.core.events import Commented
+from bot.core.update.plan import Request
+from bot.flows.context import Project
+
+
+class Waiting(Exception):
+    """The command is to be tried again when the runs have ended."""
+
+    def __init__(self, head: str = "") -> None:
+        self.head = head
+
+
+@dataclass(frozen=True)
+class Order:
+    project: Project
+    comment: Commented
+    invocation: Invocation
+    tag: str  # Marks its reply and its commit, so that a second try finds them.
+    waited_at: str | None = None  # The head when an earlier try began to wait.
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return self.invocation.arguments
+
+    def has(self, option: str) -> bool:
+        return option in self.invocation.options
+
+    @property
+    def request(self) -> Request:
+        platform = self.invocation.options.get("platform")
+        return Request(self.models, platform, self.has("all"), self.has("remove"), self.comment.created_at)

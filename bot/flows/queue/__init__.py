@@ -1,0 +1,1 @@
+"""Events: taking them in, finding what they concern, and working through them."""

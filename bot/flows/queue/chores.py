@@ -1,0 +1,118 @@
+"""What a server does unasked: sweeps that are due, checks that hang, missed deliveries, old rows."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from croniter import CroniterError, croniter
+
+from bot.core.config.project import Config, SweepSettings
+from bot.core.events import Address, Chore, ConfigChanged, Event, Look, SweepDue
+from bot.flows.configs import Setup, setup_of
+from bot.flows.context import Bot
+from bot.github import app, webhooks
+from bot.github.errors import RateLimited, Refused
+from bot.github.login import AppLogin
+from bot.store.inbox import Arrival
+from bot.store.store import Store
+
+DAY = 86_400
+STALE_CHECK_SECONDS = 1_800
+CATCH_UP_SECONDS = 900
+OVERDUE_SECONDS = 120
+# Longer than GitHub offers a delivery again, so that a repeat is always recognised.
+EVENT_DAYS = 8
+RESULT_DAYS = 30
+REPORT_DAYS = 90
+# After a long outage, jobs' events are left out: their runs' events say the same.
+MAX_REDELIVERIES_WITH_JOBS = 500
+
+
+def tick(store: Store) -> None:
+    """Once a minute. Each piece of work is named after its time, so replicas cannot add it twice."""
+    now = store.clock()
+    known = {each.address.name: each for each in store.repositories.all()}
+    for name, each in known.items():
+        # After downtime, one sweep makes up for all that were missed.
+        if (due := _last_sweep_due(setup_of(each.config), now)) > each.swept_at:
+            store.inbox.add([Arrival(f"sweep {name} {due:.0f}", SweepDue(repo=each.address))])
+            store.repositories.mark_swept(name, due)
+    stale = [each for each in store.reports.in_progress(now - STALE_CHECK_SECONDS) if each.repo in known]
+    slot = now // STALE_CHECK_SECONDS
+    store.inbox.add(
+        [
+            *(
+                Arrival(
+                    f"stale {e.repo}#{e.number} {slot}", Look(repo=known[e.repo].address, number=e.number)
+                )
+                for e in stale
+            ),
+            Arrival(f"discover {now // DAY}", Chore(kind="discover")),
+            Arrival(f"catch up {now // CATCH_UP_SECONDS}", Chore(kind="catch_up")),
+        ]
+    )
+    store.inbox.wake_overdue(OVERDUE_SECONDS)
+
+
+def _last_sweep_due(setup: Setup, now: float) -> float:
+    # A broken config is told to the issue at the usual time.
+    cron = setup and (setup.sweep if isinstance(setup, Config) else SweepSettings()).cron
+    if cron:
+        # One repository's 30 February must not stop the others' chores.
+        with suppress(CroniterError):
+            return float(croniter(cron, datetime.fromtimestamp(now, UTC)).get_prev(float))
+    return 0
+
+
+def start(store: Store) -> None:
+    store.inbox.add([Arrival(f"discover at {store.clock()}", Chore(kind="discover"))])
+    after_outage(store)
+    tick(store)
+
+
+def after_outage(store: Store) -> None:
+    store.inbox.add([Arrival(f"catch up at {store.clock()}", Chore(kind="catch_up"))])
+
+
+def prune(store: Store, history_days: float) -> None:
+    now = store.clock()
+    store.inbox.prune(now - EVENT_DAYS * DAY)
+    store.results.prune(now - RESULT_DAYS * DAY)
+    store.reports.prune(now - REPORT_DAYS * DAY)
+    store.history.prune(now - history_days * DAY)
+
+
+def discover(bot: Bot) -> list[Event]:
+    """A quiet repository sends no event, and still needs its sweep."""
+    if not isinstance(bot.login, AppLogin):
+        return []
+    known = {each.address.name: each for each in bot.store.repositories.all()}
+    installed: dict[str, Address] = {}
+    for installation in app.installations(bot.login):
+        try:
+            installed |= {address.name: address for address in app.repositories(bot.login, installation)}
+        except (Refused, RateLimited):  # Just suspended, behind an allow list, or busy: the others go on.
+            installed |= {n: k.address for n, k in known.items() if k.address.installation == installation}
+    for name in known.keys() - installed.keys():
+        bot.store.repositories.forget(name)
+    return [
+        ConfigChanged(repo=a)
+        for name, a in installed.items()
+        if name not in known or known[name].address != a
+    ]
+
+
+def catch_up(bot: Bot) -> None:
+    if not isinstance(bot.login, AppLogin):
+        return
+    inbox = bot.store.inbox
+    newest: dict[str, app.Attempt] = {}
+    for attempt in app.failed_attempts(bot.login):
+        # A body that was malformed or too large would be refused again.
+        if webhooks.matters(attempt.event, attempt.action) and attempt.status not in (400, 413):
+            newest.setdefault(attempt.delivery, attempt)
+    missed = [a for a in newest.values() if not inbox.has([a.delivery, f"asked again {a.id}"])]
+    for attempt in reversed(missed):
+        if attempt.event != "workflow_job" or len(missed) <= MAX_REDELIVERIES_WITH_JOBS:
+            with suppress(Refused):  # It has expired meanwhile, and must not hold up the rest.
+                app.redeliver(bot.login, attempt)
+        inbox.note(f"asked again {attempt.id}")

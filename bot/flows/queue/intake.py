@@ -1,0 +1,47 @@
+"""Taking events in, and working them off without a queue."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from bot.core.events import ConfigChanged, Event, RunMoved
+from bot.flows.configs import concerns, kept_setup
+from bot.flows.context import Bot
+from bot.flows.queue.work import work
+from bot.store.inbox import Arrival
+from bot.store.store import Store
+
+
+def accept(store: Store, arrivals: Sequence[Arrival]) -> dict[str, str]:
+    """Stores the events that may matter, and says what became of each delivery."""
+    for arrival in arrivals:
+        if isinstance(arrival.event, ConfigChanged):
+            # At once, so that the events behind this one are not dropped under the old config.
+            store.repositories.expire_config(arrival.event.repo.name)
+    setups = {
+        name: kept_setup(store, name)
+        for name in {e.repo.name for _, e, _ in arrivals if isinstance(e, RunMoved)}
+    }
+
+    def may_matter(event: Event) -> bool:
+        # Without a config the event is kept: it may have overtaken the push that adds one.
+        return (
+            not isinstance(event, RunMoved)
+            or not (setup := setups[event.repo.name])
+            or concerns(setup, event)
+        )
+
+    wanted = {arrival.delivery: arrival for arrival in arrivals if may_matter(arrival.event)}
+    new = store.inbox.add(list(wanted.values()))
+    return {d: "accepted" if d in new else "duplicate" if d in wanted else "ignored" for d, _, _ in arrivals}
+
+
+def drain(bot: Bot, patience: float, sleep: Callable[[float], None] = time.sleep) -> bool:
+    """Works until nothing is pending. False if something is left that is not due within `patience`."""
+    while due := bot.store.inbox.due_times():
+        key, at = next(iter(due.items()))
+        wait = at - bot.store.clock()
+        if wait > patience:
+            return False
+        sleep(max(0.0, wait))
+        work(bot, key)
+    return True

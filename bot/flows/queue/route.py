@@ -1,0 +1,80 @@
+"""From a run to the places that it concerns: pull requests, or trunk's history."""
+
+from bot.core.ci.runs import Run
+from bot.core.config.project import Config
+from bot.core.events import Look, RunMoved
+from bot.flows.configs import concerns, read_config
+from bot.flows.context import Context, Project
+from bot.flows.trunk import history
+from bot.github import pulls, runs
+from bot.store.reports import ANY_TRUNK_RUN
+
+PULL_NUMBERS = range(1, 2**31)  # A tag can hold any number, but the store cannot.
+
+
+def route(context: Context, event: RunMoved) -> list[Look]:
+    setup = read_config(context)
+    if setup is None and event.run and event.run.conclusion:
+        # The push that adds a config can be lost or late; an ended run is worth one look a minute.
+        setup = read_config(context, context.store.clock() - 60)
+    if not concerns(setup, event):
+        return []
+    config = setup if isinstance(setup, Config) else None
+    numbers = set(context.store.reports.with_head(context.repo.name, event.sha))
+    run = event.run
+    if run is None and not numbers:
+        run = context.remember(("run", event.run_id), lambda: runs.get(context.repo, event.run_id))
+    if run and run.is_on(context.repo.name, context.default_branch):
+        waiting = _record(context.under(config), run) if config and event.run else []
+        return _second_looks(event, waiting)
+    if run:
+        numbers |= set(run.pulls) | _pulls_of(context, config, run, known=bool(numbers))
+    # Any branch is trunk to the pull requests into it.
+    has_ended = run and run.conclusion and run.is_on(context.repo.name, run.branch)
+    waiting = context.store.reports.awaiting(context.repo.name, event.sha) if has_ended else []
+    return [*looks_at(event, numbers), *_second_looks(event, sorted(set(waiting) - numbers))]
+
+
+def looks_at(event: RunMoved, numbers: set[int]) -> list[Look]:
+    return [
+        Look(repo=event.repo, number=n, run_sha=event.sha, can_wait=event.job is not None)
+        for n in sorted(numbers)
+    ]
+
+
+def _second_looks(event: RunMoved, numbers: list[int]) -> list[Look]:
+    return [Look(repo=event.repo, number=number, can_wait=True) for number in numbers]
+
+
+def _pulls_of(context: Context, config: Config | None, run: Run, *, known: bool) -> set[int]:
+    """Candidates only: a look reads the pull request's own runs, so a wrong guess costs just requests."""
+    repo = context.repo
+    tagged = config.tagged_pull(run.branch) if config and run.head_repo == repo.name else None
+
+    def search() -> set[int]:
+        # A closed one's check may still be in progress, and without a server nothing else would end it.
+        if run.head_repo != repo.name:
+            listed = pulls.from_branch(repo, run.head_repo, run.branch, "all" if run.conclusion else "open")
+            found = {pull.number for pull in listed if pull.is_open or pull.head == run.sha}
+        else:
+            found = {pull.number for pull in pulls.with_commit(repo, run.sha) if pull.head == run.sha}
+        # No event told of this commit, and only a scan finds it at the head of another fork's branch.
+        if not known:
+            found |= {pull.number for pull in pulls.recently_updated(repo) if pull.head == run.sha}
+        return found
+
+    named = {tagged} if tagged and tagged in PULL_NUMBERS else set()
+    return context.remember(("pulls of", run.id, run.conclusion), search) | named
+
+
+def _record(project: Project, run: Run) -> list[int]:
+    """Stores a trunk run, and returns the pull requests whose findings it may excuse."""
+    store, repo = project.store, project.repo
+    stored = next(
+        (r for r in store.history.at_commits(repo.name, run.branch, [run.sha]) if r.run.id == run.id), None
+    )
+    if not history.is_current(project, stored, run):
+        if not history.is_trunk_run(project, run, project.default_branch):
+            return []
+        history.record(project, run, stored)
+    return store.reports.awaiting(repo.name, run.sha, ANY_TRUNK_RUN)

@@ -1,0 +1,1 @@
+"""Getting a job's results, or the cause of their absence."""

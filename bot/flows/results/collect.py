@@ -1,0 +1,94 @@
+"""The results of a set of jobs. What was downloaded once comes from the store."""
+
+from collections.abc import Sequence
+from concurrent.futures import as_completed
+
+from bot.core.ci.evidence import Standing
+from bot.core.ci.results import Actual, Cause, Result, Why, columns_read
+from bot.core.ci.runs import Job, Run, executions
+from bot.core.config.feeds import Feed
+from bot.core.digests import digest_of
+from bot.flows.context import Project
+from bot.flows.results.fetch import Allowance, Fetcher
+from bot.github import runs
+from bot.store.results import Saved, Slot
+
+# Whatever such a job uploaded covers only some of its models, so it is not fetched.
+_CUT_SHORT = {"cancelled": Why.CANCELLED, "timed_out": Why.TIMED_OUT, "skipped": Why.SKIPPED}
+
+
+def jobs_of(project: Project, run: Run) -> list[Job]:
+    """Each job's newest execution."""
+
+    def is_settled(jobs: list[Job]) -> bool:
+        return bool(run.conclusion) and all(job.conclusion for job in jobs)
+
+    return project.remember(("jobs", run), lambda: executions(runs.jobs(project.repo, run)), is_settled)
+
+
+def collect(project: Project, standings: Sequence[Standing]) -> list[Result]:
+    pairs = [(s, job, feed) for s in standings for job in s.jobs for feed in project.feeds(job.name)]
+    slots = [(job.id, _recipe(project, feed)) for _, job, feed in pairs]
+    saved = project.store.results.load(project.repo.name, {job.id for _, job, _ in pairs})
+    missing: dict[Job, dict[Slot, Feed]] = {}
+    for (_, job, feed), slot in zip(pairs, slots, strict=True):
+        if _has_uploads(job, feed) and not _will_do(saved.get(slot), job, project.afresh):
+            missing.setdefault(job, {})[slot] = feed
+    if missing:
+        saved |= _download(project, missing, Allowance(saved[slot].actual for slot in slots if slot in saved))
+    return [
+        Result(feed, job, saved[slot].actual if _has_uploads(job, feed) else _without(job), not s.running)
+        for (s, job, feed), slot in zip(pairs, slots, strict=True)
+    ]
+
+
+def _has_uploads(job: Job, feed: Feed) -> bool:
+    return job.conclusion is not None and job.conclusion not in _CUT_SHORT and not feed.misdirected
+
+
+def _without(job: Job) -> Actual:
+    return Actual(cause=Cause(_CUT_SHORT[job.conclusion])) if job.conclusion in _CUT_SHORT else Actual()
+
+
+def _will_do(saved: Saved | None, job: Job, afresh: bool) -> bool:
+    if saved is None or saved.actual.cause is None:
+        return saved is not None
+    return not afresh and (saved.final or not _run_has_ended(job))
+
+
+def _run_has_ended(job: Job) -> bool:
+    return bool(job.run and job.run.conclusion)
+
+
+def _recipe(project: Project, feed: Feed) -> str:
+    """Results are read again only if the config now looks elsewhere, or for other columns."""
+    entry = feed.benchmark
+    where = (entry.url, entry.artifact, entry.actual, entry.ignore, entry.url and project.bot.storage.hosts)
+    return digest_of(
+        where, sorted(feed.values.items()), entry.key, entry.actual_columns, sorted(columns_read(feed))
+    )
+
+
+def _download(
+    project: Project, missing: dict[Job, dict[Slot, Feed]], allowance: Allowance
+) -> dict[Slot, Saved]:
+    """In parallel. What arrived is saved even if another download fails, so a retry has less to do."""
+    fetcher, bot = Fetcher(project, allowance), project.bot
+    futures = {
+        bot.pool.submit(fetcher.fetch, job, list(feeds.values())): job for job, feeds in missing.items()
+    }
+    fetched, errors = {}, []
+    for done, future in enumerate(as_completed(futures), 1):
+        job = futures[future]
+        if error := future.exception():
+            errors.append(error)
+            continue
+        for slot, each in zip(missing[job], future.result(), strict=True):
+            # An artifact can be uploaded by a later job; a zip that exists does not gain files.
+            may_come = each.actual.cause is not None and not each.place and not _run_has_ended(job)
+            fetched[slot] = Saved(each.actual, final=not may_come)
+        bot.listener.downloaded(done, len(futures))
+    project.store.results.save(project.repo.name, fetched)
+    if errors:
+        raise errors[0]
+    return fetched

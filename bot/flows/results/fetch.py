@@ -1,0 +1,177 @@
+"""One job's results, from the bucket or from GitHub's artifacts."""
+
+import threading
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from bot.core.ci.results import Actual, Cause, Why, match_actual, read_actual, run_values
+from bot.core.ci.runs import Job, Run
+from bot.core.config.feeds import Feed
+from bot.core.config.templates import fill, match_end
+from bot.core.errors import MAX_FILE_BYTES, BadInput
+from bot.flows.context import Project
+from bot.github import artifacts
+from bot.github.archives import Contents, unpacked
+from bot.github.artifacts import Artifact
+from bot.github.downloads import Absent, Link
+
+# Over twenty times what PyTorch's jobs leave.
+MAX_TOTAL_ROWS = 120_000
+MAX_TOTAL_BYTES = 2 * MAX_FILE_BYTES
+
+# Of the causes that the places give, the one that says most.
+_MOST_TELLING = (Why.UNREADABLE, Why.EMPTY, Why.EXPIRED, Why.NO_FILE)
+
+
+@dataclass
+class Fetched:
+    """A feed's actual, and what was seen on the way, for `doctor`."""
+
+    actual: Actual
+    place: str = ""
+    names: Sequence[str] = ()  # Files in that place.
+    files: Sequence[str] = ()  # Those that were read.
+
+
+class Allowance:
+    """What is left of the limits on all results that are judged together, since all are in memory at once."""
+
+    def __init__(self, held: Iterable[Actual] = ()) -> None:
+        rows = [row for actual in held for row in actual.rows]
+        self._lines = MAX_TOTAL_ROWS - len(rows)
+        self._bytes = MAX_TOTAL_BYTES - sum(
+            len(text) for row in rows for text in (*row.key, *row.cells.values())
+        )
+        self._lock = threading.Lock()
+
+    def draw(self, name: str, files: Collection[bytes]) -> None:
+        """Goes by the raw files, because parsing is what takes the memory."""
+        lines = sum(data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n") for data in files)
+        size = sum(map(len, files))
+        with self._lock:
+            if files and (lines > self._lines or size > self._bytes):
+                limit = f"{MAX_TOTAL_ROWS:,} rows" if lines > self._lines else f"{MAX_TOTAL_BYTES:,} bytes"
+                raise BadInput(name, f"brings the results of this commit above the limit of {limit}")
+            self._lines -= lines
+            self._bytes -= size
+
+
+@dataclass
+class Fetcher:
+    project: Project
+    allowance: Allowance = field(default_factory=Allowance)
+    _listings: dict[int, list[Artifact]] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def artifacts(self, run: Run) -> list[Artifact]:
+        with self._lock:
+            if run.id not in self._listings:
+                self._listings[run.id] = artifacts.of_run(self.project.repo, run)
+            return self._listings[run.id]
+
+    def fetch(self, job: Job, feeds: Sequence[Feed]) -> list[Fetched]:
+        """Feeds that share a zip are read together, so that it is opened once."""
+        values = [run_values(feed, job, self.project.repo.name) for feed in feeds]
+        tries: list[list[Fetched]] = [[] for _ in feeds]
+        for url, group in _grouped([self._url(f, v) for f, v in zip(feeds, values, strict=True)]):
+            link = self.project.bot.storage.public(url)
+            read = _read(link, [(feeds[i], values[i]) for i in group], self.allowance)
+            for index, fetched in zip(group, read, strict=True):
+                tries[index].append(fetched)
+        lacking = [i for i, feed in enumerate(feeds) if feed.benchmark.artifact and not _has_rows(tries[i])]
+        matched = {i: self._matching(job, feeds[i].benchmark.artifact or "", values[i]) for i in lacking}
+        for artifact in dict.fromkeys(artifact for found in matched.values() for artifact in found):
+            group = [i for i in lacking if artifact in matched[i]]
+            read = self._read_artifact(artifact, [(feeds[i], values[i]) for i in group])
+            for index, fetched in zip(group, read, strict=True):
+                tries[index].append(fetched)
+        return [
+            _best(tried, _places(feed, own), bucket=bool(feed.benchmark.url))
+            for tried, feed, own in zip(tries, feeds, values, strict=True)
+        ]
+
+    def _url(self, feed: Feed, values: Mapping[str, str]) -> str | None:
+        # Whatever comes from a job's name stays within one part of the path.
+        trusted = {**self.project.config.vars, "repo": self.project.repo.name}
+        safe = {
+            name: text if trusted.get(name) == text else quote(text, safe="") for name, text in values.items()
+        }
+        return feed.benchmark.url and fill(feed.benchmark.url, safe)
+
+    def _matching(self, job: Job, template: str, values: Mapping[str, str]) -> list[Artifact]:
+        assert job.run is not None
+        # What an earlier attempt left under the same name must not pass for this one's.
+        since = job.started_at if job.attempt > 1 else None
+        return [
+            artifact
+            for artifact in self.artifacts(job.run)
+            if match_end(template, artifact.name, values) is not None
+            and not (since and artifact.created_at < since)
+        ]
+
+    def _read_artifact(
+        self, artifact: Artifact, feeds: Sequence[tuple[Feed, dict[str, str]]]
+    ) -> list[Fetched]:
+        link = artifacts.link_to(self.project.repo, self.project.bot.storage, artifact)
+        expired = Cause(Why.EXPIRED, artifact.name)
+        if link is None:
+            return [Fetched(Actual(cause=expired), artifact.name)] * len(feeds)
+        return _read(link, feeds, self.allowance, expired)
+
+
+def _grouped(urls: Sequence[str | None]) -> Iterator[tuple[str, list[int]]]:
+    for url in filter(None, dict.fromkeys(urls)):
+        yield url, [index for index, other in enumerate(urls) if other == url]
+
+
+def _read(
+    link: Link,
+    feeds: Sequence[tuple[Feed, dict[str, str]]],
+    allowance: Allowance,
+    absent: Cause | None = None,
+) -> list[Fetched]:
+    def is_wanted(path: str) -> bool:
+        return any(match_actual(feed, path, values) is not None for feed, values in feeds)
+
+    try:
+        with unpacked(link, is_wanted) as contents:
+            return [_parsed(link.name, contents, feed, values, allowance) for feed, values in feeds]
+    except Absent:
+        return [Fetched(Actual(cause=absent or Cause(Why.NO_ARTIFACT)))] * len(feeds)
+    except BadInput as error:
+        return [Fetched(Actual(cause=Cause(Why.UNREADABLE, str(error))), link.name)] * len(feeds)
+
+
+def _parsed(
+    place: str, contents: Contents, feed: Feed, values: Mapping[str, str], allowance: Allowance
+) -> Fetched:
+    files = {p: data for p, data in contents.files.items() if match_actual(feed, p, values) is not None}
+    allowance.draw(next(iter(files)) if len(files) == 1 else place, files.values())
+    lacking = Actual(cause=Cause(Why.NO_FILE, fill(feed.benchmark.actual[0], values)))
+    return Fetched(read_actual(feed, files, values) or lacking, place, contents.names, list(files))
+
+
+def _has_rows(tried: Sequence[Fetched]) -> bool:
+    return any(fetched.actual.rows for fetched in tried)
+
+
+def _places(feed: Feed, values: Mapping[str, str]) -> str:
+    url, artifact = (
+        template and fill(template, values) for template in (feed.benchmark.url, feed.benchmark.artifact)
+    )
+    in_bucket = url and f"{url.partition('?')[0].rpartition('/')[2]} (missing from the bucket, or private)"
+    return " or ".join(filter(None, [in_bucket, artifact and f"artifact {artifact}"]))
+
+
+def _best(tried: Sequence[Fetched], places: str, *, bucket: bool) -> Fetched:
+    """Artifacts that one glob matches are parts of a whole, so one damaged part spoils it."""
+    parts = tried[bucket:]
+    whole = [fetched for fetched in tried if fetched.actual.rows]
+    damaged = [f for f in parts if f.actual.cause and f.actual.cause.why is not Why.NO_FILE]
+    if whole and not damaged:
+        rows = tuple(row for fetched in whole for row in fetched.actual.rows)
+        return Fetched(Actual(rows), whole[0].place, whole[0].names, [p for f in whole for p in f.files])
+    causes = {f.actual.cause.why: f for f in reversed(tried) if f.actual.cause}
+    nothing = Fetched(Actual(cause=Cause(Why.NO_ARTIFACT, places)))
+    return next((causes[why] for why in _MOST_TELLING if why in causes), nothing)

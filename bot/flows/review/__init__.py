@@ -1,0 +1,1 @@
+"""From a pull request to its comment and its check."""

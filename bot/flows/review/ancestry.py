@@ -1,0 +1,100 @@
+"""Where a pull request stands in history, and the runs that speak for its head."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.core.ci.evidence import Standing, standing
+from bot.core.ci.pulls import Commit, Pull, keeps_results, runs_for, tests_a_merge
+from bot.core.ci.runs import Job, Run
+from bot.flows.context import Project
+from bot.flows.results.collect import jobs_of
+from bot.github import commits, pulls, runs
+from bot.github.errors import Unavailable
+
+MAX_COMMITS_BACK = 20
+
+
+@dataclass(frozen=True)
+class Lineage:
+    trunk: str
+    stacked: bool
+    fork_point: Commit
+    is_on_trunk: bool
+    edits_tracked_files: bool
+    edits_workflows: bool
+    commits: tuple[Commit, ...]  # The head, and the ancestors whose results it inherits.
+
+
+def lineage_of(project: Project, pull: Pull) -> Lineage:
+    repo, config = project.repo, project.config
+    head = project.meanwhile(lambda: commit_of(project, pull.head))
+    stacked = config.is_stacked_branch(pull.branch) or _builds_on_a_pull(project, pull)
+    trunk = project.default_branch if stacked else pull.base
+    compared = project.remember(
+        ("compare", trunk, pull.head), lambda: commits.compare(repo, trunk, pull.head), bool
+    )
+    if compared is None:
+        raise Unavailable(f"GitHub cannot compare {pull.head[:7]} with {trunk}")
+    chain = [head.result()]
+    while len(chain) <= MAX_COMMITS_BACK and keeps_results(config, chain[-1]):
+        # Trunk's own results are evidence about trunk, and no test of a pull request.
+        if compared.fork_point.sha in (chain[-1].sha, *chain[-1].parents):
+            break
+        chain.append(commit_of(project, chain[-1].parents[0]))
+    edits = compared.paths is None or any(map(config.is_tracked, compared.paths))
+    edits_ci = any(path.startswith(".github/workflows/") for path in compared.paths or ())
+    return Lineage(trunk, stacked, compared.fork_point, compared.ahead_by == 0, edits, edits_ci, tuple(chain))
+
+
+def commit_of(project: Project, sha: str) -> Commit:
+    return project.remember(("commit", sha), lambda: commits.get(project.repo, sha))
+
+
+def _builds_on_a_pull(project: Project, pull: Pull) -> bool:
+    """A base that takes merges and has runs of its own is a trunk, even while its release is open."""
+    repo, base = project.repo, pull.base
+
+    def ask() -> bool:
+        if not pulls.from_branch(repo, repo.name, base):
+            return False
+        if not pulls.any_merged_into(repo, base):
+            return True
+        listed = runs.latest(repo, None, 100, branch=base, event="push")
+        return not any(run.is_on(repo.name, base) and project.config.watches(run.workflow) for run in listed)
+
+    return base != project.default_branch and project.remember(("stacked", base, pull.head), ask)
+
+
+def standings_of(
+    project: Project, pull: Pull, before: datetime | None
+) -> tuple[Lineage, list[Standing], dict[str, list[Run]]]:
+    """One for each watched workflow, without the runs created after `before`; and every run, by commit."""
+    listed: dict[str, list[Run]] = {}
+
+    def tests_of(sha: str) -> list[tuple[Run, list[Job]]]:
+        listed[sha] = [
+            run for run in runs.of_commit(project.repo, sha) if project.config.watches(run.workflow)
+        ]
+        seen = (run for run in listed[sha] if before is None or run.created_at <= before)
+        return [(run, jobs_of(project, run)) for run in runs_for(project.config, pull, seen)]
+
+    of_head = project.meanwhile(lambda: tests_of(pull.head))
+    lineage = lineage_of(project, pull)
+    by_workflow: dict[str, list[tuple[Run, list[Job]]]] = defaultdict(list)
+    for tests in (of_head.result(), *(tests_of(commit.sha) for commit in lineage.commits[1:])):
+        for run, jobs in tests:
+            by_workflow[run.workflow].append((run, jobs))
+    standings = [standing(project.config, tests, pull.head) for _, tests in sorted(by_workflow.items())]
+    return lineage, standings, listed
+
+
+def built_on(project: Project, lineage: Lineage, run: Run) -> str:
+    """Trunk's commit under what the run tested. GitHub does not record a test merge, so it goes by date."""
+    if lineage.stacked or not tests_a_merge(project.config, run):
+        return lineage.fork_point.sha
+    base = project.remember(
+        ("merged into", lineage.trunk, run.id),
+        lambda: commits.last_before(project.repo, lineage.trunk, run.created_at),
+    )
+    return base.sha if base and base.date >= lineage.fork_point.date else lineage.fork_point.sha

@@ -1,0 +1,1 @@
+"""Trunk's stored history, and the nightly sweep over it."""

@@ -1,0 +1,154 @@
+"""Trunk's runs: into the store as they finish or when they are needed, and back as results."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import chain, zip_longest
+
+from bot.core.ci.evidence import standing
+from bot.core.ci.results import Actual, Cause, Result, Why, columns_read
+from bot.core.ci.runs import Job, Run
+from bot.core.config.feeds import Feed
+from bot.core.config.templates import fill
+from bot.core.sweep.history import TrunkRun
+from bot.flows.context import Project
+from bot.flows.results.collect import collect, jobs_of
+from bot.github import commits, runs
+from bot.github.errors import Unavailable
+from bot.store.history import Record, Source
+
+Part = tuple[Feed, str, str | None]  # A feed, its job's name, and the digest of its actual.
+
+
+def _source(job_name: str, feed: Feed) -> Source:
+    files = [fill(glob, feed.values) for glob in feed.benchmark.actual]
+    return Source(job_name, " ".join([*files, *feed.benchmark.key]), tuple(sorted(columns_read(feed))))
+
+
+def is_trunk_run(project: Project, run: Run, branch: str) -> bool:
+    """A tag can have the branch's name, and a branch can be rewound, so the commit must be in it."""
+    if not run.is_on(project.repo.name, branch) or not run.conclusion or run.never_ran:
+        return False
+    compared = commits.compare(project.repo, branch, run.sha)
+    return compared is not None and compared.ahead_by == 0
+
+
+def is_current(project: Project, stored: Record | None, run: Run) -> bool:
+    return stored is not None and stored.recipe == project.recipe and stored.run.attempt >= run.attempt
+
+
+def record(project: Project, run: Run, stored: Record | None) -> Record | None:
+    """None if GitHub has kept failing to serve the run. Nothing is stored then, and the work goes on."""
+    history = project.store.history
+    try:
+        results = collect(project, [standing(project.config, [(run, jobs_of(project, run))], run.sha)])
+    except Unavailable:
+        if project.is_last_try:
+            return None
+        raise
+    actuals = {_source(r.job.name, r.feed): r.actual for r in results if not r.feed.misdirected}
+    if stored:
+        # Read again, a run must not lose what has since expired, or what a cancelled repeat did not replace.
+        earlier = history.actuals([digest for _, digest in stored.actuals])
+        for source, digest in stored.actuals:
+            now = actuals.get(source, Actual())
+            is_replaced = stored.run.attempt != run.attempt and now.cause != Cause(Why.CANCELLED)
+            if digest in earlier and earlier[digest].rows and not (now.rows or is_replaced):
+                actuals[source] = earlier[digest]
+    return history.save(project.repo.name, run, project.recipe, actuals)
+
+
+def parts_of(project: Project, stored: Record) -> dict[str, list[Part]]:
+    """By baseline, under today's config."""
+    by_job: dict[str, list[tuple[Source, str]]] = defaultdict(list)
+    for source, digest in stored.actuals:
+        by_job[source.job].append((source, digest))
+    parts: dict[str, list[Part]] = defaultdict(list)
+    for name, held in by_job.items():
+        for feed in project.feeds(name):
+            wanted = _source(name, feed)
+            # The widest first: after a metric is dropped, that is the older reading, which had not expired.
+            fitting = [
+                (len(s.columns), d)
+                for s, d in held
+                if s.files == wanted.files and set(wanted.columns) <= set(s.columns)
+            ]
+            if not feed.misdirected:
+                parts[feed.baseline].append((feed, name, max(fitting)[1] if fitting else None))
+    return parts
+
+
+def results_of(project: Project, records: Sequence[Record], wanted: Callable[[str], bool]) -> list[TrunkRun]:
+    """Oldest first. Runs with equal results for a baseline share one list, which is judged once."""
+    records = sorted(records, key=lambda stored: (stored.run.created_at, stored.run.id), reverse=True)
+    layouts: dict[object, dict[str, list[Part]]] = {}
+    for stored in records:
+        if stored.actuals not in layouts:
+            layouts[stored.actuals] = {
+                p: parts for p, parts in parts_of(project, stored).items() if wanted(p)
+            }
+    digests = {d for layout in layouts.values() for parts in layout.values() for _, _, d in parts if d}
+    actuals = project.store.history.actuals(digests)
+    lost = Actual(cause=Cause(Why.EXPIRED))
+    shared: dict[object, list[Result]] = {}
+
+    def results(run: Run, path: str, parts: list[Part]) -> list[Result]:
+        key = (run.workflow, path, tuple((name, digest) for _, name, digest in parts))
+        if key not in shared:
+            shared[key] = [
+                Result(f, Job(n, run, url=run.url), actuals.get(d or "", lost)) for f, n, d in parts
+            ]
+        return shared[key]
+
+    return [
+        TrunkRun(r.run, {path: results(r.run, path, parts) for path, parts in layouts[r.actuals].items()})
+        for r in records
+    ][::-1]
+
+
+def watched_workflows(project: Project) -> dict[int, str]:
+    def watched(known: dict[int, str]) -> dict[int, str]:
+        return {number: name for number, name in known.items() if project.config.watches(name)}
+
+    return watched(
+        project.remember(
+            "workflows", lambda: runs.workflows(project.repo), lambda known: bool(watched(known))
+        )
+    )
+
+
+def recent_records(project: Project, branch: str, window: int, budget: int) -> list[Record]:
+    """Each workflow's newest runs. Those never stored are fetched, newest first, for `budget` requests."""
+    repo, spent = project.repo, project.repo.client.requests
+    workflows = watched_workflows(project)
+    stored = {
+        record.run.id: record
+        for name in set(workflows.values())
+        for record in project.store.history.newest(repo.name, branch, name, window)
+    }
+    listings = [
+        [
+            r
+            for r in runs.latest(repo, number, window, branch=branch, status="completed")
+            if r.is_on(repo.name, branch)
+        ]
+        for number in workflows
+    ]
+    for rank, of_rank in enumerate(zip_longest(*listings)):
+        if rank >= project.config.sweep.agree and repo.client.requests - spent > budget:
+            break
+        for run in filter(None, of_rank):
+            is_due = not is_current(project, stored.get(run.id), run) and is_trunk_run(project, run, branch)
+            if is_due and (made := record(project, run, stored.get(run.id))):
+                stored[run.id] = made
+    return list(stored.values())
+
+
+def recent_results(
+    project: Project, branch: str, window: int, budget: int, wanted: Callable[[str], bool] = lambda path: True
+) -> list[TrunkRun]:
+    def was_superseded(each: TrunkRun) -> bool:
+        rows = (result.actual.rows for result in chain(*each.results.values()))
+        return each.run.conclusion == "cancelled" and not any(rows)
+
+    found = results_of(project, recent_records(project, branch, window, budget), wanted)
+    return [each for each in found if not was_superseded(each)]

@@ -1,0 +1,163 @@
+"""The nightly pass over the default branch: one rolling pull request, and one issue."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.core.ci.pulls import Commit, Pull
+from bot.core.sweep.health import WINDOW, Survey, survey, telling_runs, without_outdated
+from bot.core.sweep.proposal import Proposal, propose, refusals
+from bot.core.verdicts.baselines import Files
+from bot.core.verdicts.findings import Finding
+from bot.flows.context import Context, Project
+from bot.flows.snapshots import snapshot
+from bot.flows.trunk.history import recent_results
+from bot.github import commits, issues, pulls
+from bot.github.errors import Refused
+from bot.github.issues import Issue
+from bot.report import replies, trouble
+from bot.report import sweep as words
+
+BRANCH = "baseline-bot/sweep"
+TRAILER = "Baseline-Bot-Proposal"
+# For runs that were never stored. A job's token has 1,000 requests an hour.
+REQUEST_BUDGET = 600
+
+_HOLDS = "<!-- baseline-bot:proposes {} -->"
+_MAX_IDS = 1_000
+
+
+class NoResults(Exception):
+    def __init__(self) -> None:
+        super().__init__(words.NO_RESULTS)
+
+
+@dataclass(frozen=True)
+class TrunkNow:
+    tip: str
+    files: Files
+    survey: Survey
+    overtaken: Sequence[Finding]  # What the runs show, of cells that someone has edited since.
+
+
+@dataclass(frozen=True)
+class Plan:
+    trunk: TrunkNow
+    proposal: Proposal
+    pulls: Sequence[Pull]  # From the sweep's branch, newest first.
+    pull_body: str
+
+
+def tip_of(project: Project) -> tuple[Commit, Files]:
+    tip = commits.get(project.repo, f"heads/{project.default_branch}")
+    return tip, snapshot(project, tip.sha)
+
+
+def look_over(project: Project) -> TrunkNow:
+    runs = recent_results(project, project.default_branch, WINDOW, REQUEST_BUDGET)
+    tip, files = tip_of(project)
+    seen = survey(project.config, files, telling_runs(runs, tip.date))
+    found = without_outdated(seen, project.config, {sha: snapshot(project, sha) for sha in seen.witnesses})
+    cells = {finding.cell for finding in found.shown}
+    return TrunkNow(tip.sha, files, found, [finding for finding in seen.shown if finding.cell not in cells])
+
+
+def plan_sweep(project: Project) -> Plan:
+    trunk = look_over(project)
+    earlier = pulls.from_branch(project.repo, project.repo.name, BRANCH, state="all")
+    closings = {
+        item: pull.closed_at
+        for pull in reversed(earlier)
+        if pull.closed_at and not pull.merged
+        for item in _held_by(pull)
+    }
+    proposal = propose(trunk.survey, project.config, trunk.files, refusals(trunk.survey, closings))
+    body = (
+        f"{_HOLDS.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{words.pull_body(proposal, project.repo.page)}"
+    )
+    return Plan(trunk, proposal, earlier, body)
+
+
+def _held_by(pull: Pull) -> list[str]:
+    """It is kept in the pull request so that a bot without a database remembers a refusal too."""
+    held = re.match(_HOLDS.format("([0-9a-f ]*)"), pull.body)
+    return held[1].split() if held else []
+
+
+def sweep(project: Project) -> str:
+    """Returns what was done. Raises `NoResults` once the issue says so."""
+    plan = plan_sweep(project)
+    found, notes, url = plan.trunk.survey, [], None
+    try:
+        if not found.no_results:
+            tip = commits.tip(project.repo, BRANCH)
+            if tip and _is_taken_over(project, plan, tip):
+                notes.append(words.hands_off(BRANCH))
+                _let_go(project, plan)
+            else:
+                url = _keep_pull(project, plan, tip)
+    except Refused as error:
+        notes.append(words.could_not_propose(trouble.refusal(str(error), error.permission)))
+    # What did not reach the pull request must be seen in the issue.
+    delivered = Proposal(errors=plan.proposal.errors) if notes else plan.proposal
+    body = words.issue_body(found, delivered, project.repo.page, notes)
+    outcome = replies.swept(url, keep_issue(project, body), notes)
+    if found.no_results:
+        raise NoResults
+    project.bot.listener.reported(outcome)
+    return outcome
+
+
+def _is_taken_over(project: Project, plan: Plan, tip: str) -> bool:
+    if any(pull.merged and pull.head == tip for pull in plan.pulls):
+        return False
+    compared = commits.compare(project.repo, project.default_branch, tip)
+    return compared is None or any(
+        c.author != project.user or not c.trailer(TRAILER) for c in compared.commits
+    )
+
+
+def _let_go(project: Project, plan: Plan) -> None:
+    """Deleting the branch closes the pull request, and that must not count as turning its items down."""
+    for pull in plan.pulls:
+        if pull.is_open and _held_by(pull):
+            pulls.edit(project.repo, pull, body=pull.body.partition("\n")[2])
+
+
+def _keep_pull(project: Project, plan: Plan, tip: str | None) -> str | None:
+    repo, proposal = project.repo, plan.proposal
+    current = next((pull for pull in plan.pulls if pull.is_open), None)
+    if not proposal.files:
+        if current:
+            # Without its list of items, this closing is not mistaken for a person's refusal.
+            pulls.edit(repo, current, body=words.WITHDRAWN, state="closed")
+        return None
+    title = words.title(proposal)
+    if current is None or commits.get(repo, current.head).trailer(TRAILER) != proposal.digest:
+        texts, message = project.writable(proposal.files), f"{title}\n\n{TRAILER}: {proposal.digest}"
+        commits.rebuild_branch(repo, BRANCH, plan.trunk.tip, texts, message, tip)
+    if current is None:
+        return pulls.create(repo, BRANCH, title, plan.pull_body).url
+    if (current.title, current.body) != (title, plan.pull_body):
+        pulls.edit(repo, current, title=title, body=plan.pull_body)
+    return current.url
+
+
+def health_issue(context: Context) -> Issue | None:
+    listed = issues.opened_by(context.repo, context.user)
+    return next((issue for issue in listed if issue.body.startswith(words.ISSUE_MARKER)), None)
+
+
+def keep_issue(context: Context, text: str) -> str | None:
+    """An issue that a person closed stays closed until it has something else to say."""
+    issue, body = health_issue(context), f"{words.ISSUE_MARKER}\n{text or words.HEALTHY}"
+    if issue is None:
+        return issues.create(context.repo, words.ISSUE_TITLE, body) if text else None
+    if issue.body != body:
+        issues.edit(context.repo, issue, body, is_open=bool(text))
+    return issue.url if text else None
+
+
+def tell_failure(context: Context, notice: str) -> None:
+    issue = health_issue(context)
+    keep_issue(context, words.above_issue(notice, issue.body if issue and issue.is_open else ""))

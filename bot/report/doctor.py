@@ -1,0 +1,174 @@
+"""What `doctor` prints."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from posixpath import basename
+from typing import NamedTuple
+
+from bot.core.ci.results import Why
+from bot.core.config.project import CONFIG_PATH
+from bot.core.flaky.lists import load_flaky
+from bot.core.setup.doctor import NEEDED, Access, Checkup, Level, Trail, Tried, fit_of
+from bot.report.markdown import count, one_line
+
+COLUMNS = ("Job", "Artifact", "File", "Baseline")
+MAX_NAMES = 15
+MAX_ALIKE = 3
+
+_MISSING = "(not found)"
+
+
+class Remark(NamedTuple):
+    level: Level
+    text: str
+    names: tuple[str, ...] = ()  # What does exist.
+
+
+def heading(tried: Tried) -> str:
+    return one_line(f"{tried.run.workflow}, at {tried.run.sha[:7]}: {tried.run.url}", 400)
+
+
+def row(trail: Trail, checkup: Checkup) -> list[str]:
+    feed, source = trail.feed, fit_of(trail, checkup.files)
+    if feed.benchmark.baseline is None:
+        baseline = "(a floor)"
+    else:
+        baseline = source.source or f"{feed.baseline} ({'unreadable' if source.error else 'new'})"
+    more = f" and {len(trail.files) - 1} more" if len(trail.files) > 1 else ""
+    file = f"{trail.files[0]}{more} ({count(len(trail.actual.rows), 'row')})" if trail.files else _MISSING
+    cells = [trail.job.name, trail.place or _MISSING, file if trail.place else "-", baseline]
+    return [one_line(cell, 300) for cell in cells]
+
+
+def remarks(checkup: Checkup) -> list[Remark]:
+    """Problems come last, where a terminal still shows them."""
+    found = list(_about_access(checkup.access))
+    found += [Remark(Level.PROBLEM, str(e)) for e in load_flaky(checkup.config.flaky, checkup.files)[1]]
+    if "actions" not in checkup.access.unreadable:
+        found += _about_names(checkup)
+    # One mistake in an entry shows in every job of its matrix.
+    misses: dict[tuple[object, ...], list[Remark]] = defaultdict(list)
+    for tried in filter(None, checkup.tried.values()):
+        for trail in tried.trails:
+            found += _about_baseline(trail, checkup)
+            for miss in _about_results(trail, tried, checkup):
+                why = trail.actual.cause and trail.actual.cause.why
+                misses[id(trail.feed.benchmark), why, miss.level].append(miss)
+    for alike in misses.values():
+        found += alike[:MAX_ALIKE]
+        if rest := len(alike[MAX_ALIKE:]):
+            found += [Remark(alike[0].level, f"The same goes for {count(rest, 'more job')} in the table.")]
+    if uncompared := ", ".join(checkup.uncompared):
+        advice = "Add the column with any value in each row; `update-expected` then corrects them."
+        found += [
+            Remark(Level.NOTE, f"No baseline has a column for {uncompared}, so it is not compared. {advice}")
+        ]
+    if not checkup.is_live:
+        found += [Remark(Level.NOTE, f"The bot follows this {CONFIG_PATH} once it is on the default branch.")]
+    return sorted(dict.fromkeys(found), key=lambda remark: remark.level.value)
+
+
+def _nearest(wanted: str, names: Iterable[str]) -> tuple[str, ...]:
+    ranked = sorted(dict.fromkeys(names), key=lambda name: -SequenceMatcher(None, wanted, name).quick_ratio())
+    more = [f"and {len(ranked) - MAX_NAMES:,} more"] if len(ranked) > MAX_NAMES else []
+    return (*ranked[:MAX_NAMES], *more) or ("(none)",)
+
+
+def _about_names(checkup: Checkup) -> Iterator[Remark]:
+    level = checkup.level_of_unused
+    for glob in checkup.unmatched_workflows:
+        text = f"No workflow is named '{glob}'. The repository has:"
+        yield Remark(level, text, _nearest(glob, checkup.workflows))
+    for name in (name for name, tried in checkup.tried.items() if tried is None):
+        text = f"The workflow '{name}' has no finished run to try the config on."
+        yield Remark(Level.NOTE if checkup.trails else Level.PROBLEM, text)
+    jobs = [job.name for tried in checkup.tried.values() if tried for job in tried.jobs]
+    for index in checkup.unmatched_entries if any(checkup.tried.values()) else ():
+        regex = checkup.config.benchmarks[index].job
+        if level is Level.NOTE:
+            yield Remark(level, f"benchmarks[{index}] matches no job of these runs.")
+        else:
+            text = f"benchmarks[{index}].job '{regex}' matches no job that ran. The jobs are:"
+            yield Remark(level, text, _nearest(regex, jobs))
+
+
+def _about_results(trail: Trail, tried: Tried, checkup: Checkup) -> Iterator[Remark]:
+    cause, job = trail.actual.cause, trail.job
+    if cause is None:
+        return
+    level = checkup.level_of_gap(trail)
+    name = job.name if job.conclusion == "success" else f"{job.name} [{job.conclusion}]"
+    match cause.why:
+        case Why.NO_ARTIFACT:
+            text = f"{name}: found no {cause.detail}. The run's artifacts are:"
+            yield Remark(level, text, _nearest(cause.detail, tried.artifacts))
+        case Why.NO_FILE:
+            text = f"{name}: {trail.place} has no file '{cause.detail}'. It holds:"
+            yield Remark(level, text, _nearest(cause.detail, trail.names))
+        case Why.EMPTY:
+            yield Remark(level, f"{name}: {cause.detail} has no rows.")
+        case Why.EXPIRED:
+            yield Remark(level, f"{name}: the artifact {cause.detail} has expired. Run the workflow again.")
+        case Why.MISDIRECTED:
+            text = f"{name}: its name makes the path '{cause.detail}', which is outside `baseline`."
+            yield Remark(Level.PROBLEM, text)
+        case _:
+            yield Remark(level, f"{name}: {cause.detail}")
+
+
+def _about_baseline(trail: Trail, checkup: Checkup) -> Iterator[Remark]:
+    feed, fit = trail.feed, fit_of(trail, checkup.files)
+    if fit.error:
+        yield Remark(Level.PROBLEM, str(fit.error))
+    elif feed.benchmark.baseline and fit.source is None and not feed.misdirected:
+        text = f"{feed.baseline} does not exist yet. `update-expected` or the sweep creates it."
+        fed = {path for other in checkup.trails for path in (other.feed.baseline, other.feed.fallback)}
+        namesakes = (path for path in checkup.csv_paths if basename(path) == basename(feed.baseline))
+        unfed = [
+            path for path in (*filter(checkup.config.owner_of, checkup.files), *namesakes) if path not in fed
+        ]
+        if unfed:
+            yield Remark(
+                Level.NOTE, f"{text} These exist, and no job feeds them:", _nearest(feed.baseline, unfed)
+            )
+        else:
+            yield Remark(Level.NOTE, text)
+    if fit.absent_columns:
+        text = f"{trail.job.name}: {trail.files[0]} has no column {', '.join(fit.absent_columns)}."
+        yield Remark(Level.PROBLEM, f"{text} Mend `metrics`, or the job.")
+    if not fit.shares_models:
+        yield Remark(Level.NOTE, f"{trail.job.name}: none of its models is in {fit.source}.")
+
+
+def _about_access(access: Access) -> Iterator[Remark]:
+    who = "The token" if access.granted is None else "The App"
+    for name in access.lacking:
+        yield Remark(Level.PROBLEM, f"{who} lacks the permission {name}: {NEEDED[name]}.")
+    if access.granted is not None:
+        if not access.lacking:
+            yield Remark(Level.OK, "The App has the permissions that reports, updates and the sweep need.")
+        if access.granted.get("actions") == "read":
+            yield Remark(Level.NOTE, "The App cannot start jobs: `rerun` and `run` need actions: write.")
+        return
+    if readable := [name for name in NEEDED if name not in access.unreadable]:
+        yield Remark(Level.OK, f"The token can read {', '.join(readable)}.")
+    if access.can_push is False:
+        yield Remark(Level.NOTE, "The token's account cannot push here, so the bot needs another to commit.")
+    if access.can_push is not None or "checks" in access.unreadable:
+        yield Remark(Level.NOTE, "This token cannot create checks; with it the bot sets a commit status.")
+    writes = ", ".join(name for name, level in NEEDED.items() if level == "write")
+    yield Remark(
+        Level.NOTE,
+        f"Whether a token may write cannot be known without writing. The bot's own must write {writes}.",
+    )
+
+
+def lines_of(remark: Remark) -> tuple[str, str]:
+    """Its label, and the rest."""
+    lines = [one_line(remark.text, 700), *(f"    {one_line(name, 300)}" for name in remark.names)]
+    return f"{remark.level.name.lower()}:", "\n".join(lines)
+
+
+def closing(problems: int) -> str:
+    return f"{count(problems, 'problem')}." if problems else "No problems."

@@ -1,0 +1,283 @@
+"""`init`. A config counts as working when `doctor` finds every job's results with it."""
+
+import pytest
+
+from bot.core.config.feeds import feeds_of
+from bot.core.config.project import parse_config
+from bot.presets import PRESETS
+from tests.support import synthesis as torch
+from tests.support.cli import writes
+from tests.support.schemas import data_dir
+from tests.support.world import CONFIG_PATH, CUDA, ROCM, csv
+
+VISION, TEXT = csv(), csv(base={"bert": "pass,1", "gpt2": "pass,2"})
+HALVES = (csv({"resnet50": None, "vision_maskrcnn": None}), csv({"alexnet": None, "hf_T5": None}))
+NEW = "benchmarks/expected"
+
+
+def config_of(shell):
+    return parse_config(shell.read(CONFIG_PATH).encode(), PRESETS)
+
+
+def play(repo, jobs, workflow="GPU tests"):
+    """The jobs all run at once, so that times do not give away who uploaded what."""
+    run = repo.start_run(workflow)
+    started = {name: run.add_job(name) for name in ["build", *jobs]}
+    started["build"].upload("wheel", {"kernels.whl": "binary"})
+    for name, artifacts in jobs.items():
+        for artifact, files in artifacts.items():
+            started[name].upload(artifact.format(run=run.id, job=started[name].id, sha=run.head_sha), files)
+    for job in started.values():
+        job.finish()
+    run.finish()
+
+
+def matrix(name, artifact, file, *rows):
+    return {name.format(*v): {artifact.format(*v): {file.format(*v): text}} for *v, text in rows}
+
+
+PLATFORMS = matrix(
+    "bench ({0}, {1}, 1)",
+    "results-{0}-{1}-1",
+    "out/{1}.csv",
+    ("cuda", "vision", VISION),
+    ("cuda", "text", TEXT),
+    ("rocm", "vision", VISION),
+)
+# By name: the jobs' uploads, the checkout's files, and the baselines that each job should then feed.
+RUNS = {
+    "matrix, no baselines": (
+        PLATFORMS,
+        {},
+        [f"{NEW}/cuda/vision.csv", f"{NEW}/cuda/text.csv", f"{NEW}/rocm/vision.csv"],
+    ),
+    "matrix, platform folders": (
+        PLATFORMS,
+        {CUDA: VISION, ROCM: VISION, "expected/cuda/text.csv": TEXT, "docs/old.csv": VISION},
+        [CUDA, "expected/cuda/text.csv", ROCM],
+    ),
+    "matrix, one baseline so far": (PLATFORMS, {CUDA: VISION}, [CUDA, "expected/cuda/text.csv", ROCM]),
+    "matrix, a folder for the second platform": (
+        PLATFORMS,
+        {"ci/vision.csv": VISION, "ci/text.csv": TEXT, "ci/rocm/vision.csv": VISION},
+        ["ci/vision.csv", "ci/text.csv", "ci/rocm/vision.csv"],
+    ),
+    "one job": ({"benchmark": {"results": {"results.csv": VISION}}}, {}, [f"{NEW}/results.csv"]),
+    "one job, stamped names": (
+        {"benchmark": {"out-{sha}-{run}": {"run_2026-03-01.csv": VISION}}},
+        {"perf/baseline.csv": VISION},
+        ["perf/baseline.csv"],
+    ),
+    "one job, two files": (
+        {"benchmark": {"results": {"a/out.csv": VISION, "b/out.csv": TEXT}}},
+        {},
+        [f"{NEW}/a-out.csv {NEW}/b-out.csv"],
+    ),
+    "a log beside the results, and a baseline of something else": (
+        {
+            "benchmark": {
+                "results": {"r.csv": "name,graph_breaks\nalexnet,0\n", "log.csv": "name,frame\nf,1\n"}
+            }
+        },
+        {CUDA: VISION},
+        [f"{NEW}/r.csv"],
+    ),
+    "shards of a count": (
+        matrix("test (cuda, {0}, 2)", "r-cuda-{0}-2_{{job}}", "shard{0}.csv", (2, HALVES[1]), (1, HALVES[0])),
+        {CUDA: VISION},
+        [CUDA, CUDA],
+    ),
+    "shards in a sentence": (
+        matrix("GPU / perf (shard {0}/2)", "perf-{0}", "perf_{0}.csv", (1, HALVES[0]), (2, HALVES[1])),
+        {},
+        [f"{NEW}/perf.csv"] * 2,
+    ),
+    "numbers that are no shards": (
+        matrix("scale ({0})", "scale-{0}", "r.csv", (1, VISION), (2, VISION)),
+        {},
+        [f"{NEW}/1/r.csv", f"{NEW}/2/r.csv"],
+    ),
+    "no brackets": (
+        matrix("bench-{0}", "{0}-results", "r.csv", ("a100", VISION), ("mi300", VISION))
+        | {"bench-summary": {}},
+        {},
+        [f"{NEW}/a100/r.csv", f"{NEW}/mi300/r.csv", ""],
+    ),
+    "dots and dashes": (
+        matrix(
+            "run ({0}, {1})", "{1}_{0}", "r.csv", ("cuda-12.4", "3.11", VISION), ("cuda-12.8", "3.11", VISION)
+        ),
+        {},
+        [f"{NEW}/cuda-12.4/3.11/r.csv", f"{NEW}/cuda-12.8/3.11/r.csv"],
+    ),
+    "a version after a letter": (
+        matrix("run ({0})", "r-py{0}", "r.csv", ("3.11", VISION), ("3.12", VISION)),
+        {},
+        [f"{NEW}/3.11/r.csv", f"{NEW}/3.12/r.csv"],
+    ),
+    "two kinds of job": (
+        {"it's fast [gpu]": {"fast": {"r.csv": VISION}}, "memory": {"memory": {"r.csv": TEXT}}},
+        {},
+        [f"{NEW}/it-s/r.csv", f"{NEW}/memory/r.csv"],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", RUNS)
+def test_it_infers_a_config_that_finds_the_next_runs_results(shell, hub, case):
+    jobs, files, baselines = RUNS[case]
+    repo = hub.create_repo("acme/kernels", files)
+    play(repo, jobs)
+    play(repo, {"ruff": {"log": {"log.txt": "fine"}}}, "lint")
+    shell.write(files)
+    shell.log_in(hub)
+
+    assert shell("init --repo acme/kernels").code == 0
+
+    config = config_of(shell)
+    assert config.workflows == ("GPU tests",)
+    assert [" ".join(feed.baseline for feed in feeds_of(config, name)) for name in jobs] == baselines
+    assert not config.matches_job("build")
+    repo.commit("main", {"src/a.py": "later"})
+    play(repo, jobs)
+    assert shell("doctor --repo acme/kernels").lines[-1] == "No problems."
+    shell("update --repo acme/kernels --sha main")
+    assert shell("check --repo acme/kernels --sha main").code == 0
+    assert {path: shell.read(path) for path in files} == files
+    assert writes(hub) == []
+
+
+def test_the_usual_matrix_is_one_readable_entry(shell, hub):
+    play(hub.create_repo("acme/kernels"), PLATFORMS)
+    shell.log_in(hub)
+    shell.git("init")
+    shell.git("remote", "add", "origin", "git@github.com:someone/kernels.git")
+    shell.git("remote", "add", "upstream", "https://github.com/acme/kernels")
+
+    assert shell("init").lines[-1] == "Next: baseline-bot doctor --repo acme/kernels"
+
+    assert [line for line in shell.read(CONFIG_PATH).splitlines() if "#" not in line] == [
+        "version: 1",
+        "workflows: ['GPU tests']",
+        "benchmarks:",
+        r"  - job: '^bench \((?P<platform>\w+), (?P<suite>\w+), (?P<shard>\d+)\)$'",
+        "    artifact: 'results-{platform}-{suite}-{shard}'",
+        "    actual: '{suite}.csv'",
+        "    baseline: 'benchmarks/expected/{platform}/{suite}.csv'",
+        "    key: [name]",
+        "    metrics:",
+        "      accuracy: {good: [pass]}",
+        "      graph_breaks: {better: lower}",
+    ]
+
+
+def test_columns_become_keys_metrics_or_comments(shell, hub):
+    text = (
+        "Kernel;dtype;batch_size;gpu;Status;latency_ms;tokens_per_sec;spills;foo\n"
+        "gemm;fp16;8;A100;OK;1,5;900;0;3\ngemm;fp32;8;A100;OK;3,5;400;2;3\ngemm;fp32;16;A100;crash;7,0;410;2;3\n"
+    )
+    play(hub.create_repo("acme/kernels"), {"benchmark": {"results": {"r.csv": text}}})
+    shell.log_in(hub)
+
+    done = shell("init --repo acme/kernels")
+
+    (entry,) = config_of(shell).benchmarks
+    assert entry.key == ("kernel", "dtype", "batch_size")
+    assert {name: metric.model_dump(exclude_defaults=True) for name, metric in entry.metrics.items()} == {
+        "status": {"good": ("OK",)},
+        "latency_ms": {"better": "lower", "tolerance": "5%"},
+        "tokens_per_sec": {"better": "higher", "tolerance": "5%"},
+        "spills": {"better": "lower"},
+    }
+    assert "- Uncomment those of these columns that are results: foo." in done.lines
+
+
+def test_repeats_of_a_measurement_are_one_model(shell, hub):
+    text = "name,trial,timestamp,seconds\ngemm,1,2026-03-01T10:00,1.5\ngemm,2,2026-03-01T10:01,1.6\n"
+    play(hub.create_repo("acme/kernels"), {"benchmark": {"results": {"r.csv": text}}})
+    shell.log_in(hub)
+    shell("init --repo acme/kernels")
+    (entry,) = config_of(shell).benchmarks
+    assert (entry.key, list(entry.metrics)) == (("name",), ["seconds"])
+
+
+def test_offline_it_goes_by_the_csv_files_and_says_what_is_left(shell):
+    shell.write({CUDA: VISION, ROCM: VISION, "expected/cuda/text.csv": TEXT, "data/cities.csv": "a,b\nx,1\n"})
+    shell.write(
+        {".github/workflows/b.yml": "name: Benchmarks\non: push\n", ".github/workflows/l.yml": "name: ["}
+    )
+
+    done = shell("init")
+
+    config = config_of(shell)
+    assert config.workflows == ("Benchmarks",)
+    assert [entry.baseline for entry in config.benchmarks] == ["expected/{platform}/{suite}.csv"]
+    assert "Fill in `job` and `artifact`" in done.out
+    assert shell(f"check --actual {CUDA} --expected {ROCM}").code == 0
+
+
+def test_without_a_token_the_remote_is_passed_over_but_repo_is_not(shell, hub):
+    shell.git("init")
+    shell.git("remote", "add", "origin", "https://github.com/acme/kernels.git")
+    shell.export(GITHUB_API_URL=hub.api_url)
+
+    assert shell("init --repo acme/kernels").code == 2
+    assert not (shell.folder / CONFIG_PATH).exists()
+    assert "acme/kernels could not be read (set GITHUB_TOKEN" in shell("init").out
+    assert config_of(shell).workflows == ("TODO",)
+
+
+def test_workflow_chooses_among_several(shell, hub):
+    repo = hub.create_repo("acme/kernels")
+    for name in ("benchmarks", "nightly"):
+        play(repo, PLATFORMS, name)
+    shell.log_in(hub)
+
+    assert "it has: benchmarks, nightly" in shell("init --repo acme/kernels --workflow nitely").err
+    shell("init --repo acme/kernels --workflow nightly")
+    assert config_of(shell).workflows == ("nightly",)
+
+
+def test_a_pytorch_checkout_gets_the_preset(shell):
+    shell.write({f"{torch.EXPECTED}/inductor_timm_training.csv": VISION})
+    shell("init")
+    lines = shell.read(CONFIG_PATH).splitlines()
+    assert [line for line in lines if not line.startswith("#")] == ["version: 1", "preset: pytorch"]
+
+
+def test_it_overwrites_only_with_force_and_hints_only_at_a_schema_that_exists(shell):
+    shell.write({CONFIG_PATH: "mine"})
+    assert (shell("init").code, shell.read(CONFIG_PATH)) == (2, "mine")
+
+    assert shell("init --force").code == 0
+    assert "$schema" not in shell.read(CONFIG_PATH)
+    shell.write({".github/baseline-bot.schema.json": shell("schema").out})
+    shell("init --force")
+    assert shell.read(CONFIG_PATH).startswith("# yaml-language-server: $schema=baseline-bot.schema.json\n")
+
+
+def test_real_files_give_a_config_that_loads(shell, hub):
+    folder = data_dir() / "csv"
+    jobs = {"benchmark": {"results": {file.name: file.read_bytes() for file in folder.glob("actual/*")}}}
+    play(hub.create_repo("acme/kernels"), jobs)
+    shell.log_in(hub)
+
+    shell("init --repo acme/kernels")
+
+    assert len(config_of(shell).benchmarks) == len(jobs["benchmark"]["results"])
+    assert shell("doctor --repo acme/kernels").code == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "artifact", "file", "globs"),
+    [
+        ("bench", "results", "bench_20261224_101500.csv", ("results", "bench_*.csv")),
+        ("bench", "results-main-41", "r.csv", ("results-*-*", "r.csv")),
+    ],
+)
+def test_what_changes_from_run_to_run_becomes_a_glob(shell, hub, name, artifact, file, globs):
+    play(hub.create_repo("acme/kernels", {"README.md": "x"}), {name: {artifact: {file: VISION}}})
+    shell.log_in(hub)
+    shell("init --repo acme/kernels")
+    (entry,) = config_of(shell).benchmarks
+    assert (entry.artifact, *entry.actual) == globs
