@@ -8,7 +8,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["bot", "markdown_it"]):
-    from bot.core.commands import MAX_COMMANDS_PER_COMMENT, Invocation, parse_commands
+    from bot.core.commands import MAX_COMMANDS_PER_COMMENT, ParsedCommand, parse_commands
     from bot.core.errors import BadInput
     from bot.core.tables.editor import edit_table
     from bot.core.tables.reader import DELIMITERS, Layout, cell_spans, read_table
@@ -83,7 +83,7 @@ def commands(data: bytes) -> None:
     found = parse_commands(body, "my-app")
     assert len(found) <= MAX_COMMANDS_PER_COMMENT
     for item in found:
-        if isinstance(item, Invocation):
+        if isinstance(item, ParsedCommand):
             assert item.command.least <= len(item.arguments) <= item.command.most, body
             assert all(word and "\n" not in word for word in item.arguments), body
     quoted = "> " + body.replace("\n", "\n> ").replace("\r", "\r> ")

@@ -10,12 +10,12 @@ from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed, feeds_of
 from bot.core.config.project import Config, parse_config
-from bot.core.review.on_trunk import Evidence, TrunkView, blame
-from bot.core.sweep.health import WINDOW, survey, without_outdated
+from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
+from bot.core.sweep.health import WINDOW, trunk_health, without_outdated
 from bot.core.sweep.history import TrunkRun
 from bot.core.sweep.proposal import propose
 from bot.core.tables.reader import Row
-from bot.core.update.rewrite import Change, FileEdit, rewrite
+from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
@@ -47,8 +47,8 @@ PROPOSING = parse_config(CONFIG_TEXT + b"sweep: {regressions: propose}\n", {})
 class Night:
     """What a policy did after a day's last run."""
 
-    edits: Mapping[str, FileEdit] = field(default_factory=dict)
-    changes: tuple[Change, ...] = ()
+    edits: Mapping[str, FileUpdate] = field(default_factory=dict)
+    changes: tuple[CellUpdate, ...] = ()
     listed: frozenset[Cell] = frozenset()  # As flaky.
     reported: frozenset[Cell] = frozenset()  # In the issue.
 
@@ -68,16 +68,16 @@ def cell_of(finding: Finding) -> Cell:
 
 def sweep(config: Config) -> Policy:
     def night(day: int, runs: list[TrunkRun], files: list[Files]) -> Night:
-        found = survey(config, files[-1], runs[-WINDOW:])
-        found = without_outdated(found, config, {sha: files[int(sha)] for sha in found.witnesses})
+        found = trunk_health(config, files[-1], runs[-WINDOW:])
+        found = without_outdated(found, config, {sha: files[int(sha)] for sha in found.since_commits})
         if found.no_results:
             return Night()
         proposal = propose(found, config, files[-1])
         return Night(
             proposal.files,
             tuple(change for _, change in proposal.changes),
-            listed=frozenset(cell_of(flap.findings[-1]) for flap in proposal.flaps),
-            reported=frozenset(cell_of(item.finding) for item in (*found.steps, *found.adrift)),
+            listed=frozenset(cell_of(flake.findings[-1]) for flake in proposal.flakes),
+            reported=frozenset(cell_of(item.finding) for item in (*found.steps, *found.wrong_baselines)),
         )
 
     return night
@@ -131,9 +131,9 @@ def blocked_cells(pull: Pull, runs: list[TrunkRun], record: Record) -> tuple[set
             if runs[pull.base].run.created_at - runs[index].run.created_at > timedelta(weeks=1):
                 break
             if not any(result.actual.cause for result in runs[index].results[path]):
-                evidence[path] = Evidence(str(index), record.files[index], runs[index].results[path])
+                evidence[path] = BaselineEvidence(str(index), record.files[index], runs[index].results[path])
                 break
-    fair = blame(plain, TrunkView(evidence), files, files)
+    fair = blame(plain, TrunkEvidence(evidence), files, files)
     return {cell_of(f) for f in plain.findings if f.blocks}, {cell_of(f) for f in fair.findings if f.blocks}
 
 

@@ -13,7 +13,7 @@ from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import parse_config
-from bot.core.sweep.health import WINDOW, survey
+from bot.core.sweep.health import WINDOW, trunk_health
 from bot.core.sweep.history import TrunkRun
 from bot.core.sweep.proposal import propose
 from bot.core.tables.reader import Row
@@ -75,14 +75,14 @@ def main() -> None:
         for index in range(WINDOW)
     ]
     began = process_time()
-    found = survey(CONFIG, files, runs)
+    found = trunk_health(CONFIG, files, runs)
     surveyed = process_time()
     proposal = propose(found, CONFIG, files)
     distinct, peak = results_of.cache_info().currsize, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(
         f"{len(runs)} runs of {BASELINES * MODELS:,} rows; {distinct} distinct results in {len(files)} files"
     )
-    print(f"survey  {surveyed - began:.1f} s: {len(found.steps)} steps, {len(found.flaps)} flakes")
+    print(f"survey  {surveyed - began:.1f} s: {len(found.steps)} steps, {len(found.flakes)} flakes")
     print(f"propose {process_time() - surveyed:.1f} s: {len(proposal.files)} files")
     print(f"peak memory {peak // 1024} MiB")
 

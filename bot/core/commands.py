@@ -102,7 +102,7 @@ COMMANDS = {
 
 
 @dataclass(frozen=True)
-class Invocation:
+class ParsedCommand:
     command: Command
     arguments: tuple[str, ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
@@ -123,7 +123,7 @@ class Mistake:
     command: Command | None = None
 
 
-def parse_commands(body: str, slug: str) -> list[Invocation | Mistake]:
+def parse_commands(body: str, slug: str) -> list[ParsedCommand | Mistake]:
     address = re.compile(
         rf"(?:@bot|@{re.escape(slug)}(?:\[bot\])?|/bot)(?:[,:]?\s+|[,:]?$)|/(?=update-expected(?![\w-]))",
         re.IGNORECASE,
@@ -170,7 +170,7 @@ def _as_typed(token: Token) -> str:
     return "\n" if token.type in ("softbreak", "hardbreak") else token.content
 
 
-def _parse_line(line: str) -> Invocation | Mistake:
+def _parse_line(line: str) -> ParsedCommand | Mistake:
     name, *words = _words(line) or ["help"]
     name = name.lower().rstrip(".!")
     if name not in COMMANDS:
@@ -200,7 +200,7 @@ def _parse_line(line: str) -> Invocation | Mistake:
             return Mistake("unnamed", f"--{option.name}")
     if not command.least <= len(arguments) <= command.most:
         return Mistake("arguments", command=command)
-    return Invocation(command, tuple(dict.fromkeys(arguments)), options)
+    return ParsedCommand(command, tuple(dict.fromkeys(arguments)), options)
 
 
 def _words(line: str) -> list[str]:

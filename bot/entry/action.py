@@ -8,7 +8,7 @@ from typing import Any
 from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.events import Address, Chore, Event, Look, RunMoved, SweepDue
 from bot.entry import logs
-from bot.entry.assembly import passing_bot
+from bot.entry.assembly import temporary_bot
 from bot.entry.errors import Problem
 from bot.entry.settings import read_settings
 from bot.flows.configs import setup_of
@@ -47,7 +47,7 @@ def handle_event() -> int:
         )
     logs.configure(as_json=False)
     outcome = _Outcome()
-    with passing_bot(read_settings(), outcome) as bot:
+    with temporary_bot(read_settings(), outcome) as bot:
         try:
             _work_off(bot, name, Path(path), outcome)
         except GitHubError as error:

@@ -40,7 +40,7 @@ def _private_key(settings: Settings) -> str:
 
 
 @contextmanager
-def passing_bot(settings: Settings, listener: Listener | None = None) -> Iterator[Bot]:
+def temporary_bot(settings: Settings, listener: Listener | None = None) -> Iterator[Bot]:
     """For one command: it has a store like the server's, which is thrown away afterwards."""
     login = login_for(settings, Transport(settings.api_url))
     with TemporaryDirectory(prefix="baseline-bot-") as folder:

@@ -14,7 +14,7 @@ from bot.core.config.project import Config
 from bot.core.digests import digest_of
 from bot.core.errors import BadInput
 from bot.core.events import Address
-from bot.core.update.rewrite import FileEdit
+from bot.core.update.rewrite import FileUpdate
 from bot.github.downloads import PARALLEL_DOWNLOADS, Storage
 from bot.github.files import Blobs
 from bot.github.login import Login
@@ -24,7 +24,7 @@ from bot.store.store import Store
 
 Value = TypeVar("Value")
 
-PARALLEL_ERRANDS = 16
+PARALLEL_READS = 16
 MEMO_ENTRIES = 3_000
 MEMO_SECONDS = 3 * 3600
 
@@ -75,14 +75,14 @@ class Bot:
         self.memo = Memo(self.store.clock)
         self.pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
         # Its own threads, so that one pull request's downloads do not hold up another's requests.
-        self.errands = ThreadPoolExecutor(PARALLEL_ERRANDS, "errand")
+        self.reads = ThreadPoolExecutor(PARALLEL_READS, "read")
 
     def on(self, address: Address, before_write: Callable[[], None] = lambda: None) -> "Context":
         client = self.login.client(address.name, address.installation)
         return Context(self, Repo(client, address, before_write), self.memo)
 
     def close(self) -> None:
-        for pool in (self.pool, self.errands):
+        for pool in (self.pool, self.reads):
             pool.shutdown(cancel_futures=True)
         self.store.close()
 
@@ -113,7 +113,7 @@ class Context:
 
     def meanwhile(self, ask: Callable[[], Value]) -> Future[Value]:
         """Starts a read whose answer is needed later. It must not call this in turn."""
-        return self.bot.errands.submit(ask)
+        return self.bot.reads.submit(ask)
 
     def under(self, config: Config) -> "Project":
         return Project(self.bot, self.repo, self.memo, config, is_last_try=self.is_last_try)
@@ -127,7 +127,7 @@ class Project(Context):
     afresh: bool = False  # Look again for results that were missing.
 
     @cached_property
-    def recipe(self) -> str:
+    def settings_digest(self) -> str:
         """Changes with whatever decides which files and results are read."""
         return digest_of(
             self.config.model_dump_json(include={"vars", "benchmarks", "flaky"}, exclude_unset=True)
@@ -137,7 +137,7 @@ class Project(Context):
     def feeds(self) -> Callable[[str], list[Feed]]:
         return cache(lambda job_name: feeds_of(self.config, job_name))
 
-    def writable(self, edits: Mapping[str, FileEdit]) -> dict[str, str]:
+    def writable(self, edits: Mapping[str, FileUpdate]) -> dict[str, str]:
         """The last gate before any commit: nothing but baselines and the flaky file gets through."""
         if stray := [path for path in edits if not self.config.is_writable(path)]:
             raise BadInput(stray[0], "is not a file that the config names, so the bot does not write it")

@@ -23,7 +23,7 @@ def folders_of(config: Config) -> list[Folder]:
 def snapshot(project: Project, sha: str) -> Files:
     config = project.config
     oids = project.remember(
-        ("files", sha, project.recipe),
+        ("files", sha, project.settings_digest),
         lambda: listing(project.repo, sha, folders_of(config), config.is_tracked),
     )
     return project.bot.blobs.read(project.repo, oids)

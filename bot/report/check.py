@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.core.errors import BadInput
-from bot.core.review.review import Assessment
+from bot.core.review.review import Review
 from bot.report import markdown as md
 from bot.report.comment import headline, loosens, render_report
 from bot.report.rows import error_line
@@ -16,23 +16,23 @@ class CheckText:
     summary: str
 
 
-def check_for(assessment: Assessment, report: str) -> CheckText:
+def check_for(review: Review, report: str) -> CheckText:
     """The check for a head that has results. `report` is what `render_report` made of it."""
-    blocked = "failure" if assessment.judgement.blocks else "success"
-    title = headline(assessment)
-    return CheckText(None if assessment.running else blocked, title[0].upper() + title[1:], report)
+    blocked = "failure" if review.judgement.blocks else "success"
+    title = headline(review)
+    return CheckText(None if review.running else blocked, title[0].upper() + title[1:], report)
 
 
-def check_without_results(assessment: Assessment) -> CheckText:
-    errors = assessment.judgement.errors
-    loosened = f"; {loosens(assessment)}" if assessment.loosenings else ""
-    if assessment.running:
-        return CheckText(None, f"Waiting for the benchmarks{loosened}", render_report(assessment))
+def check_without_results(review: Review) -> CheckText:
+    errors = review.judgement.errors
+    loosened = f"; {loosens(review)}" if review.loosenings else ""
+    if review.running:
+        return CheckText(None, f"Waiting for the benchmarks{loosened}", render_report(review))
     if errors:
         return CheckText(
-            "failure", f"{md.count(len(errors), 'file')} cannot be read{loosened}", render_report(assessment)
+            "failure", f"{md.count(len(errors), 'file')} cannot be read{loosened}", render_report(review)
         )
-    return CheckText("neutral", f"Not tested{loosened}", render_report(assessment))
+    return CheckText("neutral", f"Not tested{loosened}", render_report(review))
 
 
 def config_check(error: BadInput) -> CheckText:

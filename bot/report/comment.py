@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from bot.core.ci.results import Why
 from bot.core.review.loosenings import Edit, Kind
-from bot.core.review.review import Assessment
-from bot.core.review.siblings import Twins
+from bot.core.review.review import Review
+from bot.core.review.siblings import Siblings
 from bot.core.tables.reader import model_name
 from bot.core.verdicts.findings import Trunk
 from bot.core.verdicts.judge_commit import Judgement
@@ -29,27 +29,27 @@ def outdated(comment: str, head: str) -> str:
     return f"{heading}\n\n{_EARLIER}{earlier}\n\n</details>"
 
 
-def is_clean(assessment: Assessment) -> bool:
+def is_clean(review: Review) -> bool:
     """Whether `comment: changes` may keep the pull request free of the comment."""
-    judgement = assessment.judgement
-    return not (judgement.blocks or judgement.has_no_baselines or assessment.loosenings or assessment.twins)
+    judgement = review.judgement
+    return not (judgement.blocks or judgement.has_no_baselines or review.loosenings or review.siblings)
 
 
-def render_report(assessment: Assessment, *, local: bool = False) -> str:
+def render_report(review: Review, *, local: bool = False) -> str:
     """Worst first. What has a fixed place is laid out first, and the tables share the bytes that remain."""
-    judgement = assessment.judgement
+    judgement = review.judgement
     changed = [finding for finding in judgement.findings if finding.changed]
     blocking = lines_of(finding for finding in changed if finding.blocks)
     excused = lines_of(finding for finding in changed if not finding.blocks)
-    top = f"### {_symbol(assessment)} Baselines: {headline(assessment)}\n{_provenance(assessment)}".strip()
+    top = f"### {_symbol(review)} Baselines: {headline(review)}\n{_provenance(review)}".strip()
     middle = md.paragraphs(
         md.notes([error_line(error) for error in judgement.errors], 4_000),
         md.notes(gap_lines(judgement.gaps), 9_000),
-        _loosenings(assessment.loosenings),
-        md.notes([_twins_line(twins, assessment) for twins in assessment.twins], 3_000),
-        "" if local else _next_steps(assessment, blocking),
+        _loosenings(review.loosenings),
+        md.notes([_siblings_line(siblings, review) for siblings in review.siblings], 3_000),
+        "" if local else _next_steps(review, blocking),
     )
-    bottom = md.paragraphs(_not_run(assessment.not_run), _totals(judgement))
+    bottom = md.paragraphs(_not_run(review.not_run), _totals(judgement))
     budget = md.MAX_BYTES - md.size(top + middle + bottom) - 500
     title = "Actual" if local else "This PR"
     main = findings_table(blocking, budget, title)
@@ -57,8 +57,8 @@ def render_report(assessment: Assessment, *, local: bool = False) -> str:
     return md.paragraphs(top, main, middle, folded, bottom)
 
 
-def _symbol(assessment: Assessment) -> str:
-    judgement = assessment.judgement
+def _symbol(review: Review) -> str:
+    judgement = review.judgement
     blocking = lines_of(finding for finding in judgement.findings if finding.blocks)
     gaps = [gap for gap in judgement.gaps if not gap.unstable]
     if (
@@ -69,15 +69,15 @@ def _symbol(assessment: Assessment) -> str:
         return "❌"
     if blocking:
         return "📝"
-    if assessment.running:
+    if review.running:
         return "⏳"
     if not judgement.results:
         return "⚪"
-    return "⚠️" if assessment.loosenings else "✅"
+    return "⚠️" if review.loosenings else "✅"
 
 
-def headline(assessment: Assessment) -> str:
-    judgement = assessment.judgement
+def headline(review: Review) -> str:
+    judgement = review.judgement
     lines = lines_of(finding for finding in judgement.findings if finding.blocks)
     counts = Counter(line.verdict for line in lines if line.verdict is line.finding.verdict)
     jobs = by_job([gap for gap in judgement.gaps if not gap.unstable])
@@ -100,36 +100,36 @@ def headline(assessment: Assessment) -> str:
     if not news and lines:
         news = [md.count(len(lines), "change to record", "changes to record")]
     if not news and not any(result.job.conclusion for result in judgement.results):
-        news = ["no results yet" if assessment.running else "not tested"]
+        news = ["no results yet" if review.running else "not tested"]
     elif not news:
         calm = not judgement.gaps and not any(finding.changed for finding in judgement.findings)
-        news = [("all as expected" if calm else "nothing blocks") + (" so far" if assessment.running else "")]
-    return ", ".join(news) + (f"; {loosens(assessment)}" if assessment.loosenings else "")
+        news = [("all as expected" if calm else "nothing blocks") + (" so far" if review.running else "")]
+    return ", ".join(news) + (f"; {loosens(review)}" if review.loosenings else "")
 
 
-def loosens(assessment: Assessment) -> str:
-    return f"loosens {md.count(len(assessment.loosenings), 'expectation')}"
+def loosens(review: Review) -> str:
+    return f"loosens {md.count(len(review.loosenings), 'expectation')}"
 
 
-def _provenance(assessment: Assessment) -> str:
-    if not assessment.head:
+def _provenance(review: Review) -> str:
+    if not review.head:
         return ""
-    parts = [md.sha(assessment.head)]
-    if earlier := [md.sha(commit) for commit in assessment.tested if commit != assessment.head]:
+    parts = [md.sha(review.head)]
+    if earlier := [md.sha(commit) for commit in review.tested if commit != review.head]:
         parts.append(f"results from {', '.join(earlier)} (only baselines or flaky lists changed since)")
-    if jobs := assessment.jobs:
+    if jobs := review.jobs:
         parts.append(f"{sum(bool(job.conclusion) for job in jobs)} of {md.count(len(jobs), 'job')} finished")
-    if assessment.merged_with:
-        parts.append(f"expected as merged with {md.sha(assessment.merged_with)}")
-    changed = {finding.baseline for finding in assessment.judgement.findings if finding.changed}
-    evidence = assessment.trunk.evidence
+    if review.merged_with:
+        parts.append(f"expected as merged with {md.sha(review.merged_with)}")
+    changed = {finding.baseline for finding in review.judgement.findings if finding.changed}
+    evidence = review.trunk.evidence
     if commits := list(dict.fromkeys(evidence[path].sha for path in sorted(changed) if path in evidence)):
         parts.append(f"trunk {', '.join(map(md.sha, commits[:4]))}")
-    if any(finding.trunk is Trunk.UNKNOWN and finding.blocks for finding in assessment.judgement.findings):
+    if any(finding.trunk is Trunk.UNKNOWN and finding.blocks for finding in review.judgement.findings):
         parts.append(
             "trunk is unknown" + (" for some baselines" if commits else " (no finished run within a week)")
         )
-    if assessment.stacked:
+    if review.stacked:
         parts.append("includes the pull requests below this one in the stack")
     return " · ".join(parts)
 
@@ -150,18 +150,19 @@ def _loosenings(edits: Sequence[Edit]) -> str:
     return f"{heading}\n{md.bullets(list(map(words, edits)), 5_000)}" if edits else ""
 
 
-def _twins_line(twins: Twins, assessment: Assessment) -> str:
-    model = md.code(model_name(twins.key))
-    line = f"🔎 {model} also has {metric(twins.metric)} {value(twins.old)} in {md.codes(twins.baselines, 3)}"
-    names = dict.fromkeys(assessment.starters[p] for p in twins.baselines if p in assessment.starters)
+def _siblings_line(siblings: Siblings, review: Review) -> str:
+    model = md.code(model_name(siblings.key))
+    old = f"{metric(siblings.metric)} {value(siblings.old)}"
+    line = f"🔎 {model} also has {old} in {md.codes(siblings.baselines, 3)}"
+    names = dict.fromkeys(review.starters[p] for p in siblings.baselines if p in review.starters)
     commands = [md.code(f'@bot run "{name}"' if " " in name else f"@bot run {name}") for name in names]
     return f"{line}, which did not run here." + (f" To test that: {', '.join(commands)}." if commands else "")
 
 
-def _next_steps(assessment: Assessment, blocking: Sequence[Line]) -> str:
+def _next_steps(review: Review, blocking: Sequence[Line]) -> str:
     findings = [line.finding for line in blocking]
     steps = []
-    if assessment.judgement.has_no_baselines:
+    if review.judgement.has_no_baselines:
         steps.append("These results have no baselines yet. To create them, comment `@bot update-expected`.")
     elif any(f.verdict in WRITABLE and f.rule.floor is None for f in findings):
         steps.append("If these changes are intended, comment `@bot update-expected`.")
@@ -171,14 +172,14 @@ def _next_steps(assessment: Assessment, blocking: Sequence[Line]) -> str:
         )
     if any(f.absent for f in findings):
         steps.append("If a model is gone for good, comment `@bot update-expected --remove MODEL`.")
-    if any(gap.may_pass for gap in assessment.judgement.gaps):
+    if any(gap.may_pass for gap in review.judgement.gaps):
         steps.append("To run the jobs without results again, comment `@bot rerun`.")
-    return "\n".join([*steps, *_doctors_advice(assessment)])
+    return "\n".join([*steps, *_doctors_advice(review)])
 
 
-def _doctors_advice(assessment: Assessment) -> Iterator[str]:
-    gaps, lost = assessment.judgement.gaps, (Why.NO_ARTIFACT, Why.NO_FILE)
-    idle = [s.run.workflow for s in assessment.standings if s.run.conclusion == "success" and not s.jobs]
+def _doctors_advice(review: Review) -> Iterator[str]:
+    gaps, lost = review.judgement.gaps, (Why.NO_ARTIFACT, Why.NO_FILE)
+    idle = [s.run.workflow for s in review.workflows if s.run.conclusion == "success" and not s.jobs]
     if any(gap.is_a_mismatch or (gap.cause.why in lost and gap.job.conclusion == "success") for gap in gaps):
         yield "If a name has changed, `baseline-bot doctor` shows what the config misses."
     elif idle:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bot.core.ci.results import Why
 from bot.core.config.project import CONFIG_PATH
 from bot.core.flaky.lists import load_flaky
-from bot.core.setup.doctor import NEEDED, Access, Checkup, Level, Trail, Tried, fit_of
+from bot.core.setup.doctor import NEEDED, Access, DoctorReport, Level, Trace, Tried, fit_of
 from bot.report.markdown import count, one_line
 
 COLUMNS = ("Job", "Artifact", "File", "Baseline")
@@ -29,42 +29,42 @@ def heading(tried: Tried) -> str:
     return one_line(f"{tried.run.workflow}, at {tried.run.sha[:7]}: {tried.run.url}", 400)
 
 
-def row(trail: Trail, checkup: Checkup) -> list[str]:
-    feed, source = trail.feed, fit_of(trail, checkup.files)
+def row(trace: Trace, report: DoctorReport) -> list[str]:
+    feed, source = trace.feed, fit_of(trace, report.files)
     if feed.benchmark.baseline is None:
         baseline = "(a floor)"
     else:
         baseline = source.source or f"{feed.baseline} ({'unreadable' if source.error else 'new'})"
-    more = f" and {len(trail.files) - 1} more" if len(trail.files) > 1 else ""
-    file = f"{trail.files[0]}{more} ({count(len(trail.actual.rows), 'row')})" if trail.files else _MISSING
-    cells = [trail.job.name, trail.place or _MISSING, file if trail.place else "-", baseline]
+    more = f" and {len(trace.files) - 1} more" if len(trace.files) > 1 else ""
+    file = f"{trace.files[0]}{more} ({count(len(trace.actual.rows), 'row')})" if trace.files else _MISSING
+    cells = [trace.job.name, trace.place or _MISSING, file if trace.place else "-", baseline]
     return [one_line(cell, 300) for cell in cells]
 
 
-def remarks(checkup: Checkup) -> list[Remark]:
+def remarks(report: DoctorReport) -> list[Remark]:
     """Problems come last, where a terminal still shows them."""
-    found = list(_about_access(checkup.access))
-    found += [Remark(Level.PROBLEM, str(e)) for e in load_flaky(checkup.config.flaky, checkup.files)[1]]
-    if "actions" not in checkup.access.unreadable:
-        found += _about_names(checkup)
+    found = list(_about_access(report.access))
+    found += [Remark(Level.PROBLEM, str(e)) for e in load_flaky(report.config.flaky, report.files)[1]]
+    if "actions" not in report.access.unreadable:
+        found += _about_names(report)
     # One mistake in an entry shows in every job of its matrix.
     misses: dict[tuple[object, ...], list[Remark]] = defaultdict(list)
-    for tried in filter(None, checkup.tried.values()):
-        for trail in tried.trails:
-            found += _about_baseline(trail, checkup)
-            for miss in _about_results(trail, tried, checkup):
-                why = trail.actual.cause and trail.actual.cause.why
-                misses[id(trail.feed.benchmark), why, miss.level].append(miss)
+    for tried in filter(None, report.tried.values()):
+        for trace in tried.traces:
+            found += _about_baseline(trace, report)
+            for miss in _about_results(trace, tried, report):
+                why = trace.actual.cause and trace.actual.cause.why
+                misses[id(trace.feed.benchmark), why, miss.level].append(miss)
     for alike in misses.values():
         found += alike[:MAX_ALIKE]
         if rest := len(alike[MAX_ALIKE:]):
             found += [Remark(alike[0].level, f"The same goes for {count(rest, 'more job')} in the table.")]
-    if uncompared := ", ".join(checkup.uncompared):
+    if uncompared := ", ".join(report.uncompared):
         advice = "Add the column with any value in each row; `update-expected` then corrects them."
         found += [
             Remark(Level.NOTE, f"No baseline has a column for {uncompared}, so it is not compared. {advice}")
         ]
-    if not checkup.is_live:
+    if not report.is_live:
         found += [Remark(Level.NOTE, f"The bot follows this {CONFIG_PATH} once it is on the default branch.")]
     return sorted(dict.fromkeys(found), key=lambda remark: remark.level.value)
 
@@ -75,17 +75,17 @@ def _nearest(wanted: str, names: Iterable[str]) -> tuple[str, ...]:
     return (*ranked[:MAX_NAMES], *more) or ("(none)",)
 
 
-def _about_names(checkup: Checkup) -> Iterator[Remark]:
-    level = checkup.level_of_unused
-    for glob in checkup.unmatched_workflows:
+def _about_names(report: DoctorReport) -> Iterator[Remark]:
+    level = report.level_of_unused
+    for glob in report.unmatched_workflows:
         text = f"No workflow is named '{glob}'. The repository has:"
-        yield Remark(level, text, _nearest(glob, checkup.workflows))
-    for name in (name for name, tried in checkup.tried.items() if tried is None):
+        yield Remark(level, text, _nearest(glob, report.workflows))
+    for name in (name for name, tried in report.tried.items() if tried is None):
         text = f"The workflow '{name}' has no finished run to try the config on."
-        yield Remark(Level.NOTE if checkup.trails else Level.PROBLEM, text)
-    jobs = [job.name for tried in checkup.tried.values() if tried for job in tried.jobs]
-    for index in checkup.unmatched_entries if any(checkup.tried.values()) else ():
-        regex = checkup.config.benchmarks[index].job
+        yield Remark(Level.NOTE if report.traces else Level.PROBLEM, text)
+    jobs = [job.name for tried in report.tried.values() if tried for job in tried.jobs]
+    for index in report.unmatched_entries if any(report.tried.values()) else ():
+        regex = report.config.benchmarks[index].job
         if level is Level.NOTE:
             yield Remark(level, f"benchmarks[{index}] matches no job of these runs.")
         else:
@@ -93,19 +93,19 @@ def _about_names(checkup: Checkup) -> Iterator[Remark]:
             yield Remark(level, text, _nearest(regex, jobs))
 
 
-def _about_results(trail: Trail, tried: Tried, checkup: Checkup) -> Iterator[Remark]:
-    cause, job = trail.actual.cause, trail.job
+def _about_results(trace: Trace, tried: Tried, report: DoctorReport) -> Iterator[Remark]:
+    cause, job = trace.actual.cause, trace.job
     if cause is None:
         return
-    level = checkup.level_of_gap(trail)
+    level = report.level_of_gap(trace)
     name = job.name if job.conclusion == "success" else f"{job.name} [{job.conclusion}]"
     match cause.why:
         case Why.NO_ARTIFACT:
             text = f"{name}: found no {cause.detail}. The run's artifacts are:"
             yield Remark(level, text, _nearest(cause.detail, tried.artifacts))
         case Why.NO_FILE:
-            text = f"{name}: {trail.place} has no file '{cause.detail}'. It holds:"
-            yield Remark(level, text, _nearest(cause.detail, trail.names))
+            text = f"{name}: {trace.place} has no file '{cause.detail}'. It holds:"
+            yield Remark(level, text, _nearest(cause.detail, trace.names))
         case Why.EMPTY:
             yield Remark(level, f"{name}: {cause.detail} has no rows.")
         case Why.EXPIRED:
@@ -117,16 +117,16 @@ def _about_results(trail: Trail, tried: Tried, checkup: Checkup) -> Iterator[Rem
             yield Remark(level, f"{name}: {cause.detail}")
 
 
-def _about_baseline(trail: Trail, checkup: Checkup) -> Iterator[Remark]:
-    feed, fit = trail.feed, fit_of(trail, checkup.files)
+def _about_baseline(trace: Trace, report: DoctorReport) -> Iterator[Remark]:
+    feed, fit = trace.feed, fit_of(trace, report.files)
     if fit.error:
         yield Remark(Level.PROBLEM, str(fit.error))
     elif feed.benchmark.baseline and fit.source is None and not feed.misdirected:
         text = f"{feed.baseline} does not exist yet. `update-expected` or the sweep creates it."
-        fed = {path for other in checkup.trails for path in (other.feed.baseline, other.feed.fallback)}
-        namesakes = (path for path in checkup.csv_paths if basename(path) == basename(feed.baseline))
+        fed = {path for other in report.traces for path in (other.feed.baseline, other.feed.fallback)}
+        namesakes = (path for path in report.csv_paths if basename(path) == basename(feed.baseline))
         unfed = [
-            path for path in (*filter(checkup.config.owner_of, checkup.files), *namesakes) if path not in fed
+            path for path in (*filter(report.config.owner_of, report.files), *namesakes) if path not in fed
         ]
         if unfed:
             yield Remark(
@@ -135,10 +135,10 @@ def _about_baseline(trail: Trail, checkup: Checkup) -> Iterator[Remark]:
         else:
             yield Remark(Level.NOTE, text)
     if fit.absent_columns:
-        text = f"{trail.job.name}: {trail.files[0]} has no column {', '.join(fit.absent_columns)}."
+        text = f"{trace.job.name}: {trace.files[0]} has no column {', '.join(fit.absent_columns)}."
         yield Remark(Level.PROBLEM, f"{text} Mend `metrics`, or the job.")
     if not fit.shares_models:
-        yield Remark(Level.NOTE, f"{trail.job.name}: none of its models is in {fit.source}.")
+        yield Remark(Level.NOTE, f"{trace.job.name}: none of its models is in {fit.source}.")
 
 
 def _about_access(access: Access) -> Iterator[Remark]:

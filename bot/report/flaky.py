@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.core.flaky.lists import EVERY_PLATFORM, FlakyEntry
 from bot.core.spelling import nearest
-from bot.core.update.flaky_lists import Listing, ScriptEdit
+from bot.core.update.flaky_lists import Listing, ScriptEntry
 from bot.report import markdown as md
 from bot.report.updates import inert, patch_block
 
@@ -37,7 +37,7 @@ def _scope(entry: FlakyEntry) -> str:
     return f"{md.code(entry.model)} on {md.code(entry.platform)}{metrics}{baselines}{absent}"
 
 
-def _by_hand(edit: ScriptEdit, adds: bool) -> str:
+def _by_hand(edit: ScriptEntry, adds: bool) -> str:
     model, platform = md.code(edit.entry.model), edit.entry.platform
     what = f"add {model} to" if adds else f"remove {model} from"
     where = "" if platform == EVERY_PLATFORM else f", for {md.code(platform)}"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import Match, SequenceMatcher
 
-from bot.core.update.rewrite import FileEdit
+from bot.core.update.rewrite import FileUpdate
 
 # Enough to reach the next row of a file that has three blank lines between rows.
 CONTEXT_LINES = 4
@@ -46,11 +46,11 @@ class _RowMatcher(SequenceMatcher[str]):
             start_a, start_b = a + size, b + size
 
 
-def render_patch(files: Mapping[str, FileEdit]) -> str:
+def render_patch(files: Mapping[str, FileUpdate]) -> str:
     return "".join(line for path in sorted(files) for line in _file_patch(path, files[path]))
 
 
-def _file_patch(path: str, edit: FileEdit) -> Iterator[str]:
+def _file_patch(path: str, edit: FileUpdate) -> Iterator[str]:
     old, new = (_quoted(f"{side}/{path}") for side in "ab")
     yield f"diff --git {old} {new}\n"
     yield "new file mode 100644\n--- /dev/null\n" if edit.old is None else f"--- {old}\n"

@@ -155,12 +155,12 @@ def reran(started: Sequence[Job], refused: Sequence[tuple[Job, str]]) -> str:
 
 
 def unknown_workflow(name: str, known: Sequence[str]) -> str:
-    offer = (
+    of_name = (
         f"It names {md.codes(known, 20)}.{_guess(nearest(name, known))}"
         if known
         else "It has no `run` section."
     )
-    return f"Nothing was started: the config does not name {md.code(name)}. {offer}"
+    return f"Nothing was started: the config does not name {md.code(name)}. {of_name}"
 
 
 def labelled(name: str, label: str, *, already: bool) -> str:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from bot.core.ci.runs import Run
-from bot.core.sweep.classify import Adrift, Flap, Step
-from bot.core.sweep.health import Cleared, Survey
+from bot.core.sweep.classify import FlakyCell, LastingChange, WrongBaseline
+from bot.core.sweep.health import Cleared, TrunkHealth
 from bot.core.sweep.proposal import Proposal
 from bot.core.sweep.trend import CLEAN_RUNS
-from bot.core.update.rewrite import Change
+from bot.core.update.rewrite import CellUpdate
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.rules import Verdict
 from bot.report import markdown as md
@@ -29,7 +29,7 @@ _COMMANDS = (
 
 def title(proposal: Proposal) -> str:
     listed = {
-        (platform, f.model) for flap in proposal.flaps for f in flap.findings for platform in f.platforms
+        (platform, f.model) for flake in proposal.flakes for f in flake.findings for platform in f.platforms
     }
     values, entries = len(proposal.changes), len(listed) + len(proposal.cleared)
     parts = [
@@ -52,7 +52,7 @@ def _cell(finding: Finding) -> list[str]:
 
 
 def pull_body(proposal: Proposal, repo_url: str) -> str:
-    def change(item: tuple[Step, Change]) -> list[str]:
+    def change(item: tuple[LastingChange, CellUpdate]) -> list[str]:
         step, written = item
         moved = [value(step.finding.expected), f"**{value(written.value)}**"]
         evidence = [commit_range(step.before, step.runs[0], repo_url), _runs(step.runs)]
@@ -61,7 +61,7 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
             evidence[1] += "<br>still flaky: in {} of {} runs since".format(*step.share)
         return [label(Line(step.finding, ())), *_cell(step.finding), *moved, *evidence]
 
-    def flap(item: Flap) -> list[str]:
+    def flake(item: FlakyCell) -> list[str]:
         seen = md.codes(map(_stray, item.findings))
         record = f"{strip(item.story)}<br>{seen} in {len(item.strays)} of {len(item.story)} runs"
         return [*_cell(item.findings[-1]), record, _runs([stray.run for stray in item.strays])]
@@ -74,9 +74,9 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
         ),
         _section(
             "These go back and forth, so they are listed as flaky",
-            md.table(["Model", "Where", "Metric", "Record", "Runs"], proposal.flaps, flap, 12_000),
+            md.table(["Model", "Where", "Metric", "Record", "Runs"], proposal.flakes, flake, 12_000),
         ),
-        f"Oldest run first: {LEGEND}." if proposal.flaps else "",
+        f"Oldest run first: {LEGEND}." if proposal.flakes else "",
         _section(
             f"These flaky entries go, after {CLEAN_RUNS} clean runs",
             md.bullets(_cleared(proposal.cleared), 4_000),
@@ -99,12 +99,12 @@ def _section(heading: str, body: str) -> str:
 def _cleared(items: Sequence[Cleared]) -> list[str]:
     return [
         f"{md.code(item.entry.model)} on {md.code(item.entry.platform)} in {md.code(item.entry.file)}, "
-        f"clean since {md.link(item.witness.sha[:7], item.witness.url)}"
+        f"clean since {md.link(item.since.sha[:7], item.since.url)}"
         for item in items
     ]
 
 
-def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence[str] = ()) -> str:
+def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Sequence[str] = ()) -> str:
     """Empty when nothing needs a person. It cites the runs where things began, so that it rarely changes."""
     errors = list(dict.fromkeys(map(error_line, (*found.errors, *proposal.errors))))
     warnings = md.notes([*notes, *errors], 4_000)
@@ -123,7 +123,7 @@ def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence
     def commit(run: Run | None) -> str:
         return md.link(run.sha[:7], run.url) if run else "unknown"
 
-    def cells(step: Step) -> list[str]:
+    def cells(step: LastingChange) -> list[str]:
         since = commit(step.runs[0]) + ("" if step.before else " or earlier")
         return [
             *_cell(step.finding),
@@ -133,7 +133,7 @@ def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence
             since,
         ]
 
-    def usual(item: Adrift) -> list[str]:
+    def usual(item: WrongBaseline) -> list[str]:
         finding = item.finding
         # A measurement's newest value would rewrite the issue every night.
         way = {Verdict.IMPROVED: "better", Verdict.FAIL: "worse"}.get(finding.verdict)
@@ -154,7 +154,7 @@ def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence
         ),
         _section(
             "Flaky values that usually differ from their baseline",
-            md.table([*columns[:-1], "Usually:"], found.adrift, usual, 4_000),
+            md.table([*columns[:-1], "Usually:"], found.wrong_baselines, usual, 4_000),
         ),
         _section(
             "Baselines whose newest runs all lack results",
@@ -173,10 +173,10 @@ def issue_body(found: Survey, proposal: Proposal, repo_url: str, notes: Sequence
         ),
         _section("Runs passed over, because many of their models crashed", md.bullets(outages, 2_000)),
     )
-    return md.paragraphs(body, _COMMANDS if steps or found.adrift else "")
+    return md.paragraphs(body, _COMMANDS if steps or found.wrong_baselines else "")
 
 
-def dry_run(found: Survey, proposal: Proposal, repo_url: str) -> str:
+def dry_run(found: TrunkHealth, proposal: Proposal, repo_url: str) -> str:
     parts = ["This is a dry run, so nothing was written."]
     if proposal.files and not found.no_results:
         parts += [

@@ -8,8 +8,8 @@ from enum import Enum
 
 from bot.core.ci.results import Why
 from bot.core.tables.reader import model_name
-from bot.core.update.plan import Reason, Request, Update
-from bot.core.update.rewrite import Change, FileEdit
+from bot.core.update.plan import Reason, Selection, Update
+from bot.core.update.rewrite import CellUpdate, FileUpdate
 from bot.core.verdicts.judge_commit import Judgement
 from bot.report import markdown as md
 from bot.report.gaps import by_job
@@ -73,7 +73,7 @@ def obstacle_text(obstacle: Obstacle, refusal: str) -> str:
     return f"{obstacle.value} It said: {md.code(refusal, 300)}." if refusal else obstacle.value
 
 
-def patch_block(files: Mapping[str, FileEdit]) -> str:
+def patch_block(files: Mapping[str, FileUpdate]) -> str:
     patch = render_patch(files)
     block = md.block(patch, "diff")
     if md.size(block) > MAX_PATCH_BYTES or "`" * md.MAX_FENCE in patch:
@@ -82,13 +82,13 @@ def patch_block(files: Mapping[str, FileEdit]) -> str:
     return f"Apply it with `git apply{' --ignore-whitespace' if chr(13) in patch else ''}`:\n{block}"
 
 
-def local_command(repo: str, number: int, request: Request) -> str:
+def local_command(repo: str, number: int, selection: Selection) -> str:
     words = ["baseline-bot", "update", "--repo", repo, "--pr", str(number)]
-    words += ["--platform", request.platform] if request.platform else []
-    words += ["--all"] * request.with_trunk + ["--remove"] * request.remove
+    words += ["--platform", selection.platform] if selection.platform else []
+    words += ["--all"] * selection.with_trunk + ["--remove"] * selection.remove
     return (
-        shlex.join([*words, *request.models])
-        if len("".join(request.models)) < 2_000
+        shlex.join([*words, *selection.models])
+        if len("".join(selection.models)) < 2_000
         else shlex.join(words) + " MODEL…"
     )
 
@@ -96,7 +96,7 @@ def local_command(repo: str, number: int, request: Request) -> str:
 def account(update: Update, judgement: Judgement) -> str:
     """What changed, what was left out and why, and what to do next."""
 
-    def cells(change: Change) -> list[str]:
+    def cells(change: CellUpdate) -> list[str]:
         finding = change.finding
         moved = [value(finding.expected), f"**{value(change.value)}**"]
         return [
@@ -144,7 +144,7 @@ def inert(text: str) -> str:
 
 
 def commit_message(update: Update) -> str:
-    def lines(changes: Sequence[Change]) -> list[str]:
+    def lines(changes: Sequence[CellUpdate]) -> list[str]:
         return [
             f"- {inert(c.finding.model)} {inert(c.finding.metric)}: "
             f"{inert(c.finding.expected or 'new')} -> {inert(c.value)} ({inert(c.finding.baseline)})"

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 from sqlalchemy import Select, delete, select
 
 from bot.core.ci.results import Actual
@@ -25,11 +25,14 @@ class Source(NamedTuple):
     columns: tuple[str, ...]
 
 
-class Record(BaseModel, frozen=True):
+class StoredRun(BaseModel, frozen=True):
     """One run. It names jobs and files rather than baselines, so it outlives changes to the config."""
 
     run: Run
-    recipe: str  # A digest of the config that it was read under.
+    # A digest of the config that it was read under. Stored as `recipe`.
+    settings_digest: str = Field(
+        serialization_alias="recipe", validation_alias=AliasChoices("recipe", "settings_digest")
+    )
     actuals: tuple[tuple[Source, str], ...]
 
 
@@ -37,15 +40,18 @@ class History:
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self._database, self._clock = database, clock
 
-    def save(self, repo: str, run: Run, recipe: str, actuals: Mapping[Source, Actual]) -> Record:
+    def save(self, repo: str, run: Run, settings_digest: str, actuals: Mapping[Source, Actual]) -> StoredRun:
         packed = {source: pack(actual) for source, actual in actuals.items()}
         digests = {source: hashlib.sha256(data).hexdigest()[:24] for source, data in packed.items()}
-        record = Record(run=run, recipe=recipe, actuals=tuple(digests.items()))
+        record = StoredRun(run=run, settings_digest=settings_digest, actuals=tuple(digests.items()))
         created_at = run.created_at.timestamp()
         used_at = max(self._clock(), created_at)
         distinct = sorted({digests[source]: data for source, data in packed.items()}.items())
         row = {"repo": repo, "run_id": run.id, "branch": run.branch, "workflow": run.workflow, "sha": run.sha}
-        row |= {"created_at": created_at, "record": zlib.compress(record.model_dump_json().encode())}
+        row |= {
+            "created_at": created_at,
+            "record": zlib.compress(record.model_dump_json(by_alias=True).encode()),
+        }
         with self._database.transaction() as connection:
             if distinct:
                 rows = [{"digest": digest, "actual": data, "used_at": used_at} for digest, data in distinct]
@@ -53,19 +59,19 @@ class History:
             connection.execute(self._database.upsert(trunk_runs), [row])
         return record
 
-    def _records(self, query: Select[bytes]) -> list[Record]:
+    def _records(self, query: Select[bytes]) -> list[StoredRun]:
         rows = self._database.read(query.order_by(trunk_runs.c.created_at.desc(), trunk_runs.c.run_id.desc()))
-        return [Record.model_validate_json(zlib.decompress(row.record)) for row in rows]
+        return [StoredRun.model_validate_json(zlib.decompress(row.record)) for row in rows]
 
     def _on(self, repo: str, branch: str) -> Select[bytes]:
         return select(trunk_runs.c.record).where(trunk_runs.c.repo == repo, trunk_runs.c.branch == branch)
 
-    def at_commits(self, repo: str, branch: str, shas: Collection[str]) -> list[Record]:
+    def at_commits(self, repo: str, branch: str, shas: Collection[str]) -> list[StoredRun]:
         # The branch is left out of the query, which would otherwise tempt SQLite to the wrong index.
         query = select(trunk_runs.c.record).where(trunk_runs.c.repo == repo, trunk_runs.c.sha.in_(shas))
         return [record for record in self._records(query) if record.run.branch == branch]
 
-    def newest(self, repo: str, branch: str, workflow: str, most: int) -> list[Record]:
+    def newest(self, repo: str, branch: str, workflow: str, most: int) -> list[StoredRun]:
         return self._records(self._on(repo, branch).where(trunk_runs.c.workflow == workflow).limit(most))
 
     def actuals(self, digests: Collection[str]) -> dict[str, Actual]:

@@ -32,12 +32,12 @@ class JobResults:
             {
                 "repo": repo,
                 "job_id": job,
-                "recipe": recipe,
+                "recipe": digest,
                 "actual": pack(actual),
                 "final": final,
                 "saved_at": now,
             }
-            for (job, recipe), (actual, final) in sorted(results.items(), key=lambda item: item[0])
+            for (job, digest), (actual, final) in sorted(results.items(), key=lambda item: item[0])
         ]
         if rows:
             self._database.write(self._database.upsert(job_results), rows)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core.ci.evidence import Standing
+from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Cause, Gap, Why
-from bot.core.review.on_trunk import Evidence, TrunkView, blame
+from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
 from bot.core.review.review import with_edits
 from bot.report.check import check_for, check_without_results
 from bot.report.comment import MARKER, is_clean, outdated, render_report
@@ -29,8 +29,8 @@ from tests.support.values import (
 BASELINE = table("a,pass,7", "b,pass,30")
 
 
-def check(assessment):
-    found = check_for(assessment, render_report(assessment))
+def check(review):
+    found = check_for(review, render_report(review))
     return found.conclusion, found.title
 
 
@@ -48,10 +48,10 @@ def test_a_report_reads_worst_first_and_folds_what_the_pull_request_did_not_caus
     )
     actual = table("better,pass,29", "drift,pass,7", "flake,OOM,1", "worse,fail_accuracy,7")
     on_trunk = result(table("better,pass,30", "drift,pass,7", "flake,pass,1", "worse,pass,7"))
-    trunk = TrunkView({CUDA: Evidence("9f8e7d6" + "0" * 33, files, [on_trunk])})
+    trunk = TrunkEvidence({CUDA: BaselineEvidence("9f8e7d6" + "0" * 33, files, [on_trunk])})
     judgement = blame(judged(files, actual), trunk, files, files)
-    standing = Standing(run(), (job(), job(shard=2, conclusion=None)), (), True, False)
-    report = render_report(assessed(judgement, [standing], trunk=trunk))
+    state = WorkflowState(run(), (job(), job(shard=2, conclusion=None)), (), True, False)
+    report = render_report(assessed(judgement, [state], trunk=trunk))
     where = "[cuda · timm](https://ci.test/jobs/1)"
     assert report.splitlines()[:9] == [
         "### ❌ Baselines: 1 failure, 1 improvement to record",
@@ -82,13 +82,13 @@ def test_a_report_reads_worst_first_and_folds_what_the_pull_request_did_not_caus
     ],
 )
 def test_the_checks_conclusion_and_title(actual, conclusion, title):
-    assessment = assessed(judged(BASELINE, actual))
-    assert check(assessment) == (conclusion, title)
-    assert is_clean(assessment) is (conclusion == "success")
+    review = assessed(judged(BASELINE, actual))
+    assert check(review) == (conclusion, title)
+    assert is_clean(review) is (conclusion == "success")
 
 
 def test_the_check_is_in_progress_until_the_runs_end_and_neutral_if_there_are_none():
-    going = [Standing(run(conclusion=None), (job(),), (), True, False)]
+    going = [WorkflowState(run(conclusion=None), (job(),), (), True, False)]
     assert check(assessed(judged(BASELINE, BASELINE), going)) == (None, "All as expected so far")
     assert check_without_results(assessed(judged({}), going)).conclusion is None
     assert check_without_results(assessed(judged({}))).conclusion == "neutral"
@@ -109,19 +109,19 @@ def test_a_conflict_shows_each_value_with_its_job():
 
 def test_a_green_check_says_what_was_loosened_and_which_files_were_forgotten():
     after = as_bytes({CUDA: table("a,pass,8"), ROCM: table("a,pass,7")})
-    assessment = assessed(judged(after, table("a,pass,8")), files=after, starters={ROCM: "periodic"})
-    assessment = with_edits(assessment, config(), after | as_bytes({CUDA: table("a,pass,7")}), {})
-    assert check(assessment) == ("success", "All as expected; loosens 1 expectation")
-    assert not is_clean(assessment)
-    report = render_report(assessment)
+    review = assessed(judged(after, table("a,pass,8")), files=after, starters={ROCM: "periodic"})
+    review = with_edits(review, config(), after | as_bytes({CUDA: table("a,pass,7")}), {})
+    assert check(review) == ("success", "All as expected; loosens 1 expectation")
+    assert not is_clean(review)
+    report = render_report(review)
     assert f"`a`: graph_breaks 7 → 8 in `{CUDA}`" in report
     assert f"7 in `{ROCM}`, which did not run here. To test that: `@bot run periodic`." in report
 
 
 def test_results_of_an_earlier_commit_say_so():
     earlier = job(run=run(sha="0ddba11" + "0" * 33))
-    assessment = assessed(judged(BASELINE, BASELINE), [Standing(run(), (earlier,), (), False, False)])
-    assert "results from `0ddba11`" in render_report(assessment)
+    review = assessed(judged(BASELINE, BASELINE), [WorkflowState(run(), (earlier,), (), False, False)])
+    assert "results from `0ddba11`" in render_report(review)
 
 
 def test_an_outdated_report_is_folded_once():

@@ -14,7 +14,7 @@ from bot.core.ci.results import Cause, Gap, Why
 from bot.core.commands import parse_commands
 from bot.core.errors import BadInput
 from bot.core.review.loosenings import Edit, Kind
-from bot.core.review.siblings import Twins
+from bot.core.review.siblings import Siblings
 from bot.report.comment import render_report
 from bot.report.updates import Obstacle, as_patch
 from tests.support.values import CUDA, HEADER, assessed, job, judged, planned, result
@@ -68,11 +68,11 @@ def everything_said_about(text):
     gaps.append(Gap(replace(named, url=""), Cause(Why.NO_FILE, a, "ran out of GPU memory", a), a))
     judgement = replace(judgement, gaps=gaps, errors=[BadInput(a, a)])
     edits = [Edit(kind, a, (a,), f"{a}?", a, a) for kind in Kind if kind is not Kind.TIGHTENED]
-    assessment = assessed(judgement, edits=edits, twins=[Twins((a,), "accuracy", a, (a,))], not_run=[a])
+    review = assessed(judgement, edits=edits, twins=[Siblings((a,), "accuracy", a, (a,))], not_run=[a])
     update = planned(judgement)
     assert list(update.files) == [CUDA]
     reply = as_patch(update, judgement, Obstacle.REFUSED, a, "baseline-bot update")
-    return render_report(assessment), reply.replace(" --ignore-whitespace", "")
+    return render_report(review), reply.replace(" --ignore-whitespace", "")
 
 
 @settings(max_examples=80, derandomize=True, deadline=None, database=None)

@@ -4,26 +4,26 @@ import subprocess
 
 import pytest
 
-from bot.core.update.rewrite import FileEdit
+from bot.core.update.rewrite import FileUpdate
 from bot.report.patch import render_patch
 from bot.report.updates import patch_block
 
 SPACED = "".join(f"m{number},1\n\n\n\n" for number in range(300))
 EDITS = {
-    "plain": FileEdit("h\na,1\nb,2\n", "h\na,1\nb,3\n"),
-    "crlf": FileEdit("h\r\na,1\r\nb,2\r\n", "h\r\na,2\r\nb,2\r\nc,3\r\n"),
-    "cr": FileEdit("h\ra,1\r", "h\ra,2\r"),
-    "no final newline": FileEdit("h\na,1", "h\na,2"),
-    "no final newline in the context": FileEdit("h\na,1\nb,1", "h\na,2\nb,1"),
-    "appended without a newline": FileEdit("h\na,1", "h\na,1\nb,2"),
-    "new/file": FileEdit(None, "h\na,1\n"),
-    "emptied": FileEdit("a,1\n", ""),
-    "filled": FileEdit("", "a,1\n"),
-    "bom": FileEdit("\ufeffh\na,1\n", "\ufeffh\na,2\n"),
-    'é "quoted"': FileEdit("h\n-- a\x0c\u2028,1\n", "h\n++ a\x0c\u2028,2\n"),
-    "far apart": FileEdit(SPACED, SPACED.replace("m7,1", "m7,2").replace("m200,1\n\n\n\n", "")),
-    "every row": FileEdit(SPACED, SPACED.replace(",1", ",2")),
-    "reordered": FileEdit("a\nb\nc\n", "c\na\nb\n"),
+    "plain": FileUpdate("h\na,1\nb,2\n", "h\na,1\nb,3\n"),
+    "crlf": FileUpdate("h\r\na,1\r\nb,2\r\n", "h\r\na,2\r\nb,2\r\nc,3\r\n"),
+    "cr": FileUpdate("h\ra,1\r", "h\ra,2\r"),
+    "no final newline": FileUpdate("h\na,1", "h\na,2"),
+    "no final newline in the context": FileUpdate("h\na,1\nb,1", "h\na,2\nb,1"),
+    "appended without a newline": FileUpdate("h\na,1", "h\na,1\nb,2"),
+    "new/file": FileUpdate(None, "h\na,1\n"),
+    "emptied": FileUpdate("a,1\n", ""),
+    "filled": FileUpdate("", "a,1\n"),
+    "bom": FileUpdate("\ufeffh\na,1\n", "\ufeffh\na,2\n"),
+    'é "quoted"': FileUpdate("h\n-- a\x0c\u2028,1\n", "h\n++ a\x0c\u2028,2\n"),
+    "far apart": FileUpdate(SPACED, SPACED.replace("m7,1", "m7,2").replace("m200,1\n\n\n\n", "")),
+    "every row": FileUpdate(SPACED, SPACED.replace(",1", ",2")),
+    "reordered": FileUpdate("a\nb\nc\n", "c\na\nb\n"),
 }
 
 
@@ -41,7 +41,7 @@ def test_git_applies_every_kind_of_edit(tmp_path):
 
 def test_a_patch_shows_only_the_rows_that_changed():
     new = SPACED.replace("m7,1", "m7,2").replace("m8,1", "m8,2")
-    lines = render_patch({"f": FileEdit(SPACED, new)}).splitlines()[3:]
+    lines = render_patch({"f": FileUpdate(SPACED, new)}).splitlines()[3:]
     assert [line for line in lines if line[0] != " "] == [
         "@@ -25,13 +25,13 @@",
         "-m7,1",
@@ -54,6 +54,6 @@ def test_a_patch_shows_only_the_rows_that_changed():
 @pytest.mark.parametrize("context", ["x" * 40_000, "`" * 300], ids=["large", "unfenceable"])
 def test_a_patch_that_a_comment_cannot_hold_is_not_cut_short(context):
     assert (
-        patch_block({"f": FileEdit(f"{context}\n1\n", f"{context}\n2\n")})
+        patch_block({"f": FileUpdate(f"{context}\n1\n", f"{context}\n2\n")})
         == "The patch is too large for a comment."
     )

@@ -177,7 +177,7 @@ def test_a_strangers_text_stays_text(text):
     files = files_with(f"{quoted(text)},pass,7 {quoted('r' + text)},pass,1 {quoted('g' + text)},pass,1")
     files[f"expected/cuda/{text.replace('/', '')}.csv"] = csv("m,pass,1").encode()
     found, proposal = sweep(files, [rows("pass"), rows(quoted(text))] * 3)
-    assert proposal.changes and proposal.flaps
+    assert proposal.changes and proposal.flakes
     notes = [texts.hands_off(text), texts.could_not_propose(text), texts.error_line(BadInput(text, text))]
     body = texts.issue_body(found, proposal, REPO_URL, notes)
     assert [len(row) for row in rows_of(texts.pull_body(proposal, REPO_URL))] == [8, 8, 5]

@@ -3,7 +3,7 @@
 import shlex
 
 from bot.core.ci.results import Cause, Why
-from bot.core.update.plan import Reason, Request
+from bot.core.update.plan import Reason, Selection
 from bot.report.updates import (
     REASONS,
     Obstacle,
@@ -47,7 +47,7 @@ def test_regressions_lead_the_commit_message_and_names_do_nothing_in_it():
 
 
 def test_the_local_command_does_the_same_and_is_safe_to_paste():
-    command = local_command("o/r", 7, Request(("a b", "$(x)"), "rocm", with_trunk=True))
+    command = local_command("o/r", 7, Selection(("a b", "$(x)"), "rocm", with_trunk=True))
     assert command == "baseline-bot update --repo o/r --pr 7 --platform rocm --all 'a b' '$(x)'"
     assert shlex.split(command)[-2:] == ["a b", "$(x)"]
 

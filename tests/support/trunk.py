@@ -13,7 +13,7 @@ from bot.core.ci.results import Actual, Cause, Result, Why, read_actual
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import Config, parse_config
-from bot.core.sweep.health import Survey, survey
+from bot.core.sweep.health import TrunkHealth, trunk_health
 from bot.core.sweep.history import TrunkRun
 from bot.core.sweep.proposal import Proposal, propose
 
@@ -119,8 +119,8 @@ def speedups(values: str) -> list[str]:
 
 def sweep(
     files: Mapping[str, bytes], runs: Sequence[RunRows], config: Config = CONFIG
-) -> tuple[Survey, Proposal]:
-    found = survey(config, files, history(runs))
+) -> tuple[TrunkHealth, Proposal]:
+    found = trunk_health(config, files, history(runs))
     return found, propose(found, config, files)
 
 

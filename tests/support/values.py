@@ -10,8 +10,8 @@ from bot.core.ci.results import Actual, Cause, Result, Why, read_actual, run_val
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import Config, parse_config
-from bot.core.review.review import Assessment
-from bot.core.update.plan import Request, Update, plan_update
+from bot.core.review.review import Review
+from bot.core.update.plan import Selection, Update, plan_update
 from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
 from bot.presets import PRESETS
 
@@ -111,7 +111,7 @@ def changes(judgement: Judgement) -> list[tuple[str, str, str]]:
 
 
 def planned(judgement: Judgement, *models: str, settings: Config | None = None, **options) -> Update:
-    return plan_update(judgement, (settings or config()).update, Request(models, **options))
+    return plan_update(judgement, (settings or config()).update, Selection(models, **options))
 
 
 def texts(update: Update) -> dict[str, str]:
@@ -122,8 +122,8 @@ def reasons(update: Update) -> list[tuple[str, str]]:
     return sorted((item.key[0], item.reason.name) for item in update.left_out)
 
 
-def assessed(judgement: Judgement, standings: Sequence = (), **fields) -> Assessment:
-    return Assessment(HEAD, judgement, standings, **fields)
+def assessed(judgement: Judgement, workflows: Sequence = (), **fields) -> Review:
+    return Review(HEAD, judgement, workflows, **fields)
 
 
 def layout(heading: str) -> Config:

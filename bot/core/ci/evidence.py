@@ -10,19 +10,19 @@ from bot.core.config.project import Config
 from bot.core.spelling import nearest
 
 # By a job's name, its executions in each run, newest run first. One run can have several of a name.
-Offers = dict[str, list[list[Job]]]
+Executions = dict[str, list[list[Job]]]
 
 
 @dataclass(frozen=True)
-class Standing:
-    """What the runs of one workflow amount to."""
+class WorkflowState:
+    """The jobs that count for one workflow, from all its runs."""
 
     run: Run  # The newest that counts.
     jobs: tuple[Job, ...]  # The benchmark jobs.
     broken: tuple[Job, ...]  # Those of any kind whose end may have kept benchmarks from running.
     running: bool
-    stillborn: bool  # It failed before it had a benchmark job.
-    is_foreign: bool = False  # It ran to its end and skipped nothing, yet no job matches the config.
+    failed_before_benchmarks: bool  # It failed before it had a benchmark job.
+    matches_no_job: bool = False  # It ran to its end and skipped nothing, yet no job matches the config.
 
     @property
     def went_wrong(self) -> bool:
@@ -31,15 +31,15 @@ class Standing:
         return bool(self.broken) or (self.run.conclusion in BROKEN and not is_explained)
 
 
-def standing(config: Config, runs: Sequence[tuple[Run, Sequence[Job]]], head: str) -> Standing:
+def workflow_state(config: Config, runs: Sequence[tuple[Run, Sequence[Job]]], head: str) -> WorkflowState:
     """Merges one workflow's runs, newest first, on commits that differ only in their baselines."""
     # A repeat that the next push cancelled says nothing against the results that it was repeating.
     superseded = {run.id for run, _ in runs[:-1] if run.conclusion == "cancelled" and run.sha != head}
-    offers: Offers = {}
+    executions: Executions = {}
     settled = False
     for run, jobs in runs:
         ours = _benchmark_jobs(config, run, jobs)
-        _add_offers(config, offers, ours)
+        _add_older(config, executions, ours)
         # A cancelled run may not have got as far as creating all its jobs.
         settled |= bool(ours) and run.conclusion not in (None, "cancelled")
 
@@ -48,19 +48,19 @@ def standing(config: Config, runs: Sequence[tuple[Run, Sequence[Job]]], head: st
         silent = (None, "skipped", "cancelled") if cut_short else (None, "skipped")
         return all(job.conclusion not in silent for job in jobs)
 
-    chosen = [job for offer in offers.values() for job in next(filter(speaks, offer), offer[0])]
+    chosen = [job for of_name in executions.values() for job in next(filter(speaks, of_name), of_name[0])]
     running = any(job.conclusion is None for job in chosen)
     running |= not settled and any(run.conclusion is None for run, _ in runs)
     ended = [(run, jobs) for run, jobs in runs if run.conclusion and run.id not in superseded]
     run, jobs = ended[0] if ended and not running else runs[0]
-    return Standing(
+    return WorkflowState(
         run=run,
         jobs=tuple(chosen),
         broken=_broken(config, [(run, jobs)] if running else ended or runs[:1]),
         running=running,
-        stillborn=run.conclusion in BROKEN
+        failed_before_benchmarks=run.conclusion in BROKEN
         and not any(config.matches_job(j.name) and j.conclusion != "skipped" for j in jobs),
-        is_foreign=run.conclusion == "success"
+        matches_no_job=run.conclusion == "success"
         and not chosen
         and all(j.conclusion != "skipped" for j in jobs),
     )
@@ -82,7 +82,7 @@ def _broken(config: Config, runs: Sequence[tuple[Run, Sequence[Job]]]) -> tuple[
 def _role(config: Config, name: str) -> object:
     """What stays the same when a job's name changes with its runner."""
     return [
-        (feed.baseline, feed.platform, feed.values.get("shard"), [m.column for m in feed.measures])
+        (feed.baseline, feed.platform, feed.values.get("shard"), [m.column for m in feed.metrics])
         for feed in feeds_of(config, name)
     ]
 
@@ -99,20 +99,25 @@ def _renames(config: Config, gone: Iterable[str], new: Iterable[str]) -> dict[st
     return renames
 
 
-def _add_offers(config: Config, offers: Offers, older: Sequence[Job]) -> None:
+def _add_older(config: Config, executions: Executions, older: Sequence[Job]) -> None:
     by_name: dict[str, list[Job]] = defaultdict(list)
     for job in older:
         by_name[job.name].append(job)
-    gone, new = [name for name in by_name if name not in offers], [n for n in offers if n not in by_name]
+    gone, new = (
+        [name for name in by_name if name not in executions],
+        [n for n in executions if n not in by_name],
+    )
     for name, old in _renames(config, gone, new).items() if new else ():
         # Shards under two names would be two sets, so the new ones take over together.
-        offers[old] = [jobs for jobs in offers.pop(name) if _end_of(jobs) not in (None, "cancelled")]
+        executions[old] = [jobs for jobs in executions.pop(name) if _end_of(jobs) not in (None, "cancelled")]
     # A green repeat has all the shards that a set now needs.
-    repeated = (name for name in by_name if any(_end_of(jobs) == "success" for jobs in offers.get(name, ())))
+    repeated = (
+        name for name in by_name if any(_end_of(jobs) == "success" for jobs in executions.get(name, ()))
+    )
     whole = {feed.set_name for name in repeated for feed in feeds_of(config, name)}
     for name, jobs in by_name.items():
-        if name in offers or not whole or whole.isdisjoint(f.set_name for f in feeds_of(config, name)):
-            offers.setdefault(name, []).append(jobs)
+        if name in executions or not whole or whole.isdisjoint(f.set_name for f in feeds_of(config, name)):
+            executions.setdefault(name, []).append(jobs)
 
 
 def _end_of(jobs: Sequence[Job]) -> str | None:

@@ -74,8 +74,8 @@ class Gap:
     @property
     def is_a_mismatch(self) -> bool:
         """Whether it shows that the config does not describe what CI does."""
-        is_foreign = self.cause.why is Why.NOT_FED and self.job.conclusion == "success"
-        return is_foreign or self.cause.why is Why.NO_MATCHING_ROW
+        matches_no_job = self.cause.why is Why.NOT_FED and self.job.conclusion == "success"
+        return matches_no_job or self.cause.why is Why.NO_MATCHING_ROW
 
 
 def run_values(feed: Feed, job: Job, repo: str) -> dict[str, str]:
@@ -101,7 +101,7 @@ def match_actual(feed: Feed, path: str, values: Mapping[str, str]) -> dict[str, 
 
 def columns_read(feed: Feed) -> frozenset[str]:
     return frozenset(
-        {measure.source for measure in feed.measures} | {(feed.benchmark.measured or "").casefold()}
+        {metric.source for metric in feed.metrics} | {(feed.benchmark.measured or "").casefold()}
     )
 
 

@@ -44,7 +44,7 @@ class Override(Strict):
     floor: Decimal | None = Field(None, description="Replaces the metric's floor.")
 
 
-class Metric(Strict):
+class MetricSettings(Strict):
     """A status (`good`), a count (`better`) or a measurement (`better` with a tolerance or floor)."""
 
     good: Names = Field((), description="The statuses that count as good.")
@@ -92,7 +92,7 @@ class Benchmark(Strict):
     measured: str | None = Field(None, description="Column of the actual that is 0 if nothing was measured.")
     partial: bool = Field(False, description="The jobs cover only some rows, so absence means nothing.")
     new_models: Literal["report", "ignore"] = Field("report", description="For models not in the baseline.")
-    metrics: dict[str, Metric] = Field(
+    metrics: dict[str, MetricSettings] = Field(
         min_length=1, description="The compared columns, by the actual's name."
     )
 

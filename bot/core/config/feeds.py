@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bot.core.config.benchmarks import Benchmark, Metric
+from bot.core.config.benchmarks import Benchmark, MetricSettings
 from bot.core.config.project import Config
 from bot.core.config.templates import fields_of, fill, is_plain_path, match_end
 from bot.core.tables.reader import Layout
@@ -14,13 +14,13 @@ _UNSTABLE = re.compile(r"[, ]*(?<![a-z])unstable(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Measure:
+class Metric:
     """A metric with its column on each side, in the folded case that tables use."""
 
     source: str
     column: str
     title: str
-    metric: Metric
+    settings: MetricSettings
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Feed:
     platform: str
     baseline: str  # For floors, which need no file, PLATFORM/ACTUAL.
     fallback: str | None
-    measures: tuple[Measure, ...]
+    metrics: tuple[Metric, ...]
     set_name: str = ""
     unstable: bool = False
     misdirected: bool = False  # The job's name would steer the path out of its template.
@@ -60,7 +60,7 @@ def _feed(config: Config, benchmark: Benchmark, match: re.Match[str]) -> Feed:
         platform=values["platform"],
         baseline=fill(benchmark.baseline, values) if benchmark.baseline else without_file,
         fallback=benchmark.fallback and fill(benchmark.fallback, values),
-        measures=measures_of(benchmark, values),
+        metrics=metrics_of(benchmark, values),
         set_name=_UNSTABLE.sub("", _without_shard(match)),
         unstable=bool(_UNSTABLE.search(match.string)),
         misdirected=any(_escapes(config, benchmark, template, values, groups) for template in paths),
@@ -83,10 +83,10 @@ def _escapes(
     return steered or not is_plain_path(path) or not config.is_writable(path)
 
 
-def measures_of(benchmark: Benchmark, values: Mapping[str, str]) -> tuple[Measure, ...]:
+def metrics_of(benchmark: Benchmark, values: Mapping[str, str]) -> tuple[Metric, ...]:
     titles = {name: fill(metric.column or name, values) for name, metric in benchmark.metrics.items()}
     return tuple(
-        Measure(name.casefold(), title.casefold(), title, benchmark.metrics[name])
+        Metric(name.casefold(), title.casefold(), title, benchmark.metrics[name])
         for name, title in titles.items()
     )
 
@@ -96,7 +96,7 @@ def feed_for_file(benchmark: Benchmark, path: str, values: Mapping[str, str]) ->
     platform = fill(benchmark.platform or "{platform}", values)
     platform = "" if fields_of(platform) else platform
     fallback = benchmark.fallback and fill(benchmark.fallback, {**values, "platform": platform})
-    return Feed(benchmark, values, platform, path, fallback, measures_of(benchmark, values))
+    return Feed(benchmark, values, platform, path, fallback, metrics_of(benchmark, values))
 
 
 def feeds_of_path(config: Config, path: str) -> list[Feed]:

@@ -10,7 +10,7 @@ from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, load_flaky
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Key, model_name
-from bot.core.verdicts.baselines import Baseline, Files, fitting, load_baseline, measures_in
+from bot.core.verdicts.baselines import Baseline, Files, fitting, load_baseline, metrics_in
 from bot.core.verdicts.rules import Rule, Verdict, rule_for
 
 
@@ -71,23 +71,23 @@ def edits_between(config: Config, before: Files, after: Files) -> tuple[list[Edi
 
 
 def _cell_edits(feed: Feed, old: Baseline, new: Baseline) -> Iterator[Edit]:
-    measures = measures_in(feed, old.columns)
+    metrics = metrics_in(feed, old.columns)
     for key, row in old.rows.items():
         if key not in new.rows:
             yield Edit(Kind.DELETED, new.path, key)
             continue
-        for measure in measures if row != new.rows[key] else ():
-            was, now = old.cell(key, measure.column), new.cell(key, measure.column)
+        for metric in metrics if row != new.rows[key] else ():
+            was, now = old.cell(key, metric.column), new.cell(key, metric.column)
             rule, new_rule = (
-                rule_for(measure.metric, feed.platform, key[0], r) for r in (row, new.rows[key])
+                rule_for(metric.settings, feed.platform, key[0], r) for r in (row, new.rows[key])
             )
             if not rule.is_status and parse_number(was or "") is None:
                 continue  # Not a column of numbers, though its name fits a template.
             if was and (kind := _kind_of(rule, was, now)):
-                yield Edit(kind, new.path, key, measure.column, was, now)
+                yield Edit(kind, new.path, key, metric.column, was, now)
             if was and now and _is_wider(new_rule, rule, was):
                 margins = str(rule.tolerance or 0), str(new_rule.tolerance)
-                yield Edit(Kind.WIDENED, new.path, key, measure.column, *margins)
+                yield Edit(Kind.WIDENED, new.path, key, metric.column, *margins)
 
 
 def _kind_of(rule: Rule, was: str, now: str | None) -> Kind | None:

@@ -16,7 +16,7 @@ from bot.core.verdicts.rules import WRITABLE, Verdict
 
 
 @dataclass(frozen=True)
-class Evidence:
+class BaselineEvidence:
     """Trunk's nearest whole result for one baseline, and the files of the commit that it is for."""
 
     sha: str
@@ -24,7 +24,7 @@ class Evidence:
     results: Sequence[Result]
     older: Sequence[Result] = ()  # Other workflows', from earlier commits. They only show a conflict.
 
-    def joined(self, other: "Evidence") -> "Evidence":
+    def joined(self, other: "BaselineEvidence") -> "BaselineEvidence":
         """Two workflows that feed one baseline can be judged together if it was the same for both."""
         feed = self.results[0].feed
         if any(result.set_id == other.results[0].set_id for result in (*self.results, *self.older)):
@@ -43,15 +43,15 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class TrunkView:
-    evidence: Mapping[str, Evidence] = field(default_factory=dict)
+class TrunkEvidence:
+    evidence: Mapping[str, BaselineEvidence] = field(default_factory=dict)
     # By workflow, from its nearest run: the baselines that it feeds, and those left with a gap.
     fed: Mapping[str, frozenset[str]] = field(default_factory=dict)
     gaps: frozenset[tuple[str, str]] = frozenset()
     awaited: frozenset[str] = frozenset()  # Commits whose runs, once they end, could change the blame.
 
 
-def blame(judgement: Judgement, trunk: TrunkView, head: Files, fork_point: Files) -> Judgement:
+def blame(judgement: Judgement, trunk: TrunkEvidence, head: Files, fork_point: Files) -> Judgement:
     changed: dict[str, list[Finding]] = defaultdict(list)
     for finding in judgement.findings:
         if finding.changed:
@@ -63,14 +63,14 @@ def blame(judgement: Judgement, trunk: TrunkView, head: Files, fork_point: Files
     return replace(judgement, findings=blamed, gaps=gaps)
 
 
-def _is_shared(gap: Gap, trunk: TrunkView) -> bool:
+def _is_shared(gap: Gap, trunk: TrunkEvidence) -> bool:
     if gap.cause.why is Why.RUN_BROKE:
         return trunk.fed.get(gap.job.workflow) == frozenset()
     return (gap.job.workflow, gap.baseline) in trunk.gaps
 
 
 def _blame_baseline(
-    findings: list[Finding], evidence: Evidence | None, head: Files, fork_point: Files
+    findings: list[Finding], evidence: BaselineEvidence | None, head: Files, fork_point: Files
 ) -> list[Finding]:
     unknown = [replace(finding, trunk=Trunk.UNKNOWN) for finding in findings]
     if evidence is None:
@@ -96,11 +96,11 @@ def _is_edited(finding: Finding, mine: Baseline, before: Baseline) -> bool:
 
 
 def _compare(finding: Finding, theirs: list[Finding], *, edited: bool) -> Finding:
-    twin = next((other for other in theirs if _is_same(finding, other)), None)
-    shown = twin or next((other for other in theirs if other.actual), theirs[0] if theirs else None)
+    match = next((other for other in theirs if _is_same(finding, other)), None)
+    shown = match or next((other for other in theirs if other.actual), theirs[0] if theirs else None)
     value = shown and (shown.actual or " / ".join(dict.fromkeys(r.value for r in shown.readings if r.value)))
     return replace(
-        finding, trunk=Trunk.SAME if twin and not edited else Trunk.DIFFERS, trunk_actual=value or None
+        finding, trunk=Trunk.SAME if match and not edited else Trunk.DIFFERS, trunk_actual=value or None
     )
 
 
@@ -108,9 +108,9 @@ def _is_same(ours: Finding, theirs: Finding) -> bool:
     if theirs.verdict is Verdict.CONFLICT and ours.verdict in WRITABLE:
         # Only some of trunk's twins have spoken here, so each is held against its own.
         own = {reading.result.feed.set_name for reading in ours.readings}
-        twins = [reading for reading in theirs.readings if reading.result.feed.set_name in own]
-        alone = (replace(theirs, verdict=r.verdict, actual=r.value, readings=(r,)) for r in twins)
-        return bool(twins) and all(_is_same(ours, twin) for twin in alone)
+        matches = [reading for reading in theirs.readings if reading.result.feed.set_name in own]
+        alone = (replace(theirs, verdict=r.verdict, actual=r.value, readings=(r,)) for r in matches)
+        return bool(matches) and all(_is_same(ours, match) for match in alone)
     if ours.verdict is not theirs.verdict or not _equal(ours, ours.expected, theirs.expected):
         return False
     if ours.verdict is Verdict.NO_RESULT:

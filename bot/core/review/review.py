@@ -3,27 +3,27 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.core.ci.evidence import Standing
+from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Cause, Gap, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.errors import BadInput
 from bot.core.review.loosenings import Edit, config_edits, edits_between
-from bot.core.review.on_trunk import TrunkView, blame
-from bot.core.review.siblings import Twins, find_twins
+from bot.core.review.on_trunk import TrunkEvidence, blame
+from bot.core.review.siblings import Siblings, find_siblings
 from bot.core.verdicts.baselines import Files
-from bot.core.verdicts.judge_commit import Checkout, Judgement, culprit
+from bot.core.verdicts.judge_commit import Checkout, Judgement, job_to_blame
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Review:
     head: str
     judgement: Judgement
-    standings: Sequence[Standing] = ()
+    workflows: Sequence[WorkflowState] = ()
     # The watched ones, by commit: the head, then those whose results it inherits.
     runs: Mapping[str, Sequence[Run]] = field(default_factory=dict)
     files: Files = field(default_factory=dict)
-    trunk: TrunkView = field(default_factory=TrunkView)
+    trunk: TrunkEvidence = field(default_factory=TrunkEvidence)
     merged_with: str = ""  # The base's commit, where its baselines differ from the branch's and CI saw them.
     base_files: Files = field(default_factory=dict)  # That commit's.
     stacked: bool = False
@@ -31,16 +31,16 @@ class Assessment:
     edited_files: Sequence[str] = ()
     edits: Sequence[Edit] = ()
     not_run: Sequence[str] = ()
-    twins: Sequence[Twins] = ()
+    siblings: Sequence[Siblings] = ()
     starters: Mapping[str, str] = field(default_factory=dict)  # The `run` name that tests a baseline.
 
     @property
     def jobs(self) -> list[Job]:
-        return [job for standing in self.standings for job in standing.jobs]
+        return [job for state in self.workflows for job in state.jobs]
 
     @property
     def running(self) -> bool:
-        return any(standing.running for standing in self.standings)
+        return any(state.running for state in self.workflows)
 
     @property
     def has_results(self) -> bool:
@@ -55,50 +55,48 @@ class Assessment:
         return [edit for edit in self.edits if edit.loosens]
 
 
-def with_trunk(assessment: Assessment, config: Config, trunk: TrunkView, checkout: Checkout) -> Assessment:
+def with_trunk(review: Review, config: Config, trunk: TrunkEvidence, checkout: Checkout) -> Review:
     """Adds what trunk tells: the findings that it shares, and the baselines that should have been fed."""
-    judgement = assessment.judgement
+    judgement = review.judgement
     gaps, not_run = list(judgement.gaps), []
-    for standing in assessment.standings:
-        run = standing.run
-        if standing.running:
+    for state in review.workflows:
+        run = state.run
+        if state.running:
             continue
-        if standing.stillborn:
-            gaps.append(Gap(culprit(standing), Cause(Why.RUN_BROKE, run.workflow)))
+        if state.failed_before_benchmarks:
+            gaps.append(Gap(job_to_blame(state), Cause(Why.RUN_BROKE, run.workflow)))
             continue
         fed = {result.feed.baseline for result in judgement.results if result.job.workflow == run.workflow}
-        due = trunk.fed.get(run.workflow) or _due_by_the_files(config, standing, judgement, checkout.head)
+        due = trunk.fed.get(run.workflow) or _due_by_the_files(config, state, judgement, checkout.head)
         unfed = sorted(due - fed)
         # A baseline that the pull request deletes together with its job is not missing.
         unfed = [path for path in unfed if path in checkout.head or path not in checkout.fork_point]
-        if standing.went_wrong or (standing.is_foreign and assessment.edits_workflows):
-            gaps += [Gap(culprit(standing), Cause(Why.NOT_FED), path) for path in unfed]
+        if state.went_wrong or (state.matches_no_job and review.edits_workflows):
+            gaps += [Gap(job_to_blame(state), Cause(Why.NOT_FED), path) for path in unfed]
         else:
             not_run += unfed
     blamed = blame(replace(judgement, gaps=gaps), trunk, checkout.head, checkout.fork_point)
-    return replace(assessment, judgement=blamed, trunk=trunk, not_run=not_run)
+    return replace(review, judgement=blamed, trunk=trunk, not_run=not_run)
 
 
 def _due_by_the_files(
-    config: Config, standing: Standing, judgement: Judgement, files: Files
+    config: Config, state: WorkflowState, judgement: Judgement, files: Files
 ) -> frozenset[str]:
     """With no trunk run to go by: if there is only this workflow, every baseline is its to feed."""
-    failures = [job.finished_at for job in standing.jobs if job.conclusion == "failure" and job.finished_at]
+    failures = [job.finished_at for job in state.jobs if job.conclusion == "failure" and job.finished_at]
     # A job that sums up the others fails whenever CI's checker has failed a benchmark.
-    is_explained = standing.broken and all(
-        job in standing.jobs or (job.started_at and any(end <= job.started_at for end in failures))
-        for job in standing.broken
+    is_explained = state.broken and all(
+        job in state.jobs or (job.started_at and any(end <= job.started_at for end in failures))
+        for job in state.broken
     )
-    if config.workflows != (standing.run.workflow,) or is_explained or not standing.went_wrong:
+    if config.workflows != (state.run.workflow,) or is_explained or not state.went_wrong:
         return frozenset()
     return frozenset(filter(config.owner_of, files)) - {result.feed.fallback for result in judgement.results}
 
 
-def with_edits(
-    assessment: Assessment, config: Config, before: Files, presets: Mapping[str, str]
-) -> Assessment:
+def with_edits(review: Review, config: Config, before: Files, presets: Mapping[str, str]) -> Review:
     """Adds what the pull request does to baselines, flaky lists and the config, and what it forgot."""
-    after, judgement = assessment.files, assessment.judgement
+    after, judgement = review.files, review.judgement
     edited = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     edits, errors = edits_between(config, before, after)
     if CONFIG_PATH in edited and CONFIG_PATH in after:
@@ -107,14 +105,14 @@ def with_edits(
         except BadInput as error:
             errors.append(error)
     # A file that the base has changed meanwhile is not forgotten for what the branch's copy holds.
-    merged = {**after, **{path: data for path, data in assessment.base_files.items() if path not in edited}}
+    merged = {**after, **{path: data for path, data in review.base_files.items() if path not in edited}}
     ran = {result.feed.baseline for result in judgement.results}
     ran.update(b.table.path for b in judgement.baselines.values() if b.table)
     distinct = {str(error): error for error in (*judgement.errors, *errors)}
     return replace(
-        assessment,
+        review,
         judgement=replace(judgement, errors=list(distinct.values())),
         edited_files=edited,
         edits=edits,
-        twins=find_twins(config, merged, judgement, edits, ran),
+        siblings=find_siblings(config, merged, judgement, edits, ran),
     )

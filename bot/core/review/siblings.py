@@ -15,7 +15,7 @@ from bot.core.verdicts.rules import Verdict
 
 
 @dataclass(frozen=True)
-class Twins:
+class Siblings:
     """A value that the pull request moved, and the untested baselines that still hold it, likeliest first."""
 
     key: Key
@@ -24,9 +24,9 @@ class Twins:
     baselines: tuple[str, ...]
 
 
-def find_twins(
+def find_siblings(
     config: Config, files: Files, judgement: Judgement, edits: Sequence[Edit], ran: Collection[str]
-) -> list[Twins]:
+) -> list[Siblings]:
     # Edits count too: after `update-expected` the finding is gone, and the other files are still forgotten.
     moves = {(e.key, e.metric, e.old): e.file for e in edits if e.kind in (Kind.TIGHTENED, Kind.WORSENED)}
     moves |= {
@@ -39,7 +39,7 @@ def find_twins(
     baselines = _readable(config, files, {*files} - {*ran} | {*moves.values()})
     untested = [baseline for path, baseline in baselines.items() if path not in ran]
     likeness: dict[tuple[str, str], float] = {}
-    twins = []
+    siblings = []
     for (key, metric, old), source in moves.items():
         holders = [other for other in untested if old and other.cell(key, metric) == old]
         for other in holders:
@@ -47,8 +47,8 @@ def find_twins(
                 likeness[source, other.path] = _likeness(baselines.get(source, Baseline(source, {})), other)
         if old and holders:
             ranked = sorted((-likeness[source, other.path], other.path) for other in holders)
-            twins.append(Twins(key, metric, old, tuple(path for _, path in ranked)))
-    return twins
+            siblings.append(Siblings(key, metric, old, tuple(path for _, path in ranked)))
+    return siblings
 
 
 def _readable(config: Config, files: Files, paths: Collection[str]) -> dict[str, Baseline]:

@@ -38,7 +38,7 @@ class Access:
 
 
 @dataclass(frozen=True)
-class Trail:
+class Trace:
     """From one job to one baseline."""
 
     job: Job
@@ -54,11 +54,11 @@ class Tried:
     run: Run
     jobs: Sequence[Job]
     artifacts: Sequence[str]
-    trails: Sequence[Trail]
+    traces: Sequence[Trace]
 
 
 @dataclass(frozen=True)
-class Checkup:
+class DoctorReport:
     config: Config
     files: Files
     access: Access
@@ -68,8 +68,8 @@ class Checkup:
     csv_paths: Sequence[str] = ()  # Of the whole checkout.
 
     @property
-    def trails(self) -> list[Trail]:
-        return [trail for tried in self.tried.values() if tried for trail in tried.trails]
+    def traces(self) -> list[Trace]:
+        return [trace for tried in self.tried.values() if tried for trace in tried.traces]
 
     @property
     def unmatched_workflows(self) -> list[str]:
@@ -80,29 +80,29 @@ class Checkup:
 
     @property
     def unmatched_entries(self) -> list[int]:
-        used = {id(trail.feed.benchmark) for trail in self.trails}
+        used = {id(trace.feed.benchmark) for trace in self.traces}
         return [index for index, entry in enumerate(self.config.benchmarks) if id(entry) not in used]
 
     @property
     def uncompared(self) -> list[str]:
         """Metrics that jobs measure and for which no baseline has a column."""
         seen: dict[str, bool] = {}
-        for trail in self.trails:
-            fit = fit_of(trail, self.files)
-            for measure in trail.feed.measures if fit.source else ():
-                if any(measure.source in row.cells for row in trail.actual.rows):
-                    seen[measure.title] = seen.get(measure.title, False) or measure.source in fit.compared
+        for trace in self.traces:
+            fit = fit_of(trace, self.files)
+            for metric in trace.feed.metrics if fit.source else ():
+                if any(metric.source in row.cells for row in trace.actual.rows):
+                    seen[metric.title] = seen.get(metric.title, False) or metric.source in fit.compared
         return [title for title, is_compared in seen.items() if not is_compared]
 
     @property
     def level_of_unused(self) -> Level:
         """A preset may cover more than one repository runs."""
-        return Level.NOTE if self.config.preset and self.trails else Level.PROBLEM
+        return Level.NOTE if self.config.preset and self.traces else Level.PROBLEM
 
-    def level_of_gap(self, trail: Trail) -> Level:
+    def level_of_gap(self, trace: Trace) -> Level:
         """A broken job says nothing against an entry that finds other jobs' results."""
-        proven = any(t.actual.rows and t.feed.benchmark is trail.feed.benchmark for t in self.trails)
-        return Level.NOTE if proven and trail.job.conclusion != "success" else Level.PROBLEM
+        proven = any(t.actual.rows and t.feed.benchmark is trace.feed.benchmark for t in self.traces)
+        return Level.NOTE if proven and trace.job.conclusion != "success" else Level.PROBLEM
 
 
 @dataclass(frozen=True)
@@ -116,17 +116,17 @@ class Fit:
     shares_models: bool = True
 
 
-def fit_of(trail: Trail, files: Files) -> Fit:
+def fit_of(trace: Trace, files: Files) -> Fit:
     try:
-        baseline = load_baseline([trail.feed], files)
+        baseline = load_baseline([trace.feed], files)
     except BadInput as error:
         return Fit(error=error)
-    rows = trail.actual.rows
+    rows = trace.actual.rows
     present = {column for row in rows for column in row.cells}
     compared = [
-        measure.source
-        for measure in trail.feed.measures
-        if not baseline.columns or measure.column in baseline.columns or measure.metric.floor is not None
+        metric.source
+        for metric in trace.feed.metrics
+        if not baseline.columns or metric.column in baseline.columns or metric.settings.floor is not None
     ]
     return Fit(
         source=baseline.table.path if baseline.table else None,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from bot.core.ci.runs import Job, Run
-from bot.core.config.benchmarks import Metric
+from bot.core.config.benchmarks import MetricSettings
 from bot.core.config.project import Config
 from bot.core.config.templates import fields_of, fill, match_end
 from bot.core.setup.matrix import PLATFORM, Family, escaped, families, place_of, uploader
@@ -64,7 +64,7 @@ def fitting_preset(presets: Mapping[str, Config], paths: Sequence[str]) -> str |
     return next((name for name, preset in presets.items() if any(map(preset.owner_of, paths))), None)
 
 
-def known_metrics(presets: Iterable[Config]) -> dict[str, Metric]:
+def known_metrics(presets: Iterable[Config]) -> dict[str, MetricSettings]:
     """The presets' metrics that mean the same in any project: those with a name of their own."""
     metrics = (pair for preset in presets for entry in preset.benchmarks for pair in entry.metrics.items())
     return {name: m for name, m in metrics if "_" in name}
@@ -91,7 +91,7 @@ class _Templates:
     baseline: str | None
 
 
-def draft_from_run(sample: Sample, checkout: Sequence[Sheet], known: Mapping[str, Metric]) -> Draft:
+def draft_from_run(sample: Sample, checkout: Sequence[Sheet], known: Mapping[str, MetricSettings]) -> Draft:
     made = [
         (job, upload, sheet)
         for upload in sample.uploads
@@ -208,8 +208,8 @@ def _covers(templates: _Templates, seen: _Seen, sample: Sample, like: _Seen) -> 
 
 def _groups(seen: Sequence[_Seen], sample: Sample) -> list[tuple[_Templates, list[_Seen]]]:
     """As few sets of templates as describe every file."""
-    offers = {_templates_of(each, sample): each for each in seen}
-    covered = {t: [each for each in seen if _covers(t, each, sample, like)] for t, like in offers.items()}
+    candidates = {_templates_of(each, sample): each for each in seen}
+    covered = {t: [each for each in seen if _covers(t, each, sample, like)] for t, like in candidates.items()}
     groups = []
     while covered:
         best = max(covered, key=lambda templates: len(covered[templates]))
@@ -246,7 +246,7 @@ def _entry(
     templates: _Templates,
     group: Sequence[_Seen],
     idle: Sequence[str],
-    known: Mapping[str, Metric],
+    known: Mapping[str, MetricSettings],
 ) -> Entry:
     names = list(dict.fromkeys(seen.job.name for seen in group))
     others = [name for name in family.names if name not in names]
@@ -277,7 +277,7 @@ def _any_of(names: Sequence[str]) -> str:
 
 
 def draft_from_checkout(
-    checkout: Sequence[Sheet], workflows: Sequence[str], known: Mapping[str, Metric]
+    checkout: Sequence[Sheet], workflows: Sequence[str], known: Mapping[str, MetricSettings]
 ) -> Draft:
     """The baselines and metrics are real; where the results come from is left to fill in."""
     named = [sheet for sheet in checkout if _BASELINE_WORD.search(sheet.path)]
@@ -287,7 +287,7 @@ def draft_from_checkout(
         folders = _with_platform(sheet.path).split("/")[:-1]
         alike[*folders, sheet.key[0], sheet.columns].append(sheet)
     entries = [entry for sheets in alike.values() for entry in _entries_for(sheets, alike.values(), known)]
-    example = {"latency": Guess(Metric(better="lower", tolerance="5%"), sure=False)}
+    example = {"latency": Guess(MetricSettings(better="lower", tolerance="5%"), sure=False)}
     blank = Entry(UNKNOWN, UNKNOWN, f"{UNKNOWN}.csv", f"{NEW_FOLDER}/results.csv", ("name",), example, False)
     return Draft(workflows=workflows, entries=[entry for entry in entries if entry.metrics] or [blank])
 
@@ -298,7 +298,7 @@ def _with_platform(path: str) -> str:
 
 
 def _entries_for(
-    sheets: Sequence[Sheet], groups: Iterable[Sequence[Sheet]], known: Mapping[str, Metric]
+    sheets: Sequence[Sheet], groups: Iterable[Sequence[Sheet]], known: Mapping[str, MetricSettings]
 ) -> list[Entry]:
     paths = list(dict.fromkeys(_with_platform(sheet.path) for sheet in sheets))
     folder = posixpath.dirname(paths[0])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse
 
-from bot.core.config.benchmarks import Metric
+from bot.core.config.benchmarks import MetricSettings
 from bot.core.errors import BadInput
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import BOM, DELIMITERS, Cells, Key, Layout, read_table
@@ -53,7 +53,7 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Guess:
-    metric: Metric
+    metric: MetricSettings
     sure: bool = True  # The column's name shows which way is better.
 
 
@@ -87,7 +87,7 @@ def _key(name: str, columns: Sequence[str], rows: Sequence[Cells]) -> Key:
     return key
 
 
-def guess_metrics(sheets: Sequence[Sheet], known: Mapping[str, Metric]) -> dict[str, Guess]:
+def guess_metrics(sheets: Sequence[Sheet], known: Mapping[str, MetricSettings]) -> dict[str, Guess]:
     """For the columns that all the files have. `known` holds metrics that a preset defines."""
     guesses = {}
     for column in sheets[0].columns:
@@ -107,10 +107,14 @@ def _guess(column: str, cells: Sequence[str]) -> Guess | None:
         return None
     if len(numbers) * 2 < len(values):
         good = tuple(sorted({value for value in values if value.casefold() in _GOOD}))
-        return Guess(Metric(good=good or ("pass",)), bool(good)) if good or _STATUS.search(column) else None
+        return (
+            Guess(MetricSettings(good=good or ("pass",)), bool(good))
+            if good or _STATUS.search(column)
+            else None
+        )
     if _HIGHER.search(column):
-        return Guess(Metric(better="higher", tolerance=USUAL_TOLERANCE))
+        return Guess(MetricSettings(better="higher", tolerance=USUAL_TOLERANCE))
     if _LOWER.search(column) or not all(map(str.isdecimal, numbers)):
         sure = bool(_LOWER.search(column) or _COUNTED.search(column))
-        return Guess(Metric(better="lower", tolerance=USUAL_TOLERANCE), sure)
-    return Guess(Metric(better="lower"), bool(_COUNTED.search(column)))
+        return Guess(MetricSettings(better="lower", tolerance=USUAL_TOLERANCE), sure)
+    return Guess(MetricSettings(better="lower"), bool(_COUNTED.search(column)))

@@ -18,13 +18,13 @@ _MEASURED = (Verdict.PASS, Verdict.FAIL, Verdict.IMPROVED)
 
 
 @dataclass(frozen=True)
-class Step:
+class LastingChange:
     """A cell that has left its baseline and stayed there."""
 
     finding: Finding
     runs: Sequence[Run]  # The first that showed it.
     before: Run | None  # The last that did not.
-    witness: Run  # The oldest of the newest runs that show it.
+    since: Run  # The oldest of the newest runs that show it.
     share: tuple[int, int] | None = None  # If it goes on flaking: in how many runs it shows, of how many.
     is_settled: bool = True  # False for a regression that lasts, but not at one value.
 
@@ -36,7 +36,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Flap:
+class FlakyCell:
     """A cell that goes back and forth and is not listed as flaky."""
 
     story: Sequence[Observation]
@@ -50,7 +50,7 @@ class Flap:
         return [seen.finding for seen in self.strays if seen.finding]
 
     @property
-    def witness(self) -> Run:
+    def since(self) -> Run:
         return self.strays[-1].run
 
     @property
@@ -59,14 +59,14 @@ class Flap:
 
 
 @dataclass(frozen=True)
-class Adrift:
+class WrongBaseline:
     """A flaky cell whose usual value is not its baseline, and is worse or in doubt. A person must say."""
 
     finding: Finding  # The newest that has the usual value.
-    witness: Run  # The oldest that was counted.
+    since: Run  # The oldest that was counted.
 
 
-def movements(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
+def classify(timeline: Timeline, agree: int) -> Iterator[LastingChange | FlakyCell | WrongBaseline]:
     for cell in sorted({(finding.key, finding.metric) for finding in timeline.findings() if finding.changed}):
         story = _without_edge_noise(_without_past_noise(timeline.story(cell)))
         if not story:
@@ -77,9 +77,9 @@ def movements(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
         measured = [seen for seen in story if seen.value is not Verdict.NO_RESULT]
         step = _lasting(story, agree)
         if flapping:
-            flap = Flap(story[_start_of_flapping(values) :])
-            if any(not finding.flaky and finding.expected is not None for finding in flap.findings):
-                yield flap
+            flake = FlakyCell(story[_start_of_flapping(values) :])
+            if any(not finding.flaky and finding.expected is not None for finding in flake.findings):
+                yield flake
             # A row that comes and goes may still have one value whenever it is there.
             step = _lasting(measured, agree)
         flaking = flapping or (last and last.flaky)
@@ -87,10 +87,10 @@ def movements(timeline: Timeline, agree: int) -> Iterator[Step | Flap | Adrift]:
         if step:
             yield _apart_from_status(step, timeline) if step.finding.status_failed else step
         elif flaking:
-            yield from _adrift(story[-CLEAN_RUNS:])
+            yield from _wrong_baseline(story[-CLEAN_RUNS:])
 
 
-def _lasting(story: Sequence[Observation], agree: int) -> Step | None:
+def _lasting(story: Sequence[Observation], agree: int) -> LastingChange | None:
     values = [seen.value for seen in story]
     last, streak = story[-1].finding, streak_of(values)
     if not (last and last.changed and trend_of(values, agree) is Trend.SETTLED):
@@ -99,7 +99,7 @@ def _lasting(story: Sequence[Observation], agree: int) -> Step | None:
     return None if last.flaky and streak < CLEAN_RUNS else _step(story, streak, agree)
 
 
-def _still_worse(timeline: Timeline, cell: Cell, agree: int) -> Step | None:
+def _still_worse(timeline: Timeline, cell: Cell, agree: int) -> LastingChange | None:
     """A regression does not go away by getting worse, or because a twin job is down."""
     story = timeline.story(cell, partial=True)
     fails = [seen.finding is not None and seen.finding.verdict is Verdict.FAIL for seen in story]
@@ -109,7 +109,7 @@ def _still_worse(timeline: Timeline, cell: Cell, agree: int) -> Step | None:
     return replace(_since(story, streak, last, agree), is_settled=False)
 
 
-def _usual_gain(story: Sequence[Observation], agree: int) -> Step | None:
+def _usual_gain(story: Sequence[Observation], agree: int) -> LastingChange | None:
     """The improvement of a cell that goes on flaking, and so may never hold one value for long."""
     gains = [seen for seen in story if seen.finding and seen.finding.verdict is Verdict.IMPROVED]
     if len(gains) < LEAD or not gains[-1].finding:
@@ -134,10 +134,12 @@ def _usual_gain(story: Sequence[Observation], agree: int) -> Step | None:
         finding = _with_actual(finding, _median(showing[:LEAD]))
     before = story[start - 1].run if start else None
     runs = [seen.run for seen in showing]
-    return Step(finding, runs[:agree], before, runs[-max(agree, LEAD)], (len(runs), len(story) - start))
+    return LastingChange(
+        finding, runs[:agree], before, runs[-max(agree, LEAD)], (len(runs), len(story) - start)
+    )
 
 
-def _apart_from_status(step: Step, timeline: Timeline) -> Step:
+def _apart_from_status(step: LastingChange, timeline: Timeline) -> LastingChange:
     """A number that moved while the status stood still is no side effect of the model's failure."""
     around = [outcome for run, outcome in timeline.runs if run in (step.before, step.runs[0])]
     statuses = [
@@ -164,13 +166,13 @@ def _start_of_flapping(values: Sequence[Hashable]) -> int:
     return start
 
 
-def _adrift(story: Sequence[Observation]) -> Iterator[Adrift]:
+def _wrong_baseline(story: Sequence[Observation]) -> Iterator[WrongBaseline]:
     measured = [seen for seen in story if seen.finding and seen.value is not Verdict.NO_RESULT]
     tally = Counter(seen.value for seen in measured)
     for usual, runs in tally.most_common(1):
         finding = next(seen.finding for seen in reversed(measured) if seen.value == usual)
         if finding and finding.verdict in WRITABLE and runs > tally[AS_EXPECTED]:
-            yield Adrift(finding, story[0].run)
+            yield WrongBaseline(finding, story[0].run)
 
 
 def _without_past_noise(story: list[Observation]) -> list[Observation]:
@@ -206,7 +208,7 @@ def _without_edge_noise(story: list[Observation]) -> list[Observation]:
     return story[:start] + [seen for seen in story[start:] if seen.value != AS_EXPECTED]
 
 
-def _step(story: Sequence[Observation], streak: int, agree: int) -> Step | None:
+def _step(story: Sequence[Observation], streak: int, agree: int) -> LastingChange | None:
     newest, finding = story[-agree:], story[-1].finding
     assert finding is not None
     if finding.rule.is_measurement and finding.verdict in WRITABLE:
@@ -223,10 +225,12 @@ def _step(story: Sequence[Observation], streak: int, agree: int) -> Step | None:
     return _since(story, streak, finding, agree)
 
 
-def _since(story: Sequence[Observation], streak: int, finding: Finding, agree: int) -> Step:
+def _since(story: Sequence[Observation], streak: int, finding: Finding, agree: int) -> LastingChange:
     """The step that began `streak` runs ago."""
     before = story[-streak - 1].run if streak < len(story) else None
-    return Step(finding, [seen.run for seen in story[-streak:][:agree]], before, story[-agree:][0].run)
+    return LastingChange(
+        finding, [seen.run for seen in story[-streak:][:agree]], before, story[-agree:][0].run
+    )
 
 
 def _with_actual(finding: Finding, actual: str) -> Finding:

@@ -11,8 +11,8 @@ from bot.core.config.project import Config
 from bot.core.digests import digest_of
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky
-from bot.core.sweep.classify import Adrift, Flap, Step, movements
-from bot.core.sweep.history import AS_EXPECTED, Observation, Past, Timeline, TrunkRun, replay
+from bot.core.sweep.classify import FlakyCell, LastingChange, WrongBaseline, classify
+from bot.core.sweep.history import AS_EXPECTED, History, Observation, Timeline, TrunkRun, replay
 from bot.core.sweep.trend import CLEAN_RUNS
 from bot.core.verdicts.baselines import Files, load_baseline
 from bot.core.verdicts.findings import Finding
@@ -31,7 +31,7 @@ class Cleared:
     """A flaky entry whose model has long behaved."""
 
     entry: FlakyEntry
-    witness: Run  # Where the clean record starts.
+    since: Run  # Where the clean record starts.
 
     @property
     def id(self) -> str:
@@ -39,24 +39,29 @@ class Cleared:
 
 
 @dataclass(frozen=True)
-class Survey:
-    past: Past
-    steps: Sequence[Step] = ()
-    flaps: Sequence[Flap] = ()
+class TrunkHealth:
+    past: History
+    steps: Sequence[LastingChange] = ()
+    flakes: Sequence[FlakyCell] = ()
     cleared: Sequence[Cleared] = ()
     without_job: Sequence[str] = ()
     without_baseline: Sequence[str] = ()
     errors: Sequence[BadInput] = ()
     no_results: bool = False
     recent: Sequence[Run] = ()
-    adrift: Sequence[Adrift] = ()
+    wrong_baselines: Sequence[WrongBaseline] = ()
     without_results: Sequence[str] = ()  # Baselines with a gap in each of their newest runs.
 
     @property
-    def witnesses(self) -> set[str]:
+    def since_commits(self) -> set[str]:
         """The commits whose files `without_outdated` needs."""
-        items: list[Step | Flap | Cleared | Adrift] = [*self.steps, *self.flaps, *self.cleared, *self.adrift]
-        return {item.witness.sha for item in items}
+        items: list[LastingChange | FlakyCell | Cleared | WrongBaseline] = [
+            *self.steps,
+            *self.flakes,
+            *self.cleared,
+            *self.wrong_baselines,
+        ]
+        return {item.since.sha for item in items}
 
     @property
     def latest(self) -> Judgement:
@@ -65,16 +70,16 @@ class Survey:
         whole = ([o for _, o in t.runs if not o.gaps] or [t.runs[-1][1]] for t in timelines.values())
         outcomes = [outcomes[-1] for outcomes in whole]
         return Judgement(
-            results=[result for outcome in outcomes for result in outcome.results],
+            results=[result for judged in outcomes for result in judged.results],
             baselines={path: timeline.baseline for path, timeline in timelines.items()},
-            findings=[finding for outcome in outcomes for finding in outcome.findings.values()],
-            gaps=[gap for outcome in outcomes for gap in outcome.gaps],
+            findings=[finding for judged in outcomes for finding in judged.findings.values()],
+            gaps=[gap for judged in outcomes for gap in judged.gaps],
         )
 
     @property
     def shown(self) -> list[Finding]:
         """The values in the issue and the pull request."""
-        return [*(step.finding for step in self.steps), *(item.finding for item in self.adrift)]
+        return [*(step.finding for step in self.steps), *(item.finding for item in self.wrong_baselines)]
 
     def as_shown(self) -> Judgement:
         """The newest run may be a flake, so it speaks only for the models that are not shown."""
@@ -84,7 +89,7 @@ class Survey:
         return replace(latest, findings=[*shown, *others])
 
 
-def telling_runs(runs: Sequence[TrunkRun], tip_date: datetime) -> list[TrunkRun]:
+def usable_runs(runs: Sequence[TrunkRun], tip_date: datetime) -> list[TrunkRun]:
     """Without the workflows that have stopped, and the runs that rightly had no benchmark to run."""
     newest = {each.run.workflow: each.run.created_at for each in runs}
     # So many in a row are no longer changes to the docs: the config has lost its jobs.
@@ -93,7 +98,7 @@ def telling_runs(runs: Sequence[TrunkRun], tip_date: datetime) -> list[TrunkRun]
     return [each for each in runs if tip_date - newest[each.run.workflow] <= UNTESTED_FOR]
 
 
-def survey(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Survey:
+def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> TrunkHealth:
     """Reads trunk's runs, oldest first, against the files of its tip."""
     flaky, errors = load_flaky(config.flaky, files)
     past = replay(runs, files, flaky)
@@ -101,17 +106,17 @@ def survey(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Survey:
     feeds = _current_feeds(runs, max(agree, IDLE_RUNS))
     fed = {path for feed in feeds for path in (feed.baseline, feed.fallback)}
     timelines = {path: timeline for path, timeline in sorted(past.timelines.items()) if path in fed}
-    items = [item for timeline in timelines.values() for item in movements(timeline, agree)]
+    items = [item for timeline in timelines.values() for item in classify(timeline, agree)]
     errors += past.errors
     unwritten = (
         f.baseline for f in feeds if f.benchmark.baseline and not {f.baseline, f.fallback} & files.keys()
     )
     newest = [result for run in runs[-agree:] for results in run.results.values() for result in results]
-    return Survey(
+    return TrunkHealth(
         past=past,
-        steps=[item for item in items if isinstance(item, Step)],
-        flaps=[item for item in items if isinstance(item, Flap)],
-        adrift=[item for item in items if isinstance(item, Adrift)],
+        steps=[item for item in items if isinstance(item, LastingChange)],
+        flakes=[item for item in items if isinstance(item, FlakyCell)],
+        wrong_baselines=[item for item in items if isinstance(item, WrongBaseline)],
         # A baseline that cannot be read may be the very one in which the model flakes.
         cleared=[] if past.errors else list(_cleared(flaky, timelines)),
         without_job=sorted(path for path in files if config.owner_of(path) and path not in fed),
@@ -135,15 +140,15 @@ def _current_feeds(runs: Sequence[TrunkRun], count: int) -> list[Feed]:
 
 
 def _has_only_gaps(timeline: Timeline, agree: int) -> bool:
-    return len(timeline.runs) >= agree and all(outcome.gaps for _, outcome in timeline.runs[-agree:])
+    return len(timeline.runs) >= agree and all(judged.gaps for _, judged in timeline.runs[-agree:])
 
 
 def _cleared(flaky: FlakyList, timelines: Mapping[str, Timeline]) -> Iterator[Cleared]:
     records: dict[FlakyEntry, list[list[Observation]]] = defaultdict(list)
     for path, timeline in timelines.items():
         # By the baseline's cells, not by findings: one that is never measured has no clean record.
-        feeds = [r.feed for outcome in {o for _, o in timeline.runs} for r in outcome.results]
-        scopes = {(feed.platform, measure.column) for feed in feeds for measure in feed.measures}
+        feeds = [r.feed for judged in {o for _, o in timeline.runs} for r in judged.results]
+        scopes = {(feed.platform, metric.column) for feed in feeds for metric in feed.metrics}
         for key in filter(flaky.lists, timeline.baseline.rows):
             for platform, metric in scopes:
                 for entry in flaky.entries_for(key, platform, path):
@@ -155,28 +160,28 @@ def _cleared(flaky: FlakyList, timelines: Mapping[str, Timeline]) -> Iterator[Cl
             yield Cleared(entry, min((story[0].run for story in stories), key=lambda run: run.created_at))
 
 
-def without_outdated(found: Survey, config: Config, then: Mapping[str, Files]) -> Survey:
+def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, Files]) -> TrunkHealth:
     """Drops what a person has decided since the evidence was gathered."""
     lists = {sha: load_flaky(config.flaky, files)[0] for sha, files in then.items()}
 
-    def cell_untouched(step: Step | Adrift) -> bool:
+    def cell_untouched(step: LastingChange | WrongBaseline) -> bool:
         finding = step.finding
         now = found.past.timelines[finding.baseline].baseline
         try:
-            before = load_baseline([finding.readings[0].result.feed], then[step.witness.sha])
+            before = load_baseline([finding.readings[0].result.feed], then[step.since.sha])
         except BadInput:
             return False
         return before.cell(finding.key, finding.metric) == now.cell(finding.key, finding.metric)
 
-    def was_listed(flap: Flap) -> bool:
-        last = flap.findings[-1]
-        entries = lists[flap.witness.sha].entries_for(last.key, last.platform, last.baseline)
+    def was_listed(flake: FlakyCell) -> bool:
+        last = flake.findings[-1]
+        entries = lists[flake.since.sha].entries_for(last.key, last.platform, last.baseline)
         return not last.flaky and any(entry.covers_metric(last.metric) for entry in entries)
 
     return replace(
         found,
         steps=[step for step in found.steps if cell_untouched(step)],
-        adrift=[item for item in found.adrift if cell_untouched(item)],
-        flaps=[flap for flap in found.flaps if not was_listed(flap)],
-        cleared=[item for item in found.cleared if item.entry in lists[item.witness.sha].entries],
+        wrong_baselines=[item for item in found.wrong_baselines if cell_untouched(item)],
+        flakes=[flake for flake in found.flakes if not was_listed(flake)],
+        cleared=[item for item in found.cleared if item.entry in lists[item.since.sha].entries],
     )

@@ -29,7 +29,7 @@ class TrunkRun:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class JudgedRun:
     """One run's results for a baseline, judged against the baseline as it is now."""
 
     results: Sequence[Result]
@@ -37,7 +37,7 @@ class Outcome:
     gaps: Sequence[Gap]
 
     @cached_property
-    def unheard(self) -> frozenset[Key]:
+    def lost_to_gaps(self) -> frozenset[Key]:
         """The models that some job lost to a gap. It might have disagreed with its twins."""
         return frozenset(key for gap in self.gaps for key in gap.models)
 
@@ -69,34 +69,34 @@ class Timeline:
     """One baseline's runs, oldest first, without outages."""
 
     baseline: Baseline
-    runs: list[tuple[Run, Outcome]] = field(default_factory=list)
+    runs: list[tuple[Run, JudgedRun]] = field(default_factory=list)
 
     def findings(self) -> Iterator[Finding]:
-        for outcome in dict.fromkeys(outcome for _, outcome in self.runs):
-            yield from outcome.findings.values()
+        for judged in dict.fromkeys(judged for _, judged in self.runs):
+            yield from judged.findings.values()
 
     def story(self, cell: Cell, *, partial: bool = False) -> list[Observation]:
         """With `partial`, also the runs in which one of the model's jobs left a gap."""
         story = []
-        for run, outcome in self.runs:
-            if cell[0] in outcome.unheard and not partial:
+        for run, judged in self.runs:
+            if cell[0] in judged.lost_to_gaps and not partial:
                 continue
-            finding = outcome.findings.get(cell)
+            finding = judged.findings.get(cell)
             if finding is not None and finding.verdict is not Verdict.SKIPPED:
                 story.append(Observation(run, finding))
-            elif finding is None and cell[0] not in self.baseline.rows and outcome.is_whole:
+            elif finding is None and cell[0] not in self.baseline.rows and judged.is_whole:
                 story.append(Observation(run, None))
         return story
 
 
 @dataclass(frozen=True)
-class Past:
+class History:
     timelines: Mapping[str, Timeline]
     outages: Sequence[Run]
     errors: Sequence[BadInput]
 
 
-def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> Past:
+def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> History:
     """Judges trunk's runs, oldest first, against today's files."""
     by_path: dict[str, list[tuple[Run, Sequence[Result]]]] = defaultdict(list)
     for trunk_run in runs:
@@ -110,19 +110,19 @@ def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> Past:
         except BadInput as error:
             errors.append(error)
     outages = _drop_outages(list(timelines.values()))
-    return Past(timelines, [trunk_run.run for trunk_run in runs if trunk_run.run.id in outages], errors)
+    return History(timelines, [trunk_run.run for trunk_run in runs if trunk_run.run.id in outages], errors)
 
 
 def _timeline(series: Sequence[tuple[Run, Sequence[Result]]], files: Files, flaky: FlakyList) -> Timeline:
     timeline = Timeline(load_baseline([result.feed for result in series[-1][1]], files))
-    outcomes: dict[tuple[int, ...], Outcome] = {}
+    judged_runs: dict[tuple[int, ...], JudgedRun] = {}
     for run, results in series:
         same = tuple(map(id, results))
-        if same not in outcomes:
+        if same not in judged_runs:
             stable = [result for result in results if not result.feed.unstable]
             findings, gaps = judge(timeline.baseline, stable, flaky)
-            outcomes[same] = Outcome(results, {(f.key, f.metric): f for f in findings}, gaps)
-        timeline.runs.append((run, outcomes[same]))
+            judged_runs[same] = JudgedRun(results, {(f.key, f.metric): f for f in findings}, gaps)
+        timeline.runs.append((run, judged_runs[same]))
     return timeline
 
 
@@ -132,33 +132,33 @@ def _drop_outages(timelines: Sequence[Timeline]) -> set[int]:
     models: Counter[int] = Counter()
     outages = set()
     for timeline in timelines:
-        tolls = list(zip(timeline.runs, _tolls(timeline), strict=True))
-        for (run, _), toll in tolls:
-            crashed[run.id] += toll[0]
-            models[run.id] += toll[1]
-        outages |= {run.id for (run, _), toll in tolls if is_outage(*toll)}
-        timeline.runs = [each for each, toll in tolls if not is_outage(*toll)]
+        counts = list(zip(timeline.runs, _crash_counts(timeline), strict=True))
+        for (run, _), count in counts:
+            crashed[run.id] += count[0]
+            models[run.id] += count[1]
+        outages |= {run.id for (run, _), count in counts if is_outage(*count)}
+        timeline.runs = [each for each, count in counts if not is_outage(*count)]
     whole_runs = {run_id for run_id in crashed if is_outage(crashed[run_id], models[run_id])}
     for timeline in timelines:
-        timeline.runs = [(run, outcome) for run, outcome in timeline.runs if run.id not in whole_runs]
+        timeline.runs = [(run, judged) for run, judged in timeline.runs if run.id not in whole_runs]
     return outages | whole_runs
 
 
-def _tolls(timeline: Timeline) -> Iterator[tuple[int, int]]:
+def _crash_counts(timeline: Timeline) -> Iterator[tuple[int, int]]:
     """For each run, how many models crashed, of how many. A row that has not yet reported is new or stale."""
     alive: set[Key] = set()
-    known: dict[tuple[Outcome, int], tuple[int, int]] = {}
-    for _, outcome in timeline.runs:
-        if (outcome, len(alive)) not in known:
-            alive |= {f.key for f in outcome.findings.values() if f.verdict is not Verdict.NO_RESULT}
-            known[outcome, len(alive)] = _toll(outcome, alive)
-        yield known[outcome, len(alive)]
+    known: dict[tuple[JudgedRun, int], tuple[int, int]] = {}
+    for _, judged in timeline.runs:
+        if (judged, len(alive)) not in known:
+            alive |= {f.key for f in judged.findings.values() if f.verdict is not Verdict.NO_RESULT}
+            known[judged, len(alive)] = _crash_count(judged, alive)
+        yield known[judged, len(alive)]
 
 
-def _toll(outcome: Outcome, alive: set[Key]) -> tuple[int, int]:
+def _crash_count(judged: JudgedRun, alive: set[Key]) -> tuple[int, int]:
     crashed = {
         f.key
-        for f in outcome.findings.values()
+        for f in judged.findings.values()
         if f.verdict is Verdict.NO_RESULT or (f.verdict is Verdict.FAIL and f.rule.is_status)
     }
-    return len(crashed & alive), len({key for key, _ in outcome.findings} & alive)
+    return len(crashed & alive), len({key for key, _ in judged.findings} & alive)

@@ -8,11 +8,11 @@ from bot.core.config.project import Config
 from bot.core.digests import digest_of
 from bot.core.errors import BadInput, text_of
 from bot.core.flaky.editor import add_entries, remove_entries
-from bot.core.sweep.classify import Flap, Step
-from bot.core.sweep.health import Cleared, Survey
+from bot.core.sweep.classify import FlakyCell, LastingChange
+from bot.core.sweep.health import Cleared, TrunkHealth
 from bot.core.update.flaky_lists import entries_covering
 from bot.core.update.plan import machine_trouble
-from bot.core.update.rewrite import Change, FileEdit, rewrite
+from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Judgement
@@ -23,15 +23,19 @@ from bot.core.verdicts.rules import WRITABLE, Verdict
 class Proposal:
     """The rolling pull request."""
 
-    files: Mapping[str, FileEdit] = field(default_factory=dict)
-    changes: Sequence[tuple[Step, Change]] = ()
-    flaps: Sequence[Flap] = ()
+    files: Mapping[str, FileUpdate] = field(default_factory=dict)
+    changes: Sequence[tuple[LastingChange, CellUpdate]] = ()
+    flakes: Sequence[FlakyCell] = ()
     cleared: Sequence[Cleared] = ()
     errors: Sequence[BadInput] = ()
 
     @property
     def ids(self) -> list[str]:
-        items: list[Step | Flap | Cleared] = [*(step for step, _ in self.changes), *self.flaps, *self.cleared]
+        items: list[LastingChange | FlakyCell | Cleared] = [
+            *(step for step, _ in self.changes),
+            *self.flakes,
+            *self.cleared,
+        ]
         return sorted(item.id for item in items)
 
     @property
@@ -39,7 +43,7 @@ class Proposal:
         return digest_of(sorted((path, edit.old, edit.new) for path, edit in self.files.items()))
 
 
-def refusals(found: Survey, closings: Mapping[str, datetime]) -> frozenset[str]:
+def refusals(found: TrunkHealth, closings: Mapping[str, datetime]) -> frozenset[str]:
     """Of the ids in closed pull requests, those that still count. A value that left and came back is news."""
     anew = {
         s.id for s in found.steps if s.id in closings and s.before and s.before.created_at > closings[s.id]
@@ -47,27 +51,29 @@ def refusals(found: Survey, closings: Mapping[str, datetime]) -> frozenset[str]:
     return frozenset(closings) - anew
 
 
-def propose(found: Survey, config: Config, files: Files, declined: frozenset[str] = frozenset()) -> Proposal:
+def propose(
+    found: TrunkHealth, config: Config, files: Files, declined: frozenset[str] = frozenset()
+) -> Proposal:
     """`declined` holds the ids of what a person has turned down."""
     latest = found.latest
     steps = _proposable([step for step in found.steps if step.id not in declined], latest, config)
     edits, changes = rewrite(latest, [step.finding for step in steps], [])
     proposal = Proposal(edits, list(zip(steps, changes, strict=True)))
     path = config.flaky.file
-    flaps = [flap for flap in found.flaps if flap.id not in declined]
+    flakes = [flake for flake in found.flakes if flake.id not in declined]
     cleared = [item for item in found.cleared if item.entry.file == path and item.id not in declined]
-    if not (flaps or cleared):
+    if not (flakes or cleared):
         return proposal
     try:
         old = text_of(path, files[path]) if path in files else None
         new = remove_entries(path, old or "", [item.entry for item in cleared])
-        new = add_entries(path, new, entries_covering((f for flap in flaps for f in flap.findings), path))
+        new = add_entries(path, new, entries_covering((f for flake in flakes for f in flake.findings), path))
     except BadInput as error:
         return replace(proposal, errors=[error])
-    return replace(proposal, files={**edits, path: FileEdit(old, new)}, flaps=flaps, cleared=cleared)
+    return replace(proposal, files={**edits, path: FileUpdate(old, new)}, flakes=flakes, cleared=cleared)
 
 
-def _proposable(steps: Sequence[Step], latest: Judgement, config: Config) -> list[Step]:
+def _proposable(steps: Sequence[LastingChange], latest: Judgement, config: Config) -> list[LastingChange]:
     troubled = machine_trouble([*latest.findings, *(step.finding for step in steps)], config.update)
     regressions = config.sweep.regressions == "propose"
 

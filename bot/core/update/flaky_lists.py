@@ -11,15 +11,15 @@ from bot.core.config.project import FlakySettings
 from bot.core.errors import text_of
 from bot.core.flaky.editor import add_entries, remove_entries
 from bot.core.flaky.lists import EVERY_PLATFORM, FlakyEntry, FlakyList, load_flaky
-from bot.core.update.plan import Request
-from bot.core.update.rewrite import FileEdit
+from bot.core.update.plan import Selection
+from bot.core.update.rewrite import FileUpdate
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_baseline import is_flaky
 from bot.core.verdicts.rules import Verdict
 
 
-class ScriptEdit(NamedTuple):
+class ScriptEntry(NamedTuple):
     entry: FlakyEntry
     path: str
     variable: str
@@ -28,9 +28,9 @@ class ScriptEdit(NamedTuple):
 @dataclass(frozen=True)
 class Listing:
     adds: bool
-    files: Mapping[str, FileEdit] = field(default_factory=dict)
+    files: Mapping[str, FileUpdate] = field(default_factory=dict)
     entries: Sequence[FlakyEntry] = ()
-    scripts: Sequence[ScriptEdit] = ()  # CI's own lists, which the bot never edits.
+    scripts: Sequence[ScriptEntry] = ()  # CI's own lists, which the bot never edits.
     covered: Sequence[str] = ()  # Named models that the lists cover already.
     unlisted_by_base: Sequence[str] = ()  # Named models that only the branch's lists still cover.
     everywhere: Sequence[str] = ()  # Named models that stay listed, since their entry is for all platforms.
@@ -59,16 +59,20 @@ def entries_covering(findings: Iterable[Finding], file: str, issue: str | None =
 
 
 def plan_listing(
-    settings: FlakySettings, files: Files, findings: Iterable[Finding], request: Request, issue: str | None
+    settings: FlakySettings,
+    files: Files,
+    findings: Iterable[Finding],
+    selection: Selection,
+    issue: str | None,
 ) -> Listing:
     chosen = [
-        f for f in findings if f.changed and f.expected is not None and request.selects(f.key, f.platforms)
+        f for f in findings if f.changed and f.expected is not None and selection.selects(f.key, f.platforms)
     ]
     entries = entries_covering((f for f in chosen if issue or not f.flaky), settings.file, issue)
-    entries = [entry for entry in entries if request.platform in (None, entry.platform)]
+    entries = [entry for entry in entries if selection.platform in (None, entry.platform)]
     known = _readable(settings, files)
     scripts = [
-        ScriptEdit(entry, script.path, script.variable)
+        ScriptEntry(entry, script.path, script.variable)
         for entry in entries
         for script in settings.scripts
         if (not script.metrics or set(map(str.casefold, script.metrics)) & set(entry.metrics))
@@ -82,12 +86,12 @@ def plan_listing(
     if new == (old or ""):
         entries = []
     written = {entry.model for entry in entries}
-    by_name = {model: [f for f in chosen if Request((model,)).names(f.key)] for model in request.models}
+    by_name = {model: [f for f in chosen if Selection((model,)).names(f.key)] for model in selection.models}
     covered = [m for m, own in by_name.items() if own and written.isdisjoint(f.model for f in own)]
     stale = [m for m in covered if any(is_flaky(f, known) and not f.flaky for f in by_name[m])]
     return Listing(
         adds=True,
-        files={settings.file: FileEdit(old, new)} if entries else {},
+        files={settings.file: FileUpdate(old, new)} if entries else {},
         entries=entries,
         scripts=scripts,
         covered=[model for model in covered if model not in stale],
@@ -96,11 +100,11 @@ def plan_listing(
     )
 
 
-def plan_unlisting(settings: FlakySettings, files: Files, request: Request) -> Listing:
+def plan_unlisting(settings: FlakySettings, files: Files, selection: Selection) -> Listing:
     known = _readable(settings, files).entries
     # Like a finding, an entry for `first:second` goes by `first` too.
-    by_name = {m: [e for e in known if m in (e.model, e.model.partition(":")[0])] for m in request.models}
-    chosen = [e for e in dict.fromkeys(chain(*by_name.values())) if request.platform in (None, e.platform)]
+    by_name = {m: [e for e in known if m in (e.model, e.model.partition(":")[0])] for m in selection.models}
+    chosen = [e for e in dict.fromkeys(chain(*by_name.values())) if selection.platform in (None, e.platform)]
     staying = [
         m for m, own in by_name.items() if any(e.platform == EVERY_PLATFORM and e not in chosen for e in own)
     ]
@@ -109,7 +113,7 @@ def plan_unlisting(settings: FlakySettings, files: Files, request: Request) -> L
         adds=False,
         entries=[entry for entry in chosen if entry.file == settings.file],
         scripts=[
-            ScriptEdit(entry, entry.file, variables[entry.file])
+            ScriptEntry(entry, entry.file, variables[entry.file])
             for entry in chosen
             if entry.file in variables
         ],
@@ -123,7 +127,7 @@ def plan_unlisting(settings: FlakySettings, files: Files, request: Request) -> L
         return listing
     old = text_of(settings.file, files[settings.file])
     return replace(
-        listing, files={settings.file: FileEdit(old, remove_entries(settings.file, old, listing.entries))}
+        listing, files={settings.file: FileUpdate(old, remove_entries(settings.file, old, listing.entries))}
     )
 
 

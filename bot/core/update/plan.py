@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 
-from bot.core.config.feeds import measures_of
+from bot.core.config.feeds import metrics_of
 from bot.core.config.project import UpdateSettings
 from bot.core.spelling import nearest
 from bot.core.tables.reader import Key, names_of
-from bot.core.update.rewrite import Change, FileEdit, rewrite
+from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
 from bot.core.verdicts.findings import Finding, worst_first
 from bot.core.verdicts.judge_commit import Judgement, by_baseline
 from bot.core.verdicts.rules import WRITABLE, Verdict
@@ -34,7 +34,7 @@ class Reason(Enum):
 
 
 @dataclass(frozen=True)
-class Request:
+class Selection:
     models: tuple[str, ...] = ()
     platform: str | None = None
     with_trunk: bool = False
@@ -59,8 +59,8 @@ class LeftOut:
 class Update:
     """Showing it is the dry run, saving it is the command line, committing it is the bot."""
 
-    files: Mapping[str, FileEdit] = field(default_factory=dict)
-    changes: Sequence[Change] = ()  # Regressions first.
+    files: Mapping[str, FileUpdate] = field(default_factory=dict)
+    changes: Sequence[CellUpdate] = ()  # Regressions first.
     removed: Sequence[tuple[str, Key]] = ()
     left_out: Sequence[LeftOut] = ()
 
@@ -84,16 +84,16 @@ def check_names(judgement: Judgement, models: Iterable[str], platform: str | Non
         raise UnknownName("platform", platform, platforms)
 
 
-def plan_update(judgement: Judgement, settings: UpdateSettings, request: Request) -> Update:
-    check_names(judgement, request.models, request.platform)
-    if request.remove:
-        return _plan_removal(judgement, request)
-    if judgement.unread_lists and not request.models:
+def plan_update(judgement: Judgement, settings: UpdateSettings, selection: Selection) -> Update:
+    check_names(judgement, selection.models, selection.platform)
+    if selection.remove:
+        return _plan_removal(judgement, selection)
+    if judgement.unread_lists and not selection.models:
         raise judgement.unread_lists[0]
-    context = _Context(judgement, settings, request)
+    context = _Context(judgement, settings, selection)
     written, left_out = [], []
     for finding in sorted(filter(_has_moved, judgement.findings), key=worst_first):
-        if not request.selects(finding.key, finding.platforms):
+        if not selection.selects(finding.key, finding.platforms):
             continue
         if reason := context.objection(finding):
             left_out.append(LeftOut(finding.baseline, finding.key, reason))
@@ -130,7 +130,7 @@ def _half_rows(judgement: Judgement) -> Iterator[tuple[str, Key]]:
     for path, models in new.items():
         baseline, usual, awaited = judgement.baselines[path], set(), set()
         for result in results[path]:
-            columns = {m.column for m in measures_of(result.feed.benchmark, result.feed.values)}
+            columns = {m.column for m in metrics_of(result.feed.benchmark, result.feed.values)}
             usual |= columns
             awaited |= set() if result.actual.rows else columns
         usual = {c for c in usual if baseline.rows and all(row.get(c) for row in baseline.rows.values())}
@@ -143,9 +143,9 @@ def _half_rows(judgement: Judgement) -> Iterator[tuple[str, Key]]:
 
 
 class _Context:
-    def __init__(self, judgement: Judgement, settings: UpdateSettings, request: Request) -> None:
-        self.judgement, self.settings, self.request = judgement, settings, request
-        self.with_trunk = request.with_trunk or judgement.has_no_baselines
+    def __init__(self, judgement: Judgement, settings: UpdateSettings, selection: Selection) -> None:
+        self.judgement, self.settings, self.selection = judgement, settings, selection
+        self.with_trunk = selection.with_trunk or judgement.has_no_baselines
         self.troubled = machine_trouble(judgement.findings, settings)
         self.half_rows = set(_half_rows(judgement))
         self.stable_cells = {finding.cell for finding in judgement.findings if not finding.unstable}
@@ -157,7 +157,7 @@ class _Context:
     def objection(self, finding: Finding) -> Reason | None:
         if finding.verdict not in WRITABLE:
             return Reason[finding.verdict.name]
-        unnamed = not self.request.names(finding.key)
+        unnamed = not self.selection.names(finding.key)
         objections = {
             Reason.FLOOR: finding.rule.floor is not None,
             Reason.UNSTABLE: finding.unstable and (unnamed or finding.cell in self.stable_cells),
@@ -172,7 +172,7 @@ class _Context:
         return next((reason for reason, applies in objections.items() if applies), None)
 
     def _was_seen(self, finding: Finding) -> bool:
-        asked_at = self.request.asked_at
+        asked_at = self.selection.asked_at
         ends = (reading.result.job.finished_at for reading in finding.readings)
         return asked_at is None or any(end is None or end <= asked_at for end in ends)
 
@@ -187,7 +187,7 @@ class _Context:
         return (row or {}).get(finding.metric) != finding.expected
 
 
-def _plan_removal(judgement: Judgement, request: Request) -> Update:
+def _plan_removal(judgement: Judgement, selection: Selection) -> Update:
     removed, left_out = [], []
     with_gaps = {gap.baseline for gap in judgement.gaps}
     for path, results in by_baseline(judgement.results).items():
@@ -200,7 +200,7 @@ def _plan_removal(judgement: Judgement, request: Request) -> Update:
         whole &= not all(result.feed.benchmark.partial for result in results)
         on_branch = dict(baseline.table.rows) if baseline and baseline.table else {}
         for key in {**on_branch, **(baseline.rows if baseline else {})}:
-            if not (request.names(key) and request.selects(key, platforms)):
+            if not (selection.names(key) and selection.selects(key, platforms)):
                 continue
             objections = {
                 Reason.STILL_REPORTS: key in reported,

@@ -15,26 +15,26 @@ from bot.core.verdicts.rules import Verdict
 
 
 @dataclass(frozen=True)
-class Change:
+class CellUpdate:
     finding: Finding
     value: str  # The actual, in the file's number style.
 
 
 @dataclass(frozen=True)
-class FileEdit:
+class FileUpdate:
     old: str | None
     new: str
 
 
 def rewrite(
     judgement: Judgement, findings: Sequence[Finding], removals: Sequence[tuple[str, Key]]
-) -> tuple[dict[str, FileEdit], list[Change]]:
+) -> tuple[dict[str, FileUpdate], list[CellUpdate]]:
     samples = {
         (path, column): _first_value(judgement.baselines[path], column)
         for path, column in {(finding.baseline, finding.metric) for finding in findings}
     }
-    changes = [Change(f, _spelling(f, f.expected or samples[f.baseline, f.metric])) for f in findings]
-    by_path: dict[str, list[Change]] = defaultdict(list)
+    changes = [CellUpdate(f, _spelling(f, f.expected or samples[f.baseline, f.metric])) for f in findings]
+    by_path: dict[str, list[CellUpdate]] = defaultdict(list)
     for change in changes:
         by_path[change.finding.baseline].append(change)
     texts = {}
@@ -44,12 +44,12 @@ def rewrite(
         gone = {key for of_path, key in removals if of_path == path}
         texts[path] = edit_table(table, _cells(baseline, by_path[path]), gone, baseline.style)
     touched = {finding.cell for finding in findings} | {(path, key, "") for path, key in removals}
-    return dict(_file_edits(judgement, texts, touched)), changes
+    return dict(_file_updates(judgement, texts, touched)), changes
 
 
-def _file_edits(
+def _file_updates(
     judgement: Judgement, texts: dict[str, str], touched: set[tuple[str, Key, str]]
-) -> Iterator[tuple[str, FileEdit]]:
+) -> Iterator[tuple[str, FileUpdate]]:
     """A platform that falls back on a common file gets its own only when the two must differ."""
     for path, baseline in judgement.baselines.items():
         table = baseline.table
@@ -58,9 +58,9 @@ def _file_edits(
             stays_behind = in_common and _would_break(judgement, baseline, in_common)
             text = texts.get(path, table.text if stays_behind else None)
             if text is not None and text != texts.get(table.path, table.text):
-                yield path, FileEdit(None, _caught_up(baseline, table, text))
+                yield path, FileUpdate(None, _caught_up(baseline, table, text))
         elif path in texts and texts[path] != (table and table.text):
-            yield path, FileEdit(table.text if table else None, texts[path])
+            yield path, FileUpdate(table.text if table else None, texts[path])
 
 
 def _would_break(judgement: Judgement, baseline: Baseline, cells: Sequence[Cell]) -> bool:
@@ -87,14 +87,14 @@ def _caught_up(baseline: Baseline, common: Table, text: str) -> str:
     return edit_table(copy, changes, stale.keys() - baseline.rows.keys())
 
 
-def _cells(baseline: Baseline, changes: Sequence[Change]) -> dict[Key, Cells]:
+def _cells(baseline: Baseline, changes: Sequence[CellUpdate]) -> dict[Key, Cells]:
     rows: dict[Key, Cells] = defaultdict(dict)
     margins: dict[str, str] = {}
     for change in changes:
         finding = change.finding
         rows[finding.key][finding.metric] = change.value
-        for measure in finding.readings[0].result.feed.measures if finding.verdict is Verdict.NEW else ():
-            if column := (measure.metric.tolerance_column or "").casefold():
+        for metric in finding.readings[0].result.feed.metrics if finding.verdict is Verdict.NEW else ():
+            if column := (metric.settings.tolerance_column or "").casefold():
                 if column not in margins:
                     usual = Counter(row[column] for row in baseline.rows.values() if row.get(column))
                     margins[column] = max(usual, key=usual.__getitem__, default="")
@@ -102,7 +102,7 @@ def _cells(baseline: Baseline, changes: Sequence[Change]) -> dict[Key, Cells]:
     return rows
 
 
-def _empty_table(baseline: Baseline, changes: Sequence[Change]) -> Table:
+def _empty_table(baseline: Baseline, changes: Sequence[CellUpdate]) -> Table:
     feeds = [change.finding.readings[0].result.feed for change in changes]
     neighbour, newline = baseline.neighbour, baseline.style.newline
     if neighbour and neighbour.header:
@@ -111,7 +111,7 @@ def _empty_table(baseline: Baseline, changes: Sequence[Change]) -> Table:
         text = ""
     else:
         written = {change.finding.metric for change in changes}
-        titles = dict.fromkeys(m.title for feed in feeds for m in feed.measures if m.column in written)
+        titles = dict.fromkeys(m.title for feed in feeds for m in feed.metrics if m.column in written)
         text = ",".join([*feeds[0].benchmark.key, *titles]) + newline
     table = read_table(baseline.path, text.encode(), feeds[0].layout)
     return replace(table, delimiter=neighbour.delimiter) if neighbour else table

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bot.core.config.feeds import Feed, Measure
+from bot.core.config.feeds import Feed, Metric
 from bot.core.config.templates import fields_of, match_end
 from bot.core.errors import BadInput
 from bot.core.tables.editor import Style, style_of
@@ -50,7 +50,7 @@ def load_baseline(feeds: Sequence[Feed], files: Files) -> Baseline:
         columns = neighbour.columns if neighbour else tuple(map(str.casefold, feed.benchmark.columns))
         return Baseline(feed.baseline, {}, columns, neighbour=neighbour)
     table = read_table(source, files[source], feed.layout)
-    for one in {tuple(m.column for m in f.measures): f for f in feeds}.values():
+    for one in {tuple(m.column for m in f.metrics): f for f in feeds}.values():
         _check_cells(table, one)
     return Baseline(feed.baseline, _rows_by_key(table), table.columns, table)
 
@@ -64,22 +64,22 @@ def fitting(feeds: Sequence[Feed], files: Files) -> list[Feed]:
             columns = read_table(path, files[path], feed.layout).columns if path in files else None
         except BadInput:
             return False
-        return columns is None or any(measure.column in columns for measure in measures_in(feed, columns))
+        return columns is None or any(metric.column in columns for metric in metrics_in(feed, columns))
 
     return list(filter(fits, feeds) if len(feeds) > 1 else feeds) or list(feeds[:1])
 
 
-def measures_in(feed: Feed, columns: Sequence[str]) -> list[Measure]:
+def metrics_in(feed: Feed, columns: Sequence[str]) -> list[Metric]:
     """The feed's measures. With no job to fill in a column's template, it stands for each that fits."""
     key = set(map(str.casefold, feed.benchmark.key))
-    measures = []
-    for measure in feed.measures:
-        if fields_of(measure.column):
-            fitting = [c for c in columns if c not in key and match_end(measure.column, c, {}) is not None]
-            measures += [replace(measure, column=column, title=column) for column in fitting]
+    metrics = []
+    for metric in feed.metrics:
+        if fields_of(metric.column):
+            fitting = [c for c in columns if c not in key and match_end(metric.column, c, {}) is not None]
+            metrics += [replace(metric, column=column, title=column) for column in fitting]
         else:
-            measures.append(measure)
-    return measures
+            metrics.append(metric)
+    return metrics
 
 
 def _rows_by_key(table: Table) -> dict[Key, Cells]:
@@ -94,21 +94,21 @@ def _rows_by_key(table: Table) -> dict[Key, Cells]:
 
 
 def _check_cells(table: Table, feed: Feed) -> None:
-    measures = measures_in(feed, table.columns)
+    metrics = metrics_in(feed, table.columns)
     # A column that is absent is not compared, so one that is only spelt differently must not pass for that.
     spellings = {_letters(column): column for column in table.columns}
-    for measure in measures:
-        if measure.column not in table.columns and (found := spellings.get(_letters(measure.column))):
-            raise BadInput(table.path, f"has a column '{found}'; the compared one is spelt '{measure.title}'")
-    if not any(m.column in table.columns or m.metric.floor is not None for m in measures):
-        wanted = ", ".join(measure.title for measure in measures)
+    for metric in metrics:
+        if metric.column not in table.columns and (found := spellings.get(_letters(metric.column))):
+            raise BadInput(table.path, f"has a column '{found}'; the compared one is spelt '{metric.title}'")
+    if not any(m.column in table.columns or m.settings.floor is not None for m in metrics):
+        wanted = ", ".join(metric.title for metric in metrics)
         raise BadInput(
             table.path, f"has none of the compared columns ({wanted}); a config's `metrics` sets those"
         )
     # A template that no job fills in also fits a column of notes.
-    numbers = [m.column for m in feed.measures if m.metric.better and m.column in table.columns]
-    ends_in_status = any(m.metric.good and m.column == table.columns[-1] for m in feed.measures)
-    margins = [m.metric.tolerance_column.casefold() for m in measures if m.metric.tolerance_column]
+    numbers = [m.column for m in feed.metrics if m.settings.better and m.column in table.columns]
+    ends_in_status = any(m.settings.good and m.column == table.columns[-1] for m in feed.metrics)
+    margins = [m.settings.tolerance_column.casefold() for m in metrics if m.settings.tolerance_column]
     for index, (_, cells) in enumerate(table.rows):
         wrong = [c for c in numbers if cells[c] and parse_number(cells[c]) is None]
         wrong += [c for c in margins if cells.get(c) and Tolerance.parse(cells[c]) is None]
@@ -134,7 +134,7 @@ def _neighbour(feed: Feed, files: Files) -> Table | None:
             table = read_table(path, files[path], feed.layout)
         except BadInput:
             continue
-        if any(measure.column in table.columns for measure in feed.measures):
+        if any(metric.column in table.columns for metric in feed.metrics):
             return table
     return None
 

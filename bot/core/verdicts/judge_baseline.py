@@ -7,7 +7,7 @@ from decimal import Decimal
 from statistics import median
 
 from bot.core.ci.results import Cause, Gap, Result, Why
-from bot.core.config.feeds import Measure
+from bot.core.config.feeds import Metric
 from bot.core.flaky.lists import FlakyList
 from bot.core.tables.numbers import parse_number, plain
 from bot.core.tables.reader import Cells, Key
@@ -30,11 +30,11 @@ def judge(baseline: Baseline, results: Sequence[Result], flaky: FlakyList) -> tu
         if broken := [(result, result.actual.cause) for result in members if result.actual.cause]:
             gaps += [_gap(result, cause, frozenset(lost)) for result, cause in broken]
         elif all(result.ended and result.job.conclusion for result in members):
-            witness = max(members, key=lambda result: result.feed.unstable)
+            representative = max(members, key=lambda result: result.feed.unstable)
             if not lost and _is_all_ignored(baseline, members, models):
-                gaps.append(_gap(witness, Cause(Why.NO_MATCHING_ROW, baseline.path)))
+                gaps.append(_gap(representative, Cause(Why.NO_MATCHING_ROW, baseline.path)))
             for key in lost:
-                for column, reading in _read_absence(baseline, witness, key):
+                for column, reading in _read_absence(baseline, representative, key):
                     models[key][column].append(reading)
     findings = [
         f for key, readings in models.items() for f in _judge_model(baseline.path, key, readings, flaky)
@@ -55,7 +55,7 @@ def _lost_models(baseline: Baseline, members: Sequence[Result]) -> list[Key]:
         return []
     seen = {row.key for result in members for row in result.actual.rows}
     unseen = (key for key in baseline.rows if key not in seen)
-    return [key for key in unseen if any(baseline.cell(key, measure.column) for measure in feed.measures)]
+    return [key for key in unseen if any(baseline.cell(key, metric.column) for metric in feed.metrics)]
 
 
 def _is_all_ignored(baseline: Baseline, members: Sequence[Result], judged: Container[Key]) -> bool:
@@ -70,10 +70,10 @@ def _gap(result: Result, cause: Cause, models: frozenset[Key] = frozenset()) -> 
 
 
 def _read_absence(baseline: Baseline, result: Result, key: Key) -> Iterator[tuple[str, Reading]]:
-    for measure in result.feed.measures:
-        if expected := baseline.cell(key, measure.column):
-            rule = rule_for(measure.metric, result.feed.platform, key[0], baseline.rows[key])
-            yield measure.column, Reading(result, rule, Verdict.NO_RESULT, expected, None, absent=True)
+    for metric in result.feed.metrics:
+        if expected := baseline.cell(key, metric.column):
+            rule = rule_for(metric.settings, result.feed.platform, key[0], baseline.rows[key])
+            yield metric.column, Reading(result, rule, Verdict.NO_RESULT, expected, None, absent=True)
 
 
 def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> list[tuple[str, Reading]]:
@@ -81,23 +81,23 @@ def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> lis
     measured = feed.benchmark.measured
     unmeasured = measured is not None and parse_number(cells.get(measured.casefold(), "")) == 0
     readings = []
-    for measure in feed.measures:
-        rule = rule_for(measure.metric, feed.platform, key[0], row)
-        expected = plain(rule.floor) if rule.floor is not None else baseline.cell(key, measure.column)
-        if expected is None and (row is not None or not _admits_new(baseline, result, measure)):
+    for metric in feed.metrics:
+        rule = rule_for(metric.settings, feed.platform, key[0], row)
+        expected = plain(rule.floor) if rule.floor is not None else baseline.cell(key, metric.column)
+        if expected is None and (row is not None or not _admits_new(baseline, result, metric)):
             continue
-        value = cells.get(measure.source) or None
+        value = cells.get(metric.source) or None
         verdict = _verdict(rule, expected, value)
         if unmeasured and not rule.is_status:
-            verdict = _unmeasured_verdict(verdict, rule, crashed=_has_bad_status(feed.measures, cells))
-        readings.append((measure.column, Reading(result, rule, verdict, expected, value)))
+            verdict = _unmeasured_verdict(verdict, rule, crashed=_has_bad_status(feed.metrics, cells))
+        readings.append((metric.column, Reading(result, rule, verdict, expected, value)))
     # Nothing is expected of a new model, so a blank cell is no loss, as long as it has any value at all.
     telling = [(column, r) for column, r in readings if r.expected is not None or r.value is not None]
     return telling or readings[:1]
 
 
-def _admits_new(baseline: Baseline, result: Result, measure: Measure) -> bool:
-    has_column = not baseline.columns or measure.column in baseline.columns
+def _admits_new(baseline: Baseline, result: Result, metric: Metric) -> bool:
+    has_column = not baseline.columns or metric.column in baseline.columns
     # With no file at all, ignoring every model would be a pass on nothing.
     no_file = baseline.table is None and not baseline.rows
     return has_column and (no_file or result.feed.benchmark.new_models == "report")
@@ -109,8 +109,8 @@ def _verdict(rule: Rule, expected: str | None, value: str | None) -> Verdict:
     return Verdict.NEW if expected is None else rule.compare(expected, value)
 
 
-def _has_bad_status(measures: Sequence[Measure], cells: Cells) -> bool:
-    return any(m.metric.good and cells.get(m.source) not in (None, "", *m.metric.good) for m in measures)
+def _has_bad_status(metrics: Sequence[Metric], cells: Cells) -> bool:
+    return any(m.settings.good and cells.get(m.source) not in (None, "", *m.settings.good) for m in metrics)
 
 
 def _unmeasured_verdict(verdict: Verdict, rule: Rule, *, crashed: bool) -> Verdict:
@@ -123,9 +123,9 @@ def _unmeasured_verdict(verdict: Verdict, rule: Rule, *, crashed: bool) -> Verdi
 
 def _judge_model(baseline: str, key: Key, readings: Readings, flaky: FlakyList) -> list[Finding]:
     findings = [
-        Finding(baseline, key, column, *conclusion)
+        Finding(baseline, key, column, *cell_verdict)
         for column, of_cell in readings.items()
-        for conclusion in _conclusions(of_cell)
+        for cell_verdict in _cell_verdicts(of_cell)
     ]
     status_failed = any(f.verdict is Verdict.FAIL and f.rule.is_status for f in findings)
     for finding in findings:
@@ -134,10 +134,10 @@ def _judge_model(baseline: str, key: Key, readings: Readings, flaky: FlakyList) 
     return findings
 
 
-Conclusion = tuple[Verdict, str | None, tuple[Reading, ...]]
+CellVerdict = tuple[Verdict, str | None, tuple[Reading, ...]]
 
 
-def _conclusions(readings: list[Reading]) -> Iterator[Conclusion]:
+def _cell_verdicts(readings: list[Reading]) -> Iterator[CellVerdict]:
     """Usually one. A lost row and a changed value are told apart, so that neither hides the other."""
     if len(readings) == 1:
         yield readings[0].verdict, readings[0].value, (readings[0],)
@@ -149,9 +149,9 @@ def _conclusions(readings: list[Reading]) -> Iterator[Conclusion]:
         if lost:
             yield Verdict.NO_RESULT, lost[0].value, tuple(lost)
         if measured:
-            conclusion = _reconcile(_one_per_set(measured))
-            if not lost or conclusion[0] not in QUIET:
-                yield conclusion
+            cell_verdict = _reconcile(_one_per_set(measured))
+            if not lost or cell_verdict[0] not in QUIET:
+                yield cell_verdict
         elif group and not lost:
             yield Verdict.SKIPPED, group[0].value, tuple(group)
 
@@ -171,7 +171,7 @@ def _one_per_set(readings: list[Reading]) -> list[Reading]:
     return reduced
 
 
-def _reconcile(readings: list[Reading]) -> Conclusion:
+def _reconcile(readings: list[Reading]) -> CellVerdict:
     readings = sorted(readings, key=lambda reading: reading.verdict in QUIET)
     first = readings[0]
     values = [reading.value or "" for reading in readings]

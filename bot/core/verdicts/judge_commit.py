@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.core.ci.evidence import Standing
+from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Cause, Gap, Result, Why
 from bot.core.ci.runs import Job
 from bot.core.config.project import Config
@@ -119,8 +119,8 @@ def mark_not_reached(config: Config, tested: Files, results: Sequence[Result]) -
     return marked
 
 
-def culprit(standing: Standing) -> Job:
+def job_to_blame(state: WorkflowState) -> Job:
     """The job to look at when a run left benchmarks out; the run itself if no job shows why."""
-    run = standing.run
-    suspects = sorted(standing.broken, key=lambda job: (job in standing.jobs, job.conclusion != "failure"))
+    run = state.run
+    suspects = sorted(state.broken, key=lambda job: (job in state.jobs, job.conclusion != "failure"))
     return suspects[0] if suspects else Job(run.workflow, run, url=run.url, conclusion=run.conclusion)

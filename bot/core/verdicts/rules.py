@@ -7,7 +7,7 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from bot.core.config.benchmarks import Metric
+from bot.core.config.benchmarks import MetricSettings
 from bot.core.tables.numbers import Tolerance
 from bot.core.tables.reader import Cells
 
@@ -75,7 +75,7 @@ class Rule:
         return self.tolerance.around(Decimal(value)) if self.tolerance else Decimal(0)
 
 
-def rule_for(metric: Metric, platform: str, model: str, row: Cells | None) -> Rule:
+def rule_for(metric: MetricSettings, platform: str, model: str, row: Cells | None) -> Rule:
     """The rule for one cell. The row's own tolerance comes first, then the last override that matches."""
     own = row.get(metric.tolerance_column.casefold()) if row and metric.tolerance_column else None
     tolerance, floor = metric.tolerance, metric.floor

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.errors import MAX_FILE_BYTES, BadInput
-from bot.core.update.rewrite import FileEdit
+from bot.core.update.rewrite import FileUpdate
 from bot.presets import DEFAULT_PRESET, PRESETS
 
 
@@ -56,7 +56,7 @@ def csv_paths(root: Path) -> list[str]:
     return sorted(path for path in paths if path.endswith(".csv") and (root / path).is_file())
 
 
-def save(root: Path, edits: Mapping[str, FileEdit]) -> None:
+def save(root: Path, edits: Mapping[str, FileUpdate]) -> None:
     for link in filter(Path.is_symlink, (root / path for path in edits)):
         cause = f"is a link to {link.readlink()}; update that file, or replace the link with a copy"
         raise BadInput(str(link), cause)

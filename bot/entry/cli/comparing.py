@@ -9,8 +9,8 @@ from pathlib import Path
 from bot.core.ci.results import Cause, Gap, Why
 from bot.core.ci.runs import Job
 from bot.core.config.project import Config
-from bot.core.review.review import Assessment
-from bot.core.update.plan import Request, UnknownName, plan_update
+from bot.core.review.review import Review
+from bot.core.update.plan import Selection, UnknownName, plan_update
 from bot.core.verdicts.judge_commit import Judgement
 from bot.entry.cli import checkout
 from bot.entry.cli.local import judge_files
@@ -44,7 +44,7 @@ class Inputs:
 class _Found:
     root: Path | None
     config: Config
-    assessment: Assessment
+    review: Review
     judgement: Judgement
 
 
@@ -60,7 +60,7 @@ def _in_files(inputs: Inputs) -> _Found:
     )
     if judged.passed_over:
         print(terminal.not_compared(judged.passed_over), file=sys.stderr)
-    return _Found(judged.root, judged.config, Assessment("", judged.judgement), judged.judgement)
+    return _Found(judged.root, judged.config, Review("", judged.judgement), judged.judgement)
 
 
 def _in_ci(inputs: Inputs, repo: str) -> _Found:
@@ -70,16 +70,16 @@ def _in_ci(inputs: Inputs, repo: str) -> _Found:
         raise Problem(
             "--actual, --expected, --flaky, --metric and --complete are for local files, not for --repo"
         )
-    from bot.entry.cli.remote import assess_remote  # Local files must not pay for GitHub's client.
+    from bot.entry.cli.remote import review_remote  # Local files must not pay for GitHub's client.
 
-    root, config, assessment = assess_remote(repo, inputs.pr, inputs.sha)
+    root, config, review = review_remote(repo, inputs.pr, inputs.sha)
     # A check run can stay in progress, or not exist. An exit code cannot, so here those are gaps.
-    silent = {s.run.workflow: "still running" for s in assessment.standings if s.running}
-    if not (silent or assessment.has_results):
-        silent = {", ".join(config.workflows): f"no run has results for {assessment.head[:7]}"}
+    silent = {s.run.workflow: "still running" for s in review.workflows if s.running}
+    if not (silent or review.has_results):
+        silent = {", ".join(config.workflows): f"no run has results for {review.head[:7]}"}
     gaps = [Gap(Job(name), Cause(Why.NOT_FED, diagnosis=words)) for name, words in silent.items()]
-    judgement = replace(assessment.judgement, gaps=[*assessment.judgement.gaps, *gaps])
-    return _Found(root, config, assessment, judgement)
+    judgement = replace(review.judgement, gaps=[*review.judgement.gaps, *gaps])
+    return _Found(root, config, review, judgement)
 
 
 def _exit_code(judgement: Judgement, *, blocked: bool) -> int:
@@ -98,7 +98,7 @@ def check(inputs: Inputs, form: str) -> int:
     if form == "json":
         print(terminal.as_json(judgement))
     elif form == "markdown":
-        print(comment.render_report(found.assessment, local=True))
+        print(comment.render_report(found.review, local=True))
     else:
         lines = terminal.check_lines(judgement, inputs.update_command(), changes_only=bool(inputs.repo))
         notes = terminal.annotations(judgement) if os.environ.get("GITHUB_ACTIONS") == "true" else ()
@@ -115,9 +115,9 @@ def update(
     if found.root is None:
         raise Problem(f"run this in a checkout of {inputs.repo}: that is where it writes")
     judgement = found.judgement
-    request = Request(tuple(models), inputs.platform if inputs.repo else None, with_trunk, remove)
+    selection = Selection(tuple(models), inputs.platform if inputs.repo else None, with_trunk, remove)
     try:
-        planned = plan_update(judgement, found.config.update, request)
+        planned = plan_update(judgement, found.config.update, selection)
     except UnknownName as error:
         raise Problem(terminal.unknown_name(error)) from None
     if not dry_run:

@@ -15,7 +15,7 @@ from rich.panel import Panel
 from rich.syntax import Syntax
 
 from bot.core.events import Address, SweepDue
-from bot.core.update.rewrite import FileEdit
+from bot.core.update.rewrite import FileUpdate
 from bot.entry import logs
 from bot.entry.errors import Problem
 from bot.entry.server.serve import Service, service
@@ -98,7 +98,7 @@ class Stage:
     def show_commit(self, repo: Repo, sha: str) -> None:
         commit = repo.log(sha)[0]
         paths = [change.path for change in commit.changes]
-        edits = {p: FileEdit(repo.read(p, commit.parents[0]), repo.read(p, sha) or "") for p in paths}
+        edits = {p: FileUpdate(repo.read(p, commit.parents[0]), repo.read(p, sha) or "") for p in paths}
         patch = Syntax(render_patch(edits).rstrip(), "diff", theme="ansi_dark")
         title = f"{sha[:7]} {commit.message.splitlines()[0]}"
         self.console.print(Panel(patch, title=title, title_align="left", border_style="dim"))

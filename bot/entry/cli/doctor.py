@@ -14,7 +14,7 @@ from bot.core.setup.doctor import Level
 from bot.entry.cli import checkout
 from bot.entry.cli.remote import connected, tracked_files
 from bot.entry.errors import Problem
-from bot.flows.setup.doctor import check_up
+from bot.flows.setup.doctor import run_doctor
 from bot.report import doctor as words
 
 _STYLES = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
@@ -37,15 +37,15 @@ def examine(repo: str | None, env_file: Path | None) -> int:
     if name is None:
         raise Problem("this checkout has no GitHub remote; name the repository with --repo")
     with connected(name, env_file) as context:
-        checkup = check_up(context.under(config), tracked_files(root, config))
-    checkup = replace(checkup, csv_paths=checkout.csv_paths(root))
-    for tried in filter(None, checkup.tried.values()):
+        report = run_doctor(context.under(config), tracked_files(root, config))
+    report = replace(report, csv_paths=checkout.csv_paths(root))
+    for tried in filter(None, report.tried.values()):
         console.print(words.heading(tried), soft_wrap=True)
         table = Table(*(Column(title, overflow="fold") for title in words.COLUMNS), box=box.SIMPLE_HEAD)
-        for trail in tried.trails:
-            table.add_row(*words.row(trail, checkup))
-        console.print(table if tried.trails else "")
-    return _conclude(console, words.remarks(checkup))
+        for trace in tried.traces:
+            table.add_row(*words.row(trace, report))
+        console.print(table if tried.traces else "")
+    return _conclude(console, words.remarks(report))
 
 
 def _conclude(console: Console, remarks: list[words.Remark]) -> int:

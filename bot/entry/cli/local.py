@@ -7,14 +7,14 @@ from pathlib import Path, PurePosixPath
 
 from bot.core.ci.results import Actual, Cause, Result, Why, read_rows
 from bot.core.ci.runs import Job
-from bot.core.config.feeds import Feed, feed_for_file, feeds_of_path, measures_of
+from bot.core.config.feeds import Feed, feed_for_file, feeds_of_path, metrics_of
 from bot.core.config.project import Config, FlakyScript
 from bot.core.config.templates import fields_of, match_end
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky, parse_flaky_file, parse_script
 from bot.core.spelling import nearest
 from bot.core.tables.reader import read_table
-from bot.core.verdicts.baselines import fitting, load_baseline, measures_in
+from bot.core.verdicts.baselines import fitting, load_baseline, metrics_in
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.judge_commit import Judgement
 from bot.entry.cli import checkout
@@ -22,7 +22,7 @@ from bot.entry.errors import Problem
 
 
 @dataclass(frozen=True)
-class Judged:
+class LocalJudgement:
     root: Path
     config: Config
     judgement: Judgement
@@ -36,7 +36,7 @@ def judge_files(
     platform: str | None,
     metrics: Sequence[str],
     complete: bool,
-) -> Judged:
+) -> LocalJudgement:
     # Not `resolve`: a baseline that is a link belongs to the platform whose folder holds the link.
     place = Path(os.path.abspath(expected or actuals[0]))  # noqa: PTH100
     root, config = _checkout_of(place.parent)
@@ -60,7 +60,7 @@ def judge_files(
     entry = feeds[0].benchmark
     known = {name.casefold() for name in (*entry.key, *entry.metrics, *entry.columns)}
     passed_over = [] if named else [column for column in baseline.columns if column and column not in known]
-    return Judged(root, config, Judgement(results, {path: baseline}, findings, gaps), passed_over)
+    return LocalJudgement(root, config, Judgement(results, {path: baseline}, findings, gaps), passed_over)
 
 
 def _checkout_of(folder: Path) -> tuple[Path, Config]:
@@ -112,7 +112,7 @@ def _guessed_feed(config: Config, path: str, data: bytes | None) -> Feed:
             columns = read_table(path, data or b"", feed.layout).columns
         except BadInput:
             continue
-        if any(measure.column in columns for measure in measures_in(feed, columns)):
+        if any(metric.column in columns for metric in metrics_in(feed, columns)):
             metrics = dict(feed.benchmark.metrics)
             for other in entries:
                 metrics = metrics | {
@@ -121,7 +121,7 @@ def _guessed_feed(config: Config, path: str, data: bytes | None) -> Feed:
                     if other.baseline and title.casefold() in columns and title not in metrics
                 }
             entry = feed.benchmark.model_copy(update={"metrics": metrics})
-            return replace(feed, benchmark=entry, measures=measures_of(entry, {}))
+            return replace(feed, benchmark=entry, metrics=metrics_of(entry, {}))
     return namesake or feeds[0]  # Reading the file as this one says what is wrong with it.
 
 
@@ -147,23 +147,23 @@ def _result(
     # With no job to go by, the actual's own name picks the entry, and fills in what the path does not.
     feed = next((feed for feed in feeds if _fields_in(actual, feed) is not None), feeds[0])
     fields = _fields_in(actual, feed) or {}
-    feed = replace(feed, measures=measures_of(feed.benchmark, {**fields, **feed.values}))
+    feed = replace(feed, metrics=metrics_of(feed.benchmark, {**fields, **feed.values}))
     feed = _with_metrics(feed, files, metrics)
     data, named = checkout.read(actual), {key: fields[key] for key in feed.benchmark.key if key in fields}
     rows = read_rows(feed, str(actual), data, named) if data.strip() else ()
     return Result(feed, Job(str(actual)), Actual(rows, None if rows else Cause(Why.EMPTY)), ended=complete)
 
 
-def _with_metrics(feed: Feed, files: dict[str, bytes], metrics: Sequence[str]) -> Feed:
-    open_ended = [measure.title for measure in feed.measures if fields_of(measure.column)]
-    if open_ended and not metrics:
+def _with_metrics(feed: Feed, files: dict[str, bytes], names: Sequence[str]) -> Feed:
+    open_ended = [metric.title for metric in feed.metrics if fields_of(metric.column)]
+    if open_ended and not names:
         raise Problem(
             f"the actual's name does not say which column {open_ended[0]} is; name it with --metric"
         )
-    measures = measures_in(feed, load_baseline([feed], files).columns) if open_ended else feed.measures
-    known = {name for measure in measures for name in (measure.source, measure.column)}
-    for metric in metrics:
-        if metric.casefold() not in known:
-            raise Problem(f"unknown metric '{metric}' (the nearest is '{nearest(metric, known, 0)}')")
-    wanted = set(map(str.casefold, metrics)) or known
-    return replace(feed, measures=tuple(m for m in measures if {m.source, m.column} & wanted))
+    metrics = metrics_in(feed, load_baseline([feed], files).columns) if open_ended else feed.metrics
+    known = {name for metric in metrics for name in (metric.source, metric.column)}
+    for name in names:
+        if name.casefold() not in known:
+            raise Problem(f"unknown metric '{name}' (the nearest is '{nearest(name, known, 0)}')")
+    wanted = set(map(str.casefold, names)) or known
+    return replace(feed, metrics=tuple(m for m in metrics if {m.source, m.column} & wanted))

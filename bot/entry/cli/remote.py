@@ -11,14 +11,14 @@ from rich.progress import Progress
 from bot.core.ci.pulls import Pull
 from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
-from bot.core.review.review import Assessment
-from bot.entry.assembly import passing_bot
+from bot.core.review.review import Review
+from bot.entry.assembly import temporary_bot
 from bot.entry.cli import checkout
 from bot.entry.errors import Problem
 from bot.entry.settings import read_settings
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Listener, Project
-from bot.flows.review.gather import assess
+from bot.flows.review.gather import gather_review
 from bot.flows.snapshots import folders_of
 from bot.flows.trunk.sweep import NoResults, plan_sweep, sweep
 from bot.github import commits, pulls, runs
@@ -43,7 +43,7 @@ def connected(name: str, env_file: Path | None = None) -> Iterator[Context]:
     console = Console(stderr=True)
     with (
         Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
-        passing_bot(read_settings(env_file), _ProgressBar(progress)) as bot,
+        temporary_bot(read_settings(env_file), _ProgressBar(progress)) as bot,
     ):
         try:
             address = address_of(bot.login, name)
@@ -72,7 +72,7 @@ def tracked_files(root: Path, config: Config) -> dict[str, bytes]:
     return {path: checkout.read(file) for path, file in named.items() if config.is_tracked(path)}
 
 
-def assess_remote(name: str, number: int | None, sha: str | None) -> tuple[Path | None, Config, Assessment]:
+def review_remote(name: str, number: int | None, sha: str | None) -> tuple[Path | None, Config, Review]:
     """CI's results against the checkout's files; outside its checkout, against the commit's own."""
     root = checkout.root_of(Path.cwd())
     with connected(name) as context:
@@ -86,7 +86,7 @@ def assess_remote(name: str, number: int | None, sha: str | None) -> tuple[Path 
         pull = pulls.get(project.repo, number) if number else _as_pull(project, sha or "")
         if pull is None:
             raise Problem(f"{name} has no pull request {number}")
-        return root, config, assess(project, pull, files=files)
+        return root, config, gather_review(project, pull, files=files)
 
 
 def _as_pull(project: Project, ref: str) -> Pull:
@@ -112,5 +112,5 @@ def run_sweep(name: str, *, dry_run: bool) -> tuple[str, bool]:
             except NoResults as error:
                 return f"{error}; the Baseline health issue says so.", False
         plan = plan_sweep(project)
-        found = plan.trunk.survey
+        found = plan.trunk.health
         return words.dry_run(found, plan.proposal, project.repo.page), not found.no_results

@@ -12,7 +12,7 @@ from bot.core.errors import BadInput
 from bot.core.events import Commented
 from bot.core.update.plan import UnknownName
 from bot.flows.commands import flaky, health, runs
-from bot.flows.commands.context import Order, Waiting
+from bot.flows.commands.context import CommandContext, Waiting
 from bot.flows.commands.explain import explain
 from bot.flows.commands.update_expected import update_expected
 from bot.flows.configs import read_config
@@ -27,14 +27,14 @@ from bot.report import replies, trouble
 COMMANDS_PER_MINUTE = 5
 
 
-def _refresh(order: Order, pull: Pull) -> str:
-    project = replace(order.project, memo=Memo(order.project.store.clock), afresh=True)
-    assessment = report_now(project, pull)
-    concerned = assessment.has_results or assessment.running or assessment.edited_files
+def _refresh(call: CommandContext, pull: Pull) -> str:
+    project = replace(call.project, memo=Memo(call.project.store.clock), afresh=True)
+    review = report_now(project, pull)
+    concerned = review.has_results or review.running or review.edited_files
     return replies.refreshed(pull.head) if concerned else replies.NOTHING_TO_REFRESH
 
 
-ON_PULL: dict[str, Callable[[Order, Pull], str]] = {
+ON_PULL: dict[str, Callable[[CommandContext, Pull], str]] = {
     "update-expected": update_expected,
     "flaky": flaky.change_list,
     "unflaky": flaky.change_list,
@@ -43,11 +43,11 @@ ON_PULL: dict[str, Callable[[Order, Pull], str]] = {
     "explain": explain,
     "refresh": _refresh,
 }
-ON_HEALTH_ISSUE: dict[str, Callable[[Order], str]] = {
+ON_HEALTH_ISSUE: dict[str, Callable[[CommandContext], str]] = {
     "update-expected": health.propose_change,
     "flaky": health.propose_change,
     "unflaky": health.propose_change,
-    "explain": lambda order: explain(order, None),
+    "explain": lambda call: explain(call, None),
 }
 
 
@@ -123,7 +123,9 @@ def answer(context: Context, event: Commented, received_at: float) -> None:
             text = replies.bad_input(setup)
         else:
             text = _carry_out(
-                Order(context.under(setup), event, command, thread.tag(index), thread.waited_at(index))
+                CommandContext(
+                    context.under(setup), event, command, thread.tag(index), thread.waited_at(index)
+                )
             )
         thread.reply(index, text)
         waits |= bool(replies.waited_at(text))
@@ -131,14 +133,14 @@ def answer(context: Context, event: Commented, received_at: float) -> None:
         raise Waiting
 
 
-def _carry_out(order: Order) -> str:
-    project, event, name = order.project, order.comment, order.invocation.command.name
+def _carry_out(call: CommandContext) -> str:
+    project, event, name = call.project, call.comment, call.parsed.command.name
     try:
         if event.on_pull:
             pull = pulls.get(project.repo, event.number)
-            return ON_PULL[name](order, pull) if pull and pull.is_open else replies.CLOSED
+            return ON_PULL[name](call, pull) if pull and pull.is_open else replies.CLOSED
         issue = health_issue(project) if name in ON_HEALTH_ISSUE else None
-        return ON_HEALTH_ISSUE[name](order) if issue and issue.number == event.number else replies.NOT_HERE
+        return ON_HEALTH_ISSUE[name](call) if issue and issue.number == event.number else replies.NOT_HERE
     except Waiting as wait:
         return replies.waiting(wait.head)
     except UnknownName as error:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from bot.core.commands import Invocation
+from bot.core.commands import ParsedCommand
 from bot.core.events import Commented
-from bot.core.update.plan import Request
+from bot.core.update.plan import Selection
 from bot.flows.context import Project
 
 
@@ -16,21 +16,21 @@ class Waiting(Exception):
 
 
 @dataclass(frozen=True)
-class Order:
+class CommandContext:
     project: Project
     comment: Commented
-    invocation: Invocation
+    parsed: ParsedCommand
     tag: str  # Marks its reply and its commit, so that a second try finds them.
     waited_at: str | None = None  # The head when an earlier try began to wait.
 
     @property
     def models(self) -> tuple[str, ...]:
-        return self.invocation.arguments
+        return self.parsed.arguments
 
     def has(self, option: str) -> bool:
-        return option in self.invocation.options
+        return option in self.parsed.options
 
     @property
-    def request(self) -> Request:
-        platform = self.invocation.options.get("platform")
-        return Request(self.models, platform, self.has("all"), self.has("remove"), self.comment.created_at)
+    def selection(self) -> Selection:
+        platform = self.parsed.options.get("platform")
+        return Selection(self.models, platform, self.has("all"), self.has("remove"), self.comment.created_at)

@@ -5,9 +5,9 @@ from bot.core.flaky.lists import load_flaky
 from bot.core.sweep.history import replay
 from bot.core.tables.reader import names_of
 from bot.core.update.plan import UnknownName
-from bot.flows.commands.context import Order
-from bot.flows.review.ancestry import lineage_of
-from bot.flows.review.gather import assess
+from bot.flows.commands.context import CommandContext
+from bot.flows.review.ancestry import ancestry_of
+from bot.flows.review.gather import gather_review
 from bot.flows.snapshots import snapshot
 from bot.flows.trunk.history import recent_results
 from bot.github import commits
@@ -17,10 +17,10 @@ from bot.report.explanation import RECENT_RUNS, explanation
 REQUEST_BUDGET = 100
 
 
-def explain(order: Order, pull: Pull | None) -> str:
-    project, (model,) = order.project, order.models
-    branch = lineage_of(project, pull).trunk if pull else project.default_branch
-    findings = assess(project, pull).judgement.findings if pull else []
+def explain(call: CommandContext, pull: Pull | None) -> str:
+    project, (model,) = call.project, call.models
+    branch = ancestry_of(project, pull).trunk if pull else project.default_branch
+    findings = gather_review(project, pull).judgement.findings if pull else []
     files = snapshot(project, commits.tip(project.repo, branch) or branch)
     runs = recent_results(project, branch, RECENT_RUNS, REQUEST_BUDGET)
     timelines = replay(runs, files, load_flaky(project.config.flaky, files)[0]).timelines.values()

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from bot.core.ci.pulls import Pull, runs_for
 from bot.core.ci.runs import Job, Run
 from bot.core.review.reruns import failed_among, jobs_to_repeat, restarted_since
-from bot.flows.commands.context import Order
+from bot.flows.commands.context import CommandContext
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
-from bot.flows.review.gather import assess
+from bot.flows.review.gather import gather_review
 from bot.github import pulls, runs
 from bot.github.errors import Refused
 from bot.github.login import JOB_USER
 from bot.report import replies
 
 
-def rerun(order: Order, pull: Pull) -> str:
-    project, asked_at = order.project, order.comment.created_at
-    assessment = assess(project, pull)
-    wanted = jobs_to_repeat(assessment.judgement)
+def rerun(call: CommandContext, pull: Pull) -> str:
+    project, asked_at = call.project, call.comment.created_at
+    review = gather_review(project, pull)
+    wanted = jobs_to_repeat(review.judgement)
     # Also the earlier commits' runs, which a repeat on the head hides while they are going.
-    behind = (run for listed in assessment.runs.values() for run in runs_for(project.config, pull, listed))
+    behind = (run for listed in review.runs.values() for run in runs_for(project.config, pull, listed))
     started: list[Job] = []
     refused: list[tuple[Job, str]] = []
     for run in dict.fromkeys([*wanted, *behind]):
@@ -50,13 +50,13 @@ def _start(project: Project, run: Run, jobs: Sequence[Job]) -> Sequence[Job]:
     return [job]
 
 
-def run(order: Order, pull: Pull) -> str:
-    repo, (name,) = order.project.repo, order.invocation.arguments
-    starter = order.project.config.run.get(name)
+def run(call: CommandContext, pull: Pull) -> str:
+    repo, (name,) = call.project.repo, call.parsed.arguments
+    starter = call.project.config.run.get(name)
     if starter is None:
-        return replies.unknown_workflow(name, list(order.project.config.run))
+        return replies.unknown_workflow(name, list(call.project.config.run))
     # What a job's own token does starts no workflow, apart from a dispatch.
-    is_a_job = order.project.user == JOB_USER
+    is_a_job = call.project.user == JOB_USER
     if label := starter.label:
         if label in pull.labels:
             return replies.labelled(name, label, already=True)
@@ -67,7 +67,7 @@ def run(order: Order, pull: Pull) -> str:
     if pull.head_repo != repo.name:
         return replies.cannot_dispatch(name)
     # An earlier try may have dispatched it, and lost the answer.
-    since = runs.between(order.comment.created_at)
+    since = runs.between(call.comment.created_at)
     if not runs.latest(
         repo, starter.dispatch, 1, event="workflow_dispatch", branch=pull.branch, created=since
     ):

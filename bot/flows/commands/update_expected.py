@@ -7,53 +7,55 @@ from bot.core.ci.pulls import Commit, Pull, has_moved_from, has_moved_since
 from bot.core.ci.runs import Run
 from bot.core.update.plan import check_names, plan_update
 from bot.flows.commands import committing
-from bot.flows.commands.context import Order, Waiting
-from bot.flows.review.ancestry import lineage_of
-from bot.flows.review.gather import assess
+from bot.flows.commands.context import CommandContext, Waiting
+from bot.flows.review.ancestry import ancestry_of
+from bot.flows.review.gather import gather_review
 from bot.flows.snapshots import snapshot
 from bot.report import replies, updates
 
 
-def update_expected(order: Order, pull: Pull) -> str:
-    project, request = order.project, order.request
-    if done := committing.earlier_commit(order, pull):
-        committing.update_report(order, pull)
-        return _retold(order, pull, done)
-    assessment = assess(project, pull, request.asked_at)
-    if _was_pushed_to(order, pull, assessment.runs):
+def update_expected(call: CommandContext, pull: Pull) -> str:
+    project, selection = call.project, call.selection
+    if done := committing.earlier_commit(call, pull):
+        committing.update_report(call, pull)
+        return _retold(call, pull, done)
+    review = gather_review(project, pull, selection.asked_at)
+    if _was_pushed_to(call, pull, review.runs):
         return replies.branch_moved(pull.head)
-    judgement = assessment.judgement
-    if not (assessment.running or assessment.has_results):
+    judgement = review.judgement
+    if not (review.running or review.has_results):
         return replies.not_tested(pull.head)
-    if assessment.running and not (order.has("now") or order.has("dry-run")):
+    if review.running and not (call.has("now") or call.has("dry-run")):
         if judgement.results:
-            check_names(judgement, request.models, None)
+            check_names(judgement, selection.models, None)
         if project.bot.stays_up:
-            raise Waiting(order.waited_at or pull.head)
+            raise Waiting(call.waited_at or pull.head)
         return replies.CANNOT_WAIT
-    update = plan_update(judgement, project.config.update, request)
+    update = plan_update(judgement, project.config.update, selection)
     if not update.files:
         return updates.unchanged(update, judgement)
-    outcome = committing.commit(order, pull, update.files, updates.commit_message(update))
+    outcome = committing.commit(call, pull, update.files, updates.commit_message(update))
     if isinstance(outcome, str):
         return updates.committed(update, judgement, outcome)
-    command = updates.local_command(project.repo.name, pull.number, request)
+    command = updates.local_command(project.repo.name, pull.number, selection)
     return updates.as_patch(update, judgement, outcome.obstacle, outcome.refusal, command)
 
 
-def _was_pushed_to(order: Order, pull: Pull, runs: Mapping[str, Sequence[Run]]) -> bool:
-    project = order.project
-    commits = lineage_of(project, pull).commits
-    if order.waited_at:
-        return has_moved_from(order.waited_at, commits, project.user)
-    return has_moved_since(order.comment.created_at, commits, runs, project.user)
+def _was_pushed_to(call: CommandContext, pull: Pull, runs: Mapping[str, Sequence[Run]]) -> bool:
+    project = call.project
+    commits = ancestry_of(project, pull).commits
+    if call.waited_at:
+        return has_moved_from(call.waited_at, commits, project.user)
+    return has_moved_since(call.comment.created_at, commits, runs, project.user)
 
 
-def _retold(order: Order, pull: Pull, done: Commit) -> str:
+def _retold(call: CommandContext, pull: Pull, done: Commit) -> str:
     """The reply for a commit that exists. Jobs may have ended since, so the plan is checked against it."""
-    judgement = assess(order.project, replace(pull, head=done.parents[0]), order.request.asked_at).judgement
-    update = plan_update(judgement, order.project.config.update, order.request)
-    before, after = (snapshot(order.project, sha) for sha in (done.parents[0], done.sha))
+    judgement = gather_review(
+        call.project, replace(pull, head=done.parents[0]), call.selection.asked_at
+    ).judgement
+    update = plan_update(judgement, call.project.config.update, call.selection)
+    before, after = (snapshot(call.project, sha) for sha in (done.parents[0], done.sha))
     if {**before, **{path: edit.new.encode() for path, edit in update.files.items()}} == after:
         return updates.committed(update, judgement, done.sha)
     return replies.committed_earlier(done.sha, done.message.rpartition("\n\n")[0])

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from concurrent.futures import as_completed
 
-from bot.core.ci.evidence import Standing
+from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Actual, Cause, Result, Why, columns_read
 from bot.core.ci.runs import Job, Run, executions
 from bot.core.config.feeds import Feed
 from bot.core.digests import digest_of
 from bot.flows.context import Project
-from bot.flows.results.fetch import Allowance, Fetcher
+from bot.flows.results.fetch import Fetcher, SizeBudget
 from bot.github import runs
 from bot.store.results import Saved, Slot
 
@@ -26,16 +26,18 @@ def jobs_of(project: Project, run: Run) -> list[Job]:
     return project.remember(("jobs", run), lambda: executions(runs.jobs(project.repo, run)), is_settled)
 
 
-def collect(project: Project, standings: Sequence[Standing]) -> list[Result]:
-    pairs = [(s, job, feed) for s in standings for job in s.jobs for feed in project.feeds(job.name)]
-    slots = [(job.id, _recipe(project, feed)) for _, job, feed in pairs]
+def collect(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
+    pairs = [(s, job, feed) for s in workflows for job in s.jobs for feed in project.feeds(job.name)]
+    slots = [(job.id, _settings_digest(project, feed)) for _, job, feed in pairs]
     saved = project.store.results.load(project.repo.name, {job.id for _, job, _ in pairs})
     missing: dict[Job, dict[Slot, Feed]] = {}
     for (_, job, feed), slot in zip(pairs, slots, strict=True):
         if _has_uploads(job, feed) and not _will_do(saved.get(slot), job, project.afresh):
             missing.setdefault(job, {})[slot] = feed
     if missing:
-        saved |= _download(project, missing, Allowance(saved[slot].actual for slot in slots if slot in saved))
+        saved |= _download(
+            project, missing, SizeBudget(saved[slot].actual for slot in slots if slot in saved)
+        )
     return [
         Result(feed, job, saved[slot].actual if _has_uploads(job, feed) else _without(job), not s.running)
         for (s, job, feed), slot in zip(pairs, slots, strict=True)
@@ -60,7 +62,7 @@ def _run_has_ended(job: Job) -> bool:
     return bool(job.run and job.run.conclusion)
 
 
-def _recipe(project: Project, feed: Feed) -> str:
+def _settings_digest(project: Project, feed: Feed) -> str:
     """Results are read again only if the config now looks elsewhere, or for other columns."""
     entry = feed.benchmark
     where = (entry.url, entry.artifact, entry.actual, entry.ignore, entry.url and project.bot.storage.hosts)
@@ -70,10 +72,10 @@ def _recipe(project: Project, feed: Feed) -> str:
 
 
 def _download(
-    project: Project, missing: dict[Job, dict[Slot, Feed]], allowance: Allowance
+    project: Project, missing: dict[Job, dict[Slot, Feed]], budget: SizeBudget
 ) -> dict[Slot, Saved]:
     """In parallel. What arrived is saved even if another download fails, so a retry has less to do."""
-    fetcher, bot = Fetcher(project, allowance), project.bot
+    fetcher, bot = Fetcher(project, budget), project.bot
     futures = {
         bot.pool.submit(fetcher.fetch, job, list(feeds.values())): job for job, feeds in missing.items()
     }

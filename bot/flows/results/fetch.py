@@ -34,7 +34,7 @@ class Fetched:
     files: Sequence[str] = ()  # Those that were read.
 
 
-class Allowance:
+class SizeBudget:
     """What is left of the limits on all results that are judged together, since all are in memory at once."""
 
     def __init__(self, held: Iterable[Actual] = ()) -> None:
@@ -60,7 +60,7 @@ class Allowance:
 @dataclass
 class Fetcher:
     project: Project
-    allowance: Allowance = field(default_factory=Allowance)
+    budget: SizeBudget = field(default_factory=SizeBudget)
     _listings: dict[int, list[Artifact]] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -76,7 +76,7 @@ class Fetcher:
         tries: list[list[Fetched]] = [[] for _ in feeds]
         for url, group in _grouped([self._url(f, v) for f, v in zip(feeds, values, strict=True)]):
             link = self.project.bot.storage.public(url)
-            read = _read(link, [(feeds[i], values[i]) for i in group], self.allowance)
+            read = _read(link, [(feeds[i], values[i]) for i in group], self.budget)
             for index, fetched in zip(group, read, strict=True):
                 tries[index].append(fetched)
         lacking = [i for i, feed in enumerate(feeds) if feed.benchmark.artifact and not _has_rows(tries[i])]
@@ -117,7 +117,7 @@ class Fetcher:
         expired = Cause(Why.EXPIRED, artifact.name)
         if link is None:
             return [Fetched(Actual(cause=expired), artifact.name)] * len(feeds)
-        return _read(link, feeds, self.allowance, expired)
+        return _read(link, feeds, self.budget, expired)
 
 
 def _grouped(urls: Sequence[str | None]) -> Iterator[tuple[str, list[int]]]:
@@ -128,7 +128,7 @@ def _grouped(urls: Sequence[str | None]) -> Iterator[tuple[str, list[int]]]:
 def _read(
     link: Link,
     feeds: Sequence[tuple[Feed, dict[str, str]]],
-    allowance: Allowance,
+    budget: SizeBudget,
     absent: Cause | None = None,
 ) -> list[Fetched]:
     def is_wanted(path: str) -> bool:
@@ -136,7 +136,7 @@ def _read(
 
     try:
         with unpacked(link, is_wanted) as contents:
-            return [_parsed(link.name, contents, feed, values, allowance) for feed, values in feeds]
+            return [_parsed(link.name, contents, feed, values, budget) for feed, values in feeds]
     except Absent:
         return [Fetched(Actual(cause=absent or Cause(Why.NO_ARTIFACT)))] * len(feeds)
     except BadInput as error:
@@ -144,10 +144,10 @@ def _read(
 
 
 def _parsed(
-    place: str, contents: Contents, feed: Feed, values: Mapping[str, str], allowance: Allowance
+    place: str, contents: Contents, feed: Feed, values: Mapping[str, str], budget: SizeBudget
 ) -> Fetched:
     files = {p: data for p, data in contents.files.items() if match_actual(feed, p, values) is not None}
-    allowance.draw(next(iter(files)) if len(files) == 1 else place, files.values())
+    budget.draw(next(iter(files)) if len(files) == 1 else place, files.values())
     lacking = Actual(cause=Cause(Why.NO_FILE, fill(feed.benchmark.actual[0], values)))
     return Fetched(read_actual(feed, files, values) or lacking, place, contents.names, list(files))
 

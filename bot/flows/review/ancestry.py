@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.core.ci.evidence import Standing, standing
+from bot.core.ci.evidence import WorkflowState, workflow_state
 from bot.core.ci.pulls import Commit, Pull, keeps_results, runs_for, tests_a_merge
 from bot.core.ci.runs import Job, Run
 from bot.flows.context import Project
@@ -16,7 +16,7 @@ MAX_COMMITS_BACK = 20
 
 
 @dataclass(frozen=True)
-class Lineage:
+class Ancestry:
     trunk: str
     stacked: bool
     fork_point: Commit
@@ -26,7 +26,7 @@ class Lineage:
     commits: tuple[Commit, ...]  # The head, and the ancestors whose results it inherits.
 
 
-def lineage_of(project: Project, pull: Pull) -> Lineage:
+def ancestry_of(project: Project, pull: Pull) -> Ancestry:
     repo, config = project.repo, project.config
     head = project.meanwhile(lambda: commit_of(project, pull.head))
     stacked = config.is_stacked_branch(pull.branch) or _builds_on_a_pull(project, pull)
@@ -44,7 +44,9 @@ def lineage_of(project: Project, pull: Pull) -> Lineage:
         chain.append(commit_of(project, chain[-1].parents[0]))
     edits = compared.paths is None or any(map(config.is_tracked, compared.paths))
     edits_ci = any(path.startswith(".github/workflows/") for path in compared.paths or ())
-    return Lineage(trunk, stacked, compared.fork_point, compared.ahead_by == 0, edits, edits_ci, tuple(chain))
+    return Ancestry(
+        trunk, stacked, compared.fork_point, compared.ahead_by == 0, edits, edits_ci, tuple(chain)
+    )
 
 
 def commit_of(project: Project, sha: str) -> Commit:
@@ -66,9 +68,9 @@ def _builds_on_a_pull(project: Project, pull: Pull) -> bool:
     return base != project.default_branch and project.remember(("stacked", base, pull.head), ask)
 
 
-def standings_of(
+def workflows_of(
     project: Project, pull: Pull, before: datetime | None
-) -> tuple[Lineage, list[Standing], dict[str, list[Run]]]:
+) -> tuple[Ancestry, list[WorkflowState], dict[str, list[Run]]]:
     """One for each watched workflow, without the runs created after `before`; and every run, by commit."""
     listed: dict[str, list[Run]] = {}
 
@@ -80,21 +82,21 @@ def standings_of(
         return [(run, jobs_of(project, run)) for run in runs_for(project.config, pull, seen)]
 
     of_head = project.meanwhile(lambda: tests_of(pull.head))
-    lineage = lineage_of(project, pull)
+    ancestry = ancestry_of(project, pull)
     by_workflow: dict[str, list[tuple[Run, list[Job]]]] = defaultdict(list)
-    for tests in (of_head.result(), *(tests_of(commit.sha) for commit in lineage.commits[1:])):
+    for tests in (of_head.result(), *(tests_of(commit.sha) for commit in ancestry.commits[1:])):
         for run, jobs in tests:
             by_workflow[run.workflow].append((run, jobs))
-    standings = [standing(project.config, tests, pull.head) for _, tests in sorted(by_workflow.items())]
-    return lineage, standings, listed
+    workflows = [workflow_state(project.config, tests, pull.head) for _, tests in sorted(by_workflow.items())]
+    return ancestry, workflows, listed
 
 
-def built_on(project: Project, lineage: Lineage, run: Run) -> str:
+def built_on(project: Project, ancestry: Ancestry, run: Run) -> str:
     """Trunk's commit under what the run tested. GitHub does not record a test merge, so it goes by date."""
-    if lineage.stacked or not tests_a_merge(project.config, run):
-        return lineage.fork_point.sha
+    if ancestry.stacked or not tests_a_merge(project.config, run):
+        return ancestry.fork_point.sha
     base = project.remember(
-        ("merged into", lineage.trunk, run.id),
-        lambda: commits.last_before(project.repo, lineage.trunk, run.created_at),
+        ("merged into", ancestry.trunk, run.id),
+        lambda: commits.last_before(project.repo, ancestry.trunk, run.created_at),
     )
-    return base.sha if base and base.date >= lineage.fork_point.date else lineage.fork_point.sha
+    return base.sha if base and base.date >= ancestry.fork_point.date else ancestry.fork_point.sha

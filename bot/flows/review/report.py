@@ -6,11 +6,11 @@ from bot.core.ci.pulls import Pull
 from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
 from bot.core.events import Look
-from bot.core.review.review import Assessment
+from bot.core.review.review import Review
 from bot.core.verdicts.findings import Trunk
 from bot.flows.configs import read_config, setup_of
 from bot.flows.context import Context, Project
-from bot.flows.review.gather import assess
+from bot.flows.review.gather import gather_review
 from bot.flows.review.publish import Publisher
 from bot.github import commits, files, pulls
 from bot.github.errors import Refused
@@ -36,58 +36,56 @@ def look(context: Context, event: Look, received_at: float) -> None:
     publisher.save()
 
 
-def report_now(project: Project, pull: Pull) -> Assessment:
+def report_now(project: Project, pull: Pull) -> Review:
     """For a head that the caller is sure of: GitHub can take a moment to show a new commit as the head."""
     publisher = Publisher(project, pull, trust_head=True)
     publisher.follow_head()
     if project.afresh:
         publisher.forget()
-    assessment = publish(project, publisher)
+    review = publish(project, publisher)
     publisher.save()
-    return assessment
+    return review
 
 
-def publish(project: Project, publisher: Publisher, *, after_run: bool = False) -> Assessment:
+def publish(project: Project, publisher: Publisher, *, after_run: bool = False) -> Review:
     # Jobs without a server can run side by side, so they look for the comment at the last moment.
     reading = project.meanwhile(publisher.read_ahead) if after_run and project.bot.stays_up else None
-    assessment = assess(project, publisher.pull)
+    review = gather_review(project, publisher.pull)
     if reading:
         reading.result()
-    report = comment.render_report(assessment)
+    report = comment.render_report(review)
     problem = ""
     try:
-        if assessment.has_results:
-            publisher.check(check.check_for(assessment, report))
-        elif (
-            assessment.running or assessment.edited_files or (assessment.standings and publisher.has_check())
-        ):
-            publisher.check(check.check_without_results(assessment))
+        if review.has_results:
+            publisher.check(check.check_for(review, report))
+        elif review.running or review.edited_files or (review.workflows and publisher.has_check()):
+            publisher.check(check.check_without_results(review))
     except Refused as error:
         problem = trouble.check_refused(str(error), error.permission)
-    if _deserves_comment(project.config, assessment, publisher) or (problem and assessment.has_results):
+    if _deserves_comment(project.config, review, publisher) or (problem and review.has_results):
         publisher.comment(f"{problem}\n\n{report}" if problem else report)
     else:
         publisher.outdate_comment()
-    if assessment.standings or assessment.edited_files:
+    if review.workflows or review.edited_files:
         project.bot.listener.reported(report)
-    publisher.state.has_results = assessment.has_results
-    publisher.state.awaits_trunk = _awaited_commits(assessment, project.store.clock())
-    return assessment
+    publisher.state.has_results = review.has_results
+    publisher.state.awaits_trunk = _awaited_commits(review, project.store.clock())
+    return review
 
 
-def _deserves_comment(config: Config, assessment: Assessment, publisher: Publisher) -> bool:
-    if not assessment.has_results:
-        return bool(assessment.loosenings or assessment.judgement.errors)
-    return config.comment == "always" or not comment.is_clean(assessment) or publisher.has_comment()
+def _deserves_comment(config: Config, review: Review, publisher: Publisher) -> bool:
+    if not review.has_results:
+        return bool(review.loosenings or review.judgement.errors)
+    return config.comment == "always" or not comment.is_clean(review) or publisher.has_comment()
 
 
-def _awaited_commits(assessment: Assessment, now: float) -> str | None:
+def _awaited_commits(review: Review, now: float) -> str | None:
     """Trunk's run of the commit under a pull request often ends after the pull request's own."""
-    ends = [job.finished_at.timestamp() for job in assessment.jobs if job.finished_at]
+    ends = [job.finished_at.timestamp() for job in review.jobs if job.finished_at]
     if now - max(ends, default=0) > AWAITS_TRUNK_SECONDS:
         return None
-    is_unknown = any(f.trunk is Trunk.UNKNOWN and f.blocks for f in assessment.judgement.findings)
-    return " ".join([*sorted(assessment.trunk.awaited), *[ANY_TRUNK_RUN] * is_unknown]) or None
+    is_unknown = any(f.trunk is Trunk.UNKNOWN and f.blocks for f in review.judgement.findings)
+    return " ".join([*sorted(review.trunk.awaited), *[ANY_TRUNK_RUN] * is_unknown]) or None
 
 
 def _show_config_error(context: Context, publisher: Publisher, error: BadInput, *, after_run: bool) -> None:

@@ -7,18 +7,18 @@ from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
 
-from bot.core.ci.evidence import Standing
+from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Result
 from bot.core.ci.runs import BROKEN, Run
-from bot.core.review.on_trunk import Evidence, TrunkView
+from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence
 from bot.core.verdicts.judge_commit import Judgement
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
-from bot.flows.review.ancestry import Lineage, built_on
+from bot.flows.review.ancestry import Ancestry, built_on
 from bot.flows.snapshots import snapshot
 from bot.flows.trunk import history
 from bot.github import commits, runs
-from bot.store.history import Record
+from bot.store.history import StoredRun
 
 WEEK = timedelta(days=7)
 MAX_ANCESTOR_PAGES = 10
@@ -29,14 +29,14 @@ RUNS_FOR_STARTERS = 3
 
 
 @dataclass
-class TrunkPast:
+class TrunkSearch:
     """Trunk at and before one commit."""
 
     project: Project
     branch: str
     sha: str
     until: datetime  # When the pull request's run began.
-    stored: dict[int, Record] = field(default_factory=dict)
+    stored: dict[int, StoredRun] = field(default_factory=dict)
 
     def _ancestors(self, page: int) -> list[tuple[str, datetime]]:
         return self.project.remember(
@@ -120,23 +120,23 @@ def baselines_fed(project: Project, run: Run) -> frozenset[str]:
     )
 
 
-def past_under(project: Project, lineage: Lineage, standing: Standing) -> TrunkPast:
+def search_under(project: Project, ancestry: Ancestry, state: WorkflowState) -> TrunkSearch:
     """Trunk at the commit that this workflow's run was built on."""
-    run = standing.run
-    past = TrunkPast(project, lineage.trunk, built_on(project, lineage, run), run.created_at)
-    if not (standing.running or lineage.is_on_trunk):
+    run = state.run
+    past = TrunkSearch(project, ancestry.trunk, built_on(project, ancestry, run), run.created_at)
+    if not (state.running or ancestry.is_on_trunk):
         next(_own_runs(past, run), None)  # Every report on an ended run needs these listings.
     return past
 
 
-def trunk_view(pasts: Sequence[tuple[Standing, TrunkPast]], judgement: Judgement) -> TrunkView:
-    evidence: dict[str, Evidence] = {}
+def trunk_evidence(pasts: Sequence[tuple[WorkflowState, TrunkSearch]], judgement: Judgement) -> TrunkEvidence:
+    evidence: dict[str, BaselineEvidence] = {}
     fed: dict[str, frozenset[str]] = {}
     gaps: set[tuple[str, str]] = set()
     awaited: set[str] = set()
-    for standing, past in pasts:
-        run = standing.run
-        if not standing.running and (covered := _coverage(past, standing)) is not None:
+    for state, past in pasts:
+        run = state.run
+        if not state.running and (covered := _coverage(past, state)) is not None:
             fed[run.workflow] = covered
         if lost := {gap.baseline for gap in judgement.gaps if gap.job.workflow == run.workflow}:
             gaps |= {(run.workflow, path) for path in _gaps(past, run, lost)}
@@ -149,10 +149,10 @@ def trunk_view(pasts: Sequence[tuple[Standing, TrunkPast]], judgement: Judgement
             evidence[path] = evidence[path].joined(found) if path in evidence else found
         if sources := {evidence[path].sha if path in evidence else None for path in changed}:
             awaited |= past.awaited(run.workflow_id, sources)
-    return TrunkView(evidence, fed, frozenset(gaps), frozenset(awaited))
+    return TrunkEvidence(evidence, fed, frozenset(gaps), frozenset(awaited))
 
 
-def _own_runs(past: TrunkPast, run: Run) -> Iterator[Run]:
+def _own_runs(past: TrunkSearch, run: Run) -> Iterator[Run]:
     """One that went well without a benchmark, as for a change to the docs, tells nothing."""
     same = (
         r
@@ -162,23 +162,23 @@ def _own_runs(past: TrunkPast, run: Run) -> Iterator[Run]:
     return (other for other in past.within_reach(same) if past.baselines(other) or other.conclusion in BROKEN)
 
 
-def _coverage(past: TrunkPast, standing: Standing) -> frozenset[str] | None:
+def _coverage(past: TrunkSearch, state: WorkflowState) -> frozenset[str] | None:
     """The baselines that the workflow feeds on trunk. A broken run there may have missed some."""
     covered = None
-    for run in _own_runs(past, standing.run):
+    for run in _own_runs(past, state.run):
         covered = (covered or frozenset()) | past.baselines(run)
-        if run.conclusion not in BROKEN or standing.stillborn or not standing.went_wrong:
+        if run.conclusion not in BROKEN or state.failed_before_benchmarks or not state.went_wrong:
             break
     return covered
 
 
-def _gaps(past: TrunkPast, run: Run, paths: Collection[str]) -> set[str]:
+def _gaps(past: TrunkSearch, run: Run, paths: Collection[str]) -> set[str]:
     nearest = next(_own_runs(past, run), None)
     results = past.results(nearest, paths) if nearest else {}
     return {path for path, of_path in results.items() if any(result.actual.cause for result in of_path)}
 
 
-def _evidence(past: TrunkPast, own: Run, paths: Collection[str]) -> dict[str, Evidence]:
+def _evidence(past: TrunkSearch, own: Run, paths: Collection[str]) -> dict[str, BaselineEvidence]:
     found = _search(past, [own.workflow_id], paths, own.workflow) if paths else {}
     if lacking := set(paths) - found.keys():
         # Pull requests and trunk may be tested by different workflows.
@@ -187,14 +187,14 @@ def _evidence(past: TrunkPast, own: Run, paths: Collection[str]) -> dict[str, Ev
 
 
 def _search(
-    past: TrunkPast, workflows: Collection[int], paths: Collection[str], only: str = ""
-) -> dict[str, Evidence]:
-    found: dict[str, Evidence] = {}
+    past: TrunkSearch, workflows: Collection[int], paths: Collection[str], only: str = ""
+) -> dict[str, BaselineEvidence]:
+    found: dict[str, BaselineEvidence] = {}
     for run in past.within_reach(r for r in past.nearest(workflows) if only in ("", r.workflow)):
         wanted = past.baselines(run) & (set(paths) - found.keys())
         for path, results in past.results(run, wanted).items() if wanted else ():
             if not any(result.actual.cause for result in results):
-                found[path] = Evidence(run.sha, snapshot(past.project, run.sha), results)
+                found[path] = BaselineEvidence(run.sha, snapshot(past.project, run.sha), results)
         if len(found) == len(paths):
             break
     return found
@@ -205,7 +205,7 @@ def starters(project: Project, branch: str, paths: Collection[str]) -> dict[str,
     found: dict[str, str] = {}
     for name in project.config.run if paths else ():
         for path in project.remember(
-            ("feeds", name, project.recipe), partial(_fed_by, project, branch, name)
+            ("feeds", name, project.settings_digest), partial(_fed_by, project, branch, name)
         ):
             found.setdefault(path, name)
     return {path: name for path, name in found.items() if path in paths}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.core.ci.results import Actual, Cause, Why
 from bot.core.ci.runs import Job
-from bot.core.setup.doctor import Access, Checkup, Trail, Tried
+from bot.core.setup.doctor import Access, DoctorReport, Trace, Tried
 from bot.core.verdicts.baselines import Files
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Project
@@ -16,18 +16,18 @@ from bot.github.errors import Refused
 from bot.github.login import AppLogin
 
 
-def check_up(project: Project, files: Files) -> Checkup:
+def run_doctor(project: Project, files: Files) -> DoctorReport:
     access = _access(project)
-    checkup = Checkup(project.config, files, access)
+    report = DoctorReport(project.config, files, access)
     if "contents" not in access.unreadable:
         live = read_config(project)
-        checkup = replace(checkup, is_live=live == project.config)
+        report = replace(report, is_live=live == project.config)
     if "actions" in access.unreadable:
-        return checkup
+        return report
     workflows = runs.workflows(project.repo)
     watched = {name: number for number, name in workflows.items() if project.config.watches(name)}
     tried = {name: _try_latest(project, number) for name, number in watched.items()}
-    return replace(checkup, workflows=list(workflows.values()), tried=tried)
+    return replace(report, workflows=list(workflows.values()), tried=tried)
 
 
 def _access(context: Context) -> Access:
@@ -63,16 +63,16 @@ def _try_latest(project: Project, workflow: int) -> Tried | None:
         return None
     run = next((run for run in recent if feeding(jobs_of(project, run))), recent[0])
     fetcher, jobs = Fetcher(project), jobs_of(project, run)
-    trails = project.bot.pool.map(lambda job: _trails(fetcher, job), feeding(jobs))
+    traces = project.bot.pool.map(lambda job: _traces(fetcher, job), feeding(jobs))
     names = [artifact.name for artifact in fetcher.artifacts(run)]
-    return Tried(run, jobs, names, [trail for of_job in trails for trail in of_job])
+    return Tried(run, jobs, names, [trace for of_job in traces for trace in of_job])
 
 
-def _trails(fetcher: Fetcher, job: Job) -> list[Trail]:
+def _traces(fetcher: Fetcher, job: Job) -> list[Trace]:
     feeds = fetcher.project.feeds(job.name)
     return [
-        Trail(job, feed, Actual(cause=Cause(Why.MISDIRECTED, feed.baseline)))
+        Trace(job, feed, Actual(cause=Cause(Why.MISDIRECTED, feed.baseline)))
         if feed.misdirected
-        else Trail(job, feed, found.actual, found.place, found.names, found.files)
+        else Trace(job, feed, found.actual, found.place, found.names, found.files)
         for feed, found in zip(feeds, fetcher.fetch(job, feeds), strict=True)
     ]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
 
-from bot.core.ci.evidence import standing
+from bot.core.ci.evidence import workflow_state
 from bot.core.ci.results import Actual, Cause, Result, Why, columns_read
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed
@@ -14,7 +14,7 @@ from bot.flows.context import Project
 from bot.flows.results.collect import collect, jobs_of
 from bot.github import commits, runs
 from bot.github.errors import Unavailable
-from bot.store.history import Record, Source
+from bot.store.history import Source, StoredRun
 
 Part = tuple[Feed, str, str | None]  # A feed, its job's name, and the digest of its actual.
 
@@ -32,15 +32,19 @@ def is_trunk_run(project: Project, run: Run, branch: str) -> bool:
     return compared is not None and compared.ahead_by == 0
 
 
-def is_current(project: Project, stored: Record | None, run: Run) -> bool:
-    return stored is not None and stored.recipe == project.recipe and stored.run.attempt >= run.attempt
+def is_current(project: Project, stored: StoredRun | None, run: Run) -> bool:
+    return (
+        stored is not None
+        and stored.settings_digest == project.settings_digest
+        and stored.run.attempt >= run.attempt
+    )
 
 
-def record(project: Project, run: Run, stored: Record | None) -> Record | None:
+def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | None:
     """None if GitHub has kept failing to serve the run. Nothing is stored then, and the work goes on."""
     history = project.store.history
     try:
-        results = collect(project, [standing(project.config, [(run, jobs_of(project, run))], run.sha)])
+        results = collect(project, [workflow_state(project.config, [(run, jobs_of(project, run))], run.sha)])
     except Unavailable:
         if project.is_last_try:
             return None
@@ -54,10 +58,10 @@ def record(project: Project, run: Run, stored: Record | None) -> Record | None:
             is_replaced = stored.run.attempt != run.attempt and now.cause != Cause(Why.CANCELLED)
             if digest in earlier and earlier[digest].rows and not (now.rows or is_replaced):
                 actuals[source] = earlier[digest]
-    return history.save(project.repo.name, run, project.recipe, actuals)
+    return history.save(project.repo.name, run, project.settings_digest, actuals)
 
 
-def parts_of(project: Project, stored: Record) -> dict[str, list[Part]]:
+def parts_of(project: Project, stored: StoredRun) -> dict[str, list[Part]]:
     """By baseline, under today's config."""
     by_job: dict[str, list[tuple[Source, str]]] = defaultdict(list)
     for source, digest in stored.actuals:
@@ -77,7 +81,9 @@ def parts_of(project: Project, stored: Record) -> dict[str, list[Part]]:
     return parts
 
 
-def results_of(project: Project, records: Sequence[Record], wanted: Callable[[str], bool]) -> list[TrunkRun]:
+def results_of(
+    project: Project, records: Sequence[StoredRun], wanted: Callable[[str], bool]
+) -> list[TrunkRun]:
     """Oldest first. Runs with equal results for a baseline share one list, which is judged once."""
     records = sorted(records, key=lambda stored: (stored.run.created_at, stored.run.id), reverse=True)
     layouts: dict[object, dict[str, list[Part]]] = {}
@@ -116,7 +122,7 @@ def watched_workflows(project: Project) -> dict[int, str]:
     )
 
 
-def recent_records(project: Project, branch: str, window: int, budget: int) -> list[Record]:
+def recent_records(project: Project, branch: str, window: int, budget: int) -> list[StoredRun]:
     """Each workflow's newest runs. Those never stored are fetched, newest first, for `budget` requests."""
     repo, spent = project.repo, project.repo.client.requests
     workflows = watched_workflows(project)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core.ci.pulls import Commit, Pull
-from bot.core.sweep.health import WINDOW, Survey, survey, telling_runs, without_outdated
+from bot.core.sweep.health import WINDOW, TrunkHealth, trunk_health, usable_runs, without_outdated
 from bot.core.sweep.proposal import Proposal, propose, refusals
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
@@ -33,16 +33,16 @@ class NoResults(Exception):
 
 
 @dataclass(frozen=True)
-class TrunkNow:
+class TrunkTip:
     tip: str
     files: Files
-    survey: Survey
+    health: TrunkHealth
     overtaken: Sequence[Finding]  # What the runs show, of cells that someone has edited since.
 
 
 @dataclass(frozen=True)
 class Plan:
-    trunk: TrunkNow
+    trunk: TrunkTip
     proposal: Proposal
     pulls: Sequence[Pull]  # From the sweep's branch, newest first.
     pull_body: str
@@ -53,17 +53,19 @@ def tip_of(project: Project) -> tuple[Commit, Files]:
     return tip, snapshot(project, tip.sha)
 
 
-def look_over(project: Project) -> TrunkNow:
+def read_tip(project: Project) -> TrunkTip:
     runs = recent_results(project, project.default_branch, WINDOW, REQUEST_BUDGET)
     tip, files = tip_of(project)
-    seen = survey(project.config, files, telling_runs(runs, tip.date))
-    found = without_outdated(seen, project.config, {sha: snapshot(project, sha) for sha in seen.witnesses})
+    seen = trunk_health(project.config, files, usable_runs(runs, tip.date))
+    found = without_outdated(
+        seen, project.config, {sha: snapshot(project, sha) for sha in seen.since_commits}
+    )
     cells = {finding.cell for finding in found.shown}
-    return TrunkNow(tip.sha, files, found, [finding for finding in seen.shown if finding.cell not in cells])
+    return TrunkTip(tip.sha, files, found, [finding for finding in seen.shown if finding.cell not in cells])
 
 
 def plan_sweep(project: Project) -> Plan:
-    trunk = look_over(project)
+    trunk = read_tip(project)
     earlier = pulls.from_branch(project.repo, project.repo.name, BRANCH, state="all")
     closings = {
         item: pull.closed_at
@@ -71,7 +73,7 @@ def plan_sweep(project: Project) -> Plan:
         if pull.closed_at and not pull.merged
         for item in _held_by(pull)
     }
-    proposal = propose(trunk.survey, project.config, trunk.files, refusals(trunk.survey, closings))
+    proposal = propose(trunk.health, project.config, trunk.files, refusals(trunk.health, closings))
     body = (
         f"{_HOLDS.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{words.pull_body(proposal, project.repo.page)}"
     )
@@ -87,7 +89,7 @@ def _held_by(pull: Pull) -> list[str]:
 def sweep(project: Project) -> str:
     """Returns what was done. Raises `NoResults` once the issue says so."""
     plan = plan_sweep(project)
-    found, notes, url = plan.trunk.survey, [], None
+    found, notes, url = plan.trunk.health, [], None
     try:
         if not found.no_results:
             tip = commits.tip(project.repo, BRANCH)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core.ci.evidence import standing
+from bot.core.ci.evidence import workflow_state
 from bot.core.ci.runs import Job, executions, newest_runs
 from tests.support.values import HEAD, config, job, minute, run
 
@@ -55,8 +55,8 @@ def stand(*runs):
         of_run = run(9 - age, conclusion, sha=f"old{age}" if age else HEAD)
         jobs = [job(shard=index, run=of_run, conclusion=end) for index, end in enumerate(shards)]
         made.append((of_run, [Job("build", of_run, conclusion=conclusion), *jobs]))
-    found = standing(config(), made, HEAD)
-    return [(9 - j.run.id, j.conclusion) for j in found.jobs], found.running, found.stillborn
+    found = workflow_state(config(), made, HEAD)
+    return [(9 - j.run.id, j.conclusion) for j in found.jobs], found.running, found.failed_before_benchmarks
 
 
 OK, RED, CUT = "success", "failure", "cancelled"
@@ -82,5 +82,5 @@ OK, RED, CUT = "success", "failure", "cancelled"
         ([[None], [CUT, OK]], [(1, OK)], True, False),
     ],
 )
-def test_each_jobs_newest_finished_result_stands(runs, jobs, running, stillborn):
-    assert stand(*runs) == (jobs, running, stillborn)
+def test_each_jobs_newest_finished_result_stands(runs, jobs, running, failed_before_benchmarks):
+    assert stand(*runs) == (jobs, running, failed_before_benchmarks)

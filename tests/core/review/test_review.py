@@ -2,11 +2,11 @@
 
 import pytest
 
-from bot.core.ci.evidence import Standing
+from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Cause, Why
 from bot.core.ci.runs import Job
 from bot.core.config.project import CONFIG_PATH
-from bot.core.review.on_trunk import Evidence, TrunkView, blame
+from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
 from bot.core.review.review import with_edits, with_trunk
 from bot.core.verdicts.findings import Trunk
 from bot.core.verdicts.judge_commit import Checkout
@@ -40,7 +40,7 @@ def blamed(expected, actual, trunk_expected, trunk_actual, fork_point=None):
     head, trunk, fork = (
         as_bytes({CUDA: text}) for text in (expected, trunk_expected, fork_point or expected)
     )
-    view = TrunkView({CUDA: Evidence("t", trunk, [result(trunk_actual)])})
+    view = TrunkEvidence({CUDA: BaselineEvidence("t", trunk, [result(trunk_actual)])})
     return blame(judged(head, actual), view, head, fork)
 
 
@@ -71,13 +71,13 @@ def test_trunk_excuses_only_the_same_expected_and_the_same_actual(texts, shared)
 
 def test_without_evidence_a_finding_blocks_and_trunk_is_unknown():
     files = as_bytes({CUDA: counts(6)})
-    without = blame(judged(files, counts(7)), TrunkView(), files, files)
+    without = blame(judged(files, counts(7)), TrunkEvidence(), files, files)
     for judgement in (without, blamed(counts(6), counts(7), "=======", counts(7))):
         assert [f.trunk for f in judgement.findings if f.blocks] == [Trunk.UNKNOWN]
 
 
 def test_a_gap_that_trunk_shares_still_blocks():
-    view = TrunkView(gaps=frozenset({("bench", CUDA)}))
+    view = TrunkEvidence(gaps=frozenset({("bench", CUDA)}))
     judgement = blame(judged(counts(1), result(Cause(Why.TIMED_OUT))), view, {}, {})
     assert ([gap.on_trunk for gap in judgement.gaps], judgement.blocks) == ([True], True)
 
@@ -95,19 +95,23 @@ BUILD = Job("build", run(), conclusion="failure")
     ],
 )
 def test_a_baseline_that_trunk_feeds_is_a_gap_only_if_the_run_broke(
-    broken, running, stillborn, gaps, not_run
+    broken, running, failed_before_benchmarks, gaps, not_run
 ):
     files = as_bytes({CUDA: counts(1), ROCM: counts(1)})
-    before = assessed(judged(files, counts(1)), [Standing(run(), (job(),), broken, running, stillborn)])
-    after = with_trunk(before, config(), TrunkView(fed={"bench": frozenset(files)}), Checkout(files, files))
+    before = assessed(
+        judged(files, counts(1)), [WorkflowState(run(), (job(),), broken, running, failed_before_benchmarks)]
+    )
+    after = with_trunk(
+        before, config(), TrunkEvidence(fed={"bench": frozenset(files)}), Checkout(files, files)
+    )
     assert [(gap.cause.why, gap.baseline, gap.job.name) for gap in after.judgement.gaps] == gaps
     assert after.not_run == not_run
 
 
 def edited(before, after, *results, settings=None):
     settings = settings or config()
-    assessment = assessed(judged(after, *results, settings=settings), files=as_bytes(after))
-    return with_edits(assessment, settings, as_bytes(before), PRESETS)
+    review = assessed(judged(after, *results, settings=settings), files=as_bytes(after))
+    return with_edits(review, settings, as_bytes(before), PRESETS)
 
 
 def tolerance(text):
@@ -139,9 +143,9 @@ def tolerance(text):
     ],
 )
 def test_what_counts_as_loosening(path, before, after, wanted):
-    assessment = edited(*({} if text is None else {path: text} for text in (before, after)))
-    assert [edit.kind.name for edit in assessment.loosenings] == wanted.split()
-    assert (assessment.edited_files, assessment.judgement.errors) == ([path], [])
+    review = edited(*({} if text is None else {path: text} for text in (before, after)))
+    assert [edit.kind.name for edit in review.loosenings] == wanted.split()
+    assert (review.edited_files, review.judgement.errors) == ([path], [])
 
 
 def test_a_wider_margin_in_a_row_is_loosening():
@@ -160,5 +164,5 @@ def test_breaking_a_file_blocks_though_no_job_read_it(path):
 def test_untested_baselines_that_hold_the_old_value_are_named_likeliest_first(recorded):
     far, other = "expected/cpu/hf.csv", "expected/xpu/timm.csv"
     before = {CUDA: counts(30), far: table("m,pass,30"), ROCM: counts(30), other: counts(12)}
-    (twins,) = edited(before, before | ({CUDA: counts(29)} if recorded else {}), counts(29)).twins
-    assert (twins.key, twins.old, twins.baselines) == (("m",), "30", (ROCM, far))
+    (siblings,) = edited(before, before | ({CUDA: counts(29)} if recorded else {}), counts(29)).siblings
+    assert (siblings.key, siblings.old, siblings.baselines) == (("m",), "30", (ROCM, far))

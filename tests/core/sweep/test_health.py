@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core.flaky.lists import FlakyList
-from bot.core.sweep.health import IDLE_RUNS, survey, telling_runs, without_outdated
+from bot.core.sweep.health import IDLE_RUNS, trunk_health, usable_runs, without_outdated
 from bot.core.sweep.history import TrunkRun, replay
 from bot.core.sweep.trend import CLEAN_RUNS
 from bot.core.verdicts.rules import Verdict
@@ -79,7 +79,7 @@ STEPS = {
 def test_steps(baseline, runs, steps):
     found, _ = sweep(files_with(baseline), runs)
     assert steps_of(found) == steps
-    assert not found.flaps
+    assert not found.flakes
 
 
 @pytest.mark.parametrize(("agree", "steps"), [(1, 1), (4, 1), (5, 0)])
@@ -128,14 +128,14 @@ FLAPS = {
 @pytest.mark.parametrize(("baseline", "runs", "strays"), FLAPS.values(), ids=FLAPS)
 def test_back_and_forth_is_a_flake_and_never_a_step(baseline, runs, strays):
     found, _ = sweep(files_with(baseline), runs)
-    assert [[seen.run.id for seen in flap.strays] for flap in found.flaps] == [strays]
+    assert [[seen.run.id for seen in flake.strays] for flake in found.flakes] == [strays]
     assert not found.steps
 
 
 @pytest.mark.parametrize("letters", ["PPFPP", "PPFFFFPPP", "PPPFPF"])
 def test_one_change_and_its_revert_is_nothing(letters):
     found, _ = sweep(files_with(PASSING), statuses(letters))
-    assert (found.steps, found.flaps, found.adrift) == ([], [], [])
+    assert (found.steps, found.flakes, found.wrong_baselines) == ([], [], [])
 
 
 @pytest.mark.parametrize(
@@ -148,20 +148,20 @@ def test_one_change_and_its_revert_is_nothing(letters):
         ("cuda: [{model: m, baselines: [torchbench]}]", 1),
     ],
 )
-def test_a_flake_is_news_unless_an_entry_covers_it(flaky, flaps):
-    assert len(sweep(files_with(PASSING, flaky=flaky), statuses("PFPFP"))[0].flaps) == flaps
+def test_a_flake_is_news_unless_an_entry_covers_it(flaky, flakes):
+    assert len(sweep(files_with(PASSING, flaky=flaky), statuses("PFPFP"))[0].flakes) == flakes
 
 
 @pytest.mark.parametrize(("passes", "steps"), [(3, 0), (CLEAN_RUNS - 1, 0), (CLEAN_RUNS, 1)])
 def test_a_listed_model_with_no_record_of_its_baseline_must_hold_a_new_value_for_long(passes, steps):
     found, _ = sweep(files_with(FAILING, flaky="cuda: [m]"), statuses("F" + "P" * passes))
-    assert (len(found.steps), len(found.adrift)) == (steps, 1 - steps)
+    assert (len(found.steps), len(found.wrong_baselines)) == (steps, 1 - steps)
 
 
 def test_a_row_that_comes_and_goes_still_has_a_value():
     found, _ = sweep(files_with(FAILING), statuses("F-F-FPP-P"))
     assert steps_of(found) == [("m", "accuracy", Verdict.IMPROVED, "pass")]
-    assert found.flaps
+    assert found.flakes
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_a_row_that_comes_and_goes_still_has_a_value():
 )
 def test_a_flake_whose_usual_value_is_not_the_baseline_is_adrift(baseline, runs, usual):
     found, proposal = sweep(files_with(baseline), runs)
-    assert [item.finding.actual for item in found.adrift] == usual
+    assert [item.finding.actual for item in found.wrong_baselines] == usual
     assert not proposal.changes
 
 
@@ -211,7 +211,7 @@ def test_a_cell_that_goes_on_flaking_can_still_improve(baseline, runs, steps, fl
     found, proposal = sweep(files_with(baseline, flaky=flaky), runs)
     assert steps_of(found) == steps
     assert len(proposal.changes) == len(steps)
-    assert not (steps and found.adrift)
+    assert not (steps and found.wrong_baselines)
 
 
 @pytest.mark.parametrize(("edited_at", "steps"), [(41, 1), (55, 0)])
@@ -267,7 +267,7 @@ def test_a_job_that_was_taken_away_leaves_no_stale_step(idle, without_job):
 
 def test_a_rare_workflow_is_not_crowded_out_by_a_busy_one():
     runs = history([{ROCM_JOB: PASSING}], "nightly") + history(statuses("P" * 50), start=1)
-    assert survey(CONFIG, files_with(PASSING, PASSING), runs).without_job == []
+    assert trunk_health(CONFIG, files_with(PASSING, PASSING), runs).without_job == []
 
 
 def test_a_job_without_a_baseline():
@@ -316,7 +316,7 @@ def test_runs_in_which_many_models_crash_teach_nothing(crashed, outages, steps):
 @pytest.mark.parametrize("outage", [ten_models(9), "m0,pass,7"], ids=["crashes", "lost rows"])
 def test_repeated_outages_make_no_model_flaky(outage):
     found, _ = sweep(files_with(ten_models()), [ten_models(), outage] * 4)
-    assert (len(found.past.outages), found.flaps) == (4, [])
+    assert (len(found.past.outages), found.flakes) == (4, [])
 
 
 def test_an_outage_on_one_platform_leaves_the_other_its_runs():
@@ -349,8 +349,8 @@ def test_a_jobs_name_cannot_steer_a_proposal_out_of_the_baselines():
 
 def current(now, then, runs):
     found, _ = sweep(now, runs)
-    assert found.witnesses
-    return without_outdated(found, CONFIG, dict.fromkeys(found.witnesses, then))
+    assert found.since_commits
+    return without_outdated(found, CONFIG, dict.fromkeys(found.since_commits, then))
 
 
 EDITS = {
@@ -371,13 +371,13 @@ def test_an_edit_newer_than_the_evidence_is_never_undone(now, then, runs, steps)
 
 
 def test_an_edit_older_than_the_newest_runs_is_no_obstacle():
-    assert sweep(files_with("m,pass,9"), counts("666666"))[0].witnesses == {run_at(3).sha}
+    assert sweep(files_with("m,pass,9"), counts("666666"))[0].since_commits == {run_at(3).sha}
 
 
 @pytest.mark.parametrize(("then", "flaps"), [(None, 1), ("cuda: [m]", 0)])
-def test_a_model_just_taken_off_the_list_is_not_put_back(then, flaps):
+def test_a_model_just_taken_off_the_list_is_not_put_back(then, flakes):
     found = current(files_with(PASSING), files_with(PASSING, flaky=then), statuses("PFPFP"))
-    assert len(found.flaps) == flaps
+    assert len(found.flakes) == flakes
 
 
 @pytest.mark.parametrize(("then", "cleared"), [(None, 0), ("cuda: [m]", 1)])
@@ -387,9 +387,9 @@ def test_a_model_just_put_on_the_list_is_not_taken_off(then, cleared):
 
 
 @pytest.mark.parametrize(("then", "adrift"), [("m,pass,5", 1), ("m,pass,7", 0)])
-def test_a_flaky_cell_that_was_just_edited_is_not_adrift(then, adrift):
+def test_a_flaky_cell_that_was_just_edited_is_not_adrift(then, wrong_baselines):
     now = files_with("m,pass,5", flaky="cuda: [m]")
-    assert len(current(now, files_with(then), counts("7787755")).adrift) == adrift
+    assert len(current(now, files_with(then), counts("7787755")).wrong_baselines) == wrong_baselines
 
 
 def test_an_unreadable_flaky_file_is_an_error():
@@ -415,7 +415,7 @@ def test_equal_results_are_judged_once():
 def test_a_former_level_on_the_edge_of_the_tolerance_is_no_flake():
     runs = speedups("1.004 0.996 1.009 0.998 1.008 0.995 1.007 0.999 1.059 1.056 1.057 1.055")
     found, proposal = sweep(files_with("m,pass,7,1.057"), runs)
-    assert (found.flaps, proposal.files) == ([], {})
+    assert (found.flakes, proposal.files) == ([], {})
 
 
 def test_a_conflict_is_no_improvement_while_one_twin_is_down():
@@ -440,5 +440,5 @@ def test_the_runs_before_models_were_added_are_no_outage():
 def test_runs_without_benchmarks_are_passed_over_until_there_are_too_many(idle, no_results):
     runs = history([*counts("777"), *[{}] * idle])
     runs = [replace(each, run=replace(each.run, conclusion="success")) for each in runs]
-    telling = telling_runs(runs, runs[-1].run.created_at)
-    assert survey(CONFIG, files_with("m,pass,7"), telling).no_results is no_results
+    telling = usable_runs(runs, runs[-1].run.created_at)
+    assert trunk_health(CONFIG, files_with("m,pass,7"), telling).no_results is no_results

@@ -145,7 +145,7 @@ def test_a_python_list_is_never_edited():
 def test_a_flaky_file_that_cannot_be_edited_does_not_hold_up_the_baselines():
     runs = [rows.replace("other,pass,0", "other,pass,1") for rows in statuses("PFPFP")]
     _, proposal = sweep(files_with("m,pass,7 other,pass,2", flaky="cuda: ["), runs)
-    assert (list(proposal.files), proposal.flaps) == ([CUDA], ())
+    assert (list(proposal.files), proposal.flakes) == ([CUDA], ())
     assert [error.file for error in proposal.errors] == [FLAKY]
 
 
