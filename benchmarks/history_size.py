@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 from benchmarks.targets import Targets
 from bot.core.ci.results import Actual
 from bot.core.ci.runs import Run
+from bot.core.ci.validity import Source
 from bot.core.sweep.health import WINDOW
 from bot.core.tables.reader import Row
-from bot.store.history import Source
 from bot.store.store import Store
 
 REPO, WORKFLOW = "pytorch/pytorch", "inductor-periodic"

@@ -28,7 +28,7 @@ class Option:
 class Command:
     name: str
     summary: str
-    writes: bool = False
+    writes: bool  # No default: a new command must say whether it needs write access.
     argument: str = ""
     least: int = 0
     most: int = 0
@@ -91,12 +91,13 @@ COMMANDS = {
         Command(
             "explain",
             "Show the rule behind a model's verdict, and its history.",
+            writes=False,
             argument="MODEL",
             least=1,
             most=1,
         ),
-        Command("refresh", "Rebuild the report."),
-        Command("help", "List these commands."),
+        Command("refresh", "Rebuild the report.", writes=False),
+        Command("help", "List these commands.", writes=False),
     )
 }
 

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from cachetools import TTLCache
 
+from bot.core.ci.validity import settings_digest
 from bot.core.config.feeds import Feed, feeds_of
 from bot.core.config.project import Config
-from bot.core.digests import digest_of
 from bot.core.errors import BadInput
 from bot.core.events import Address
 from bot.core.update.rewrite import FileUpdate
@@ -128,10 +128,7 @@ class Project(Context):
 
     @cached_property
     def settings_digest(self) -> str:
-        """Changes with whatever decides which files and results are read."""
-        return digest_of(
-            self.config.model_dump_json(include={"vars", "benchmarks", "flaky"}, exclude_unset=True)
-        )
+        return settings_digest(self.config)
 
     @cached_property
     def feeds(self) -> Callable[[str], list[Feed]]:

@@ -8,9 +8,9 @@ from bot.core.review.loosenings import Edit, Kind
 from bot.core.review.review import Review
 from bot.core.review.siblings import Siblings
 from bot.core.tables.reader import model_name
-from bot.core.verdicts.findings import Trunk
+from bot.core.verdicts.findings import Excuse, Trunk
 from bot.core.verdicts.judge_commit import Judgement
-from bot.core.verdicts.rules import WRITABLE, Verdict
+from bot.core.verdicts.rules import Verdict
 from bot.report import markdown as md
 from bot.report.gaps import by_job, gap_lines
 from bot.report.rows import Line, error_line, findings_table, lines_of, metric, place, value
@@ -36,20 +36,33 @@ def is_clean(review: Review) -> bool:
 
 
 def render_report(review: Review, *, local: bool = False) -> str:
-    """Worst first. What has a fixed place is laid out first, and the tables share the bytes that remain."""
-    judgement = review.judgement
-    changed = [finding for finding in judgement.findings if finding.changed]
-    blocking = lines_of(finding for finding in changed if finding.blocks)
-    excused = lines_of(finding for finding in changed if not finding.blocks)
-    top = f"### {_symbol(review)} Baselines: {headline(review)}\n{_provenance(review)}".strip()
+    """The report on a commit. `local` words it for the command line, where nobody can comment."""
+    notes = md.paragraphs(
+        _loosenings(review.loosenings),
+        md.notes([_siblings_line(siblings, review) for siblings in review.siblings], 3_000),
+        "" if local else _next_steps(review),
+    )
+    symbol = _symbol(review.judgement, review.running, review.loosenings)
+    top = f"### {symbol} Baselines: {headline(review)}\n{_provenance(review)}"
+    return _layout(review.judgement, top, notes, _not_run(review.not_run), local)
+
+
+def render_files(judgement: Judgement) -> str:
+    """The report on local files, which belong to no commit."""
+    top = f"### {_symbol(judgement, False, ())} Baselines: {_news(judgement, False)}"
+    return _layout(judgement, top, "", "", local=True)
+
+
+def _layout(judgement: Judgement, top: str, notes: str, not_run: str, local: bool) -> str:
+    """Worst first. The notes are laid out first, and the tables share the bytes that remain."""
+    blocking = lines_of(finding for finding in judgement.findings if finding.blocks)
+    excused = lines_of(finding for finding in judgement.findings if finding.excuse)
     middle = md.paragraphs(
         md.notes([error_line(error) for error in judgement.errors], 4_000),
         md.notes(gap_lines(judgement.gaps), 9_000),
-        _loosenings(review.loosenings),
-        md.notes([_siblings_line(siblings, review) for siblings in review.siblings], 3_000),
-        "" if local else _next_steps(review, blocking),
+        notes,
     )
-    bottom = md.paragraphs(_not_run(review.not_run), _totals(judgement))
+    bottom = md.paragraphs(not_run, _totals(judgement))
     budget = md.MAX_BYTES - md.size(top + middle + bottom) - 500
     title = "Actual" if local else "This PR"
     main = findings_table(blocking, budget, title)
@@ -57,30 +70,29 @@ def render_report(review: Review, *, local: bool = False) -> str:
     return md.paragraphs(top, main, middle, folded, bottom)
 
 
-def _symbol(review: Review) -> str:
-    judgement = review.judgement
-    blocking = lines_of(finding for finding in judgement.findings if finding.blocks)
-    gaps = [gap for gap in judgement.gaps if not gap.unstable]
-    if (
-        judgement.errors
-        or gaps
-        or any(line.verdict not in (Verdict.IMPROVED, Verdict.NEW) for line in blocking)
-    ):
+def _symbol(judgement: Judgement, running: bool, loosenings: Sequence[Edit]) -> str:
+    blocking = {finding.shown_verdict for finding in judgement.findings if finding.blocks}
+    gaps = any(gap.blocks for gap in judgement.gaps)
+    if judgement.errors or gaps or blocking - {Verdict.IMPROVED, Verdict.NEW}:
         return "❌"
     if blocking:
         return "📝"
-    if review.running:
+    if running:
         return "⏳"
     if not judgement.results:
         return "⚪"
-    return "⚠️" if review.loosenings else "✅"
+    return "⚠️" if loosenings else "✅"
 
 
 def headline(review: Review) -> str:
-    judgement = review.judgement
+    """The report's first line, which is also the check's title."""
+    return _news(review.judgement, review.running) + (f"; {loosens(review)}" if review.loosenings else "")
+
+
+def _news(judgement: Judgement, running: bool) -> str:
     lines = lines_of(finding for finding in judgement.findings if finding.blocks)
-    counts = Counter(line.verdict for line in lines if line.verdict is line.finding.verdict)
-    jobs = by_job([gap for gap in judgement.gaps if not gap.unstable])
+    counts = Counter(x.finding.verdict for x in lines if x.finding.verdict is x.finding.shown_verdict)
+    jobs = by_job([gap for gap in judgement.gaps if gap.blocks])
     whole_runs = sum(group[0].cause.why in (Why.RUN_BROKE, Why.NOT_FED) for group in jobs)
     parts = [
         (counts[Verdict.FAIL], "failure", "failures"),
@@ -88,7 +100,7 @@ def headline(review: Review) -> str:
         (counts[Verdict.NO_RESULT], "missing result", "missing results"),
         (counts[Verdict.IMPROVED], "improvement to record", "improvements to record"),
         (
-            len({(x.finding.baseline, x.finding.key) for x in lines if x.verdict is Verdict.NEW}),
+            len({(x.finding.baseline, x.finding.key) for x in lines if x.finding.verdict is Verdict.NEW}),
             "new model",
             "",
         ),
@@ -100,11 +112,11 @@ def headline(review: Review) -> str:
     if not news and lines:
         news = [md.count(len(lines), "change to record", "changes to record")]
     if not news and not any(result.job.conclusion for result in judgement.results):
-        news = ["no results yet" if review.running else "not tested"]
+        news = ["no results yet" if running else "not tested"]
     elif not news:
         calm = not judgement.gaps and not any(finding.changed for finding in judgement.findings)
-        news = [("all as expected" if calm else "nothing blocks") + (" so far" if review.running else "")]
-    return ", ".join(news) + (f"; {loosens(review)}" if review.loosenings else "")
+        news = [("all as expected" if calm else "nothing blocks") + (" so far" if running else "")]
+    return ", ".join(news)
 
 
 def loosens(review: Review) -> str:
@@ -112,8 +124,6 @@ def loosens(review: Review) -> str:
 
 
 def _provenance(review: Review) -> str:
-    if not review.head:
-        return ""
     parts = [md.sha(review.head)]
     if earlier := [md.sha(commit) for commit in review.tested if commit != review.head]:
         parts.append(f"results from {', '.join(earlier)} (only baselines or flaky lists changed since)")
@@ -159,12 +169,12 @@ def _siblings_line(siblings: Siblings, review: Review) -> str:
     return f"{line}, which did not run here." + (f" To test that: {', '.join(commands)}." if commands else "")
 
 
-def _next_steps(review: Review, blocking: Sequence[Line]) -> str:
-    findings = [line.finding for line in blocking]
+def _next_steps(review: Review) -> str:
+    findings = [finding for finding in review.judgement.findings if finding.blocks]
     steps = []
     if review.judgement.has_no_baselines:
         steps.append("These results have no baselines yet. To create them, comment `@bot update-expected`.")
-    elif any(f.verdict in WRITABLE and f.rule.floor is None for f in findings):
+    elif any(f.can_be_recorded for f in findings):
         steps.append("If these changes are intended, comment `@bot update-expected`.")
     if any(f.verdict is Verdict.CONFLICT for f in findings):
         steps.append(
@@ -187,11 +197,9 @@ def _doctors_advice(review: Review) -> Iterator[str]:
 
 
 def _excuses(lines: Sequence[Line], local: bool) -> str:
-    counts = Counter(
-        "flaky" if x.finding.flaky else "on trunk" if x.finding.on_trunk else "unstable" for x in lines
-    )
-    opening = "Not blocking" if local or counts["unstable"] else "Not caused by this PR"
-    kinds = [kind for kind in ("on trunk", "flaky", "unstable") if counts[kind]]
+    counts = Counter(line.finding.excuse for line in lines)
+    opening = "Not blocking" if local or counts[Excuse.UNSTABLE] else "Not caused by this PR"
+    kinds = [kind for kind in (Excuse.ON_TRUNK, Excuse.FLAKY, Excuse.UNSTABLE) if counts[kind]]
     return f"{opening}: {', '.join(f'{counts[kind]:,} {kind}' for kind in kinds)}"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.core.ci.runs import Run
 from bot.core.sweep.history import Observation
 from bot.core.tables.numbers import parse_number, plain, truncated
-from bot.core.verdicts.findings import Finding, Trunk, worst_first
+from bot.core.verdicts.findings import Excuse, Finding, Trunk, worst_first
 from bot.core.verdicts.rules import Rule, Verdict
 from bot.report import markdown as md
 from bot.report.rows import actual, expected, metric, place, value, where
@@ -26,6 +26,12 @@ _BECAUSE = {
     Verdict.CONFLICT: "the results disagree with each other",
     Verdict.SKIPPED: "the model never got as far as measuring it",
 }
+_EXCUSED = {
+    Excuse.FLAKY: "It is listed as flaky, so it does not block.",
+    Excuse.ON_TRUNK: "Trunk has the same change, so it does not block.",
+    Excuse.UNSTABLE: "The job is unstable, so it does not block.",
+}
+_TRUNK = {Trunk.UNKNOWN: ": trunk is unknown", Trunk.DIFFERS: ": trunk does not share it"}
 
 
 def explanation(
@@ -51,18 +57,12 @@ def _subject(finding: Finding, model: str) -> str:
 
 
 def _verdict(finding: Finding, model: str) -> str:
-    if finding.flaky:
-        blocking = "It is listed as flaky, so it does not block."
-    elif finding.on_trunk:
-        blocking = "Trunk has the same change, so it does not block."
-    elif finding.unstable:
-        blocking = "The job is unstable, so it does not block."
-    else:
-        trunk = {Trunk.UNKNOWN: ": trunk is unknown", Trunk.DIFFERS: ": trunk does not share it"}
-        blocking = f"It blocks{trunk.get(finding.trunk, '')}."
+    blocking = _EXCUSED[finding.excuse] if finding.excuse else f"It blocks{_TRUNK.get(finding.trunk, '')}."
+    is_overruled = finding.shown_verdict is not finding.verdict
+    because = "the model now fails" if is_overruled else _BECAUSE[finding.verdict]
     return (
-        f"**{finding.verdict.replace('_', ' ')}** for {_subject(finding, model)} in {where(finding)}, "
-        f"because {_BECAUSE[finding.verdict]}: expected {expected(finding)}, got {actual(finding)}. "
+        f"**{finding.shown_verdict.replace('_', ' ')}** for {_subject(finding, model)} in {where(finding)}, "
+        f"because {because}: expected {expected(finding)}, got {actual(finding)}. "
         f"The rule: {_rule(finding.rule)}. {blocking if finding.changed else ''}"
     ).strip()
 

@@ -10,12 +10,14 @@ from bot.core.verdicts.findings import Finding, Reading, Trunk, worst_first
 from bot.core.verdicts.rules import Verdict
 from bot.report.markdown import code, link, table
 
-_LABELS = {
-    Verdict.FAIL: "❌ FAIL",
-    Verdict.CONFLICT: "🔀 CONFLICT",
-    Verdict.NO_RESULT: "⚠️ NO RESULT",
-    Verdict.NEW: "🆕 NEW",
-    Verdict.IMPROVED: "🎉 IMPROVED",
+_SYMBOLS = {
+    "FAIL": "❌",
+    "CONFLICT": "🔀",
+    "NO RESULT": "⚠️",
+    "NEW": "🆕",
+    "IMPROVED": "🎉",
+    "FLAKY": "🎲",
+    "ON TRUNK": "🌳",
 }
 
 
@@ -26,12 +28,6 @@ class Line:
     finding: Finding
     metrics: tuple[str, ...]
 
-    @property
-    def verdict(self) -> Verdict:
-        # Fewer graph breaks in a model that now fails are nothing to celebrate.
-        broken = self.finding.status_failed and self.finding.verdict is Verdict.IMPROVED
-        return Verdict.FAIL if broken else self.finding.verdict
-
 
 def lines_of(findings: Iterable[Finding]) -> list[Line]:
     lines: dict[object, Line] = {}
@@ -39,7 +35,7 @@ def lines_of(findings: Iterable[Finding]) -> list[Line]:
         identity = (finding.baseline, finding.key) if finding.absent else id(finding)
         first = lines.get(identity, Line(finding, ()))
         lines[identity] = Line(first.finding, (*first.metrics, finding.metric))
-    return sorted(lines.values(), key=lambda line: list(Verdict).index(line.verdict))
+    return sorted(lines.values(), key=lambda line: list(Verdict).index(line.finding.shown_verdict))
 
 
 def stem(path: str) -> str:
@@ -104,10 +100,8 @@ def _with_source(reading: Reading) -> str:
     return f"**{value(reading.value)}** in {link(reading.result.job.name, reading.result.job.url)}"
 
 
-def label(line: Line) -> str:
-    if line.finding.flaky:
-        return "🎲 FLAKY"
-    return "🌳 ON TRUNK" if line.finding.on_trunk else _LABELS[line.verdict]
+def label(finding: Finding) -> str:
+    return f"{_SYMBOLS[finding.label]} {finding.label}"
 
 
 def findings_table(lines: Sequence[Line], budget: int, actual_title: str = "This PR") -> str:
@@ -117,7 +111,7 @@ def findings_table(lines: Sequence[Line], budget: int, actual_title: str = "This
         finding = line.finding
         trunk = "unknown" if finding.trunk is Trunk.UNKNOWN else value(finding.trunk_actual)
         return [
-            label(line),
+            label(finding),
             code(finding.model),
             where(finding),
             ", ".join(map(metric, line.metrics)),

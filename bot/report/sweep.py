@@ -13,7 +13,7 @@ from bot.core.verdicts.rules import Verdict
 from bot.report import markdown as md
 from bot.report.explanation import LEGEND, commit_range, strip
 from bot.report.patch import render_patch
-from bot.report.rows import Line, actual, error_line, expected, label, lost_value, metric, place, value
+from bot.report.rows import actual, error_line, expected, label, lost_value, metric, place, value
 from bot.report.trouble import SWEEP_FAILED
 
 ISSUE_TITLE = "Baseline health"
@@ -59,7 +59,7 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
         if step.share:
             evidence[0] = f"probably {evidence[0]}"
             evidence[1] += "<br>still flaky: in {} of {} runs since".format(*step.share)
-        return [label(Line(step.finding, ())), *_cell(step.finding), *moved, *evidence]
+        return [label(step.finding), *_cell(step.finding), *moved, *evidence]
 
     def flake(item: FlakyCell) -> list[str]:
         seen = md.codes(map(_stray, item.findings))

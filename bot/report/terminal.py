@@ -7,14 +7,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from bot.core.ci.results import Gap
 from bot.core.tables.reader import Key, model_name
 from bot.core.update.plan import UnknownName, Update
-from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.findings import Excuse, Finding
 from bot.core.verdicts.judge_commit import Judgement
-from bot.core.verdicts.rules import WRITABLE, Verdict
+from bot.core.verdicts.rules import Verdict
 from bot.report.markdown import count, one_line
 from bot.report.rows import lost_value
 from bot.report.updates import left_out_lines, summary
 
 _WORDS = {Verdict.NEW: "MISSING", Verdict.SKIPPED: "EAGER_FAILED"}
+_SUFFIXES = {
+    None: "",
+    Excuse.FLAKY: "_BUT_FLAKY",
+    Excuse.ON_TRUNK: "_ON_TRUNK",
+    Excuse.UNSTABLE: "_BUT_UNSTABLE",
+}
 _CLOSINGS = {
     Verdict.FAIL: "failed",
     Verdict.CONFLICT: "had results that disagree",
@@ -31,16 +37,7 @@ def status_word(finding: Finding) -> str:
         return "PASS_BUT_FLAKY"
     if not finding.changed:
         return word
-    excuse = (
-        "_BUT_FLAKY"
-        if finding.flaky
-        else "_ON_TRUNK"
-        if finding.on_trunk
-        else "_BUT_UNSTABLE"
-        if finding.unstable
-        else ""
-    )
-    return f"{word}{excuse}:"
+    return f"{word}{_SUFFIXES[finding.excuse]}:"
 
 
 def _values(finding: Finding) -> str:
@@ -78,9 +75,9 @@ def _names(models: Iterable[str], most: int = 50) -> str:
 def closing(judgement: Judgement, update_command: str) -> Iterator[str]:
     blocking = [finding for finding in judgement.findings if finding.blocks]
     for verdict, words in _CLOSINGS.items():
-        if models := dict.fromkeys(finding.model for finding in blocking if finding.verdict is verdict):
+        if models := dict.fromkeys(f.model for f in blocking if f.shown_verdict is verdict):
             yield f"{count(len(models), 'model')} {words}: {_names(models)}"
-    if any(finding.verdict in WRITABLE and finding.rule.floor is None for finding in blocking):
+    if any(finding.can_be_recorded for finding in blocking):
         yield f"If these changes are intended, run: {update_command}"
     if not judgement.blocks:
         yield f"Nothing blocks: {count(len(judgement.findings), 'result')} checked."
@@ -112,6 +109,7 @@ def as_json(judgement: Judgement) -> str:
             "model": finding.model,
             "metric": finding.metric,
             "verdict": finding.verdict,
+            "label": finding.label,
             "flaky": finding.flaky,
             "expected": finding.expected,
             "actual": finding.actual,
@@ -142,7 +140,7 @@ def annotations(judgement: Judgement) -> Iterator[str]:
         line = f",line={table.line_of(keys.index(finding.key))}" if table and finding.key in keys else ""
         file = escaped(table.path if table else finding.baseline, ":,")
         message = escaped(f"{finding.model}: {_values(finding)}")
-        yield f"::error file={file}{line},title={finding.verdict}::{message}"
+        yield f"::error file={file}{line},title={finding.shown_verdict}::{message}"
 
 
 def update_lines(update: Update, gaps: Sequence[Gap], *, dry_run: bool) -> Iterator[str]:

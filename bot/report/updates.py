@@ -14,7 +14,7 @@ from bot.core.verdicts.judge_commit import Judgement
 from bot.report import markdown as md
 from bot.report.gaps import by_job
 from bot.report.patch import render_patch
-from bot.report.rows import Line, error_line, label, metric, value, where
+from bot.report.rows import error_line, label, metric, value, where
 
 MAX_PATCH_BYTES = 30_000
 
@@ -100,7 +100,7 @@ def account(update: Update, judgement: Judgement) -> str:
         finding = change.finding
         moved = [value(finding.expected), f"**{value(change.value)}**"]
         return [
-            label(Line(finding, ())),
+            label(finding),
             md.code(finding.model),
             where(finding),
             metric(finding.metric),

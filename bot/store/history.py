@@ -3,26 +3,18 @@
 import hashlib
 import zlib
 from collections.abc import Callable, Collection, Mapping
-from typing import NamedTuple
 
 from pydantic import AliasChoices, BaseModel, Field
 from sqlalchemy import Select, delete, select
 
 from bot.core.ci.results import Actual
 from bot.core.ci.runs import Run
+from bot.core.ci.validity import Source
 from bot.store.database import Database
 from bot.store.packing import pack, unpack
 from bot.store.schema import trunk_actuals, trunk_runs
 
 _BATCH = 500
-
-
-class Source(NamedTuple):
-    """Which of a job's files a result came from, and which columns were kept."""
-
-    job: str
-    files: str
-    columns: tuple[str, ...]
 
 
 class StoredRun(BaseModel, frozen=True):

@@ -68,7 +68,7 @@ def everything_said_about(text):
     gaps.append(Gap(replace(named, url=""), Cause(Why.NO_FILE, a, "ran out of GPU memory", a), a))
     judgement = replace(judgement, gaps=gaps, errors=[BadInput(a, a)])
     edits = [Edit(kind, a, (a,), f"{a}?", a, a) for kind in Kind if kind is not Kind.TIGHTENED]
-    review = assessed(judgement, edits=edits, twins=[Siblings((a,), "accuracy", a, (a,))], not_run=[a])
+    review = assessed(judgement, edits=edits, siblings=[Siblings((a,), "accuracy", a, (a,))], not_run=[a])
     update = planned(judgement)
     assert list(update.files) == [CUDA]
     reply = as_patch(update, judgement, Obstacle.REFUSED, a, "baseline-bot update")

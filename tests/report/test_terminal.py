@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from bot.report.comment import render_files
+from bot.report.explanation import explanation
 from bot.report.terminal import annotations, as_json, check_lines, model_lines, update_lines
 from tests.support.values import CUDA, FLAKY, HEADER, judged, planned, table
+from tests.support.world import rows
 
 
 @pytest.mark.parametrize(
@@ -39,7 +42,6 @@ def test_the_lines_are_laid_out_as_theirs_and_end_with_what_to_do():
         "vision_maskrcnn                     IMPROVED:           graph_breaks=29, expected=30",
         "",
         "1 model failed: vision_maskrcnn",
-        "1 model improved: vision_maskrcnn",
         "If these changes are intended, run: baseline-bot update",
     ]
 
@@ -67,3 +69,12 @@ def test_a_cell_cannot_start_a_line_or_move_the_cursor():
     assert all(line.isprintable() for line in lines)
     assert "\n" not in "".join(annotations(judgement))
     assert lines[-1] == "Would update 1 baseline (1 value, 1 regression among them)."
+
+
+def test_every_output_calls_a_better_count_of_a_failing_model_a_failure():
+    judgement = judged(table("m,pass,7"), table("m,fail_accuracy,3"))
+    findings = json.loads(as_json(judgement))["findings"]
+    assert [(f["verdict"], f["label"]) for f in findings] == [("FAIL", "FAIL"), ("IMPROVED", "FAIL")]
+    assert [row[0] for row in rows(render_files(judgement))] == ["FAIL", "FAIL"]
+    assert "improved" not in "\n".join(check_lines(judgement, "baseline-bot update"))
+    assert "IMPROVED" not in "\n".join(annotations(judgement)) + explanation("m", judgement.findings, [], "")

@@ -10,12 +10,18 @@ from bot.core.config.project import Config
 
 
 @dataclass(frozen=True)
-class Pull:
-    number: int
+class Candidate:
+    """A commit to judge, and the branch that it would land on. Not every one has a pull request."""
+
     head: str
     branch: str
     head_repo: str  # Empty once a fork has been deleted.
     base: str
+
+
+@dataclass(frozen=True)
+class Pull(Candidate):
+    number: int
     is_open: bool = True
     merged: bool = False
     allows_edits: bool = False
@@ -85,7 +91,7 @@ def has_moved_since(
     return False
 
 
-def runs_for(config: Config, pull: Pull, runs: Iterable[Run]) -> list[Run]:
+def runs_for(config: Config, pull: Candidate, runs: Iterable[Run]) -> list[Run]:
     """Each workflow's newest run. Where two pull requests share a commit, one's own run comes first."""
     usable = [r for r in runs if not r.event.startswith("pull_request") or r.head_repo == pull.head_repo]
     others = [run for run in usable if run.event.startswith("pull_request") and run.branch != pull.branch]

@@ -67,6 +67,10 @@ class Gap:
     on_trunk: bool = False
 
     @property
+    def blocks(self) -> bool:
+        return not self.unstable
+
+    @property
     def may_pass(self) -> bool:
         """Whether running the job again could close it."""
         return not self.is_a_mismatch and self.cause.why not in (Why.NOT_REACHED, Why.MISDIRECTED)

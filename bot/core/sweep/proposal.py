@@ -16,7 +16,7 @@ from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Judgement
-from bot.core.verdicts.rules import WRITABLE, Verdict
+from bot.core.verdicts.rules import Verdict
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,11 @@ def _proposable(steps: Sequence[LastingChange], latest: Judgement, config: Confi
 
     def fits(finding: Finding) -> bool:
         worse = finding.verdict is Verdict.FAIL or finding.status_failed
-        writable = finding.verdict in WRITABLE and finding.rule.floor is None
-        return writable and (finding.baseline, finding.key) not in troubled and (regressions or not worse)
+        return (
+            finding.can_be_recorded
+            and (finding.baseline, finding.key) not in troubled
+            and (regressions or not worse)
+        )
 
     fitting = [step for step in steps if step.is_settled and fits(step.finding)]
     cells = {step.finding.cell for step in fitting}

@@ -155,11 +155,10 @@ class _Context:
         }
 
     def objection(self, finding: Finding) -> Reason | None:
-        if finding.verdict not in WRITABLE:
-            return Reason[finding.verdict.name]
+        if not finding.can_be_recorded:
+            return Reason.FLOOR if finding.verdict in WRITABLE else Reason[finding.verdict.name]
         unnamed = not self.selection.names(finding.key)
         objections = {
-            Reason.FLOOR: finding.rule.floor is not None,
             Reason.UNSTABLE: finding.unstable and (unnamed or finding.cell in self.stable_cells),
             Reason.FLAKY: finding.flaky and unnamed,
             Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.with_trunk,

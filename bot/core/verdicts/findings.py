@@ -1,11 +1,11 @@
 """A finding: one model and metric of one baseline, and what became of it."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 
 from bot.core.ci.results import Result
 from bot.core.tables.reader import Key, model_name
-from bot.core.verdicts.rules import QUIET, Rule, Verdict
+from bot.core.verdicts.rules import QUIET, WRITABLE, Rule, Verdict
 
 
 @dataclass(slots=True)
@@ -25,6 +25,14 @@ class Trunk(Enum):
     UNKNOWN = auto()
     DIFFERS = auto()
     SAME = auto()
+
+
+class Excuse(StrEnum):
+    """Why a changed finding does not block."""
+
+    FLAKY = "flaky"
+    ON_TRUNK = "on trunk"
+    UNSTABLE = "unstable"
 
 
 @dataclass(slots=True)
@@ -83,8 +91,33 @@ class Finding:
         return self.verdict not in QUIET
 
     @property
+    def excuse(self) -> Excuse | None:
+        """Why this change does not block. Where several excuses apply, the first one here wins."""
+        if not self.changed:
+            return None
+        applies = {Excuse.FLAKY: self.flaky, Excuse.ON_TRUNK: self.on_trunk, Excuse.UNSTABLE: self.unstable}
+        return next(filter(applies.get, applies), None)
+
+    @property
     def blocks(self) -> bool:
-        return self.changed and not (self.flaky or self.on_trunk or self.unstable)
+        return self.changed and self.excuse is None
+
+    @property
+    def shown_verdict(self) -> Verdict:
+        """The verdict that users see. A better count is no improvement if the model now fails."""
+        return Verdict.FAIL if self.status_failed and self.verdict is Verdict.IMPROVED else self.verdict
+
+    @property
+    def label(self) -> str:
+        """The finding in a word or two, the same in every output. An unstable job's keeps its verdict."""
+        if self.excuse is None or self.excuse is Excuse.UNSTABLE:
+            return self.shown_verdict.replace("_", " ")
+        return self.excuse.upper()
+
+    @property
+    def can_be_recorded(self) -> bool:
+        """Whether an update could write the actual. A floor is in the config, not in a baseline."""
+        return self.verdict in WRITABLE and self.rule.floor is None
 
     @property
     def is_regression(self) -> bool:

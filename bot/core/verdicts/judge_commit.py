@@ -46,7 +46,7 @@ class Judgement:
 
     @property
     def blocks(self) -> bool:
-        gaps = any(not gap.unstable for gap in self.gaps)
+        gaps = any(gap.blocks for gap in self.gaps)
         return gaps or bool(self.errors) or any(finding.blocks for finding in self.findings)
 
 

@@ -44,7 +44,7 @@ class Inputs:
 class _Found:
     root: Path | None
     config: Config
-    review: Review
+    review: Review | None  # None for local files.
     judgement: Judgement
 
 
@@ -60,7 +60,7 @@ def _in_files(inputs: Inputs) -> _Found:
     )
     if judged.passed_over:
         print(terminal.not_compared(judged.passed_over), file=sys.stderr)
-    return _Found(judged.root, judged.config, Review("", judged.judgement), judged.judgement)
+    return _Found(judged.root, judged.config, None, judged.judgement)
 
 
 def _in_ci(inputs: Inputs, repo: str) -> _Found:
@@ -98,7 +98,11 @@ def check(inputs: Inputs, form: str) -> int:
     if form == "json":
         print(terminal.as_json(judgement))
     elif form == "markdown":
-        print(comment.render_report(found.review, local=True))
+        print(
+            comment.render_report(found.review, local=True)
+            if found.review
+            else comment.render_files(judgement)
+        )
     else:
         lines = terminal.check_lines(judgement, inputs.update_command(), changes_only=bool(inputs.repo))
         notes = terminal.annotations(judgement) if os.environ.get("GITHUB_ACTIONS") == "true" else ()
@@ -129,4 +133,4 @@ def update(
     else:
         print("\n".join(terminal.update_lines(planned, judgement.gaps, dry_run=dry_run)))
         print(render_patch(planned.files) if dry_run else "", end="")
-    return _exit_code(judgement, blocked=any(not gap.unstable for gap in judgement.gaps))
+    return _exit_code(judgement, blocked=any(gap.blocks for gap in judgement.gaps))

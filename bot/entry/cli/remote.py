@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from bot.core.ci.pulls import Pull
+from bot.core.ci.pulls import Candidate
 from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
 from bot.core.review.review import Review
@@ -83,18 +83,18 @@ def review_remote(name: str, number: int | None, sha: str | None) -> tuple[Path 
         if root and not files and name.lower() not in map(str.lower, checkout.remotes(root)):
             root = files = None  # Another project's checkout.
         project = context.under(config)
-        pull = pulls.get(project.repo, number) if number else _as_pull(project, sha or "")
+        pull = pulls.get(project.repo, number) if number else _candidate_at(project, sha or "")
         if pull is None:
             raise Problem(f"{name} has no pull request {number}")
         return root, config, gather_review(project, pull, files=files)
 
 
-def _as_pull(project: Project, ref: str) -> Pull:
+def _candidate_at(project: Project, ref: str) -> Candidate:
     sha = commits.get(project.repo, ref).sha
     run = next(
         (run for run in runs.of_commit(project.repo, sha) if project.config.watches(run.workflow)), None
     )
-    return Pull(0, sha, run.branch if run else "", run.head_repo if run else "", project.default_branch)
+    return Candidate(sha, run.branch if run else "", run.head_repo if run else "", project.default_branch)
 
 
 def run_sweep(name: str, *, dry_run: bool) -> tuple[str, bool]:

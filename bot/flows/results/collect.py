@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from concurrent.futures import as_completed
 
 from bot.core.ci.evidence import WorkflowState
-from bot.core.ci.results import Actual, Cause, Result, Why, columns_read
+from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run, executions
+from bot.core.ci.validity import result_digest
 from bot.core.config.feeds import Feed
-from bot.core.digests import digest_of
 from bot.flows.context import Project
 from bot.flows.results.fetch import Fetcher, SizeBudget
 from bot.github import runs
@@ -28,7 +28,7 @@ def jobs_of(project: Project, run: Run) -> list[Job]:
 
 def collect(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
     pairs = [(s, job, feed) for s in workflows for job in s.jobs for feed in project.feeds(job.name)]
-    slots = [(job.id, _settings_digest(project, feed)) for _, job, feed in pairs]
+    slots = [(job.id, result_digest(feed, project.bot.storage.hosts)) for _, job, feed in pairs]
     saved = project.store.results.load(project.repo.name, {job.id for _, job, _ in pairs})
     missing: dict[Job, dict[Slot, Feed]] = {}
     for (_, job, feed), slot in zip(pairs, slots, strict=True):
@@ -60,15 +60,6 @@ def _will_do(saved: Saved | None, job: Job, afresh: bool) -> bool:
 
 def _run_has_ended(job: Job) -> bool:
     return bool(job.run and job.run.conclusion)
-
-
-def _settings_digest(project: Project, feed: Feed) -> str:
-    """Results are read again only if the config now looks elsewhere, or for other columns."""
-    entry = feed.benchmark
-    where = (entry.url, entry.artifact, entry.actual, entry.ignore, entry.url and project.bot.storage.hosts)
-    return digest_of(
-        where, sorted(feed.values.items()), entry.key, entry.actual_columns, sorted(columns_read(feed))
-    )
 
 
 def _download(

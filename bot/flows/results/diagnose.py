@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.core.ci.results import Actual, Cause, Result, Why, diagnose
 from bot.core.ci.runs import Job
-from bot.core.digests import digest_of
+from bot.core.ci.validity import log_digest
 from bot.core.errors import BadInput
 from bot.core.verdicts.judge_commit import mark_not_reached
 from bot.flows.context import Project
@@ -26,18 +26,16 @@ _WORTH_READING = (Why.CANCELLED, Why.TIMED_OUT, Why.NO_ARTIFACT, Why.NO_FILE, Wh
 def with_causes(project: Project, results: Sequence[Result]) -> list[Result]:
     results = _with_not_reached(project, results)
     jobs = _jobs_to_read(results)
-    settings_digest = digest_of("log", [(each.pattern, each.cause) for each in project.config.causes])
+    digest = log_digest(project.config)
     saved = {} if project.afresh else project.store.results.load(project.repo.name, [job.id for job in jobs])
-    unread = [job for job in jobs if (job.id, settings_digest) not in saved]
+    unread = [job for job in jobs if (job.id, digest) not in saved]
     read = zip(unread, project.bot.pool.map(lambda job: _read_log(project, job), unread), strict=True)
-    fresh = {
-        (job.id, settings_digest): Saved(Actual(cause=cause), final=True) for job, cause in read if cause
-    }
+    fresh = {(job.id, digest): Saved(Actual(cause=cause), final=True) for job, cause in read if cause}
     project.store.results.save(project.repo.name, fresh)
     saved |= fresh
 
     def explained(result: Result) -> Result:
-        cause, log = result.actual.cause, saved.get((result.job.id, settings_digest))
+        cause, log = result.actual.cause, saved.get((result.job.id, digest))
         if not (cause and log and log.actual.cause and _needs_log(result)):
             return result
         told = replace(cause, diagnosis=log.actual.cause.diagnosis, log_line=log.actual.cause.log_line)

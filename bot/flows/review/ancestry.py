@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.core.ci.evidence import WorkflowState, workflow_state
-from bot.core.ci.pulls import Commit, Pull, keeps_results, runs_for, tests_a_merge
+from bot.core.ci.pulls import Candidate, Commit, keeps_results, runs_for, tests_a_merge
 from bot.core.ci.runs import Job, Run
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
@@ -26,7 +26,7 @@ class Ancestry:
     commits: tuple[Commit, ...]  # The head, and the ancestors whose results it inherits.
 
 
-def ancestry_of(project: Project, pull: Pull) -> Ancestry:
+def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
     repo, config = project.repo, project.config
     head = project.meanwhile(lambda: commit_of(project, pull.head))
     stacked = config.is_stacked_branch(pull.branch) or _builds_on_a_pull(project, pull)
@@ -53,7 +53,7 @@ def commit_of(project: Project, sha: str) -> Commit:
     return project.remember(("commit", sha), lambda: commits.get(project.repo, sha))
 
 
-def _builds_on_a_pull(project: Project, pull: Pull) -> bool:
+def _builds_on_a_pull(project: Project, pull: Candidate) -> bool:
     """A base that takes merges and has runs of its own is a trunk, even while its release is open."""
     repo, base = project.repo, pull.base
 
@@ -69,7 +69,7 @@ def _builds_on_a_pull(project: Project, pull: Pull) -> bool:
 
 
 def workflows_of(
-    project: Project, pull: Pull, before: datetime | None
+    project: Project, pull: Candidate, before: datetime | None
 ) -> tuple[Ancestry, list[WorkflowState], dict[str, list[Run]]]:
     """One for each watched workflow, without the runs created after `before`; and every run, by commit."""
     listed: dict[str, list[Run]] = {}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from bot.core.ci.pulls import Pull
+from bot.core.ci.pulls import Candidate
 from bot.core.review.on_trunk import TrunkEvidence
 from bot.core.review.review import Review, with_edits, with_trunk
 from bot.core.verdicts.baselines import Files
@@ -18,7 +18,7 @@ from bot.presets import PRESETS
 
 
 def gather_review(
-    project: Project, pull: Pull, asked_at: datetime | None = None, files: Files | None = None
+    project: Project, pull: Candidate, asked_at: datetime | None = None, files: Files | None = None
 ) -> Review:
     """`asked_at` leaves out later runs. `files` stands in for the head's own, as a local checkout does."""
     config = project.config

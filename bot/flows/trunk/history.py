@@ -5,23 +5,18 @@ from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
 
 from bot.core.ci.evidence import workflow_state
-from bot.core.ci.results import Actual, Cause, Result, Why, columns_read
+from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run
+from bot.core.ci.validity import Source, source_of
 from bot.core.config.feeds import Feed
-from bot.core.config.templates import fill
 from bot.core.sweep.history import TrunkRun
 from bot.flows.context import Project
 from bot.flows.results.collect import collect, jobs_of
 from bot.github import commits, runs
 from bot.github.errors import Unavailable
-from bot.store.history import Source, StoredRun
+from bot.store.history import StoredRun
 
 Part = tuple[Feed, str, str | None]  # A feed, its job's name, and the digest of its actual.
-
-
-def _source(job_name: str, feed: Feed) -> Source:
-    files = [fill(glob, feed.values) for glob in feed.benchmark.actual]
-    return Source(job_name, " ".join([*files, *feed.benchmark.key]), tuple(sorted(columns_read(feed))))
 
 
 def is_trunk_run(project: Project, run: Run, branch: str) -> bool:
@@ -49,7 +44,7 @@ def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | 
         if project.is_last_try:
             return None
         raise
-    actuals = {_source(r.job.name, r.feed): r.actual for r in results if not r.feed.misdirected}
+    actuals = {source_of(r.job.name, r.feed): r.actual for r in results if not r.feed.misdirected}
     if stored:
         # Read again, a run must not lose what has since expired, or what a cancelled repeat did not replace.
         earlier = history.actuals([digest for _, digest in stored.actuals])
@@ -69,13 +64,9 @@ def parts_of(project: Project, stored: StoredRun) -> dict[str, list[Part]]:
     parts: dict[str, list[Part]] = defaultdict(list)
     for name, held in by_job.items():
         for feed in project.feeds(name):
-            wanted = _source(name, feed)
+            wanted = source_of(name, feed)
             # The widest first: after a metric is dropped, that is the older reading, which had not expired.
-            fitting = [
-                (len(s.columns), d)
-                for s, d in held
-                if s.files == wanted.files and set(wanted.columns) <= set(s.columns)
-            ]
+            fitting = [(len(s.columns), d) for s, d in held if s.serves(wanted)]
             if not feed.misdirected:
                 parts[feed.baseline].append((feed, name, max(fitting)[1] if fitting else None))
     return parts

@@ -63,7 +63,7 @@ OK, RED, CUT = "success", "failure", "cancelled"
 
 
 @pytest.mark.parametrize(
-    ("runs", "jobs", "running", "stillborn"),
+    ("runs", "jobs", "running", "failed_before_benchmarks"),
     [
         ([[OK, OK]], [(0, OK)], False, False),
         ([[None]], [], True, False),

@@ -86,7 +86,7 @@ BUILD = Job("build", run(), conclusion="failure")
 
 
 @pytest.mark.parametrize(
-    ("broken", "running", "stillborn", "gaps", "not_run"),
+    ("broken", "running", "failed_before_benchmarks", "gaps", "not_run"),
     [
         ((), False, False, [], [ROCM]),
         ((BUILD,), False, False, [(Why.NOT_FED, ROCM, "build")], []),

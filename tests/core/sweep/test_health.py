@@ -139,7 +139,7 @@ def test_one_change_and_its_revert_is_nothing(letters):
 
 
 @pytest.mark.parametrize(
-    ("flaky", "flaps"),
+    ("flaky", "flakes"),
     [
         ("cuda: [m]", 0),
         ("all: [m]", 0),
@@ -374,7 +374,7 @@ def test_an_edit_older_than_the_newest_runs_is_no_obstacle():
     assert sweep(files_with("m,pass,9"), counts("666666"))[0].since_commits == {run_at(3).sha}
 
 
-@pytest.mark.parametrize(("then", "flaps"), [(None, 1), ("cuda: [m]", 0)])
+@pytest.mark.parametrize(("then", "flakes"), [(None, 1), ("cuda: [m]", 0)])
 def test_a_model_just_taken_off_the_list_is_not_put_back(then, flakes):
     found = current(files_with(PASSING), files_with(PASSING, flaky=then), statuses("PFPFP"))
     assert len(found.flakes) == flakes
@@ -386,7 +386,7 @@ def test_a_model_just_put_on_the_list_is_not_taken_off(then, cleared):
     assert len(found.cleared) == cleared
 
 
-@pytest.mark.parametrize(("then", "adrift"), [("m,pass,5", 1), ("m,pass,7", 0)])
+@pytest.mark.parametrize(("then", "wrong_baselines"), [("m,pass,5", 1), ("m,pass,7", 0)])
 def test_a_flaky_cell_that_was_just_edited_is_not_adrift(then, wrong_baselines):
     now = files_with("m,pass,5", flaky="cuda: [m]")
     assert len(current(now, files_with(then), counts("7787755")).wrong_baselines) == wrong_baselines

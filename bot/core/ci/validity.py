@@ -1,0 +1,70 @@
+"""Whether a stored result is still valid: the digests under which results are stored and found again.
+
+Every key of a `benchmarks` entry counts, unless it is listed here as one that only affects judging.
+Results stored by earlier releases have these digests too, so what goes into one must keep its order.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bot.core.ci.results import columns_read
+from bot.core.config.benchmarks import Benchmark
+from bot.core.config.feeds import Feed
+from bot.core.config.project import Config
+from bot.core.config.templates import fill
+from bot.core.digests import digest_of
+
+# These change no stored row, or do so only through a feed's values and `columns_read`.
+JUDGING_KEYS = frozenset(
+    {"job", "only", "unless", "platform", "baseline", "fallback", "columns"}
+    | {"measured", "partial", "new_models", "metrics"}
+)
+# These have a fixed place in the digests below.
+_FIRST_KEYS = frozenset({"url", "artifact", "actual", "ignore", "key", "actual_columns"})
+
+
+class Source(NamedTuple):
+    """Which of a job's files a result in trunk's history came from, and which columns were kept."""
+
+    job: str
+    files: str
+    columns: tuple[str, ...]
+
+    def serves(self, wanted: "Source") -> bool:
+        """History cannot always be read again, so it stays valid if files move or a metric is dropped."""
+        return self.files == wanted.files and set(wanted.columns) <= set(self.columns)
+
+
+def source_of(job_name: str, feed: Feed) -> Source:
+    """How trunk's history names this job's result for one baseline."""
+    entry = feed.benchmark
+    files = [fill(glob, feed.values) for glob in entry.actual]
+    return Source(job_name, " ".join([*files, *entry.key, *_other_keys(entry)]), _columns(feed))
+
+
+def result_digest(feed: Feed, allowed_hosts: Sequence[str]) -> str:
+    """Changes when a job's result must be downloaded again."""
+    entry = feed.benchmark
+    where = (entry.url, entry.artifact, entry.actual, entry.ignore, entry.url and allowed_hosts)
+    how = (entry.key, entry.actual_columns, list(_columns(feed)), *_other_keys(entry))
+    return digest_of(where, sorted(feed.values.items()), *how)
+
+
+def log_digest(config: Config) -> str:
+    """Changes when a job's log must be searched again."""
+    return digest_of("log", [(each.pattern, each.cause) for each in config.causes])
+
+
+def settings_digest(config: Config) -> str:
+    """Changes when a commit's files, or the results that a run has, must be listed again."""
+    return digest_of(config.model_dump_json(include={"vars", "benchmarks", "flaky"}, exclude_unset=True))
+
+
+def _columns(feed: Feed) -> tuple[str, ...]:
+    return tuple(sorted(columns_read(feed)))
+
+
+def _other_keys(entry: Benchmark) -> list[str]:
+    """Empty while they have their defaults, so that a release which adds a key keeps what is stored."""
+    others = entry.model_fields_set - JUDGING_KEYS - _FIRST_KEYS
+    return [digest_of(entry.model_dump_json(include=others))] if others else []
