@@ -91,6 +91,7 @@ class Config(Strict):
     preset: str | None = Field(None, description="A ready-made config that this file's keys override.")
     vars: dict[str, str] = Field({}, description="Values for templates.")
     workflows: Names = Field(min_length=1, description="Names of the watched workflows; globs allowed.")
+    shared_workflows: Names = Field((), description="Watched workflows that also hold unrelated jobs.")
     benchmarks: tuple[Benchmark, ...] = Field(min_length=1, description="Jobs, results and baselines.")
     checkout: Literal["merge", "head"] = Field("merge", description="What `pull_request` runs check out.")
     pull_request_tag: Regex | None = Field(None, description="Regex on a tag; group `number` is the PR.")
@@ -114,7 +115,12 @@ class Config(Strict):
         return self
 
     def watches(self, workflow: str) -> bool:
-        return any(workflow == glob or fnmatchcase(workflow, glob) for glob in self.workflows)
+        """Whether the bot reads this workflow's runs."""
+        return _is_listed(workflow, (*self.workflows, *self.shared_workflows))
+
+    def is_shared(self, workflow: str) -> bool:
+        """Whether this workflow's jobs that match no entry are unrelated to the benchmarks."""
+        return _is_listed(workflow, self.shared_workflows)
 
     def matches_job(self, name: str) -> bool:
         return any(benchmark.match(name) for benchmark in self.benchmarks)
@@ -158,6 +164,10 @@ class Config(Strict):
 
     def is_tracked(self, path: str) -> bool:
         return path == CONFIG_PATH or path in self.flaky_paths or self.owner_of(path) is not None
+
+
+def _is_listed(workflow: str, globs: tuple[str, ...]) -> bool:
+    return any(workflow == glob or fnmatchcase(workflow, glob) for glob in globs)
 
 
 def _constants(benchmark: Benchmark, variables: Mapping[str, str]) -> dict[str, str]:

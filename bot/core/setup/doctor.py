@@ -74,9 +74,11 @@ class DoctorReport:
     @property
     def unmatched_workflows(self) -> list[str]:
         def matches(glob: str) -> bool:
-            return any(map(self.config.model_copy(update={"workflows": (glob,)}).watches, self.workflows))
+            alone = self.config.model_copy(update={"workflows": (glob,), "shared_workflows": ()})
+            return any(map(alone.watches, self.workflows))
 
-        return [glob for glob in self.config.workflows if not matches(glob)]
+        globs = dict.fromkeys([*self.config.workflows, *self.config.shared_workflows])
+        return [glob for glob in globs if not matches(glob)]
 
     @property
     def unmatched_entries(self) -> list[int]:
