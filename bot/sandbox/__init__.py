@@ -2,9 +2,8 @@
 
 from bot.sandbox.actions import Artifact, Job, Run, zip_of
 from bot.sandbox.hub import Hub
-from bot.sandbox.issues import Comment, Issue, Pull
 from bot.sandbox.messages import Request
-from bot.sandbox.repo import Repo
+from bot.sandbox.repo import Comment, Issue, Pull, Repo
 from bot.sandbox.webhooks import Delivery
 
 __all__ = [

@@ -8,13 +8,10 @@ import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import Any
 
-from bot.sandbox import shapes
+from bot.sandbox.branches import GitRepo
 from bot.sandbox.messages import Json
-
-if TYPE_CHECKING:
-    from bot.sandbox.repo import Repo
 
 
 def zip_of(files: Mapping[str, str | bytes]) -> bytes:
@@ -102,15 +99,19 @@ class Job:
             self.announce()
 
     def announce(self) -> None:
-        run = self.run
-        run.hub.webhooks.emit(
-            run.repo, "workflow_job", run.actor, action=self.status, workflow_job=shapes.job(self)
-        )
+        self.run.hub.announce(self, self.status, self.run.actor)
 
 
 class Run:
     def __init__(
-        self, repo: Repo, workflow: Workflow, head_repo: Repo, branch: str, sha: str, event: str, actor: str
+        self,
+        repo: ActionsRepo,
+        workflow: Workflow,
+        head_repo: GitRepo,
+        branch: str,
+        sha: str,
+        event: str,
+        actor: str,
     ) -> None:
         self.hub = repo.hub
         self.repo = repo
@@ -184,10 +185,7 @@ class Run:
             return {job.name: self.add_job(job.name, job.runner) for job in earlier if job.name in again}
 
     def announce(self, action: str) -> None:
-        fields = {"workflow": shapes.workflow(self.workflow), "workflow_run": shapes.run(self)}
-        if action == "in_progress":
-            del fields["workflow_run"]["display_title"]  # GitHub's schema for this action lacks it.
-        self.hub.webhooks.emit(self.repo, "workflow_run", self.actor, action=action, **fields)
+        self.hub.announce(self, action, self.actor)
 
     def _begin(self) -> None:
         self.status, self.conclusion = "in_progress", None
@@ -196,6 +194,46 @@ class Run:
     def _list(self, job: Job) -> None:
         self.all_jobs.append(job)
         self.repo.jobs_by_id[job.id] = job
+
+
+class ActionsRepo(GitRepo):
+    """The Actions side of a repository."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.workflows: dict[str, Workflow] = {}
+        self.runs: list[Run] = []
+        self.dispatches: list[Dispatch] = []
+        self.runs_by_id: dict[int, Run] = {}
+        self.jobs_by_id: dict[int, Job] = {}
+        self.artifacts_by_id: dict[int, Artifact] = {}
+
+    def workflow(self, name: str) -> Workflow:
+        """The workflow of that name, which comes into being if it is new."""
+        with self.hub.lock:
+            if name not in self.workflows:
+                self.workflows[name] = Workflow(self.hub.next_id(), name)
+            return self.workflows[name]
+
+    def start_run(
+        self,
+        workflow: str,
+        sha: str | None = None,
+        branch: str | None = None,
+        event: str = "push",
+        head_repo: GitRepo | None = None,
+        actor: str = "maintainer",
+    ) -> Run:
+        with self.hub.change():
+            head_repo = head_repo or self
+            branch = branch or self.default_branch
+            run = Run(
+                self, self.workflow(workflow), head_repo, branch, sha or head_repo.tip(branch), event, actor
+            )
+            self.runs.append(run)
+            self.runs_by_id[run.id] = run
+            run.announce("requested")
+            return run
 
 
 def _overall(conclusions: set[str | None]) -> str:

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from bot.sandbox import graph, rest
 from bot.sandbox.auth import Caller
 from bot.sandbox.messages import ApiError, Request, Response
-
-if TYPE_CHECKING:
-    from bot.sandbox.hub import Hub
+from bot.sandbox.state import State
 
 
 class Api:
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: State) -> None:
         self._hub = hub
 
     def answer(self, request: Request) -> Response | None:

@@ -7,16 +7,15 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from bot.sandbox.checks import App
 from bot.sandbox.messages import ApiError
-
-if TYPE_CHECKING:
-    from bot.sandbox.repo import Repo
+from bot.sandbox.repo import Repo
 
 DEFAULT_PERMISSIONS = {
     **dict.fromkeys(("actions", "checks", "contents", "issues", "pull_requests", "statuses"), "write"),
@@ -24,16 +23,6 @@ DEFAULT_PERMISSIONS = {
 }
 JWT_LIFETIME = 600
 TOKEN_LIFETIME = 3600
-
-
-@dataclass(frozen=True)
-class App:
-    id: int
-    slug: str
-
-    @property
-    def login(self) -> str:
-        return f"{self.slug}[bot]"
 
 
 GITHUB_ACTIONS = App(15368, "github-actions")

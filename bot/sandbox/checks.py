@@ -1,9 +1,17 @@
-"""Check runs and commit statuses."""
+"""Check runs, the Apps that own them, and commit statuses."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.sandbox.auth import App
+
+@dataclass(frozen=True)
+class App:
+    id: int
+    slug: str
+
+    @property
+    def login(self) -> str:
+        return f"{self.slug}[bot]"
 
 
 @dataclass

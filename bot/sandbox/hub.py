@@ -1,56 +1,31 @@
 """The stand-in as a whole, and the controls that a test has over it."""
 
-import itertools
 import secrets
-import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Self
 
 from bot.sandbox.api import Api
-from bot.sandbox.auth import DEFAULT_PERMISSIONS, GITHUB_ACTIONS, App, Caller, Credentials, private_key_pem
-from bot.sandbox.faults import Callback, Fault, Faults, Rule
+from bot.sandbox.auth import DEFAULT_PERMISSIONS, GITHUB_ACTIONS, Caller
+from bot.sandbox.faults import Callback, Fault, Rule
 from bot.sandbox.git import Files
-from bot.sandbox.limits import Block, RateLimits
+from bot.sandbox.limits import Block
 from bot.sandbox.messages import ApiError, Request, Response
 from bot.sandbox.repo import Repo
 from bot.sandbox.server import Server
-from bot.sandbox.storage import BUCKET, Storage
-from bot.sandbox.webhooks import Delivery, Webhooks
-
-# GitHub's run, job and comment ids have outgrown 32 bits, and whatever stores them must cope.
-FIRST_ID = 10_000_000_001
+from bot.sandbox.state import State
+from bot.sandbox.storage import BUCKET
+from bot.sandbox.webhooks import Delivery
 
 
-class Hub:
+class Hub(State):
     """Serves from the moment that it is made, until `close` or the end of its `with` block."""
 
     def __init__(
         self, latency: float = 0.0, bandwidth: float | None = None, start: datetime | None = None
     ) -> None:
-        self.latency = latency  # seconds a request
-        self.bandwidth = bandwidth  # bytes a second, for each connection
-        self.ranges = True
-        self.app_id = 4242
-        self.slug = "baseline-bot"
-        self.app = App(self.app_id, self.slug)
-        self.permissions = dict(DEFAULT_PERMISSIONS)
-        self.webhook_secret = secrets.token_hex(20)
-        self.webhook_url: str | None = None
-        self.repos: dict[str, Repo] = {}  # by full name, in lower case
-        self.requests: list[Request] = []
-
-        self.lock = threading.RLock()  # guards all state; never held while waiting
-        self._now = (start or datetime.now(UTC) - timedelta(hours=1)).astimezone(UTC).replace(microsecond=0)
-        self._ids = itertools.count(FIRST_ID)
-        self.credentials = Credentials(self.app)
-        self.faults = Faults(self.lock)
-        self.limits = RateLimits()
-        self.storage = Storage()
-        self.webhooks = Webhooks(self)
-
+        super().__init__(latency, bandwidth, start)
         self._servers = (Server(self, "api", Api(self).answer), Server(self, "storage", self._answer_storage))
         self.api_url, self.storage_url = (server.url for server in self._servers)
         self.bucket_url = self.storage_url + BUCKET
@@ -65,7 +40,7 @@ class Hub:
         for server in self._servers:
             server.stop()
 
-    # State and time
+    # Repositories
 
     def create_repo(
         self, full_name: str, files: Files | None = None, installation: int = 1, default_branch: str = "main"
@@ -77,29 +52,7 @@ class Hub:
             repo.installation = installation
             return repo
 
-    def now(self) -> datetime:
-        return self._now
-
-    def advance(self, delta: timedelta) -> None:
-        with self.lock:
-            self._now = (self._now + delta).replace(microsecond=0)
-
-    @contextmanager
-    def change(self) -> Iterator[datetime]:
-        """Hold the lock for one change of state, which gets a second to itself."""
-        with self.lock:
-            self._now += timedelta(seconds=1)
-            yield self._now
-
-    def next_id(self) -> int:
-        return next(self._ids)
-
     # Credentials
-
-    @property
-    def private_key(self) -> str:
-        with self.lock:
-            return private_key_pem()
 
     def app_env(self) -> dict[str, str]:
         return {
@@ -185,12 +138,6 @@ class Hub:
 
     def take_deliveries(self) -> list[Delivery]:
         return self.webhooks.take()
-
-    def send(self, delivery: Delivery, url: str | None = None) -> int:
-        url = url or self.webhook_url
-        if url is None:
-            raise ValueError("set webhook_url, or pass a url")
-        return self.webhooks.send(delivery, url)
 
     def flush(self) -> list[int]:
         return [self.send(delivery) for delivery in self.take_deliveries()]

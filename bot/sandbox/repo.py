@@ -1,56 +1,195 @@
-"""A repository: its branches, and everything that hangs on it."""
+"""A repository with its issues, pull requests and comments. As on GitHub, a pull request is an issue."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
 
-from bot.sandbox import shapes
-from bot.sandbox.actions import Artifact, Dispatch, Job, Run, Workflow
+from bot.sandbox.actions import ActionsRepo, Run
 from bot.sandbox.checks import Check, Status
-from bot.sandbox.git import Commit, Files, Store
-from bot.sandbox.issues import Comment, Issue, Pull
+from bot.sandbox.git import Files
 
-if TYPE_CHECKING:
-    from bot.sandbox.hub import Hub
+CHECK_NAME = "baselines"
 
 
-class Repo:
+@dataclass(eq=False)
+class Comment:
+    issue: Issue = field(repr=False)
+    id: int
+    body: str
+    author: str
+    created_at: datetime
+    updated_at: datetime
+    edits: int = 0
+    reaction_ids: dict[tuple[str, str], int] = field(default_factory=dict, repr=False)  # by login and content
+
+    @property
+    def reactions(self) -> list[str]:
+        return [content for _, content in list(self.reaction_ids)]
+
+    def edit(self, body: str, by: str | None = None) -> None:
+        with self.issue.hub.change() as now:
+            changes = {"body": {"from": self.body}}
+            self.body = body
+            self.edits += 1
+            self.updated_at = self.issue.updated_at = now
+            self.announce("edited", by or self.author, changes=changes)
+
+    def announce(self, action: str, by: str, **fields: object) -> None:
+        self.issue.hub.announce(self, action, by, **fields)
+
+
+class Issue:
+    is_pull = False
+
+    def __init__(self, repo: Repo, title: str, body: str | None, author: str) -> None:
+        self.hub = repo.hub
+        self.repo = repo
+        self.id = repo.hub.next_id()
+        self.number = repo.next_number
+        self.title = title
+        self.body = body
+        self.author = author
+        self.state = "open"
+        self.labels: list[str] = []
+        self.comments: list[Comment] = []
+        self.created_at = self.updated_at = repo.hub.now()
+        self.closed_at: datetime | None = None
+        self.closed_by: str | None = None
+        self.merged_at: datetime | None = None
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.repo.full_name}#{self.number} {self.state}>"
+
+    def say(self, body: str, by: str = "maintainer") -> Comment:
+        with self.hub.change() as now:
+            comment = Comment(self, self.hub.next_id(), body, by, now, now)
+            self.comments.append(comment)
+            self.repo.comments_by_id[comment.id] = comment
+            self.updated_at = now
+            comment.announce("created", by)
+            return comment
+
+    def close(self, by: str = "maintainer") -> None:
+        with self.hub.change() as now:
+            self.state, self.closed_at, self.closed_by, self.updated_at = "closed", now, by, now
+
+    def reopen(self, by: str = "maintainer") -> None:
+        with self.hub.change() as now:
+            self.state, self.closed_at, self.closed_by, self.updated_at = "open", None, None, now
+
+
+class Pull(Issue):
+    is_pull = True
+
     def __init__(
         self,
-        hub: Hub,
-        full_name: str,
-        installation: int | None,
-        default_branch: str,
-        parent: Repo | None = None,
+        repo: Repo,
+        title: str,
+        body: str | None,
+        author: str,
+        head_repo: Repo,
+        branch: str,
+        base: str,
+        allow_edits: bool,
     ) -> None:
-        self.hub = hub
-        self.id = 1000 + len(hub.repos)
-        self.full_name = full_name
-        self.owner, self.name = full_name.split("/")
-        self.installation = installation
-        self.default_branch = default_branch
-        self.parent = parent
-        self.store: Store = parent.store if parent else Store()
-        self.branches: dict[str, str] = dict(parent.branches) if parent else {}
-        self.tags: dict[str, str] = {}
-        self.roles = {self.owner: "admin"} if parent else {"maintainer": "write"}
+        super().__init__(repo, title, body, author)
+        self.head_repo = head_repo
+        self.branch = branch
+        self.base = base
+        self.allow_edits = allow_edits
+        self.squashed_as: str | None = None
+        self._note_tips()
+
+    @property
+    def merged(self) -> bool:
+        return self.merged_at is not None
+
+    @property
+    def from_fork(self) -> bool:
+        return self.head_repo is not self.repo
+
+    @property
+    def check(self) -> Check | None:
+        """The bot's newest check on the head. Its external id tells apart pull requests that share one."""
+        checks = [c for c in self.repo.checks if c.name == CHECK_NAME and c.head_sha == self.head_sha]
+        if any(check.external_id for check in checks):
+            checks = [check for check in checks if check.external_id == str(self.number)]
+        return checks[-1] if checks else None
+
+    def read(self, path: str) -> str | None:
+        return self.repo.read(path, self.head_sha)
+
+    def push(
+        self, files: Files | None = None, author: str | None = None, message: str = "Push more work"
+    ) -> str:
+        with self.hub.lock:
+            if files is None:
+                files = {f"src/change_{self.number}.py": f"CHANGE = {self.hub.next_id()}\n"}
+            return self.head_repo.commit(self.branch, files, message, author or self.author)
+
+    def start_run(self, workflow: str, tag: str | None = None) -> Run:
+        with self.hub.lock:
+            if tag is None:
+                return self.repo.start_run(
+                    workflow, self.head_sha, self.branch, "pull_request", self.head_repo, self.author
+                )
+            self.repo.tags[tag] = self.head_sha
+            return self.repo.start_run(workflow, self.head_sha, tag)
+
+    def merge(self, by: str = "maintainer") -> str:
+        """Squash onto the base, and return the new commit."""
+        with self.hub.lock:
+            tip = self.repo.tip(self.base)
+            tree = self.repo.store.merged_tree(tip, self.head_sha)
+            message = f"{self.title} (#{self.number})"
+            self.squashed_as = self.repo.commit_tree(self.base, tree, [tip], message, self.author)
+            self.merged_at = self.hub.now()
+            self.close(by)
+            return self.squashed_as
+
+    def close(self, by: str = "maintainer") -> None:
+        with self.hub.lock:
+            super().close(by)
+            self.announce("closed", by)
+
+    def reopen(self, by: str = "maintainer") -> None:
+        with self.hub.lock:
+            self._note_tips()
+            super().reopen(by)
+            self.announce("reopened", by)
+
+    def follow_branch(self, by: str) -> None:
+        before = self.head_sha
+        self._note_tips()
+        self.updated_at = self.hub.now()
+        if self.repo.store.contains(self.base_sha, self.head_sha):
+            self.close(by)  # nothing is left to merge
+        else:
+            self.announce("synchronize", by, before=before, after=self.head_sha)
+
+    def announce(self, action: str, by: str, **fields: object) -> None:
+        self.hub.announce(self, action, by, **fields)
+
+    def _note_tips(self) -> None:
+        # GitHub's `base.sha` is as of the last push to the pull request, not the base's present tip.
+        self.head_sha = self.head_repo.tip(self.branch)
+        self.base_sha = self.repo.tip(self.base)
+
+
+class Repo(ActionsRepo):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.roles = {self.owner: "admin"} if self.parent else {"maintainer": "write"}
         self.protected: set[str] = set()
         self.refuses_pushes = False
         self.pulls: list[Pull] = []
         self.issues: list[Issue] = []
-        self.runs: list[Run] = []
-        self.dispatches: list[Dispatch] = []
         self.checks: list[Check] = []
         self.statuses: list[Status] = []
-        self.workflows: dict[str, Workflow] = {}
         self.issues_by_number: dict[int, Issue] = {}  # pull requests too
         self.comments_by_id: dict[int, Comment] = {}
-        self.runs_by_id: dict[int, Run] = {}
-        self.jobs_by_id: dict[int, Job] = {}
-        self.artifacts_by_id: dict[int, Artifact] = {}
-
-    def __repr__(self) -> str:
-        return f"<Repo {self.full_name}>"
 
     def can_push(self, login: str) -> bool:
         return self.roles.get(login) in ("write", "maintain", "admin")
@@ -59,38 +198,11 @@ class Repo:
         """The owner's fork, where the App is not installed."""
         with self.hub.change():
             name = f"{owner}/{self.name}"
-            fork = self.hub.repos.setdefault(
+            fork: Repo = self.hub.repos.setdefault(
                 name.lower(), Repo(self.hub, name, None, self.default_branch, self)
             )
             fork.refuses_pushes |= refuses_pushes
             return fork
-
-    # Reading
-
-    def resolve(self, ref: str) -> str | None:
-        """The commit that a branch, a tag or a SHA (whole or shortened) names."""
-        if ref in self.store.commits:
-            return ref
-        name = self.default_branch if ref == "HEAD" else ref.removeprefix("refs/")
-        with self.hub.lock:
-            return (
-                self.branches.get(name.removeprefix("heads/"))
-                or self.tags.get(name.removeprefix("tags/"))
-                or next((sha for sha in self.store.commits if len(ref) >= 7 and sha.startswith(ref)), None)
-            )
-
-    def tip(self, branch: str | None = None) -> str:
-        sha = self.resolve(branch or self.default_branch)
-        if sha is None:
-            raise KeyError(f"{self.full_name} has no {branch}")
-        return sha
-
-    def read(self, path: str, ref: str | None = None) -> str | None:
-        entry = self.store.find(self.tip(ref), path)
-        return self.store.blob(entry.sha).decode() if entry and entry.type == "blob" else None
-
-    def log(self, ref: str | None = None) -> list[Commit]:
-        return list(self.store.history(self.tip(ref)))
 
     def open_pulls_from(self, branch: str) -> list[Pull]:
         return [
@@ -99,50 +211,13 @@ class Repo:
             if pull.branch == branch and pull.head_repo is self and pull.state == "open"
         ]
 
-    # Moving branches
-
-    def commit(
-        self, branch: str, files: Files, message: str = "Change files", author: str = "maintainer"
-    ) -> str:
-        with self.hub.lock:
-            parent = self.branches.get(branch) or self.branches.get(self.default_branch)
-            tree = self.store.tree_with(parent, files)
-            return self.commit_tree(branch, tree, [parent] if parent else [], message, author)
-
-    def merge_into(self, branch: str, source: str, author: str = "maintainer") -> str:
-        with self.hub.lock:
-            parents = [self.tip(branch), self.tip(source)]
-            tree = self.store.merged_tree(*parents)
-            return self.commit_tree(branch, tree, parents, f"Merge {source} into {branch}", author)
-
-    def commit_tree(self, branch: str, tree: str, parents: list[str], message: str, author: str) -> str:
-        with self.hub.change() as now:
-            sha = self.store.add_commit(tree, parents, message, author, now).sha
-            self._move(branch, sha, author)
-            return sha
-
-    def reset(self, branch: str, sha: str, by: str = "maintainer") -> None:
-        with self.hub.change():
-            self._move(branch, self.tip(sha), by)
-
-    def delete_branch(self, branch: str, by: str = "maintainer") -> None:
-        with self.hub.change():
-            self.hub.webhooks.emit(
-                self, "push", by, **shapes.push(self, branch, self.branches.pop(branch), None)
-            )
-            for pull in self.open_pulls_from(branch):
-                pull.close(by)
-
-    def _move(self, branch: str, sha: str, by: str) -> None:
-        before = self.branches.get(branch)
-        if before == sha:
-            return
-        self.branches[branch] = sha
-        self.hub.webhooks.emit(self, "push", by, **shapes.push(self, branch, before, sha))
+    def _moved(self, branch: str, before: str | None, after: str | None, by: str) -> None:
+        super()._moved(branch, before, after, by)
         for pull in self.open_pulls_from(branch):
-            pull.follow_branch(by)
-
-    # Issues and pull requests
+            if after:
+                pull.follow_branch(by)
+            else:
+                pull.close(by)
 
     def open_issue(self, title: str, by: str = "maintainer", body: str | None = None) -> Issue:
         with self.hub.change():
@@ -182,32 +257,3 @@ class Repo:
     @property
     def next_number(self) -> int:
         return len(self.issues_by_number) + 1
-
-    # Actions
-
-    def workflow(self, name: str) -> Workflow:
-        """The workflow of that name, which comes into being if it is new."""
-        with self.hub.lock:
-            if name not in self.workflows:
-                self.workflows[name] = Workflow(self.hub.next_id(), name)
-            return self.workflows[name]
-
-    def start_run(
-        self,
-        workflow: str,
-        sha: str | None = None,
-        branch: str | None = None,
-        event: str = "push",
-        head_repo: Repo | None = None,
-        actor: str = "maintainer",
-    ) -> Run:
-        with self.hub.change():
-            head_repo = head_repo or self
-            branch = branch or self.default_branch
-            run = Run(
-                self, self.workflow(workflow), head_repo, branch, sha or head_repo.tip(branch), event, actor
-            )
-            self.runs.append(run)
-            self.runs_by_id[run.id] = run
-            run.announce("requested")
-            return run

@@ -10,15 +10,13 @@ from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from requests.structures import CaseInsensitiveDict
 
 from bot.sandbox.messages import Request, Response
-
-if TYPE_CHECKING:
-    from bot.sandbox.hub import Hub
+from bot.sandbox.site import Site
 
 CHUNK_BYTES = 256 * 1024
 PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -29,7 +27,7 @@ Answerer = Callable[[Request], Response | None]  # None drops the connection
 class Server(ThreadingHTTPServer):
     request_queue_size = 1024
 
-    def __init__(self, hub: Hub, host: str, answer: Answerer) -> None:
+    def __init__(self, hub: Site, host: str, answer: Answerer) -> None:
         self.hub = hub
         self.host = host
         self.answer = answer

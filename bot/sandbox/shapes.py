@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import zlib
 from datetime import datetime
-from typing import TYPE_CHECKING
 
+from bot.sandbox.actions import Job, Run, Workflow
+from bot.sandbox.branches import GitRepo
+from bot.sandbox.git import Commit
 from bot.sandbox.messages import Json
-
-if TYPE_CHECKING:
-    from bot.sandbox.actions import Job, Run, Workflow
-    from bot.sandbox.git import Commit
-    from bot.sandbox.issues import Comment, Issue, Pull
-    from bot.sandbox.repo import Repo
+from bot.sandbox.repo import Comment, Issue, Pull, Repo
 
 NO_COMMIT = "0" * 40
 
@@ -21,12 +18,12 @@ def timestamp(time: datetime | None) -> str | None:
     return f"{time:%Y-%m-%dT%H:%M:%SZ}" if time else None
 
 
-def api_url(repo: Repo, path: str = "") -> str:
+def api_url(repo: GitRepo, path: str = "") -> str:
     # PyGithub follows `url` fields, and refuses any that leaves the host that it was given.
     return f"{repo.hub.api_url}/repos/{repo.full_name}{path}"
 
 
-def html_url(repo: Repo, path: str = "") -> str:
+def html_url(repo: GitRepo, path: str = "") -> str:
     return f"https://github.com/{repo.full_name}{path}"
 
 
@@ -38,11 +35,11 @@ def user(login: str) -> Json:
     }
 
 
-def owner(repo: Repo) -> Json:
+def owner(repo: GitRepo) -> Json:
     return user(repo.owner) | {"type": "User" if repo.parent else "Organization"}
 
 
-def minimal_repository(repo: Repo) -> Json:
+def minimal_repository(repo: GitRepo) -> Json:
     return {
         "id": repo.id,
         "name": repo.name,
@@ -55,7 +52,7 @@ def minimal_repository(repo: Repo) -> Json:
     }
 
 
-def repository(repo: Repo) -> Json:
+def repository(repo: GitRepo) -> Json:
     return minimal_repository(repo) | {"default_branch": repo.default_branch, "archived": False}
 
 
@@ -98,7 +95,7 @@ def issue(item: Issue) -> Json:
 
 
 def listed_pull(item: Pull) -> Json:
-    def end(repo: Repo, ref: str, sha: str) -> Json:
+    def end(repo: GitRepo, ref: str, sha: str) -> Json:
         return {
             "label": f"{repo.owner}:{ref}",
             "ref": ref,
@@ -145,7 +142,8 @@ def workflow(item: Workflow) -> Json:
 
 def run(item: Run) -> Json:
     # Matched by branch when read, not when run; runs of forks and tags list none.
-    pulls = item.repo.open_pulls_from(item.head_branch) if item.head_repo is item.repo else []
+    repo = item.head_repo
+    pulls = repo.open_pulls_from(item.head_branch) if isinstance(repo, Repo) and repo is item.repo else []
     return {
         "id": item.id,
         "name": item.name,
@@ -206,7 +204,7 @@ def job(item: Job) -> Json:
     }
 
 
-def push(repo: Repo, branch: str, before: str | None, after: str | None) -> Json:
+def push(repo: GitRepo, branch: str, before: str | None, after: str | None) -> Json:
     # A new branch brings only the commits that the default branch lacks.
     known = before or (repo.tip() if branch != repo.default_branch else None)
     commits = repo.store.between(known, after) if after else []

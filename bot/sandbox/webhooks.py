@@ -9,15 +9,14 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 from http.client import HTTPConnection, HTTPException
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from bot.sandbox import shapes
+from bot.sandbox.actions import Job, Run
+from bot.sandbox.branches import GitRepo, Push
 from bot.sandbox.messages import Json
-
-if TYPE_CHECKING:
-    from bot.sandbox.hub import Hub
-    from bot.sandbox.repo import Repo
+from bot.sandbox.repo import Comment, Pull
+from bot.sandbox.site import Site
 
 TIMEOUT = 10
 
@@ -46,13 +45,35 @@ class Attempt:
 
 
 class Webhooks:
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Site) -> None:
         self._hub = hub
         self._taken = 0
         self.deliveries: list[Delivery] = []
         self.attempts: dict[int, Attempt] = {}
+        hub.listeners.append(self._hear)
 
-    def emit(self, repo: Repo, event: str, sender: str, **fields: object) -> None:
+    def _hear(self, subject: object, action: str, by: str, **fields: object) -> None:
+        match subject:
+            case Push(repo, branch, before, after):
+                self.emit(repo, "push", by, **shapes.push(repo, branch, before, after))
+            case Run():
+                run = shapes.run(subject)
+                if action == "in_progress":
+                    del run["display_title"]  # GitHub's schema for this action lacks it.
+                fields |= {"workflow": shapes.workflow(subject.workflow), "workflow_run": run}
+                self.emit(subject.repo, "workflow_run", by, action=action, **fields)
+            case Job():
+                self.emit(
+                    subject.run.repo, "workflow_job", by, action=action, workflow_job=shapes.job(subject)
+                )
+            case Pull():
+                fields |= {"number": subject.number, "pull_request": shapes.pull(subject)}
+                self.emit(subject.repo, "pull_request", by, action=action, **fields)
+            case Comment():
+                fields |= {"issue": shapes.issue(subject.issue), "comment": shapes.comment(subject)}
+                self.emit(subject.issue.repo, "issue_comment", by, action=action, **fields)
+
+    def emit(self, repo: GitRepo, event: str, sender: str, **fields: object) -> None:
         if repo.installation is None:
             return
         payload = {
@@ -69,9 +90,9 @@ class Webhooks:
             self._taken += len(fresh)
             return fresh
 
-    def send(self, delivery: Delivery, url: str) -> int:
+    def send(self, delivery: Delivery, url: str, secret: str) -> int:
         body = json.dumps(delivery.payload).encode()
-        signature = hmac.new(self._hub.webhook_secret.encode(), body, "sha256").hexdigest()
+        signature = hmac.new(secret.encode(), body, "sha256").hexdigest()
         headers = {
             "Content-Type": "application/json",
             "User-Agent": "GitHub-Hookshot/sandbox",

@@ -8,15 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
+from bot.sandbox.auth import Caller
 from bot.sandbox.messages import ApiError, Json, Request, Response, json_response
-
-if TYPE_CHECKING:
-    from bot.sandbox.auth import Caller
-    from bot.sandbox.hub import Hub
-    from bot.sandbox.repo import Repo
+from bot.sandbox.repo import Repo
+from bot.sandbox.state import State
 
 Item = TypeVar("Item")
 
@@ -37,7 +35,7 @@ def parse_time(text: str) -> datetime:
 
 @dataclass
 class Call:
-    hub: Hub
+    hub: State
     request: Request
     caller: Caller
     args: dict[str, str] = field(default_factory=dict)  # the path's parameters

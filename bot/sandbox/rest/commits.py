@@ -4,9 +4,8 @@ from functools import partial
 
 from bot.sandbox import shapes
 from bot.sandbox.git import Change, Commit
-from bot.sandbox.issues import Pull
 from bot.sandbox.messages import ApiError, Json, Response
-from bot.sandbox.repo import Repo
+from bot.sandbox.repo import Pull, Repo
 from bot.sandbox.rest.call import Call, found, parse_time
 from bot.sandbox.rest.git_data import commit_details
 from bot.sandbox.rest.router import route

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from bot.sandbox import shapes
-from bot.sandbox.issues import Comment, Issue, Pull
 from bot.sandbox.messages import ApiError, Json, Response, json_response, validation_failed
+from bot.sandbox.repo import Comment, Issue, Pull
 from bot.sandbox.rest.call import Call, parse_time
 from bot.sandbox.rest.router import route
 

@@ -1,8 +1,8 @@
 """Pull requests."""
 
 from bot.sandbox import shapes
-from bot.sandbox.issues import Pull
 from bot.sandbox.messages import ApiError, Json, Response, json_response, validation_failed
+from bot.sandbox.repo import Pull
 from bot.sandbox.rest.call import Call, found
 from bot.sandbox.rest.issues import checked_body, edit, filtered_and_sorted
 from bot.sandbox.rest.router import route
