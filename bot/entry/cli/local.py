@@ -14,7 +14,7 @@ from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky, parse_flaky_file, parse_script
 from bot.core.spelling import nearest
 from bot.core.tables.reader import read_table
-from bot.core.verdicts.baselines import fitting, load_baseline, metrics_in
+from bot.core.verdicts.baselines import Baseline, fitting, load_baseline, metrics_in
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.judge_commit import Judgement
 from bot.entry.cli import checkout
@@ -29,6 +29,16 @@ class LocalJudgement:
     passed_over: Sequence[str]  # The baseline's columns that no config asks for, where there is none.
 
 
+@dataclass(frozen=True)
+class LocalResults:
+    root: Path
+    config: Config
+    baseline: Baseline
+    results: Sequence[Result]  # One for each file, in the order given.
+    flaky: FlakyList
+    passed_over: Sequence[str]
+
+
 def judge_files(
     actuals: Sequence[Path],
     expected: Path | None,
@@ -37,6 +47,22 @@ def judge_files(
     metrics: Sequence[str],
     complete: bool,
 ) -> LocalJudgement:
+    """Judges result files against one baseline."""
+    read = read_local(actuals, expected, flaky_files, platform, metrics, complete)
+    findings, gaps = judge(read.baseline, read.results, read.flaky)
+    judgement = Judgement(read.results, {read.baseline.path: read.baseline}, findings, gaps)
+    return LocalJudgement(read.root, read.config, judgement, read.passed_over)
+
+
+def read_local(
+    actuals: Sequence[Path],
+    expected: Path | None,
+    flaky_files: Sequence[Path] = (),
+    platform: str | None = None,
+    metrics: Sequence[str] = (),
+    complete: bool = False,
+) -> LocalResults:
+    """Reads result files and their baseline, which need not exist, with or without a config."""
     # Not `resolve`: a baseline that is a link belongs to the platform whose folder holds the link.
     place = Path(os.path.abspath(expected or actuals[0]))  # noqa: PTH100
     root, config = _checkout_of(place.parent)
@@ -56,11 +82,10 @@ def judge_files(
 
     results = [_result(feeds, actual, files, metrics, complete) for actual in dict.fromkeys(actuals)]
     baseline = load_baseline([result.feed for result in results], files)
-    findings, gaps = judge(baseline, results, flaky)
     entry = feeds[0].benchmark
     known = {name.casefold() for name in (*entry.key, *entry.metrics, *entry.columns)}
     passed_over = [] if named else [column for column in baseline.columns if column and column not in known]
-    return LocalJudgement(root, config, Judgement(results, {path: baseline}, findings, gaps), passed_over)
+    return LocalResults(root, config, baseline, results, flaky, passed_over)
 
 
 def _checkout_of(folder: Path) -> tuple[Path, Config]:
