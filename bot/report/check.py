@@ -3,50 +3,64 @@
 from dataclasses import dataclass
 
 from bot.core.errors import BadInput
+from bot.core.review.conclusion import Caveat, Conclusion, State, awaits_approval, blocked, conclude
 from bot.core.review.review import Review
 from bot.report import markdown as md
-from bot.report.comment import headline, loosens, render_report
+from bot.report.comment import headline, loosens
 from bot.report.rows import error_line
+
+# A caveat's words are left out of a title whose news has the same words.
+CAVEATS = {
+    Caveat.NOT_TESTED: "not tested",
+    Caveat.ADVISORY: "advisory, so it does not block",
+}
 
 
 @dataclass(frozen=True)
 class CheckText:
-    conclusion: str | None  # None while in progress.
+    conclusion: State | None  # None while in progress.
     title: str
     summary: str
 
 
-def check_for(review: Review, report: str) -> CheckText:
-    """The check for a head that has results. `report` is what `render_report` made of it."""
-    blocked = "failure" if review.judgement.blocks else "success"
-    title = headline(review)
-    return CheckText(None if review.running else blocked, title[0].upper() + title[1:], report)
+def check_for(review: Review, report: str, *, advisory: bool = False) -> CheckText:
+    """The check for a commit. `report` is what `render_report` made of it."""
+    return check_text(conclude(review, advisory=advisory), _news(review), report)
 
 
-def check_without_results(review: Review) -> CheckText:
-    errors = review.judgement.errors
-    loosened = f"; {loosens(review)}" if review.loosenings else ""
+def check_text(conclusion: Conclusion, news: str, summary: str) -> CheckText:
+    """A check whose title gives the news, and then what was not tested or not counted."""
+    parts = dict.fromkeys([*news.split("; "), *(CAVEATS[caveat] for caveat in conclusion.caveats)])
+    title = "; ".join(parts)
+    return CheckText(conclusion.state, title[0].upper() + title[1:], summary)
+
+
+def _news(review: Review) -> str:
+    if review.has_results:
+        return headline(review)
     if review.running:
-        return CheckText(None, f"Waiting for the benchmarks{loosened}", render_report(review))
-    if errors:
-        return CheckText(
-            "failure", f"{md.count(len(errors), 'file')} cannot be read{loosened}", render_report(review)
-        )
-    return CheckText("neutral", f"Not tested{loosened}", render_report(review))
+        news = "waiting for the benchmarks"
+    elif errors := review.judgement.errors:
+        news = f"{md.count(len(errors), 'file')} cannot be read"
+    elif awaits_approval(review):
+        news = "the benchmarks need a maintainer's approval to run"
+    else:
+        news = CAVEATS[Caveat.NOT_TESTED]
+    return f"{news}; {loosens(review)}" if review.loosenings else news
 
 
-def config_check(error: BadInput) -> CheckText:
+def config_check(error: BadInput, *, advisory: bool) -> CheckText:
     summary = md.paragraphs(
         error_line(error), "Nothing is judged until the default branch's config is mended."
     )
-    return CheckText("failure", "The config is not valid", summary)
+    return check_text(blocked(advisory=advisory), "the config is not valid", summary)
 
 
 def config_mended_check() -> CheckText:
     summary = "The default branch's config is not valid, so nothing was judged. This pull request's is valid."
-    return CheckText("neutral", "Not tested; this pull request mends the config", summary)
+    return CheckText(State.NEUTRAL, "Not tested; this pull request mends the config", summary)
 
 
 def abandoned_check() -> CheckText:
     summary = "The pull request was closed, or moved to another commit, before its benchmarks ended."
-    return CheckText("cancelled", "Not finished", summary)
+    return CheckText(State.CANCELLED, "Not finished", summary)

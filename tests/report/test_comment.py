@@ -9,7 +9,7 @@ from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Cause, Gap, Why
 from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
 from bot.core.review.review import with_edits
-from bot.report.check import check_for, check_without_results
+from bot.report.check import check_for
 from bot.report.comment import MARKER, is_clean, outdated, render_report
 from bot.report.gaps import gap_lines
 from tests.support.values import (
@@ -90,9 +90,9 @@ def test_the_checks_conclusion_and_title(actual, conclusion, title):
 def test_the_check_is_in_progress_until_the_runs_end_and_neutral_if_there_are_none():
     going = [WorkflowState(run(conclusion=None), (job(),), (), True, False)]
     assert check(assessed(judged(BASELINE, BASELINE), going)) == (None, "All as expected so far")
-    assert check_without_results(assessed(judged({}), going)).conclusion is None
-    assert check_without_results(assessed(judged({}))).conclusion == "neutral"
-    assert check_without_results(assessed(judged({FLAKY: "["}))).conclusion == "failure"
+    assert check(assessed(judged({}), going))[0] is None
+    assert check(assessed(judged({})))[0] == "neutral"
+    assert check(assessed(judged({FLAKY: "["})))[0] == "failure"
 
 
 def test_a_model_whose_status_failed_is_not_celebrated_for_its_counts():

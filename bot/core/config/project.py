@@ -97,6 +97,12 @@ class Config(Strict):
     pull_request_tag: Regex | None = Field(None, description="Regex on a tag; group `number` is the PR.")
     stacked_branches: Names = Field(("gh/*/*/head",), description="Globs for branches never pushed to.")
     comment: Literal["always", "changes"] = Field("always", description="`changes`: none if all is clean.")
+    check: Literal["blocking", "advisory"] = Field(
+        "blocking", description="`advisory`: the check is neutral where it would fail."
+    )
+    merge_queue: Literal["judge", "carry"] = Field(
+        "judge", description="`carry`: a merge group that runs no benchmark follows its pull request's check."
+    )
     flaky: FlakySettings = Field(FlakySettings(), description="Where the flaky lists are.")
     update: UpdateSettings = Field(UpdateSettings(), description="What `update-expected` writes.")
     sweep: SweepSettings = Field(SweepSettings(), description="The nightly pass over the default branch.")
@@ -218,6 +224,15 @@ def parse_config(data: bytes, presets: Mapping[str, str], file: str = CONFIG_PAT
         preset.pop("version", None)
         document = _overlay(preset, document)
     return validate(file, Config, document)
+
+
+def asks_for_advisory(data: bytes) -> bool:
+    """Whether a config says `check: advisory`, even if another of its keys is not valid."""
+    try:
+        document = load_document(CONFIG_PATH, data)
+    except BadInput:
+        return False
+    return isinstance(document, dict) and document.get("check") == "advisory"
 
 
 def _overlay(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

@@ -3,9 +3,10 @@
 from contextlib import suppress
 
 from bot.core.ci.pulls import Pull
-from bot.core.config.project import CONFIG_PATH, Config
+from bot.core.config.project import CONFIG_PATH, Config, asks_for_advisory
 from bot.core.errors import BadInput
 from bot.core.events import Look
+from bot.core.review.conclusion import blocked, needs_check
 from bot.core.review.review import Review
 from bot.core.verdicts.findings import Trunk
 from bot.flows.configs import read_config, setup_of
@@ -56,17 +57,15 @@ def publish(project: Project, publisher: Publisher, *, after_run: bool = False) 
     report = comment.render_report(review)
     problem = ""
     try:
-        if review.has_results:
-            publisher.check(check.check_for(review, report))
-        elif review.running or review.edited_files or (review.workflows and publisher.has_check()):
-            publisher.check(check.check_without_results(review))
+        if needs_check(review):
+            publisher.check(check.check_for(review, report, advisory=project.config.check == "advisory"))
     except Refused as error:
         problem = trouble.check_refused(str(error), error.permission)
     if _deserves_comment(project.config, review, publisher) or (problem and review.has_results):
         publisher.comment(f"{problem}\n\n{report}" if problem else report)
     else:
         publisher.outdate_comment()
-    if review.workflows or review.edited_files:
+    if needs_check(review):
         project.bot.listener.reported(report)
     publisher.state.has_results = review.has_results
     publisher.state.awaits_trunk = _awaited_commits(review, project.store.clock())
@@ -89,18 +88,28 @@ def _awaited_commits(review: Review, now: float) -> str | None:
 
 
 def _show_config_error(context: Context, publisher: Publisher, error: BadInput, *, after_run: bool) -> None:
-    pull = publisher.pull
+    pull, advisory = publisher.pull, _is_advisory(context)
     compared = commits.compare(context.repo, pull.base, pull.head)
     if compared and CONFIG_PATH in (compared.paths or ()):
         own = setup_of(files.read_one(context.repo, pull.head, CONFIG_PATH))
-        text = check.config_check(own) if isinstance(own, BadInput) else check.config_mended_check()
+        text = (
+            check.config_check(own, advisory=advisory)
+            if isinstance(own, BadInput)
+            else check.config_mended_check()
+        )
     elif after_run or publisher.state.in_progress:
-        text = check.config_check(error)
+        text = check.config_check(error, advisory=advisory)
     else:
         return
     publisher.check(text)
     publisher.outdate_comment()
     context.bot.listener.reported(f"### {text.title}\n\n{text.summary}")
+
+
+def _is_advisory(context: Context) -> bool:
+    """Goes by the kept config, which need not be valid."""
+    known = context.store.repositories.get(context.repo.name)
+    return bool(known and known.config and asks_for_advisory(known.config))
 
 
 def tell_failure(context: Context, event: Look, problem: str, permission: str | None) -> None:
@@ -115,7 +124,9 @@ def tell_failure(context: Context, event: Look, problem: str, permission: str | 
     publisher.follow_head()
     notice = trouble.report_failed(problem, permission)
     with suppress(Refused):
-        publisher.check(check.CheckText("failure", trouble.REPORT_FAILED, notice))
+        publisher.check(
+            check.check_text(blocked(advisory=_is_advisory(context)), trouble.REPORT_FAILED, notice)
+        )
     publisher.save()
     publisher.amend_comment(lambda body: trouble.above_report(notice, body))
     publisher.save()

@@ -1,0 +1,70 @@
+"""Which conclusion the check has, and why it is neutral.
+
+GitHub lets a neutral check merge. So a caveat only ever turns a success into neutral, and
+nothing but `check: advisory` does that to a failure.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+from bot.core.review.review import Review
+
+
+class State(StrEnum):
+    """GitHub's words for how a check ended."""
+
+    SUCCESS = "success"
+    NEUTRAL = "neutral"
+    FAILURE = "failure"
+    ACTION_REQUIRED = "action_required"
+    CANCELLED = "cancelled"
+
+    @property
+    def allows_merging(self) -> bool:
+        """Whether a required check in this state lets the pull request merge."""
+        return self in (State.SUCCESS, State.NEUTRAL)
+
+
+class Caveat(Enum):
+    """Something that was not tested or not counted. The check's title names each one."""
+
+    NOT_TESTED = auto()
+    ADVISORY = auto()
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    state: State | None  # None while the check is in progress.
+    caveats: tuple[Caveat, ...] = ()
+
+
+def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
+    """The check's conclusion for a commit."""
+    if review.running:
+        return Conclusion(None)
+    if review.judgement.blocks:
+        return blocked(advisory=advisory)
+    if awaits_approval(review):
+        return blocked(State.ACTION_REQUIRED, advisory=advisory)
+    applies = {
+        Caveat.NOT_TESTED: not review.has_results,
+    }
+    caveats = tuple(caveat for caveat in applies if applies[caveat])
+    return Conclusion(State.NEUTRAL if caveats else State.SUCCESS, caveats)
+
+
+def blocked(state: State = State.FAILURE, *, advisory: bool) -> Conclusion:
+    """The conclusion when something should keep the commit from merging."""
+    return Conclusion(State.NEUTRAL, (Caveat.ADVISORY,)) if advisory else Conclusion(state)
+
+
+def awaits_approval(review: Review) -> bool:
+    """Whether there are no results because nobody has approved a run yet. That is not a skip."""
+    runs = sorted(review.runs.get(review.head, ()), key=lambda run: run.id)
+    newest = {run.workflow: run for run in runs}
+    return not review.has_results and any(run.conclusion == "action_required" for run in newest.values())
+
+
+def needs_check(review: Review) -> bool:
+    """Whether the commit gets a check: a watched run started, whatever it did, or a tracked file changed."""
+    return bool(review.workflows or review.runs.get(review.head) or review.edited_files)
