@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
 from bot.core.config.documents import Strict
 from bot.core.tables.numbers import Tolerance
@@ -35,13 +35,56 @@ ToleranceText = Annotated[
 ]
 
 
+def _one_or_more(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+_OneOrMore = str | float | list[str | float]
+Globs = Annotated[
+    tuple[str, ...], Field(min_length=1), BeforeValidator(_one_or_more, json_schema_input_type=_OneOrMore)
+]
+Tolerances = Annotated[
+    tuple[ToleranceText, ...],
+    Field(min_length=1),
+    BeforeValidator(_one_or_more, json_schema_input_type=_OneOrMore),
+]
+
+
+class Limits(Strict):
+    """How far a value may move each way. Of several tolerances, the widest applies."""
+
+    worse: Tolerances = Field(description="How much worse a value may be.")
+    better: Tolerances = Field(description="How much better a value may be before it is an improvement.")
+
+    @model_serializer
+    def _as_written(self) -> object:
+        """The shortest form. Digests of stored results depend on a plain tolerance staying plain."""
+        worse, better = (texts[0] if len(texts) == 1 else list(texts) for texts in (self.worse, self.better))
+        return worse if worse == better else {"worse": worse, "better": better}
+
+
+def _read_limits(value: object) -> object:
+    if isinstance(value, dict | Limits):
+        return value
+    # Checked here so that an error names `tolerance`, and not a key that the user never wrote.
+    texts = [_tolerance(str(each)) for each in (value if isinstance(value, list) and value else [value])]
+    return {"worse": texts, "better": texts}
+
+
+ToleranceSetting = Annotated[
+    Limits, BeforeValidator(_read_limits, json_schema_input_type=_OneOrMore | Limits)
+]
+
+
 class Override(Strict):
-    """Another tolerance or floor for some platforms or models. The last that matches wins."""
+    """Another tolerance, floor or direction for some rows. For each of those, the last match wins."""
 
     platform: str = Field("*", description="Glob on the platform.")
-    model: str = Field("*", description="Glob on the model's name.")
-    tolerance: ToleranceText | None = Field(None, description="Replaces the metric's tolerance.")
+    model: str = Field("*", description="Glob on the first key column.")
+    where: dict[str, Globs] = Field({}, description="Globs on key columns; `!GLOB` excludes.")
+    tolerance: ToleranceSetting | None = Field(None, description="Replaces the metric's tolerance.")
     floor: Decimal | None = Field(None, description="Replaces the metric's floor.")
+    better: Literal["lower", "higher"] | None = Field(None, description="Replaces the metric's direction.")
 
 
 class MetricSettings(Strict):
@@ -49,28 +92,46 @@ class MetricSettings(Strict):
 
     good: Names = Field((), description="The statuses that count as good.")
     better: Literal["lower", "higher"] | None = Field(None, description="Which way a number improves.")
-    tolerance: ToleranceText | None = Field(None, description="`5%` of the expected value, or an amount.")
-    tolerance_column: str | None = Field(None, description="Baseline column with each row's fraction.")
+    tolerance: ToleranceSetting | None = Field(
+        None, description="`5%`, an amount, a list for the widest, or `worse` and `better` apart."
+    )
+    tolerance_column: str | None = Field(None, description="Baseline column with each row's tolerance.")
+    tolerance_as: Literal["fraction", "percent"] = Field(
+        "fraction", description="What a bare number in `tolerance_column` is."
+    )
+    unit_column: str | Literal[False] | None = Field(
+        None, description="Column with each row's unit. For an only measurement, `unit` or `*_unit`."
+    )
+    blocks: bool = Field(True, description="If false, a change is shown and never blocks.")
     ratchet: bool = Field(True, description="If false, a better number passes and is not recorded.")
     floor: Decimal | None = Field(None, description="Least value that passes; replaces the baseline.")
     digits: int | None = Field(None, ge=1, le=28, description="Significant digits that an update writes.")
     column: str | None = Field(None, description="Template for the baseline's column, if it differs.")
-    overrides: tuple[Override, ...] = Field((), description="Tolerances and floors by platform or model.")
+    overrides: tuple[Override, ...] = Field((), description="Other settings for some platforms or rows.")
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         if bool(self.good) == bool(self.better):
             raise ValueError("needs either 'good' (a status) or 'better' (a number)")
-        if self.good and (numeric := self.model_fields_set - {"good", "column"}):
+        if self.good and (numeric := self.model_fields_set - {"good", "column", "blocks"}):
             raise ValueError(f"'{min(numeric)}' is for numbers, and 'good' makes this a status")
         if self.floor is not None and (self.better != "higher" or self.tolerance or self.tolerance_column):
             raise ValueError("a floor goes with 'better: higher' and takes no tolerance")
+        if self.tolerance_as == "percent" and not self.tolerance_column:
+            raise ValueError("'tolerance_as' describes a 'tolerance_column', and there is none")
         for override in self.overrides:
-            if (override.floor is None) != (self.floor is None) or (override.floor is None) == (
-                override.tolerance is None
-            ):
-                raise ValueError("an override sets 'floor' if the metric has one, and 'tolerance' otherwise")
+            sets = (override.floor is not None, bool(override.tolerance or override.better))
+            if sets != (self.floor is not None, self.floor is None):
+                raise ValueError(
+                    "an override sets 'floor' if the metric has one, and 'tolerance' or 'better' otherwise"
+                )
         return self
+
+    @property
+    def is_measurement(self) -> bool:
+        """Whether any row of this metric can have a tolerance or a floor."""
+        has_tolerance = self.tolerance or self.tolerance_column or any(o.tolerance for o in self.overrides)
+        return bool(has_tolerance) or self.floor is not None
 
 
 class Benchmark(Strict):
@@ -90,6 +151,8 @@ class Benchmark(Strict):
     columns: Names = Field((), description="Column names for a baseline without a header.")
     actual_columns: Names = Field((), description="Column names for an actual without a header.")
     measured: str | None = Field(None, description="Column of the actual that is 0 if nothing was measured.")
+    where: dict[str, Globs] = Field({}, description="Keeps rows whose cells fit the globs; `!GLOB` excludes.")
+    hardware: str | None = Field(None, description="Column that names the device; it must be the baseline's.")
     partial: bool = Field(False, description="The jobs cover only some rows, so absence means nothing.")
     new_models: Literal["report", "ignore"] = Field("report", description="For models not in the baseline.")
     metrics: dict[str, MetricSettings] = Field(
@@ -104,6 +167,10 @@ class Benchmark(Strict):
             raise ValueError("needs 'baseline', unless every metric has a floor")
         if self.columns and (missing := set(self.key) - set(self.columns)):
             raise ValueError(f"'columns' lacks the key column '{min(missing)}'")
+        key = set(map(str.casefold, self.key))
+        overrides = [override for metric in self.metrics.values() for override in metric.overrides]
+        if unknown := [name for each in overrides for name in each.where if name.casefold() not in key]:
+            raise ValueError(f"an override's 'where' takes key columns, and '{unknown[0]}' is not in 'key'")
         return self
 
     def match(self, job_name: str) -> re.Match[str] | None:

@@ -1,8 +1,9 @@
 """What a pull request does to the expectations themselves, and where it makes them easier to meet."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 
 from bot.core.config.feeds import Feed, feeds_of_path
 from bot.core.config.project import Config
@@ -11,7 +12,7 @@ from bot.core.flaky.lists import FlakyEntry, load_flaky
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Key, model_name
 from bot.core.verdicts.baselines import Baseline, Files, fitting, load_baseline, metrics_in
-from bot.core.verdicts.rules import Rule, Verdict, rule_for
+from bot.core.verdicts.rules import Rule, Verdict, rule_for, rule_with
 
 
 class Kind(Enum):
@@ -78,9 +79,7 @@ def _cell_edits(feed: Feed, old: Baseline, new: Baseline) -> Iterator[Edit]:
             continue
         for metric in metrics if row != new.rows[key] else ():
             was, now = old.cell(key, metric.column), new.cell(key, metric.column)
-            rule, new_rule = (
-                rule_for(metric.settings, feed.platform, key[0], r) for r in (row, new.rows[key])
-            )
+            rule, new_rule = (rule_for(feed, metric, key, r) for r in (row, new.rows[key]))
             if not rule.is_status and parse_number(was or "") is None:
                 continue  # Not a column of numbers, though its name fits a template.
             if was and (kind := _kind_of(rule, was, now)):
@@ -93,7 +92,7 @@ def _cell_edits(feed: Feed, old: Baseline, new: Baseline) -> Iterator[Edit]:
 def _kind_of(rule: Rule, was: str, now: str | None) -> Kind | None:
     if now is None or (not rule.is_status and parse_number(now) is None):
         return Kind.BLANKED
-    verdict = replace(rule, tolerance=None, floor=None, ratchet=True).compare(was, now)
+    verdict = rule.exact.compare(was, now)
     return {Verdict.FAIL: Kind.WORSENED, Verdict.IMPROVED: Kind.TIGHTENED}.get(verdict)
 
 
@@ -127,7 +126,17 @@ def config_edits(file: str, old: Config, new: Config) -> Iterator[Edit]:
                 continue
             overrides = (*metric.overrides, *successor.metrics[name].overrides)
             for platform, model in dict.fromkeys([("", "*"), *((o.platform, o.model) for o in overrides)]):
-                was, now = (rule_for(m, platform, model, None) for m in (metric, successor.metrics[name]))
+                was, now = (
+                    rule_with(
+                        m,
+                        [
+                            o
+                            for o in m.overrides
+                            if fnmatchcase(platform, o.platform) and fnmatchcase(model, o.model)
+                        ],
+                    )
+                    for m in (metric, successor.metrics[name])
+                )
                 if _is_wider(now, was, "1"):
                     yield Edit(
                         Kind.WIDENED, file, (model,), name, str(was.tolerance or 0), str(now.tolerance)

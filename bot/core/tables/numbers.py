@@ -1,6 +1,7 @@
 """Numbers as cells hold them. They are decimals throughout, so a value on a bound is on the bound."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import ROUND_DOWN, Context, Decimal
 
@@ -30,19 +31,40 @@ def truncated(number: Decimal, digits: int) -> Decimal:
 
 @dataclass(frozen=True, slots=True)
 class Tolerance:
-    amount: Decimal
-    relative: bool
+    """How far a value may move: a fraction of it or an absolute amount, whichever is wider."""
+
+    fraction: Decimal | None = None
+    amount: Decimal | None = None
 
     @classmethod
-    def parse(cls, text: str, *, fraction: bool = False) -> "Tolerance | None":
-        """`5%` is relative. A bare number is absolute, or a fraction where the caller says so."""
-        amount = parse_number(text.removesuffix("%").strip())
-        if amount is None or amount < 0:
+    def parse(cls, text: str) -> "Tolerance | None":
+        """A tolerance as the config writes it: `5%` is relative, and a bare number is absolute."""
+        number = parse_number(text.removesuffix("%").strip())
+        if number is None or number < 0:
             return None
-        return cls(amount / 100, True) if text.endswith("%") else cls(amount, fraction)
+        return cls(fraction=number / 100) if text.endswith("%") else cls(amount=number)
+
+    @classmethod
+    def parse_cell(cls, text: str, *, in_percent: bool = False) -> "Tolerance | None":
+        """A tolerance as a baseline's cell holds it. It is always relative, and its sign is ignored."""
+        number = parse_number(text.removesuffix("%").strip())
+        if number is None:
+            return None
+        return cls(fraction=abs(number) / 100 if in_percent or text.endswith("%") else abs(number))
+
+    @classmethod
+    def widest(cls, texts: Iterable[str]) -> "Tolerance | None":
+        """The tolerance that allows whatever one of these allows."""
+        parts = [part for part in map(cls.parse, texts) if part]
+        fraction = max((part.fraction for part in parts if part.fraction is not None), default=None)
+        amount = max((part.amount for part in parts if part.amount is not None), default=None)
+        return cls(fraction, amount) if parts else None
 
     def around(self, value: Decimal) -> Decimal:
-        return abs(value) * self.amount if self.relative else self.amount
+        """The largest move from this value that is allowed."""
+        return max(abs(value) * (self.fraction or 0), self.amount or Decimal(0))
 
     def __str__(self) -> str:
-        return f"{plain(self.amount * 100)}%" if self.relative else plain(self.amount)
+        parts = [] if self.fraction is None else [f"{plain(self.fraction * 100)}%"]
+        parts += [] if self.amount is None else [plain(self.amount)]
+        return " or ".join(parts)

@@ -111,7 +111,7 @@ def _check_cells(table: Table, feed: Feed) -> None:
     margins = [m.settings.tolerance_column.casefold() for m in metrics if m.settings.tolerance_column]
     for index, (_, cells) in enumerate(table.rows):
         wrong = [c for c in numbers if cells[c] and parse_number(cells[c]) is None]
-        wrong += [c for c in margins if cells.get(c) and Tolerance.parse(cells[c]) is None]
+        wrong += [c for c in margins if cells.get(c) and Tolerance.parse_cell(cells[c]) is None]
         if wrong:
             cause = f"'{cells[wrong[0]][:40]}' in column '{wrong[0]}' is not a number such as 1234.5"
             raise BadInput(table.path, cause, table.line_of(index))

@@ -72,7 +72,7 @@ def _gap(result: Result, cause: Cause, models: frozenset[Key] = frozenset()) -> 
 def _read_absence(baseline: Baseline, result: Result, key: Key) -> Iterator[tuple[str, Reading]]:
     for metric in result.feed.metrics:
         if expected := baseline.cell(key, metric.column):
-            rule = rule_for(metric.settings, result.feed.platform, key[0], baseline.rows[key])
+            rule = rule_for(result.feed, metric, key, baseline.rows[key])
             yield metric.column, Reading(result, rule, Verdict.NO_RESULT, expected, None, absent=True)
 
 
@@ -82,7 +82,7 @@ def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> lis
     unmeasured = measured is not None and parse_number(cells.get(measured.casefold(), "")) == 0
     readings = []
     for metric in feed.metrics:
-        rule = rule_for(metric.settings, feed.platform, key[0], row)
+        rule = rule_for(feed, metric, key, row)
         expected = plain(rule.floor) if rule.floor is not None else baseline.cell(key, metric.column)
         if expected is None and (row is not None or not _admits_new(baseline, result, metric)):
             continue

@@ -1,15 +1,17 @@
 """How one cell is compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from bot.core.config.benchmarks import MetricSettings
+from bot.core.config.benchmarks import MetricSettings, Override
+from bot.core.config.feeds import Feed, Metric
+from bot.core.config.where import selects
 from bot.core.tables.numbers import Tolerance
-from bot.core.tables.reader import Cells
+from bot.core.tables.reader import Cells, Key
 
 
 class Verdict(StrEnum):
@@ -39,6 +41,8 @@ class Rule:
     ratchet: bool = True
     floor: Decimal | None = None
     digits: int | None = None
+    better_tolerance: Tolerance | None = None  # Set only if it differs from `tolerance`.
+    blocks: bool = True
 
     @property
     def is_status(self) -> bool:
@@ -48,7 +52,13 @@ class Rule:
     def is_measurement(self) -> bool:
         return self.tolerance is not None or self.floor is not None
 
+    @property
+    def exact(self) -> "Rule":
+        """The same direction or good statuses, with no allowance: any move is worse or better."""
+        return Rule(self.good, self.higher_is_better)
+
     def compare(self, expected: str, actual: str) -> Verdict:
+        """The verdict on an actual value."""
         if self.is_status:
             if actual in self.good:
                 return Verdict.PASS if actual == expected else Verdict.IMPROVED
@@ -56,9 +66,10 @@ class Rule:
         if actual == expected:
             return Verdict.PASS
         before, now = Decimal(expected), Decimal(actual)
-        if abs(now - before) <= self.slack(before):
+        is_better = (now > before) == self.higher_is_better
+        if abs(now - before) <= self.slack(before, better=is_better):
             return Verdict.PASS
-        if (now > before) != self.higher_is_better:
+        if not is_better:
             return Verdict.FAIL
         return Verdict.IMPROVED if self.ratchet and self.floor is None else Verdict.PASS
 
@@ -71,33 +82,53 @@ class Rule:
         # A floor has no tolerance: any two values on the same side of it tell the same story.
         return self.floor is not None or high - low <= max(self.slack(low), self.slack(high))
 
-    def slack(self, value: Decimal | str) -> Decimal:
-        return self.tolerance.around(Decimal(value)) if self.tolerance else Decimal(0)
+    def slack(self, value: Decimal | str, *, better: bool = False) -> Decimal:
+        """How much worse than this value another may be and still pass; or how much better."""
+        tolerance = (better and self.better_tolerance) or self.tolerance
+        return tolerance.around(Decimal(value)) if tolerance else Decimal(0)
 
 
-def rule_for(metric: MetricSettings, platform: str, model: str, row: Cells | None) -> Rule:
-    """The rule for one cell. The row's own tolerance comes first, then the last override that matches."""
-    own = row.get(metric.tolerance_column.casefold()) if row and metric.tolerance_column else None
-    tolerance, floor = metric.tolerance, metric.floor
-    for override in metric.overrides:
-        if fnmatchcase(platform, override.platform) and fnmatchcase(model, override.model):
-            tolerance, floor = override.tolerance, override.floor
-    higher = metric.better == "higher"
+def rule_for(feed: Feed, metric: Metric, key: Key, row: Cells | None) -> Rule:
+    """The rule for one cell, given the baseline's row if there is one."""
+    settings = metric.settings
+    overrides = [each for each in settings.overrides if _applies(each, feed, key)]
+    own = row.get(settings.tolerance_column.casefold()) if row and settings.tolerance_column else None
+    return rule_with(settings, overrides, own)
+
+
+def _applies(override: Override, feed: Feed, key: Key) -> bool:
+    if not fnmatchcase(feed.platform, override.platform) or not fnmatchcase(key[0], override.model):
+        return False
+    return selects(override.where, dict(zip(map(str.casefold, feed.benchmark.key), key, strict=True)))
+
+
+def rule_with(settings: MetricSettings, overrides: Iterable[Override], own: str | None = None) -> Rule:
+    """The metric's rule under these overrides. A row's own tolerance comes before all of them."""
+    limits, floor, better = settings.tolerance, settings.floor, settings.better
+    for override in overrides:
+        limits = override.tolerance or limits
+        floor = floor if override.floor is None else override.floor
+        better = override.better or better
+    if own:
+        worse, gain = Tolerance.parse_cell(own, in_percent=settings.tolerance_as == "percent"), None
+    else:
+        worse, gain = _tolerances(limits.worse, limits.better) if limits else (None, None)
     return _shared_rule(
-        metric.good, higher, own or tolerance, bool(own), metric.ratchet, floor, metric.digits
+        settings.good,
+        better == "higher",
+        worse,
+        settings.ratchet,
+        floor,
+        settings.digits,
+        gain,
+        settings.blocks,
     )
 
 
 @lru_cache(maxsize=4096)
-def _shared_rule(
-    good: tuple[str, ...],
-    higher_is_better: bool,
-    tolerance: str | None,
-    is_fraction: bool,
-    ratchet: bool,
-    floor: Decimal | None,
-    digits: int | None,
-) -> Rule:
-    """Cached, because thousands of cells have the same rule."""
-    margin = Tolerance.parse(tolerance or "", fraction=is_fraction)
-    return Rule(good, higher_is_better, margin, ratchet, floor, digits)
+def _tolerances(worse: tuple[str, ...], better: tuple[str, ...]) -> tuple[Tolerance | None, Tolerance | None]:
+    return Tolerance.widest(worse), None if better == worse else Tolerance.widest(better)
+
+
+# Thousands of cells have the same rule.
+_shared_rule = lru_cache(maxsize=4096)(Rule)
