@@ -5,7 +5,9 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import pairwise
+from typing import Any
 
 from bot.core.tables.reader import (
     BOM,
@@ -21,7 +23,24 @@ from bot.core.tables.reader import (
 
 Splice = tuple[int, int, str]
 
-_ORDERS: tuple[Callable[[Key], Key], ...] = (lambda key: key, lambda key: tuple(map(str.casefold, key)))
+_NUMBER_IN_NAME = re.compile(r"(\d{1,200}(?:\.\d{1,200})?)", re.ASCII)
+
+SortKey = tuple[tuple[str | Decimal, ...], ...]
+
+
+def numeric_order(key: Key) -> SortKey:
+    """Sorts names as people do: 2048 comes before 16384."""
+    pieces = (enumerate(_NUMBER_IN_NAME.split(part)) for part in key)
+    return tuple(tuple(Decimal(piece) if index % 2 else piece for index, piece in part) for part in pieces)
+
+
+# A new row follows the first of these orders that the file is in.
+_ORDERS: tuple[Callable[[Key], tuple[Any, ...]], ...] = (
+    numeric_order,
+    lambda key: key,
+    lambda key: numeric_order(tuple(map(str.casefold, key))),
+    lambda key: tuple(map(str.casefold, key)),
+)
 
 
 @dataclass(frozen=True)
@@ -117,8 +136,10 @@ def _new_record(table: Table, key: Key, cells: Cells, style: Style) -> str:
 
 def _insertions(table: Table, added: Mapping[Key, Cells], style: Style) -> Iterable[Splice]:
     """Each row goes straight after the one before it, so a comment stays with the row below it."""
+    if not added:
+        return
     keys = [row.key for row in table.rows]
-    order = next((o for o in _ORDERS if all(o(a) <= o(b) for a, b in pairwise(keys))), None)
+    order = next((o for o in _ORDERS if all(a <= b for a, b in pairwise(map(o, keys)))), None)
     groups: dict[int, list[str]] = defaultdict(list)
     for key in sorted(added, key=order) if order else added:
         index = bisect(keys, order(key), key=order) if order else len(keys)

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -29,6 +30,12 @@ _EMPTY_ROWS = {d: re.compile(rf'(?:[\s{d}]++|""(?!"))*+') for d in DELIMITERS}
 _MERGE_MARKER = re.compile(r"(<{7}|>{7}|\|{7}|={7})(?: |[\r\n]|\Z)")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+_COMMA_GROUPS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_DECIMAL_POINT = re.compile(r"[+-]?[\d,]+\.\d+")
+_UNIT = re.compile(
+    r"[(\[]?([mnuµμ]?s(ec)?|[kmgt]?i?b|bytes|[gt]flops?|[\w ]{1,12}/s(ec)?|cycles|count|%|x)[)\]]?"
+)
+_NO_UNIT = ("", "-", "unit", "units")
 _UNCLOSED = "a quote is opened and never closed"
 
 Key = tuple[str, ...]
@@ -61,7 +68,10 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Column names are in folded case. `spans[i]` is where `rows[i]` stands in `text`."""
+    """Column names are in folded case. `spans[i]` is where `rows[i]` stands in `text`.
+
+    `header` includes a row of units under the names.
+    """
 
     path: str
     text: str
@@ -83,6 +93,13 @@ def read_table(path: str, data: bytes, layout: Layout, keep: frozenset[str] | No
     return read(path, data, layout, keep)
 
 
+def titles_of(path: str, data: bytes, layout: Layout) -> tuple[str, ...]:
+    """The columns' names as the file spells them, without reading its rows."""
+    text = text_of(path, data)
+    delimiter, _, header, _ = _find_header(path, text, layout)
+    return _cells_in(text[slice(*header)], delimiter) if header else layout.columns
+
+
 def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -> Table:
     text = text_of(path, data)
     if "\0" in text:
@@ -96,6 +113,10 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
     spans = [span for span in spans if _holds_data(text[slice(*span)], heading, delimiter)]
     key = tuple(column.casefold() for column in layout.key)
     wanted = [c for c in columns if c and (keep is None or c in keep or c in key)]
+    if twice := [name for name, times in Counter(wanted).items() if times > 1]:
+        raise BadInput(path, f"has two columns named '{min(twice)}'", header and _line_at(text, header.start))
+    if header and spans and _is_units_row(text[slice(*spans[0])], delimiter, columns.index(key[0])):
+        header = Span(header.start, spans.pop(0).end)
     records = [_trimmed(path, text, span, delimiter, len(columns)) for span in spans]
     rows = []
     for span, cells in zip(spans, _parse(records, delimiter, columns, wanted), strict=True):
@@ -103,9 +124,30 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
         if not rows[-1].key[0]:
             raise BadInput(path, f"the row has no '{key[0]}'", _line_at(text, span.start))
     table = Table(path, text, layout, delimiter, columns, header, tuple(rows), tuple(spans))
-    if delimiter == ";":
-        _read_decimal_commas(table, [column for column in wanted if column not in key])
+    read_numbers = _read_decimal_commas if delimiter == ";" else _read_thousands
+    read_numbers(table, [column for column in wanted if column not in key])
     return table
+
+
+def _is_units_row(record: str, delimiter: str, key_index: int) -> bool:
+    cells = _names_in(record, delimiter)
+    units = [cell for cell in cells if cell not in _NO_UNIT]
+    has_name = key_index < len(cells) and cells[key_index] not in _NO_UNIT
+    is_dashes = key_index < len(cells) and not cells[key_index] and "-" in cells
+    return not has_name and bool(units or is_dashes) and all(map(_UNIT.fullmatch, units))
+
+
+def _read_thousands(table: Table, columns: Sequence[str]) -> None:
+    """`1,500` alone could have a decimal comma, so some cell of its column must settle that."""
+    for column in columns:
+        grouped = [cells for _, cells in table.rows if "," in cells[column]]
+        grouped = [cells for cells in grouped if _COMMA_GROUPS.fullmatch(cells[column])]
+        if grouped and (
+            any(cells[column].count(",") > 1 for cells in grouped)
+            or any(_DECIMAL_POINT.fullmatch(cells[column]) for _, cells in table.rows)
+        ):
+            for cells in grouped:
+                cells[column] = cells[column].replace(",", "")
 
 
 def _read_decimal_commas(table: Table, columns: Sequence[str]) -> None:
@@ -162,8 +204,6 @@ def _find_header(path: str, text: str, layout: Layout) -> tuple[str, tuple[str, 
         if sum(map(bool, names)) <= len(key):
             continue  # A title; or, if no header follows, a row whose values are blank.
         if key <= set(names):
-            if twice := [name for name in set(names) if name and names.count(name) > 1]:
-                raise BadInput(path, f"has two columns named '{min(twice)}'", _line_at(text, line.start()))
             return delimiter, names, Span(*line.span()), line.end()
         if given:
             break
@@ -188,8 +228,12 @@ def _delimiter_of(line: str, key: set[str]) -> str:
 
 
 def _names_in(line: str, delimiter: str) -> tuple[str, ...]:
+    return tuple(map(str.casefold, _cells_in(line, delimiter)))
+
+
+def _cells_in(line: str, delimiter: str) -> tuple[str, ...]:
     cells = (line[start:end].strip() for start, end in islice(cell_spans(line, delimiter), 1000))
-    return tuple(re.sub(r'(?s)\A"(.*)"\Z', r"\1", cell).strip().casefold() for cell in cells)
+    return tuple(re.sub(r'(?s)\A"(.*)"\Z', r"\1", cell).strip() for cell in cells)
 
 
 def _records(path: str, text: str, position: int, delimiter: str) -> Iterator[Span]:

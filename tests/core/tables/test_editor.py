@@ -38,3 +38,23 @@ def test_a_byte_order_mark_between_concatenated_shards_is_no_part_of_a_name():
 def test_an_open_quote_in_what_may_be_the_first_row_is_not_passed_over_as_a_title():
     with pytest.raises(BadInput, match="line 1: a quote is opened"):
         values('"a,1,2\nb,3,4\n')
+
+
+@pytest.mark.parametrize(
+    ("before", "added", "after"),
+    [
+        ([], ["n16384", "n2048", "n0.5", "n0.25"], ["n0.25", "n0.5", "n2048", "n16384"]),
+        (["512", "16384"], ["2048"], ["512", "2048", "16384"]),
+        (["resnet152", "resnet18"], ["resnet101"], ["resnet101", "resnet152", "resnet18"]),
+    ],
+)
+def test_new_rows_are_in_numeric_order_unless_the_file_has_another(before, added, after):
+    text = "name,x\n" + "".join(f"{name},1\n" for name in before)
+    table = read_table("f.csv", text.encode(), Layout(("name",)))
+    edited = edit_table(table, {(name,): {"x": "1"} for name in added})
+    assert edited.splitlines()[1:] == [f"{name},1" for name in after]
+
+
+def test_a_new_first_row_goes_under_the_row_of_units():
+    table = read_table("f.csv", b"name,x\n,ms\nb,1\n", Layout(("name",)))
+    assert edit_table(table, {("a",): {"x": "2"}}) == "name,x\n,ms\na,2\nb,1\n"

@@ -29,6 +29,8 @@ SAVED = {
     "trailing commas": "name,accuracy,graph_breaks,\na,pass,5,,\nb,fail,@,\n",
     "index column": ",name,accuracy,graph_breaks\n0,a,pass,5\n1,b,fail,@\n",
     "other columns": 'graph_breaks,note,name,accuracy\n5,"x, ""y""\n\n#z",a,pass\n@,5" disk,b,fail\n',
+    "units": "name,accuracy,graph_breaks\n,,count\na,pass,5\nb,fail,@\n",
+    "no units": "name,accuracy,graph_breaks\n,,-\na,pass,5\nb,fail,@\n",
     "concatenated": "name,accuracy,graph_breaks\na,pass,5\n\ufeffname,accuracy,graph_breaks\nb,fail,@\n",
 }
 
@@ -90,3 +92,25 @@ def test_a_file_past_a_limit_is_refused(head, row, times):
 def test_the_config_names_the_columns_of_a_file_without_a_header(text):
     rows = read_table("f.csv", text.encode(), Layout(("name", "metric"), ("name", "metric", "value"))).rows
     assert [(row.key, row.cells["value"]) for row in rows] == [(("a", "x"), ""), (("b", "y"), "2")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "read"),
+    [
+        (['"1,500.5"', "2"], ["1500.5", "2"]),
+        (['"1,500"', "2.5"], ["1500", "2.5"]),
+        (['"1,500"', '"2,000,000"'], ["1500", "2000000"]),
+        (['"1,500"', "2"], ["1,500", "2"]),  # It may be one and a half, so it is no number.
+        (['"1,50.5"', "2"], ["1,50.5", "2"]),
+    ],
+)
+def test_thousands_separators_are_read_where_the_column_shows_what_they_are(cells, read):
+    text = "name,ms\n" + "".join(f"row{index},{cell}\n" for index, cell in enumerate(cells))
+    assert [row.cells["ms"] for row in read_table("f.csv", text.encode(), Layout(("name",))).rows] == read
+
+
+def test_two_columns_may_share_a_name_if_neither_is_read():
+    data, layout = b"name,cpu,Noise,gpu,Noise\na,1,0.1,2,0.2\n", Layout(("name",))
+    assert read_table("f.csv", data, layout, frozenset({"gpu"})).rows[0].cells == {"name": "a", "gpu": "2"}
+    with pytest.raises(BadInput, match="two columns named 'noise'"):
+        read_table("f.csv", data, layout, frozenset({"noise"}))
