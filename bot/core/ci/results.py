@@ -7,7 +7,8 @@ from enum import StrEnum
 
 from bot.core.ci.runs import Job
 from bot.core.config.feeds import Feed
-from bot.core.config.project import DEFAULT_CAUSES, Config
+from bot.core.config.project import CONFIG_PATH, DEFAULT_CAUSES, Config
+from bot.core.config.regexes import Searcher, SlowRegex
 from bot.core.config.templates import match_end
 from bot.core.errors import BadInput
 from bot.core.tables.reader import Layout, Row, read_table
@@ -143,8 +144,17 @@ def read_actual(feed: Feed, files: Mapping[str, bytes], values: Mapping[str, str
 def diagnose(config: Config, lines: Iterable[str]) -> tuple[str, str] | None:
     """The first pattern that the log shows, as its cause and the last line that matches."""
     ending = [re.sub(r"^\S+Z |\x1b\[[\d;]*m", "", line[:2000]).strip() for line in lines][::-1]
-    patterns = [(c.cause, c.pattern) for c in config.causes] + list(DEFAULT_CAUSES.items())
-    for cause, pattern in patterns:
-        if line := next(filter(re.compile(pattern).search, ending), None):
-            return cause, line[:200]
+    distinct = dict.fromkeys(filter(None, ending))
+    searcher = Searcher(CONFIG_PATH)
+    try:
+        for index, own in enumerate(config.causes):
+            for line in distinct:
+                if searcher.search(f"causes[{index}].pattern", own.pattern, line):
+                    return own.cause, line[:200]
+    except SlowRegex as error:
+        # The gap blocks with or without a cause, so the rest of the report can still be made.
+        return "left no results, and its log could not be searched", error.cause
+    for cause, pattern in DEFAULT_CAUSES.items():
+        if found := next(filter(re.compile(pattern).search, distinct), None):
+            return cause, found[:200]
     return None

@@ -1,20 +1,17 @@
 """One entry of the config's `benchmarks`: which jobs, which files, which metrics."""
 
-import re
 from decimal import Decimal
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
 from bot.core.config.documents import Strict
+from bot.core.config.regexes import Match, Searcher, shape_of
 from bot.core.tables.numbers import Tolerance
 
 
 def _regex(text: str) -> str:
-    try:
-        re.compile(text)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"is not a valid regular expression: {error}") from None
+    shape_of(text)
     return text
 
 
@@ -173,9 +170,10 @@ class Benchmark(Strict):
             raise ValueError(f"an override's 'where' takes key columns, and '{unknown[0]}' is not in 'key'")
         return self
 
-    def match(self, job_name: str) -> re.Match[str] | None:
-        if self.only and not re.search(self.only, job_name):
+    def match(self, job_name: str, searcher: Searcher, where: str) -> "Match | None":
+        """The match of `job`, if the job is this entry's. `where` is the entry's place in the config."""
+        if self.only and not searcher.search(f"{where}.only", self.only, job_name):
             return None
-        if self.unless and re.search(self.unless, job_name):
+        if self.unless and searcher.search(f"{where}.unless", self.unless, job_name):
             return None
-        return re.search(self.job, job_name)
+        return searcher.search(f"{where}.job", self.job, job_name)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from bot.core.config.benchmarks import Benchmark, MetricSettings
 from bot.core.config.project import Config
+from bot.core.config.regexes import Match
 from bot.core.config.templates import fields_of, fill, is_plain_path, match_end
 from bot.core.tables.reader import Layout
 
-_UNSTABLE = re.compile(r"[, ]*(?<![a-z])unstable(?![a-z])", re.IGNORECASE)
+_UNSTABLE = re.compile(r"(?:(?<![, ])[, ]++)?(?<![a-z])unstable(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +44,11 @@ class Feed:
 
 
 def feeds_of(config: Config, job_name: str) -> list[Feed]:
-    matches = ((benchmark, benchmark.match(job_name)) for benchmark in config.benchmarks)
-    return [_feed(config, benchmark, match) for benchmark, match in matches if match]
+    """The baselines that a job of this name feeds, one for each entry that matches it."""
+    return [_feed(config, benchmark, match) for benchmark, match in config.entries_for(job_name)]
 
 
-def _feed(config: Config, benchmark: Benchmark, match: re.Match[str]) -> Feed:
+def _feed(config: Config, benchmark: Benchmark, match: Match) -> Feed:
     groups = match.groupdict(default="")
     values = config.vars | groups
     values["platform"] = fill(benchmark.platform or "{platform}", {"platform": ""} | values)
@@ -67,7 +68,7 @@ def _feed(config: Config, benchmark: Benchmark, match: re.Match[str]) -> Feed:
     )
 
 
-def _without_shard(match: re.Match[str]) -> str:
+def _without_shard(match: Match) -> str:
     if match.groupdict().get("shard") is None:
         return match.string
     start, end = match.span("shard")

@@ -1,8 +1,7 @@
 """The repository's configuration."""
 
 import re
-from collections.abc import Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -10,7 +9,9 @@ from pydantic import Field, field_validator, model_validator
 
 from bot.core.config.benchmarks import Benchmark, Names, Regex
 from bot.core.config.documents import Strict, load_document, validate
-from bot.core.config.templates import fields_of, fill, is_plain_path, pattern_of
+from bot.core.config.globs import matches_glob
+from bot.core.config.regexes import MAX_SIZE, TIME_LIMIT, Match, Searcher, shape_of
+from bot.core.config.templates import fields_of, fill, is_plain_path, match_whole
 from bot.core.errors import BadInput
 from bot.core.spelling import nearest
 
@@ -116,8 +117,15 @@ class Config(Strict):
         for path in self.flaky_paths:
             if not is_plain_path(path):
                 raise ValueError(f"flaky: '{path}' is not a plain path from the repository's root")
-        if self.pull_request_tag and "number" not in re.compile(self.pull_request_tag).groupindex:
+        if self.pull_request_tag and "number" not in shape_of(self.pull_request_tag).groups:
             raise ValueError("pull_request_tag: needs a group (?P<number>\\d+)")
+        return self
+
+    @model_validator(mode="after")
+    def _regexes_are_small_enough(self) -> Self:
+        patterns = {pattern for b in self.benchmarks for pattern in (b.job, b.only, b.unless) if pattern}
+        if sum(shape_of(pattern).size for pattern in patterns) > MAX_SIZE:
+            raise ValueError(f"benchmarks: their regexes are above the limit of {MAX_SIZE:,} characters")
         return self
 
     def watches(self, workflow: str) -> bool:
@@ -128,14 +136,24 @@ class Config(Strict):
         """Whether this workflow's jobs that match no entry are unrelated to the benchmarks."""
         return _is_listed(workflow, self.shared_workflows)
 
-    def matches_job(self, name: str) -> bool:
-        return any(benchmark.match(name) for benchmark in self.benchmarks)
+    def entries_for(self, job_name: str, seconds: float = TIME_LIMIT) -> Iterator[tuple[Benchmark, Match]]:
+        """The entries that match a job. Raises SlowRegex if finding them takes more than `seconds`."""
+        searcher = Searcher(CONFIG_PATH, seconds)
+        for index, benchmark in enumerate(self.benchmarks):
+            if match := benchmark.match(job_name, searcher, f"benchmarks[{index}]"):
+                yield benchmark, match
+
+    def matches_job(self, name: str, seconds: float = TIME_LIMIT) -> bool:
+        """Whether any entry matches the job."""
+        return any(self.entries_for(name, seconds))
 
     def is_stacked_branch(self, branch: str) -> bool:
-        return any(fnmatchcase(branch, glob) for glob in self.stacked_branches)
+        return any(matches_glob(branch, glob) for glob in self.stacked_branches)
 
     def tagged_pull(self, tag: str) -> int | None:
-        match = re.search(self.pull_request_tag, tag) if self.pull_request_tag else None
+        """The number of the pull request that a tag stands for."""
+        pattern = self.pull_request_tag
+        match = Searcher(CONFIG_PATH).search("pull_request_tag", pattern, tag) if pattern else None
         return int(match["number"]) if match and (match["number"] or "").isdecimal() else None
 
     @property
@@ -154,14 +172,17 @@ class Config(Strict):
         return sorted(templates, key=lambda pair: -len(re.sub(r"\{\w+\}", "", pair[0])))
 
     @cached_property
-    def _baseline_patterns(self) -> list[tuple[re.Pattern[str], Benchmark]]:
-        return [(re.compile(pattern_of(text, {})), benchmark) for text, benchmark in self.baseline_templates]
+    def _template_owners(self) -> dict[str, Benchmark]:
+        owners: dict[str, Benchmark] = {}
+        for template, benchmark in self.baseline_templates:
+            owners.setdefault(template, benchmark)
+        return owners
 
     def owner_of(self, path: str) -> tuple[Benchmark, dict[str, str]] | None:
         """The entry whose template names this path as a baseline, and the fields that the path reveals."""
-        for pattern, benchmark in self._baseline_patterns:
-            if match := pattern.fullmatch(path):
-                return benchmark, match.groupdict()
+        for template, benchmark in self._template_owners.items():
+            if (fields := match_whole(template, path)) is not None:
+                return benchmark, fields
         return None
 
     def is_writable(self, path: str) -> bool:
@@ -173,11 +194,11 @@ class Config(Strict):
 
 
 def _is_listed(workflow: str, globs: tuple[str, ...]) -> bool:
-    return any(workflow == glob or fnmatchcase(workflow, glob) for glob in globs)
+    return any(workflow == glob or matches_glob(workflow, glob) for glob in globs)
 
 
 def _constants(benchmark: Benchmark, variables: Mapping[str, str]) -> dict[str, str]:
-    groups = re.compile(benchmark.job).groupindex
+    groups = shape_of(benchmark.job).groups
     constants = {name: value for name, value in variables.items() if name not in groups}
     if benchmark.platform and not fields_of(benchmark.platform):
         constants["platform"] = benchmark.platform
@@ -185,7 +206,7 @@ def _constants(benchmark: Benchmark, variables: Mapping[str, str]) -> dict[str, 
 
 
 def _check_templates(where: str, benchmark: Benchmark, variables: Mapping[str, str]) -> None:
-    of_job = [*re.compile(benchmark.job).groupindex, *variables]
+    of_job = [*shape_of(benchmark.job).groups, *variables]
     of_job += ["platform"] if benchmark.platform else []
     of_run = [*of_job, *RUN_FIELDS]
     templates = [

@@ -1,14 +1,17 @@
-"""Templates such as `results-{platform}-*`, filled in or turned into patterns."""
+"""Templates such as `results-{platform}-*`, filled in or matched against a path."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+
+from bot.core.config.globs import OneOf, Part, Wildcard, match_parts
 
 _FIELD = re.compile(r"\{(\w+)\}")
 _TOKEN = re.compile(r"(\{\w+\}|\*+|\?)")
 
 
 def fields_of(template: str) -> list[str]:
+    """The names between braces, in order."""
     return _FIELD.findall(template)
 
 
@@ -17,42 +20,32 @@ def fill(template: str, values: Mapping[str, str]) -> str:
     return _FIELD.sub(lambda field: values.get(field[1], field[0]), template)
 
 
-def _translate(template: str, field: Callable[[str], str]) -> str:
-    def part(token: str) -> str:
-        if _FIELD.fullmatch(token):
-            return field(token[1:-1])
-        if token.startswith("*"):
-            return "[^/]*" if token == "*" else ".*"
-        return "[^/]" if token == "?" else re.escape(token)
-
-    return "".join(map(part, _TOKEN.split(template)))
-
-
-def pattern_of(template: str, values: Mapping[str, str], unknown: str = "[^/]*") -> str:
-    """A regex for the glob. A field with a value is that exact text; one without is captured."""
-    captured: set[str] = set()
-
-    def field(name: str) -> str:
-        if name in values:
-            return re.escape(values[name])
-        if name in captured:
-            return f"(?P={name})"
-        captured.add(name)
-        return f"(?P<{name}>{unknown})"
-
-    return _translate(template, field)
-
-
 @lru_cache(maxsize=4096)
-def _ending(template: str, values: tuple[tuple[str, str], ...]) -> re.Pattern[str]:
-    return re.compile(rf"(?:^|/){pattern_of(template, dict(values), unknown='[^/]+')}\Z")
+def _parts(template: str, values: tuple[tuple[str, str], ...], shortest_field: int) -> tuple[Part, ...]:
+    """A field with a value is that exact text; one without is captured."""
+    known = dict(values)
+
+    def parts() -> Iterator[Part]:
+        for token in filter(None, _TOKEN.split(template)):
+            if field := _FIELD.fullmatch(token):
+                yield known.get(field[1], Wildcard("/", field[1], shortest_field))
+            elif token.startswith("*"):
+                yield Wildcard("/" if token == "*" else "\n")
+            else:
+                yield OneOf((("/", "/"),), negated=True) if token == "?" else token
+
+    return tuple(filter(None, parts()))
+
+
+def match_whole(template: str, path: str) -> dict[str, str] | None:
+    """The captured fields, which may be empty, if the template matches the whole path."""
+    return match_parts(_parts(template, (), 0), path)
 
 
 def match_end(template: str, path: str, values: Mapping[str, str]) -> dict[str, str] | None:
     """The captured fields, if the glob matches the last whole parts of the path."""
     used = tuple((name, values[name]) for name in fields_of(template) if name in values)
-    match = _ending(template, used).search(path)
-    return match.groupdict() if match else None
+    return match_parts(_parts(template, used, 1), path, after="/")
 
 
 def is_plain_path(path: str) -> bool:

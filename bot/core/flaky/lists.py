@@ -4,7 +4,6 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, RootModel
 
 from bot.core.config.benchmarks import Names
 from bot.core.config.documents import MAX_DOCUMENT_BYTES, Strict, load_document, validate
+from bot.core.config.globs import matches_glob
 from bot.core.config.project import FlakyScript, FlakySettings
 from bot.core.errors import BadInput, text_of
 from bot.core.tables.reader import BOM, Key, names_of
@@ -61,7 +61,7 @@ class FlakyEntry:
         parts = path.split("/")
         endings = ["/".join(parts[index:]) for index in range(len(parts))]
         return not self.baselines or any(
-            fnmatchcase(name, glob)
+            matches_glob(name, glob)
             for ending in endings
             for name in (ending, ending.removesuffix(".csv"))
             for glob in self.baselines
