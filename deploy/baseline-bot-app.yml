@@ -7,7 +7,7 @@ name: baseline-bot
 on:
   workflow_run:
     workflows: [benchmarks]  # EDIT: the workflows that .github/baseline-bot.yml names
-    types: [requested, completed]
+    types: [requested, in_progress, completed]
   issue_comment:
     types: [created]
   # For a pull request that edits baselines, flaky lists or the config, and may start no benchmark.
@@ -28,6 +28,7 @@ permissions: {}
 jobs:
   handle:
     # No runner starts for a comment without a command, or for a run of the default branch.
+    # `in_progress` matters only for a run that is started again, which sends no `requested`.
     if: >-
       (github.event_name != 'issue_comment' || (
         github.event.comment.user.type != 'Bot' && (
@@ -39,6 +40,7 @@ jobs:
         github.event.workflow_run.event == 'pull_request' ||
         github.event.workflow_run.head_branch != github.event.repository.default_branch ||
         github.event.workflow_run.head_repository.full_name != github.repository)
+      && (github.event.action != 'in_progress' || github.event.workflow_run.run_attempt > 1)
     # GitHub keeps one pending job in a group and cancels the rest, so each command has a group of its own.
     # Reports on a branch share one: each reads the present state, so the newest does the work of all.
     concurrency:
@@ -47,6 +49,7 @@ jobs:
           github.event.comment.id ||
           github.event.workflow_run.head_repository.full_name ||
           github.event.pull_request.head.repo.full_name ||
+          github.event.merge_group.head_sha ||
           inputs.pr ||
           'sweep'
         }}-${{ github.event.workflow_run.head_branch || github.event.pull_request.head.ref }}

@@ -41,3 +41,17 @@ class Status:
     target_url: str | None
     creator: str
     created_at: datetime
+
+    def as_check(self) -> Check:
+        ended = self.state != "pending"
+        return Check(
+            self.id,
+            App(0, self.creator.removesuffix("[bot]")),
+            self.context,
+            self.sha,
+            self.created_at,
+            status="completed" if ended else "in_progress",
+            conclusion=self.state if ended else None,
+            details_url=self.target_url,
+            title=self.description,
+        )

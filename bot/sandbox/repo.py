@@ -36,6 +36,12 @@ class Comment:
             self.updated_at = self.issue.updated_at = now
             self.announce("edited", by or self.author, changes=changes)
 
+    def delete(self, by: str | None = None) -> None:
+        with self.issue.hub.change():
+            self.issue.comments.remove(self)
+            del self.issue.repo.comments_by_id[self.id]
+            self.announce("deleted", by or self.author)
+
     def announce(self, action: str, by: str, **fields: object) -> None:
         self.issue.hub.announce(self, action, by, **fields)
 
@@ -112,11 +118,12 @@ class Pull(Issue):
 
     @property
     def check(self) -> Check | None:
-        """The bot's newest check on the head. Its external id tells apart pull requests that share one."""
+        """The bot's newest check on the head, or else its newest commit status in the shape of a check."""
         checks = [c for c in self.repo.checks if c.name == CHECK_NAME and c.head_sha == self.head_sha]
+        # The external id tells apart pull requests that share a commit.
         if any(check.external_id for check in checks):
             checks = [check for check in checks if check.external_id == str(self.number)]
-        return checks[-1] if checks else None
+        return checks[-1] if checks else self.repo.status_on(self.head_sha)
 
     def read(self, path: str) -> str | None:
         return self.repo.read(path, self.head_sha)
@@ -137,6 +144,24 @@ class Pull(Issue):
                 )
             self.repo.tags[tag] = self.head_sha
             return self.repo.start_run(workflow, self.head_sha, tag)
+
+    def change_base(self, base: str, by: str = "maintainer") -> None:
+        with self.hub.change():
+            changes = {"base": {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}}
+            self.base = base
+            self._note_tips()
+            self.announce("edited", by, changes=changes)
+
+    def enqueue(self, behind: MergeGroup | None = None, by: str = "maintainer") -> MergeGroup:
+        """Join the merge queue, which squashes this onto the base or onto the group ahead."""
+        with self.hub.lock:
+            parent = behind.head_sha if behind else self.repo.tip(self.base)
+            branch = f"gh-readonly-queue/{self.base}/pr-{self.number}-{parent}"
+            tree = self.repo.store.merged_tree(parent, self.head_sha)
+            sha = self.repo.commit_tree(branch, tree, [parent], f"{self.title} (#{self.number})", self.author)
+            group = MergeGroup(self, branch, sha, parent)
+            self.hub.announce(group, "checks_requested", by)
+            return group
 
     def merge(self, by: str = "maintainer") -> str:
         """Squash onto the base, and return the new commit."""
@@ -178,6 +203,39 @@ class Pull(Issue):
         self.base_sha = self.repo.tip(self.base)
 
 
+@dataclass(frozen=True)
+class MergeGroup:
+    """A pull request's place in the merge queue: a temporary branch that needs checks of its own."""
+
+    pull: Pull
+    branch: str
+    head_sha: str
+    base_sha: str
+
+    @property
+    def check(self) -> Check | None:
+        repo = self.pull.repo
+        checks = [c for c in repo.checks if c.name == CHECK_NAME and c.head_sha == self.head_sha]
+        return checks[-1] if checks else repo.status_on(self.head_sha)
+
+    def start_run(self, workflow: str) -> Run:
+        return self.pull.repo.start_run(workflow, self.head_sha, self.branch, "merge_group")
+
+    def destroy(self, by: str = "maintainer") -> None:
+        """Leave the queue. Runs that have started go on."""
+        self.pull.repo.delete_branch(self.branch, by)
+        self.pull.hub.announce(self, "destroyed", by, reason="dequeued")
+
+
+@dataclass(frozen=True)
+class Rerequest:
+    """A press on "Re-run" beside one check, or on "Re-run all checks"."""
+
+    repo: Repo
+    check: Check
+    whole_suite: bool
+
+
 class Repo(ActionsRepo):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -193,6 +251,15 @@ class Repo(ActionsRepo):
 
     def can_push(self, login: str) -> bool:
         return self.roles.get(login) in ("write", "maintain", "admin")
+
+    def status_on(self, sha: str) -> Check | None:
+        """The bot's newest commit status, in the shape of a check."""
+        statuses = [each for each in self.statuses if each.context == CHECK_NAME and each.sha == sha]
+        return statuses[-1].as_check() if statuses else None
+
+    def rerequest(self, check: Check, whole_suite: bool = False, by: str = "maintainer") -> None:
+        with self.hub.change():
+            self.hub.announce(Rerequest(self, check, whole_suite), "rerequested", by)
 
     def fork(self, owner: str, refuses_pushes: bool = False) -> Repo:
         """The owner's fork, where the App is not installed."""

@@ -7,9 +7,10 @@ from datetime import datetime
 
 from bot.sandbox.actions import Job, Run, Workflow
 from bot.sandbox.branches import GitRepo
+from bot.sandbox.checks import Check
 from bot.sandbox.git import Commit
 from bot.sandbox.messages import Json
-from bot.sandbox.repo import Comment, Issue, Pull, Repo
+from bot.sandbox.repo import Comment, Issue, MergeGroup, Pull, Repo
 
 NO_COMMIT = "0" * 40
 
@@ -119,6 +120,25 @@ def pull(item: Pull) -> Json:
     return listed_pull(item) | {
         "merged": item.merged,
         "maintainer_can_modify": item.from_fork and item.allow_edits,
+    }
+
+
+def merge_group(item: MergeGroup) -> Json:
+    return {
+        "head_sha": item.head_sha,
+        "head_ref": f"refs/heads/{item.branch}",
+        "base_sha": item.base_sha,
+        "base_ref": f"refs/heads/{item.pull.base}",
+    }
+
+
+def check_suite(repo: Repo, check: Check) -> Json:
+    # For a fork's commit, GitHub names neither a branch nor a pull request.
+    branch = next((name for name, sha in repo.branches.items() if sha == check.head_sha), None)
+    return {
+        "head_sha": check.head_sha,
+        "head_branch": branch,
+        "pull_requests": [_pull_of_run(each) for each in repo.open_pulls_from(branch or "")],
     }
 
 

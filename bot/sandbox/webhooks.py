@@ -15,7 +15,7 @@ from bot.sandbox import shapes
 from bot.sandbox.actions import Job, Run
 from bot.sandbox.branches import GitRepo, Push
 from bot.sandbox.messages import Json
-from bot.sandbox.repo import Comment, Pull
+from bot.sandbox.repo import Comment, MergeGroup, Pull, Rerequest
 from bot.sandbox.site import Site
 
 TIMEOUT = 10
@@ -69,6 +69,14 @@ class Webhooks:
             case Pull():
                 fields |= {"number": subject.number, "pull_request": shapes.pull(subject)}
                 self.emit(subject.repo, "pull_request", by, action=action, **fields)
+            case MergeGroup():
+                fields |= {"merge_group": shapes.merge_group(subject)}
+                self.emit(subject.pull.repo, "merge_group", by, action=action, **fields)
+            case Rerequest(repo, check, whole_suite=True):
+                self.emit(repo, "check_suite", by, action=action, check_suite=shapes.check_suite(repo, check))
+            case Rerequest(repo, check):
+                named = {name: getattr(check, name) for name in ("id", "name", "head_sha", "external_id")}
+                self.emit(repo, "check_run", by, action=action, check_run=named)
             case Comment():
                 fields |= {"issue": shapes.issue(subject.issue), "comment": shapes.comment(subject)}
                 self.emit(subject.issue.repo, "issue_comment", by, action=action, **fields)

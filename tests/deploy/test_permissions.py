@@ -64,7 +64,8 @@ def test_no_permission_is_asked_for_beyond_those_of_that_story():
     used = dict.fromkeys(("checks", "contents", "actions", "pull_requests", "issues"), "write")
     inputs = APP_WORKFLOW["jobs"]["handle"]["steps"][0]["with"]
     narrowed = {k.removeprefix("permission-"): v for k, v in inputs.items() if k.startswith("permission-")}
-    assert as_in_the_api(WORKFLOW["permissions"]) == as_in_the_api(narrowed) == used
+    assert as_in_the_api(narrowed) == used
+    assert as_in_the_api(WORKFLOW["permissions"]) == used | {"statuses": "write"}
     assert used | {"metadata": "read"} == manifest.PERMISSIONS
 
 

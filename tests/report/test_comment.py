@@ -30,6 +30,8 @@ BASELINE = table("a,pass,7", "b,pass,30")
 
 
 def check(review):
+    if review.judgement.results and not review.workflows:
+        review = replace(review, workflows=[WorkflowState(run(), (job(),), (), False, False)])
     found = check_for(review, render_report(review))
     return found.conclusion, found.title
 

@@ -80,6 +80,10 @@ def tour(hub, repo, app, api, client):
     comment = api.post("issues/1/comments", json={"body": "b"}).json()["url"]
     api.patch(comment, json={"body": "c"})
     api.post(f"{comment}/reactions", json={"content": "eyes"})
+    api.delete(api.post("issues/1/comments", json={"body": "twice"}).json()["url"])
+    pull.enqueue().destroy()
+    repo.rerequest(repo.checks[0])
+    repo.rerequest(repo.checks[0], whole_suite=True)
     api.post(f"actions/jobs/{job.id}/rerun")
     api.post("actions/workflows/bench.yml/dispatches", json={"ref": "main"})
     blob = api.get("contents/expected/a.csv?ref=main").json()["sha"]
@@ -90,7 +94,7 @@ def tour(hub, repo, app, api, client):
         actions/runs/{run.id}/jobs?filter=all actions/runs/{run.id}/artifacts actions/jobs/{job.id}/logs
         actions/artifacts/{artifact.id}/zip check-runs/{job.id}/annotations commits/{sha}/check-runs
         commits commits/{sha} commits/{sha}/pulls compare/main...{sha} contents/expected git/blobs/{blob}
-        git/ref/heads/main pulls?state=all pulls/1 issues?state=all issues/1
+        commits/{sha}/statuses git/ref/heads/main pulls?state=all pulls/1 issues?state=all issues/1
         /repositories/{repo.id}/issues/1/comments?per_page=100
     """
     for path in paths.split():

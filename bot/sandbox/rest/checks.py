@@ -81,6 +81,13 @@ def create_status(call: Call) -> Response:
     return json_response(_status(status), 201)
 
 
+@route("GET /repos/{repo}/commits/{ref}/statuses")
+def list_statuses(call: Call) -> Response:
+    """Newest first. Every repository here is public, so a token needs no permission to read them."""
+    sha = call.commit_named(call.args["ref"])
+    return call.page([status for status in reversed(call.repo.statuses) if status.sha == sha], _status)
+
+
 def _validate(call: Call) -> None:
     if call.body.get("status") == "completed":
         call.required("conclusion")

@@ -76,6 +76,14 @@ def update_comment(call: Call) -> Json:
     return shapes.comment(comment)
 
 
+@route("DELETE /repos/{repo}/issues/comments/{id}")
+def delete_comment(call: Call) -> Response:
+    comment = _addressed_comment(call)
+    _require_own(call, comment.author)
+    comment.delete(call.caller.login)
+    return Response(204)
+
+
 @route("POST /repos/{repo}/issues/comments/{id}/reactions")
 def react(call: Call) -> Response:
     reactions, login, content = (
