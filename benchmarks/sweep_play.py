@@ -77,7 +77,7 @@ def sweep(config: Config) -> Policy:
             proposal.files,
             tuple(change for _, change in proposal.changes),
             listed=frozenset(cell_of(flake.findings[-1]) for flake in proposal.flakes),
-            reported=frozenset(cell_of(item.finding) for item in (*found.steps, *found.wrong_baselines)),
+            reported=frozenset(cell_of(item.finding) for item in (*found.changes, *found.wrong_baselines)),
         )
 
     return night

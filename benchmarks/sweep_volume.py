@@ -82,7 +82,7 @@ def main() -> None:
     print(
         f"{len(runs)} runs of {BASELINES * MODELS:,} rows; {distinct} distinct results in {len(files)} files"
     )
-    print(f"survey  {surveyed - began:.1f} s: {len(found.steps)} steps, {len(found.flakes)} flakes")
+    print(f"survey  {surveyed - began:.1f} s: {len(found.changes)} changes, {len(found.flakes)} flakes")
     print(f"propose {process_time() - surveyed:.1f} s: {len(proposal.files)} files")
     print(f"peak memory {peak // 1024} MiB")
 

@@ -35,10 +35,16 @@ _TRUNK = {Trunk.UNKNOWN: ": trunk is unknown", Trunk.DIFFERS: ": trunk does not 
 
 
 def explanation(
-    model: str, findings: Sequence[Finding], stories: Sequence[Sequence[Observation]], repo_url: str
+    model: str,
+    findings: Sequence[Finding],
+    records: Sequence[Sequence[Observation]],
+    repo_url: str,
+    lost_in: Sequence[str] = (),
 ) -> str:
+    """`records` has one list for each cell. `lost_in` names baselines whose newest run lost the model."""
+    lost = f"⚠️ A job of the newest run left no result for it in {md.codes(lost_in)}." if lost_in else ""
     verdicts = md.bullets([_verdict(finding, model) for finding in sorted(findings, key=worst_first)], 15_000)
-    return md.paragraphs(f"### {md.code(model)}", verdicts, _history(model, stories, repo_url))
+    return md.paragraphs(f"### {md.code(model)}", verdicts, lost, _history(model, records, repo_url))
 
 
 def _rule(rule: Rule) -> str:
@@ -75,7 +81,7 @@ def commit_range(before: Run | None, after: Run, repo_url: str) -> str:
     return md.link(f"{before.sha[:7]}...{after.sha[:7]}", f"{repo_url}/compare/{before.sha}...{after.sha}")
 
 
-def strip(story: Sequence[Observation]) -> str:
+def strip(record: Sequence[Observation]) -> str:
     """One square a run, oldest first."""
 
     def square(finding: Finding | None) -> str:
@@ -87,12 +93,12 @@ def strip(story: Sequence[Observation]) -> str:
             return "🟩" if finding.actual in finding.rule.good else "🟥"
         return {Verdict.FAIL: "🟥", Verdict.IMPROVED: "🟦"}.get(finding.verdict, "🟩")
 
-    return "".join(square(seen.finding) for seen in story[-RECENT_RUNS:])
+    return "".join(square(seen.finding) for seen in record[-RECENT_RUNS:])
 
 
-def _history(model: str, stories: Sequence[Sequence[Observation]], repo_url: str) -> str:
-    told = [[(seen.run, seen.finding) for seen in story if seen.finding] for story in stories]
-    rows = [(story, seen) for story, seen in zip(stories, told, strict=True) if seen]
+def _history(model: str, records: Sequence[Sequence[Observation]], repo_url: str) -> str:
+    found = [[(seen.run, seen.finding) for seen in record if seen.finding] for record in records]
+    rows = [(record, seen) for record, seen in zip(records, found, strict=True) if seen]
     if not rows:
         return "Trunk has no results for it."
     rows.sort(

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from bot.core.ci.runs import Run
 from bot.core.sweep.classify import FlakyCell, LastingChange, WrongBaseline
-from bot.core.sweep.health import Cleared, TrunkHealth
+from bot.core.sweep.health import CleanEntry, TrunkHealth
+from bot.core.sweep.outages import Outage
 from bot.core.sweep.proposal import Proposal
 from bot.core.sweep.trend import CLEAN_RUNS
+from bot.core.tables.reader import model_name
 from bot.core.update.rewrite import CellUpdate
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.rules import Verdict
@@ -25,13 +27,17 @@ _LAST_SWEEP = "\n\n---\n\nFrom the last sweep that ended:\n\n"
 _COMMANDS = (
     "Comment `@bot update-expected MODEL` or `@bot flaky MODEL` here to get a pull request for one of these."
 )
+_USE_AUTO = (
+    "Set `tolerance: auto` for these metrics, and each row gets a tolerance learnt from its own noise. "
+    "They are not listed as flaky, because that would excuse a real slowdown too."
+)
 
 
 def title(proposal: Proposal) -> str:
     listed = {
         (platform, f.model) for flake in proposal.flakes for f in flake.findings for platform in f.platforms
     }
-    values, entries = len(proposal.changes), len(listed) + len(proposal.cleared)
+    values, entries = len(proposal.changes), len(listed) + len(proposal.clean_entries)
     parts = [
         values and md.count(values, "baseline value"),
         entries and md.count(entries, "flaky entry", "flaky entries"),
@@ -52,25 +58,27 @@ def _cell(finding: Finding) -> list[str]:
 
 
 def pull_body(proposal: Proposal, repo_url: str) -> str:
-    def change(item: tuple[LastingChange, CellUpdate]) -> list[str]:
-        step, written = item
-        moved = [value(step.finding.expected), f"**{value(written.value)}**"]
-        evidence = [commit_range(step.before, step.runs[0], repo_url), _runs(step.runs)]
-        if step.share:
+    def recorded(item: tuple[LastingChange, CellUpdate]) -> list[str]:
+        change, written = item
+        moved = [value(change.finding.expected), f"**{value(written.value)}**"]
+        evidence = [commit_range(change.before, change.runs[0], repo_url), _runs(change.runs)]
+        if change.share:
             evidence[0] = f"probably {evidence[0]}"
-            evidence[1] += "<br>still flaky: in {} of {} runs since".format(*step.share)
-        return [label(step.finding), *_cell(step.finding), *moved, *evidence]
+            evidence[1] += "<br>still flaky: in {} of {} runs since".format(*change.share)
+        return [label(change.finding), *_cell(change.finding), *moved, *evidence]
 
     def flake(item: FlakyCell) -> list[str]:
-        seen = md.codes(map(_stray, item.findings))
-        record = f"{strip(item.story)}<br>{seen} in {len(item.strays)} of {len(item.story)} runs"
-        return [*_cell(item.findings[-1]), record, _runs([stray.run for stray in item.strays])]
+        seen = md.codes(map(_deviation, item.findings))
+        record = (
+            f"{strip(item.observations)}<br>{seen} in {len(item.deviations)} of {len(item.observations)} runs"
+        )
+        return [*_cell(item.findings[-1]), record, _runs([seen.run for seen in item.deviations])]
 
     columns = ["", "Model", "Where", "Metric", "Old:", "New:", "Moved in", "Runs"]
     return md.paragraphs(
         _section(
             "These values moved on the default branch and stayed there",
-            md.table(columns, proposal.changes, change, 28_000),
+            md.table(columns, proposal.changes, recorded, 28_000),
         ),
         _section(
             "These go back and forth, so they are listed as flaky",
@@ -79,14 +87,14 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
         f"Oldest run first: {LEGEND}." if proposal.flakes else "",
         _section(
             f"These flaky entries go, after {CLEAN_RUNS} clean runs",
-            md.bullets(_cleared(proposal.cleared), 4_000),
+            md.bullets(_clean_entries(proposal.clean_entries), 4_000),
         ),
         "The nightly sweep keeps this pull request current until someone commits to it. "
         "Close it, and what it holds will not be proposed again.",
     )
 
 
-def _stray(finding: Finding) -> str:
+def _deviation(finding: Finding) -> str:
     if finding.verdict is Verdict.NO_RESULT:
         return lost_value(finding)
     return finding.actual or "jobs disagree"
@@ -96,7 +104,7 @@ def _section(heading: str, body: str) -> str:
     return f"**{heading}:**\n\n{body}" if body else ""
 
 
-def _cleared(items: Sequence[Cleared]) -> list[str]:
+def _clean_entries(items: Sequence[CleanEntry]) -> list[str]:
     return [
         f"{md.code(item.entry.model)} on {md.code(item.entry.platform)} in {md.code(item.entry.file)}, "
         f"clean since {md.link(item.since.sha[:7], item.since.url)}"
@@ -114,22 +122,22 @@ def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Seq
             "`baseline-bot doctor` shows what the config misses.",
             warnings,
         )
-    proposed = {step.id for step, _ in proposal.changes}
-    steps = [step for step in found.steps if step.id not in proposed]
-    regressions = [step for step in steps if step.finding.verdict is Verdict.FAIL]
-    silent = [step for step in steps if step.finding.verdict is Verdict.NO_RESULT]
-    others = [step for step in steps if step.finding.verdict not in (Verdict.FAIL, Verdict.NO_RESULT)]
+    proposed = {change.id for change, _ in proposal.changes}
+    changes = [change for change in found.changes if change.id not in proposed]
+    regressions = [change for change in changes if change.finding.verdict is Verdict.FAIL]
+    silent = [change for change in changes if change.finding.verdict is Verdict.NO_RESULT]
+    others = [change for change in changes if change.finding.verdict not in (Verdict.FAIL, Verdict.NO_RESULT)]
 
     def commit(run: Run | None) -> str:
         return md.link(run.sha[:7], run.url) if run else "unknown"
 
-    def cells(step: LastingChange) -> list[str]:
-        since = commit(step.runs[0]) + ("" if step.before else " or earlier")
+    def cells(change: LastingChange) -> list[str]:
+        since = commit(change.runs[0]) + ("" if change.before else " or earlier")
         return [
-            *_cell(step.finding),
-            expected(step.finding),
-            actual(step.finding),
-            commit(step.before),
+            *_cell(change.finding),
+            expected(change.finding),
+            actual(change.finding),
+            commit(change.before),
             since,
         ]
 
@@ -142,9 +150,10 @@ def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Seq
 
     columns = ["Model", "Where", "Metric", "Expected:", "Trunk:"]
     rows = dict.fromkeys(
-        f"{md.code(step.finding.model)} in {md.code(step.finding.baseline)}" for step in silent
+        f"{md.code(change.finding.model)} in {md.code(change.finding.baseline)}" for change in silent
     )
-    outages = [commit(run) for run in found.past.outages if run in found.recent]
+    outages = [f"{commit(outage.run)}: {_failed_in(outage)}" for outage in found.outages]
+    noisy = [item.finding for item in found.noisy]
     body = md.paragraphs(
         warnings,
         _section("Regressions", md.table([*columns, "Last good", "First bad"], regressions, cells, 20_000)),
@@ -156,6 +165,11 @@ def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Seq
             "Flaky values that usually differ from their baseline",
             md.table([*columns[:-1], "Usually:"], found.wrong_baselines, usual, 4_000),
         ),
+        _section(
+            "Measurements that are noisier than their tolerance",
+            md.table(columns[:-1], noisy, lambda finding: [*_cell(finding), expected(finding)], 4_000),
+        ),
+        _USE_AUTO if noisy else "",
         _section(
             "Baselines whose newest runs all lack results",
             md.bullets(list(map(md.code, found.without_results)), 4_000),
@@ -169,11 +183,35 @@ def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Seq
         "The sweep proposes such a file once enough runs agree." if found.without_baseline else "",
         _section(
             f"Flaky entries with {CLEAN_RUNS} clean runs, to remove by hand",
-            md.bullets(_cleared([item for item in found.cleared if item not in proposal.cleared]), 4_000),
+            md.bullets(
+                _clean_entries([item for item in found.clean_entries if item not in proposal.clean_entries]),
+                4_000,
+            ),
         ),
         _section("Runs passed over, because many of their models crashed", md.bullets(outages, 2_000)),
+        "Models that keep failing will be listed as regressions." if outages else "",
     )
-    return md.paragraphs(body, _COMMANDS if steps or found.wrong_baselines else "")
+    return md.paragraphs(body, _COMMANDS if changes or found.wrong_baselines else "")
+
+
+def _failed_in(outage: Outage) -> str:
+    return md.codes(sorted(model_name(key) for keys in outage.failed.values() for key in keys))
+
+
+def passed_over(findings: Sequence[Finding]) -> str:
+    """For a reply that would otherwise suggest that these models match their baselines."""
+    if not findings:
+        return ""
+    models, baselines = md.codes(f.model for f in findings), md.codes(f.baseline for f in findings)
+    return (
+        f"⚠️ The newest run differs from {baselines} for {models}, but it was passed over, "
+        "because many of its models failed or a job left no results. "
+        "A change that lasts will be listed on this issue, and can then be recorded."
+    )
+
+
+def nothing_recorded(warning: str) -> str:
+    return md.paragraphs("Nothing was done.", warning)
 
 
 def dry_run(found: TrunkHealth, proposal: Proposal, repo_url: str) -> str:

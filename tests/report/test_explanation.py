@@ -35,7 +35,10 @@ def stories_of(files, runs, model="m"):
     timelines = replay(history(runs), files, FlakyList()).timelines.values()
     metrics = ("accuracy", "graph_breaks", "speedup")
     return [
-        story for timeline in timelines for metric in metrics if (story := timeline.story(((model,), metric)))
+        story
+        for timeline in timelines
+        for metric in metrics
+        if (story := timeline.observations(((model,), metric)))
     ]
 
 

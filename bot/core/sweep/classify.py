@@ -1,4 +1,4 @@
-"""How a baseline's cells have moved on trunk: a step that lasts, a flake, or a flake adrift."""
+"""Classifies a cell as changed for good, flaky, noisy, or flaky around a wrong baseline."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -9,7 +9,16 @@ from statistics import median, mode
 from bot.core.ci.runs import Run
 from bot.core.digests import digest_of
 from bot.core.sweep.history import AS_EXPECTED, Observation, Timeline
-from bot.core.sweep.trend import BLIP_RUNS, CLEAN_RUNS, LEAD, Trend, move_of, spells_of, streak_of, trend_of
+from bot.core.sweep.trend import (
+    BLIP_RUNS,
+    CLEAN_RUNS,
+    LEAD,
+    Trend,
+    new_usual_value,
+    newest_streak,
+    streaks_of,
+    trend_of,
+)
 from bot.core.verdicts.baselines import Cell
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.rules import WRITABLE, Verdict
@@ -22,14 +31,17 @@ class LastingChange:
     """A cell that has left its baseline and stayed there."""
 
     finding: Finding
-    runs: Sequence[Run]  # The first that showed it.
-    before: Run | None  # The last that did not.
-    since: Run  # The oldest of the newest runs that show it.
-    share: tuple[int, int] | None = None  # If it goes on flaking: in how many runs it shows, of how many.
+    runs: Sequence[Run]  # The first runs that showed it.
+    before: Run | None  # The last run that did not.
+    since: Run  # The oldest run that the proposal rests on. An edit made after it wins.
+    share: tuple[int, int] | None = (
+        None  # If the cell is still flaky: in how many runs it shows, of how many.
+    )
     is_settled: bool = True  # False for a regression that lasts, but not at one value.
 
     @property
     def id(self) -> str:
+        """The same from night to night, so that a rejected proposal is recognised."""
         finding = self.finding
         value = finding.verdict.name if finding.rule.is_measurement else finding.actual
         return digest_of(finding.cell, finding.expected, value)
@@ -39,147 +51,197 @@ class LastingChange:
 class FlakyCell:
     """A cell that goes back and forth and is not listed as flaky."""
 
-    story: Sequence[Observation]
+    observations: Sequence[Observation]
 
     @property
-    def strays(self) -> list[Observation]:
-        return [seen for seen in self.story if seen.value != AS_EXPECTED]
+    def deviations(self) -> list[Observation]:
+        """The runs that differ from the baseline."""
+        return [seen for seen in self.observations if seen.value != AS_EXPECTED]
 
     @property
     def findings(self) -> list[Finding]:
-        return [seen.finding for seen in self.strays if seen.finding]
+        """What a flaky entry has to excuse."""
+        return [seen.finding for seen in self.deviations if seen.finding]
 
     @property
     def since(self) -> Run:
-        return self.strays[-1].run
+        """The newest run that differed. An entry that was removed after it is not put back."""
+        return self.deviations[-1].run
 
     @property
     def id(self) -> str:
+        """The same from night to night, so that a rejected proposal is recognised."""
         return digest_of("flaky", self.findings[-1].cell)
 
 
 @dataclass(frozen=True)
+class NoisyMeasurement:
+    """A measurement that keeps leaving its tolerance and coming back. It needs a better tolerance."""
+
+    finding: Finding  # The first one outside the tolerance.
+
+
+@dataclass(frozen=True)
 class WrongBaseline:
-    """A flaky cell whose usual value is not its baseline, and is worse or in doubt. A person must say."""
+    """A flaky cell that usually differs from its baseline, but not clearly for the better."""
 
     finding: Finding  # The newest that has the usual value.
-    since: Run  # The oldest that was counted.
+    since: Run  # The oldest run that was counted.
 
 
-def classify(timeline: Timeline, agree: int) -> Iterator[LastingChange | FlakyCell | WrongBaseline]:
+Classified = LastingChange | FlakyCell | NoisyMeasurement | WrongBaseline
+
+
+def classify(timeline: Timeline, agree: int) -> Iterator[Classified]:
+    """What became of each cell that differed from its baseline in any run."""
     for cell in sorted({(finding.key, finding.metric) for finding in timeline.findings() if finding.changed}):
-        story = _without_edge_noise(_without_past_noise(timeline.story(cell)))
-        if not story:
-            yield from filter(None, [_still_worse(timeline, cell, agree)])
-            continue
-        values = [seen.value for seen in story]
-        flapping, last = trend_of(values, agree) is Trend.FLAPPING, story[-1].finding
-        measured = [seen for seen in story if seen.value is not Verdict.NO_RESULT]
-        step = _lasting(story, agree)
-        if flapping:
-            flake = FlakyCell(story[_start_of_flapping(values) :])
-            if any(not finding.flaky and finding.expected is not None for finding in flake.findings):
-                yield flake
-            # A row that comes and goes may still have one value whenever it is there.
-            step = _lasting(measured, agree)
-        flaking = flapping or (last and last.flaky)
-        step = step or (_usual_gain(measured, agree) if flaking else _still_worse(timeline, cell, agree))
-        if step:
-            yield _apart_from_status(step, timeline) if step.finding.status_failed else step
-        elif flaking:
-            yield from _wrong_baseline(story[-CLEAN_RUNS:])
+        yield from _classify_cell(timeline, cell, agree)
 
 
-def _lasting(story: Sequence[Observation], agree: int) -> LastingChange | None:
-    values = [seen.value for seen in story]
-    last, streak = story[-1].finding, streak_of(values)
-    if not (last and last.changed and trend_of(values, agree) is Trend.SETTLED):
+def _classify_cell(timeline: Timeline, cell: Cell, agree: int) -> Iterator[Classified]:
+    observations = _without_edge_noise(_without_past_noise(timeline.observations(cell)))
+    measured = [seen for seen in observations if seen.value is not Verdict.NO_RESULT]
+    newest = observations[-1].finding if observations else None
+    flapping = _is_flapping(observations, agree)
+    if flapping:
+        yield from _flaky_or_noisy(observations, measured, agree)
+    is_flaky = flapping or bool(newest and newest.flaky)
+    # A row that comes and goes may still have one value whenever it is there.
+    change = _settled_change(measured if flapping else observations, agree)
+    if change is None:
+        change = _usual_gain(measured, agree) if is_flaky else _unsettled_regression(timeline, cell, agree)
+    if change:
+        yield _with_status_checked(change, timeline) if change.finding.status_failed else change
+    elif is_flaky:
+        yield from _wrong_baseline(observations[-CLEAN_RUNS:])
+
+
+def _is_flapping(observations: Sequence[Observation], agree: int) -> bool:
+    return bool(observations) and trend_of([seen.value for seen in observations], agree) is Trend.FLAPPING
+
+
+def _flaky_or_noisy(
+    observations: Sequence[Observation], measured: Sequence[Observation], agree: int
+) -> Iterator[FlakyCell | NoisyMeasurement]:
+    """A flaky entry for a measurement would excuse any slowdown, so a measurement never gets one."""
+    flake = FlakyCell(observations[_start_of_flapping([seen.value for seen in observations]) :])
+    unlisted = [finding for finding in flake.findings if not finding.flaky and finding.expected is not None]
+    if not unlisted:
+        return
+    if not unlisted[0].rule.is_measurement:
+        yield flake
+    elif _is_flapping(measured, agree):
+        outside = [finding for finding in unlisted if finding.verdict is not Verdict.NO_RESULT]
+        yield from map(NoisyMeasurement, outside[:1])
+
+
+def _settled_change(observations: Sequence[Observation], agree: int) -> LastingChange | None:
+    values = [seen.value for seen in observations]
+    newest, streak = observations[-1].finding if observations else None, newest_streak(values)
+    if not (newest and newest.changed and trend_of(values, agree) is Trend.SETTLED):
         return None
-    # A model known to flake must hold a new value as long as it would have to hold the old one.
-    return None if last.flaky and streak < CLEAN_RUNS else _step(story, streak, agree)
-
-
-def _still_worse(timeline: Timeline, cell: Cell, agree: int) -> LastingChange | None:
-    """A regression does not go away by getting worse, or because a twin job is down."""
-    story = timeline.story(cell, partial=True)
-    fails = [seen.finding is not None and seen.finding.verdict is Verdict.FAIL for seen in story]
-    last, streak = story[-1].finding if story else None, streak_of(fails)
-    if not (last and fails[-1] and streak > agree and not last.flaky):
+    # A value that is listed as flaky must hold for as long as it takes to clear the entry.
+    if newest.flaky and streak < CLEAN_RUNS:
         return None
-    return replace(_since(story, streak, last, agree), is_settled=False)
+    if newest.rule.is_measurement and newest.verdict in WRITABLE:
+        return _settled_measurement(observations, streak, newest, agree)
+    return _change(observations, streak, newest, agree)
 
 
-def _usual_gain(story: Sequence[Observation], agree: int) -> LastingChange | None:
-    """The improvement of a cell that goes on flaking, and so may never hold one value for long."""
-    gains = [seen for seen in story if seen.finding and seen.finding.verdict is Verdict.IMPROVED]
+def _settled_measurement(
+    observations: Sequence[Observation], streak: int, finding: Finding, agree: int
+) -> LastingChange | None:
+    rule, newest = finding.rule, observations[-agree:]
+    level = _median(newest)
+    # Two moves in one direction have the same verdict. Only the runs at the newest level count.
+    at_level = [rule.agree([level, _actual(seen)]) for seen in observations[-streak:]]
+    streak = newest_streak(at_level) if at_level[-1] else 0
+    if streak < agree:
+        return None
+    # The first runs' median stays the same from night to night, so the proposal does too.
+    value = _median(observations[-streak:][:agree])
+    if not all(rule.agree([value, _actual(seen)]) for seen in newest):
+        value = level
+    return _change(observations, streak, _with_actual(finding, value), agree)
+
+
+def _unsettled_regression(timeline: Timeline, cell: Cell, agree: int) -> LastingChange | None:
+    """A regression stays listed while it gets worse, and while another job set leaves no results."""
+    observations = timeline.observations(cell, partial=True)
+    fails = [seen.finding is not None and seen.finding.verdict is Verdict.FAIL for seen in observations]
+    newest, streak = observations[-1].finding if observations else None, newest_streak(fails)
+    if not (newest and fails[-1] and streak > agree and not newest.flaky):
+        return None
+    return replace(_change(observations, streak, newest, agree), is_settled=False)
+
+
+def _usual_gain(observations: Sequence[Observation], agree: int) -> LastingChange | None:
+    """The improvement of a cell that is still flaky, and so may never hold one value for long."""
+    gains = [seen for seen in observations if seen.finding and seen.finding.verdict is Verdict.IMPROVED]
     if len(gains) < LEAD or not gains[-1].finding:
         return None
-    rule, values = gains[-1].finding.rule, [seen.value for seen in story]
+    rule, values = gains[-1].finding.rule, [seen.value for seen in observations]
     if rule.is_measurement:
-        # A gain and a flake beyond it have one verdict, and must be told apart.
+        # A gain and a spike beyond it have the same verdict, and must be told apart.
         level = _median(gains[-2 * LEAD :])
         values = [
             level if seen.value is Verdict.IMPROVED and rule.agree([level, _actual(seen)]) else seen.value
-            for seen in story
+            for seen in observations
         ]
-    move = move_of(values, AS_EXPECTED, agree)
+    move = new_usual_value(values, AS_EXPECTED, agree)
     if not move:
         return None
     usual, start = move
-    showing = [seen for seen, value in zip(story[start:], values[start:], strict=True) if value == usual]
+    since = observations[start:]
+    showing = [seen for seen, value in zip(since, values[start:], strict=True) if value == usual]
     finding = showing[-1].finding
     if not finding or finding.verdict is not Verdict.IMPROVED or usual is Verdict.IMPROVED:
         return None
     if rule.is_measurement:
         finding = _with_actual(finding, _median(showing[:LEAD]))
-    before = story[start - 1].run if start else None
+    before = observations[start - 1].run if start else None
     runs = [seen.run for seen in showing]
-    return LastingChange(
-        finding, runs[:agree], before, runs[-max(agree, LEAD)], (len(runs), len(story) - start)
-    )
+    return LastingChange(finding, runs[:agree], before, runs[-max(agree, LEAD)], (len(runs), len(since)))
 
 
-def _apart_from_status(step: LastingChange, timeline: Timeline) -> LastingChange:
-    """A number that moved while the status stood still is no side effect of the model's failure."""
-    around = [outcome for run, outcome in timeline.runs if run in (step.before, step.runs[0])]
+def _with_status_checked(change: LastingChange, timeline: Timeline) -> LastingChange:
+    """A number is part of its model's failure only if the status changed in the same run."""
+    around = [judged for run, judged in timeline.runs if run in (change.before, change.runs[0])]
+    key = change.finding.key
     statuses = [
-        {
-            f.metric: f.actual
-            for f in outcome.findings.values()
-            if f.key == step.finding.key and f.rule.is_status
-        }
-        for outcome in around
+        {f.metric: f.actual for f in judged.findings.values() if f.key == key and f.rule.is_status}
+        for judged in around
     ]
-    alone = len(statuses) == 2 and statuses[0] == statuses[1]
-    return replace(step, finding=replace(step.finding, status_failed=not alone))
+    moved_alone = len(statuses) == 2 and statuses[0] == statuses[1]
+    return replace(change, finding=replace(change.finding, status_failed=not moved_alone))
 
 
 def _start_of_flapping(values: Sequence[Hashable]) -> int:
-    """What a cell held before, and never again, is no part of its flake: no row yet, or an older count."""
-    spells = spells_of(values)
-    repeats = Counter(value for value, _ in spells)
+    """Skips what the cell held at first and never again, such as an older count, or no row yet."""
+    streaks = streaks_of(values)
+    repeats = Counter(streak.value for streak in streaks)
     start = 0
-    for index, (value, length) in enumerate(spells):
-        if repeats[value] > 1 or (index and length <= BLIP_RUNS):
+    for index, (value, runs) in enumerate(streaks):
+        if repeats[value] > 1 or (index and runs <= BLIP_RUNS):
             break
-        start += length
+        start += runs
     return start
 
 
-def _wrong_baseline(story: Sequence[Observation]) -> Iterator[WrongBaseline]:
-    measured = [seen for seen in story if seen.finding and seen.value is not Verdict.NO_RESULT]
+def _wrong_baseline(observations: Sequence[Observation]) -> Iterator[WrongBaseline]:
+    measured = [seen for seen in observations if seen.finding and seen.value is not Verdict.NO_RESULT]
     tally = Counter(seen.value for seen in measured)
     for usual, runs in tally.most_common(1):
         finding = next(seen.finding for seen in reversed(measured) if seen.value == usual)
         if finding and finding.verdict in WRITABLE and runs > tally[AS_EXPECTED]:
-            yield WrongBaseline(finding, story[0].run)
+            yield WrongBaseline(finding, observations[0].run)
 
 
-def _without_past_noise(story: list[Observation]) -> list[Observation]:
-    """A level that a measurement has left may lie on the edge of today's tolerance. That was no flake."""
+def _without_past_noise(observations: list[Observation]) -> list[Observation]:
+    """Gives each earlier level of a measurement one verdict: it may lie on the edge of today's tolerance."""
     kept: list[Observation] = []
     level: list[Observation] = []
-    for seen in story:
+    for seen in observations:
         finding = seen.finding
         is_measured = finding and finding.rule.tolerance and finding.verdict in _MEASURED
         if not (finding and is_measured):
@@ -194,43 +256,26 @@ def _without_past_noise(story: list[Observation]) -> list[Observation]:
     return kept + level
 
 
-def _without_edge_noise(story: list[Observation]) -> list[Observation]:
-    """A measurement that has moved just past its tolerance still passes now and then. That is no flake."""
-    strays = (index for index, seen in enumerate(story) if seen.value in (Verdict.FAIL, Verdict.IMPROVED))
-    start = next(strays, len(story))
-    findings = [seen.finding for seen in story[start:] if seen.finding]
+def _without_edge_noise(observations: list[Observation]) -> list[Observation]:
+    """Drops the occasional passes of a measurement that has moved just past its tolerance."""
+    outside = (i for i, seen in enumerate(observations) if seen.value in (Verdict.FAIL, Verdict.IMPROVED))
+    start = next(outside, len(observations))
+    earlier, since = observations[:start], observations[start:]
+    findings = [seen.finding for seen in since if seen.finding]
     if not findings or any(f.verdict in (Verdict.NO_RESULT, Verdict.CONFLICT) for f in findings):
-        return story
-    rule, level = findings[0].rule, _median(story[start:])
+        return observations
+    rule, level = findings[0].rule, _median(since)
     moved = rule.tolerance and rule.compare(findings[0].expected or "", level) is not Verdict.PASS
     if not moved or not all(rule.agree([level, finding.actual or ""]) for finding in findings):
-        return story
-    return story[:start] + [seen for seen in story[start:] if seen.value != AS_EXPECTED]
+        return observations
+    return earlier + [seen for seen in since if seen.value != AS_EXPECTED]
 
 
-def _step(story: Sequence[Observation], streak: int, agree: int) -> LastingChange | None:
-    newest, finding = story[-agree:], story[-1].finding
-    assert finding is not None
-    if finding.rule.is_measurement and finding.verdict in WRITABLE:
-        rule, level = finding.rule, _median(newest)
-        # Two moves the same way have one verdict, and only the second is the step.
-        streak = streak_of([*(rule.agree([level, _actual(seen)]) for seen in story[-streak:]), True]) - 1
-        if streak < agree:
-            return None
-        # The first runs' median stays the same from night to night, so the proposal does too.
-        typical = _median(story[-streak:][:agree])
-        if not all(rule.agree([typical, _actual(seen)]) for seen in newest):
-            typical = level
-        finding = _with_actual(finding, typical)
-    return _since(story, streak, finding, agree)
-
-
-def _since(story: Sequence[Observation], streak: int, finding: Finding, agree: int) -> LastingChange:
-    """The step that began `streak` runs ago."""
-    before = story[-streak - 1].run if streak < len(story) else None
-    return LastingChange(
-        finding, [seen.run for seen in story[-streak:][:agree]], before, story[-agree:][0].run
-    )
+def _change(observations: Sequence[Observation], streak: int, finding: Finding, agree: int) -> LastingChange:
+    """The change that began `streak` runs ago."""
+    before = observations[-streak - 1].run if streak < len(observations) else None
+    first_runs = [seen.run for seen in observations[-streak:][:agree]]
+    return LastingChange(finding, first_runs, before, observations[-agree:][0].run)
 
 
 def _with_actual(finding: Finding, actual: str) -> Finding:
@@ -242,5 +287,5 @@ def _actual(seen: Observation) -> str:
     return seen.finding.actual
 
 
-def _median(story: Sequence[Observation]) -> str:
-    return f"{median(Decimal(_actual(seen)) for seen in story):f}"
+def _median(observations: Sequence[Observation]) -> str:
+    return f"{median(Decimal(_actual(seen)) for seen in observations):f}"

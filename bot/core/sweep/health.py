@@ -1,4 +1,4 @@
-"""What the sweep sees on trunk: lasting steps, flakes, cleared flakes and loose ends."""
+"""Everything that the sweep finds on trunk: lasting changes, flakes, outages, and files without a use."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,8 +11,9 @@ from bot.core.config.project import Config
 from bot.core.digests import digest_of
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky
-from bot.core.sweep.classify import FlakyCell, LastingChange, WrongBaseline, classify
-from bot.core.sweep.history import AS_EXPECTED, History, Observation, Timeline, TrunkRun, replay
+from bot.core.sweep.classify import FlakyCell, LastingChange, NoisyMeasurement, WrongBaseline, classify
+from bot.core.sweep.history import AS_EXPECTED, History, JudgedRun, Observation, Timeline, TrunkRun, replay
+from bot.core.sweep.outages import Outage, find_outages, without_outages
 from bot.core.sweep.trend import CLEAN_RUNS
 from bot.core.verdicts.baselines import Files, load_baseline
 from bot.core.verdicts.findings import Finding
@@ -22,43 +23,48 @@ from bot.core.verdicts.judge_commit import Judgement
 WINDOW = 100
 # A baseline that none of this many of a workflow's newest runs fed has lost its job there.
 IDLE_RUNS = 20
-# Once the branch has moved on for this long without a run of a workflow, that one's history says nothing.
+# A workflow has stopped once the branch has gone on for this long without a run of it.
 UNTESTED_FOR = timedelta(days=14)
 
 
 @dataclass(frozen=True)
-class Cleared:
-    """A flaky entry whose model has long behaved."""
+class CleanEntry:
+    """A flaky entry whose model has matched its baseline for long enough to remove it."""
 
     entry: FlakyEntry
-    since: Run  # Where the clean record starts.
+    since: Run  # The first of the clean runs.
 
     @property
     def id(self) -> str:
+        """The same from night to night, so that a rejected proposal is recognised."""
         return digest_of("unflaky", self.entry.platform, self.entry.model)
 
 
 @dataclass(frozen=True)
 class TrunkHealth:
-    past: History
-    steps: Sequence[LastingChange] = ()
+    """What the sweep's pull request and its issue are made from."""
+
+    history: History  # Without the outages.
+    changes: Sequence[LastingChange] = ()
     flakes: Sequence[FlakyCell] = ()
-    cleared: Sequence[Cleared] = ()
+    noisy: Sequence[NoisyMeasurement] = ()
+    wrong_baselines: Sequence[WrongBaseline] = ()
+    clean_entries: Sequence[CleanEntry] = ()
+    outages: Sequence[Outage] = ()  # Those among a baseline's newest runs.
+    passed_over: Sequence[Finding] = ()  # What differs in a baseline's newest run, if `latest` is older.
     without_job: Sequence[str] = ()
     without_baseline: Sequence[str] = ()
+    without_results: Sequence[str] = ()  # Baselines with a gap in each of their newest runs.
     errors: Sequence[BadInput] = ()
     no_results: bool = False
-    recent: Sequence[Run] = ()
-    wrong_baselines: Sequence[WrongBaseline] = ()
-    without_results: Sequence[str] = ()  # Baselines with a gap in each of their newest runs.
 
     @property
     def since_commits(self) -> set[str]:
         """The commits whose files `without_outdated` needs."""
-        items: list[LastingChange | FlakyCell | Cleared | WrongBaseline] = [
-            *self.steps,
+        items: list[LastingChange | FlakyCell | CleanEntry | WrongBaseline] = [
+            *self.changes,
             *self.flakes,
-            *self.cleared,
+            *self.clean_entries,
             *self.wrong_baselines,
         ]
         return {item.since.sha for item in items}
@@ -66,23 +72,22 @@ class TrunkHealth:
     @property
     def latest(self) -> Judgement:
         """Each baseline's newest usable results."""
-        timelines = {path: timeline for path, timeline in self.past.timelines.items() if timeline.runs}
-        whole = ([o for _, o in t.runs if not o.gaps] or [t.runs[-1][1]] for t in timelines.values())
-        outcomes = [outcomes[-1] for outcomes in whole]
+        timelines = {path: timeline for path, timeline in self.history.timelines.items() if timeline.runs}
+        newest = [_newest_usable(timeline) for timeline in timelines.values()]
         return Judgement(
-            results=[result for judged in outcomes for result in judged.results],
+            results=[result for judged in newest if judged for result in judged.results],
             baselines={path: timeline.baseline for path, timeline in timelines.items()},
-            findings=[finding for judged in outcomes for finding in judged.findings.values()],
-            gaps=[gap for judged in outcomes for gap in judged.gaps],
+            findings=[finding for judged in newest if judged for finding in judged.findings.values()],
+            gaps=[gap for judged in newest if judged for gap in judged.gaps],
         )
 
     @property
     def shown(self) -> list[Finding]:
         """The values in the issue and the pull request."""
-        return [*(step.finding for step in self.steps), *(item.finding for item in self.wrong_baselines)]
+        return [*(item.finding for item in self.changes), *(item.finding for item in self.wrong_baselines)]
 
     def as_shown(self) -> Judgement:
-        """The newest run may be a flake, so it speaks only for the models that are not shown."""
+        """The values that are shown, and the newest for other models. The newest may be a flake."""
         latest, shown = self.latest, self.shown
         keys, cells = {finding.key for finding in shown}, {finding.cell for finding in shown}
         others = (f for f in latest.findings if f.cell not in cells and not (f.changed and f.key in keys))
@@ -90,9 +95,9 @@ class TrunkHealth:
 
 
 def usable_runs(runs: Sequence[TrunkRun], tip_date: datetime) -> list[TrunkRun]:
-    """Without the workflows that have stopped, and the runs that rightly had no benchmark to run."""
+    """Leaves out workflows that have stopped, and green runs that had no benchmark to run."""
     newest = {each.run.workflow: each.run.created_at for each in runs}
-    # So many in a row are no longer changes to the docs: the config has lost its jobs.
+    # A few runs without benchmarks are changes to the docs. Many in a row mean that no job matches.
     if any(each.results for each in runs[-IDLE_RUNS:]):
         runs = [each for each in runs if each.results or each.run.conclusion != "success"]
     return [each for each in runs if tip_date - newest[each.run.workflow] <= UNTESTED_FOR]
@@ -100,36 +105,53 @@ def usable_runs(runs: Sequence[TrunkRun], tip_date: datetime) -> list[TrunkRun]:
 
 def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> TrunkHealth:
     """Reads trunk's runs, oldest first, against the files of its tip."""
-    flaky, errors = load_flaky(config.flaky, files)
-    past = replay(runs, files, flaky)
     agree = config.sweep.agree
+    flaky, errors = load_flaky(config.flaky, files)
+    every_run = replay(runs, files, flaky)
+    outages = find_outages(every_run, agree)
+    history = without_outages(every_run, outages)
     feeds = _current_feeds(runs, max(agree, IDLE_RUNS))
     fed = {path for feed in feeds for path in (feed.baseline, feed.fallback)}
-    timelines = {path: timeline for path, timeline in sorted(past.timelines.items()) if path in fed}
+    timelines = {path: timeline for path, timeline in sorted(history.timelines.items()) if path in fed}
     items = [item for timeline in timelines.values() for item in classify(timeline, agree)]
-    errors += past.errors
     unwritten = (
         f.baseline for f in feeds if f.benchmark.baseline and not {f.baseline, f.fallback} & files.keys()
     )
     newest = [result for run in runs[-agree:] for results in run.results.values() for result in results]
+    recent = {(path, run.id) for path in timelines for run, _ in every_run.timelines[path].runs[-agree:]}
     return TrunkHealth(
-        past=past,
-        steps=[item for item in items if isinstance(item, LastingChange)],
+        history=history,
+        changes=[item for item in items if isinstance(item, LastingChange)],
         flakes=[item for item in items if isinstance(item, FlakyCell)],
+        noisy=[item for item in items if isinstance(item, NoisyMeasurement)],
         wrong_baselines=[item for item in items if isinstance(item, WrongBaseline)],
-        # A baseline that cannot be read may be the very one in which the model flakes.
-        cleared=[] if past.errors else list(_cleared(flaky, timelines)),
+        # The model may be flaky in the very baseline that cannot be read.
+        clean_entries=[] if history.errors else list(_clean_entries(flaky, timelines)),
+        outages=[each for each in outages if any((path, each.run.id) in recent for path in each.failed)],
+        passed_over=list(_passed_over(every_run, timelines)),
         without_job=sorted(path for path in files if config.owner_of(path) and path not in fed),
         without_baseline=sorted(set(unwritten)),
         without_results=[path for path, timeline in timelines.items() if _has_only_gaps(timeline, agree)],
-        errors=errors,
-        recent=[trunk_run.run for trunk_run in runs[-agree:]],
+        errors=[*errors, *history.errors],
         no_results=not any(result.actual.rows for result in newest),
     )
 
 
+def _newest_usable(timeline: Timeline) -> JudgedRun | None:
+    """The newest run without a gap, or else the newest."""
+    runs = [judged for _, judged in reversed(timeline.runs)]
+    return min(runs, key=lambda judged: bool(judged.gaps), default=None)
+
+
+def _passed_over(every_run: History, usable: Mapping[str, Timeline]) -> Iterator[Finding]:
+    for path, timeline in usable.items():
+        _, newest = every_run.timelines[path].runs[-1]
+        if newest is not _newest_usable(timeline):
+            yield from (finding for finding in newest.findings.values() if finding.changed)
+
+
 def _current_feeds(runs: Sequence[TrunkRun], count: int) -> list[Feed]:
-    """Those of each workflow's newest runs, not counting any that fed nothing, as after a failed build."""
+    """The feeds of each workflow's newest runs. A failed build, which fed nothing, does not count."""
     by_workflow: dict[str, list[TrunkRun]] = defaultdict(list)
     for trunk_run in runs:
         if trunk_run.results:
@@ -143,32 +165,33 @@ def _has_only_gaps(timeline: Timeline, agree: int) -> bool:
     return len(timeline.runs) >= agree and all(judged.gaps for _, judged in timeline.runs[-agree:])
 
 
-def _cleared(flaky: FlakyList, timelines: Mapping[str, Timeline]) -> Iterator[Cleared]:
+def _clean_entries(flaky: FlakyList, timelines: Mapping[str, Timeline]) -> Iterator[CleanEntry]:
     records: dict[FlakyEntry, list[list[Observation]]] = defaultdict(list)
     for path, timeline in timelines.items():
-        # By the baseline's cells, not by findings: one that is never measured has no clean record.
-        feeds = [r.feed for judged in {o for _, o in timeline.runs} for r in judged.results]
+        # Goes by the baseline's cells, not by findings, so that a cell that is never measured is not clean.
+        feeds = [r.feed for judged in {judged for _, judged in timeline.runs} for r in judged.results]
         scopes = {(feed.platform, metric.column) for feed in feeds for metric in feed.metrics}
         for key in filter(flaky.lists, timeline.baseline.rows):
             for platform, metric in scopes:
                 for entry in flaky.entries_for(key, platform, path):
                     if entry.covers_metric(metric) and timeline.baseline.cell(key, metric):
-                        records[entry].append(timeline.story((key, metric))[-CLEAN_RUNS:])
+                        records[entry].append(timeline.observations((key, metric))[-CLEAN_RUNS:])
+    clean = [AS_EXPECTED] * CLEAN_RUNS
     for entry in flaky.entries:
-        stories = records.get(entry, [])
-        if stories and all([seen.value for seen in story] == [AS_EXPECTED] * CLEAN_RUNS for story in stories):
-            yield Cleared(entry, min((story[0].run for story in stories), key=lambda run: run.created_at))
+        cells = records.get(entry, [])
+        if cells and all([seen.value for seen in cell] == clean for cell in cells):
+            yield CleanEntry(entry, min((cell[0].run for cell in cells), key=lambda run: run.created_at))
 
 
 def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, Files]) -> TrunkHealth:
-    """Drops what a person has decided since the evidence was gathered."""
+    """Leaves out cells and flaky entries that someone has edited since the runs. `then` is by commit."""
     lists = {sha: load_flaky(config.flaky, files)[0] for sha, files in then.items()}
 
-    def cell_untouched(step: LastingChange | WrongBaseline) -> bool:
-        finding = step.finding
-        now = found.past.timelines[finding.baseline].baseline
+    def cell_untouched(item: LastingChange | WrongBaseline) -> bool:
+        finding = item.finding
+        now = found.history.timelines[finding.baseline].baseline
         try:
-            before = load_baseline([finding.readings[0].result.feed], then[step.since.sha])
+            before = load_baseline([finding.readings[0].result.feed], then[item.since.sha])
         except BadInput:
             return False
         return before.cell(finding.key, finding.metric) == now.cell(finding.key, finding.metric)
@@ -180,8 +203,8 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
 
     return replace(
         found,
-        steps=[step for step in found.steps if cell_untouched(step)],
+        changes=[change for change in found.changes if cell_untouched(change)],
         wrong_baselines=[item for item in found.wrong_baselines if cell_untouched(item)],
         flakes=[flake for flake in found.flakes if not was_listed(flake)],
-        cleared=[item for item in found.cleared if item.entry in lists[item.since.sha].entries],
+        clean_entries=[item for item in found.clean_entries if item.entry in lists[item.since.sha].entries],
     )

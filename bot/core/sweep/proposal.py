@@ -1,4 +1,4 @@
-"""The sweep's pull request: which of the survey's items it holds, and the files that result."""
+"""The sweep's pull request: which of trunk's changes it holds, and the new texts of the files."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ from bot.core.digests import digest_of
 from bot.core.errors import BadInput, text_of
 from bot.core.flaky.editor import add_entries, remove_entries
 from bot.core.sweep.classify import FlakyCell, LastingChange
-from bot.core.sweep.health import Cleared, TrunkHealth
+from bot.core.sweep.health import CleanEntry, TrunkHealth
 from bot.core.update.flaky_lists import entries_covering
 from bot.core.update.plan import machine_trouble
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
@@ -26,55 +26,63 @@ class Proposal:
     files: Mapping[str, FileUpdate] = field(default_factory=dict)
     changes: Sequence[tuple[LastingChange, CellUpdate]] = ()
     flakes: Sequence[FlakyCell] = ()
-    cleared: Sequence[Cleared] = ()
+    clean_entries: Sequence[CleanEntry] = ()
     errors: Sequence[BadInput] = ()
 
     @property
     def ids(self) -> list[str]:
-        items: list[LastingChange | FlakyCell | Cleared] = [
-            *(step for step, _ in self.changes),
+        """What it holds, to be remembered if a person closes it."""
+        items: list[LastingChange | FlakyCell | CleanEntry] = [
+            *(change for change, _ in self.changes),
             *self.flakes,
-            *self.cleared,
+            *self.clean_entries,
         ]
         return sorted(item.id for item in items)
 
     @property
     def digest(self) -> str:
+        """Changes when the branch has to be pushed again."""
         return digest_of(sorted((path, edit.old, edit.new) for path, edit in self.files.items()))
 
 
 def refusals(found: TrunkHealth, closings: Mapping[str, datetime]) -> frozenset[str]:
-    """Of the ids in closed pull requests, those that still count. A value that left and came back is news."""
-    anew = {
-        s.id for s in found.steps if s.id in closings and s.before and s.before.created_at > closings[s.id]
+    """The ids not to propose. A rejected value is proposed again only if it goes away and returns."""
+    returned = {
+        change.id
+        for change in found.changes
+        if change.id in closings and change.before and change.before.created_at > closings[change.id]
     }
-    return frozenset(closings) - anew
+    return frozenset(closings) - returned
 
 
 def propose(
     found: TrunkHealth, config: Config, files: Files, declined: frozenset[str] = frozenset()
 ) -> Proposal:
-    """`declined` holds the ids of what a person has turned down."""
+    """Chooses what is safe to record and writes it. `declined` holds the ids that a person rejected."""
     latest = found.latest
-    steps = _proposable([step for step in found.steps if step.id not in declined], latest, config)
-    edits, changes = rewrite(latest, [step.finding for step in steps], [])
-    proposal = Proposal(edits, list(zip(steps, changes, strict=True)))
+    changes = _proposable([change for change in found.changes if change.id not in declined], latest, config)
+    edits, written = rewrite(latest, [change.finding for change in changes], [])
+    proposal = Proposal(edits, list(zip(changes, written, strict=True)))
     path = config.flaky.file
     flakes = [flake for flake in found.flakes if flake.id not in declined]
-    cleared = [item for item in found.cleared if item.entry.file == path and item.id not in declined]
-    if not (flakes or cleared):
+    clean_entries = [
+        item for item in found.clean_entries if item.entry.file == path and item.id not in declined
+    ]
+    if not (flakes or clean_entries):
         return proposal
     try:
         old = text_of(path, files[path]) if path in files else None
-        new = remove_entries(path, old or "", [item.entry for item in cleared])
+        new = remove_entries(path, old or "", [item.entry for item in clean_entries])
         new = add_entries(path, new, entries_covering((f for flake in flakes for f in flake.findings), path))
     except BadInput as error:
         return replace(proposal, errors=[error])
-    return replace(proposal, files={**edits, path: FileUpdate(old, new)}, flakes=flakes, cleared=cleared)
+    return replace(
+        proposal, files={**edits, path: FileUpdate(old, new)}, flakes=flakes, clean_entries=clean_entries
+    )
 
 
-def _proposable(steps: Sequence[LastingChange], latest: Judgement, config: Config) -> list[LastingChange]:
-    troubled = machine_trouble([*latest.findings, *(step.finding for step in steps)], config.update)
+def _proposable(changes: Sequence[LastingChange], latest: Judgement, config: Config) -> list[LastingChange]:
+    troubled = machine_trouble([*latest.findings, *(change.finding for change in changes)], config.update)
     regressions = config.sweep.regressions == "propose"
 
     def fits(finding: Finding) -> bool:
@@ -85,9 +93,9 @@ def _proposable(steps: Sequence[LastingChange], latest: Judgement, config: Confi
             and (regressions or not worse)
         )
 
-    fitting = [step for step in steps if step.is_settled and fits(step.finding)]
-    cells = {step.finding.cell for step in fitting}
+    fitting = [change for change in changes if change.is_settled and fits(change.finding)]
+    cells = {change.finding.cell for change in fitting}
     # A new row is added whole or not at all.
     unsettled = {(f.baseline, f.key) for f in latest.findings if f.expected is None and f.cell not in cells}
-    whole = [step for step in fitting if (step.finding.baseline, step.finding.key) not in unsettled]
-    return sorted(whole, key=lambda step: (not step.finding.is_regression, step.finding.cell))
+    whole = [change for change in fitting if (change.finding.baseline, change.finding.key) not in unsettled]
+    return sorted(whole, key=lambda change: (not change.finding.is_regression, change.finding.cell))

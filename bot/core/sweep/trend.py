@@ -1,22 +1,20 @@
-"""What a cell's values on trunk amount to: a step that lasts, a flake, or nothing yet."""
+"""Statistics on one cell's values, oldest first: has it settled, does it go back and forth, has it moved?"""
 
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from enum import Enum, auto
 from itertools import groupby
+from typing import NamedTuple
 
-# A flake that strikes one run in twenty survives 59 clean runs less than one time in twenty.
+# A flake that shows in one run of twenty stays away for 59 runs less than one time in twenty.
 CLEAN_RUNS = 59
-# A value that holds for no more runs than this, between two others, is a blip.
+# A value that holds for at most this many runs is a blip.
 BLIP_RUNS = 2
-# A flapping cell has settled, or moved, when chance would give its record less often than this.
-LUCK = 1e-4
-# A flake that strikes two runs in five gets this far ahead of the true value less than once in 100 tries.
+# A pattern is taken as real when chance would give it less often than this.
+SIGNIFICANCE = 1e-4
+# A flake that shows in two runs of five gets this far ahead of the true value less than once in 100 tries.
 LEAD = 12
-
-OUTAGE_SHARE = 0.3
-OUTAGE_MODELS = 3
 
 
 class Trend(Enum):
@@ -25,80 +23,94 @@ class Trend(Enum):
     TOO_EARLY = auto()
 
 
-def streak_of(values: Sequence[Hashable]) -> int:
-    """For how many runs the newest value has held. Values are oldest first."""
+class Streak(NamedTuple):
+    """Runs in a row with one value."""
+
+    value: Hashable
+    runs: int
+
+
+def newest_streak(values: Sequence[Hashable]) -> int:
+    """For how many runs the newest value has held."""
     return next((count for count, value in enumerate(reversed(values)) if value != values[-1]), len(values))
 
 
-def spells_of(values: Sequence[Hashable]) -> list[tuple[Hashable, int]]:
-    return [(value, len(list(runs))) for value, runs in groupby(values)]
+def streaks_of(values: Sequence[Hashable]) -> list[Streak]:
+    """Each value in turn, with how long it held."""
+    return [Streak(value, len(list(runs))) for value, runs in groupby(values)]
 
 
 def goes_back_and_forth(values: Sequence[Hashable]) -> bool:
-    """A change, its revert and its second landing return twice to an earlier value; a flake keeps on."""
-    spells = spells_of(values)
-    returns = len(spells) - len({value for value, _ in spells})
-    # In a short history the first spell may be the tail of a blip, and nothing has held at all.
-    blips = sum(length <= BLIP_RUNS for _, length in spells[:-1])
-    return returns >= 4 or (returns == 3 and blips >= 2) or (returns == 2 and blips == len(spells) - 1 >= 3)
+    """Whether the cell returns to earlier values more often than a revert and a second landing explain."""
+    streaks = streaks_of(values)
+    returns = len(streaks) - len({streak.value for streak in streaks})
+    ended = streaks[:-1]
+    blips = sum(streak.runs <= BLIP_RUNS for streak in ended)
+    if returns == 2:
+        # In a short history, where no value has held yet.
+        return blips == len(ended) >= 3
+    return returns >= 4 or (returns == 3 and blips >= 2)
 
 
 def trend_of(values: Sequence[Hashable], agree: int) -> Trend:
-    streak = streak_of(values)
+    """Whether the newest value has held for long enough to be trusted."""
+    newest, streak = values[-1], newest_streak(values)
     if not goes_back_and_forth(values):
-        # A value that has once come and gone at a blink may be a flake's second burst.
-        blinked = any(value == values[-1] and runs <= BLIP_RUNS for value, runs in spells_of(values)[1:-1])
-        return Trend.SETTLED if streak >= (2 * agree if blinked else agree) else Trend.TOO_EARLY
-    # The calm before a value first turned up says nothing of how often it strikes now.
-    since = values[values.index(values[-1]) : -streak]
-    share = (since.count(values[-1]) + 1) / (len(since) + 2)
-    needed = min(CLEAN_RUNS, math.ceil(math.log(LUCK) / math.log(share))) if since else agree
+        # A value that was a blip before may be a flake that shows for the second time.
+        was_blip = any(each.value == newest and each.runs <= BLIP_RUNS for each in streaks_of(values)[1:-1])
+        return Trend.SETTLED if streak >= (2 * agree if was_blip else agree) else Trend.TOO_EARLY
+    # Runs from before the value first showed say nothing about how often it shows now.
+    since = values[values.index(newest) : -streak]
+    rate = (since.count(newest) + 1) / (len(since) + 2)
+    needed = min(CLEAN_RUNS, math.ceil(math.log(SIGNIFICANCE) / math.log(rate))) if since else agree
     return Trend.SETTLED if streak >= max(agree, needed) else Trend.FLAPPING
 
 
-def usual_of(values: Sequence[Hashable]) -> Hashable | None:
+def usual_value(values: Sequence[Hashable]) -> Hashable | None:
     """Counting back from the newest run, the first value to get LEAD runs ahead of every other."""
     tally: Counter[Hashable] = Counter()
     for value in reversed(values):
         tally[value] += 1
-        if tally[value] - max((runs for other, runs in tally.items() if other != value), default=0) >= LEAD:
+        runner_up = max((runs for other, runs in tally.items() if other != value), default=0)
+        if tally[value] - runner_up >= LEAD:
             return value
     return None
 
 
-def move_of(values: Sequence[Hashable], old: Hashable, agree: int) -> tuple[Hashable, int] | None:
-    """The usual value of a flaking cell that has left `old` beyond doubt, and where it likeliest did."""
-    usual = usual_of(values)
+def new_usual_value(values: Sequence[Hashable], old: Hashable, agree: int) -> tuple[Hashable, int] | None:
+    """If a flaky cell has clearly left `old`: its usual value now, and the index where it probably moved."""
+    usual = usual_value(values)
     if usual in (None, old) or usual not in values[-agree:]:
         return None
-    start = _fall_of([value == old for value in values])
+    start = _where_it_became_rarer([value == old for value in values])
     if start is None:
         if len(values) < CLEAN_RUNS or old in values[-CLEAN_RUNS:]:
             return None
         start = 0
     since = values[start:]
-    # A flake that has just begun also makes `old` rarer, but leaves it half of the runs.
-    coin = sum(math.comb(len(since), runs) for runs in range(since.count(old) + 1)) / 2 ** len(since)
-    # Some flakes come in long spells, which chance does not explain either.
-    longest = max((runs for value, runs in spells_of(values[:start]) if value == usual), default=0)
+    # A new flake also makes `old` rarer, but leaves it at least half of the runs.
+    is_minority = _chance_of_at_most(since.count(old), len(since)) < SIGNIFICANCE
+    # Some flakes come in long streaks, which chance does not explain either.
+    longest = max((each.runs for each in streaks_of(values[:start]) if each.value == usual), default=0)
     lasts = since.count(usual) >= max(agree, 2 * longest)
-    return (usual, start) if lasts and coin < LUCK and usual_of(since) == usual else None
+    return (usual, start) if lasts and is_minority and usual_value(since) == usual else None
 
 
-def _fall_of(shown: Sequence[bool]) -> int | None:
-    """From where on something is shown more rarely than chance allows, by Fisher's exact test."""
+def _chance_of_at_most(heads: int, tosses: int) -> float:
+    """With a fair coin."""
+    return sum(math.comb(tosses, count) for count in range(heads + 1)) / (1 << tosses)
+
+
+def _where_it_became_rarer(shown: Sequence[bool]) -> int | None:
+    """The index from which something shows less often than chance explains, by Fisher's exact test."""
     length, total = len(shown), sum(shown)
 
-    def luck(start: int, earlier: int) -> float:
+    def chance(start: int, earlier: int) -> float:
         later = range(total - earlier + 1)
         ways = sum(math.comb(length - start, runs) * math.comb(start, total - runs) for runs in later)
         return ways / math.comb(length, total)
 
     starts = [start for start, is_shown in enumerate(shown, 1) if is_shown]
-    falls = [(luck(start, earlier), start) for earlier, start in enumerate(starts, 1)]
-    least, start = min(falls, default=(1.0, 0))
-    return start if least < LUCK else None
-
-
-def is_outage(crashed: int, models: int) -> bool:
-    return crashed >= OUTAGE_MODELS and crashed >= OUTAGE_SHARE * models
+    chances = [(chance(start, earlier), start) for earlier, start in enumerate(starts, 1)]
+    least, start = min(chances, default=(1.0, 0))
+    return start if least < SIGNIFICANCE else None

@@ -25,10 +25,15 @@ def explain(call: CommandContext, pull: Pull | None) -> str:
     runs = recent_results(project, branch, RECENT_RUNS, REQUEST_BUDGET)
     timelines = replay(runs, files, load_flaky(project.config.flaky, files)[0]).timelines.values()
     cells = [(t, cell) for t in timelines for cell in dict.fromkeys((f.key, f.metric) for f in t.findings())]
-    stories = [timeline.story(cell, partial=True) for timeline, cell in cells if model in names_of(cell[0])]
+    records = [t.observations(cell, partial=True) for t, cell in cells if model in names_of(cell[0])]
     own = [finding for finding in findings if model in names_of(finding.key)]
-    if not (own or stories):
+    if not (own or records):
         keys = {*(finding.key for finding in findings), *(cell[0] for _, cell in cells)}
         raise UnknownName("model", model, {name for key in keys for name in names_of(key)})
-    on_trunk = [story[-1].finding for story in stories if story and story[-1].finding]
-    return explanation(model, own if pull else on_trunk, stories, project.repo.page)
+    if pull:
+        return explanation(model, own, records, project.repo.page)
+    # Only the newest run gives a verdict: an older pass says nothing about a model that has since been lost.
+    newest = [timeline.runs[-1][1] for timeline in timelines]
+    on_trunk = [f for judged in newest for f in judged.findings.values() if model in names_of(f.key)]
+    gaps = [gap for judged in newest for gap in judged.gaps if any(model in names_of(k) for k in gap.models)]
+    return explanation(model, on_trunk, records, project.repo.page, [gap.baseline for gap in gaps])

@@ -13,6 +13,7 @@ from bot.flows.commands.context import CommandContext
 from bot.flows.trunk.sweep import TrunkTip, read_tip, tip_of
 from bot.github import pulls
 from bot.report import flaky, replies, sweep, updates
+from bot.report import markdown as md
 
 RECENT_RUNS = 10
 
@@ -37,10 +38,13 @@ def _update(call: CommandContext, trunk: TrunkTip) -> str:
     if overtaken := [f.baseline for f in trunk.overtaken if call.selection.selects(f.key, f.platforms)]:
         return replies.edited_since(overtaken)
     judgement = trunk.health.as_shown()
+    shown = {finding.cell for finding in trunk.health.shown}
+    unseen = [f for f in trunk.health.passed_over if f.cell not in shown]
+    warning = sweep.passed_over([f for f in unseen if call.selection.selects(f.key, f.platforms)])
     update = plan_update(judgement, call.project.config.update, replace(call.selection, asked_at=None))
     if not update.files:
-        return updates.unchanged(update, judgement)
-    account = updates.account(update, judgement)
+        return sweep.nothing_recorded(warning) if warning else updates.unchanged(update, judgement)
+    account = md.paragraphs(updates.account(update, judgement), warning)
     if call.has("dry-run"):
         return replies.preview(account, updates.patch_block(update.files))
     return _open(call, trunk.tip, update.files, updates.commit_message(update), account)
@@ -68,6 +72,6 @@ def _open(call: CommandContext, tip: str, edits: Mapping[str, FileUpdate], messa
 
 def _recent_findings(found: TrunkHealth) -> list[Finding]:
     """Older runs would add what the model did before its baseline was last updated."""
-    newest = (outcome for line in found.past.timelines.values() for _, outcome in line.runs[-RECENT_RUNS:])
+    newest = (judged for line in found.history.timelines.values() for _, judged in line.runs[-RECENT_RUNS:])
     flapping = (finding for flake in found.flakes for finding in flake.findings)
-    return [*flapping, *(finding for outcome in newest for finding in outcome.findings.values())]
+    return [*flapping, *(finding for judged in newest for finding in judged.findings.values())]

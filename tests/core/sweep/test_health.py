@@ -29,8 +29,8 @@ TIMED = "m,pass,7,1.00"
 SECOND_SHARD = "bench (cuda, timm, 2)"
 
 
-def steps_of(found):
-    return [(s.finding.model, s.finding.metric, s.finding.verdict, s.finding.actual) for s in found.steps]
+def changes_of(found):
+    return [(s.finding.model, s.finding.metric, s.finding.verdict, s.finding.actual) for s in found.changes]
 
 
 def breaks(verdict, value):
@@ -78,40 +78,40 @@ STEPS = {
 @pytest.mark.parametrize(("baseline", "runs", "steps"), STEPS.values(), ids=STEPS)
 def test_steps(baseline, runs, steps):
     found, _ = sweep(files_with(baseline), runs)
-    assert steps_of(found) == steps
+    assert changes_of(found) == steps
     assert not found.flakes
 
 
 @pytest.mark.parametrize(("agree", "steps"), [(1, 1), (4, 1), (5, 0)])
 def test_the_config_says_how_many_runs_must_agree(agree, steps):
     found, _ = sweep(files_with("m,pass,7"), counts("76666"), config_with(f"sweep: {{agree: {agree}}}"))
-    assert len(found.steps) == steps
+    assert len(found.changes) == steps
 
 
 def test_a_step_knows_its_last_good_and_first_bad_run():
-    (step,) = sweep(files_with("m,pass,7"), [*counts("77"), None, *counts("88888")])[0].steps
+    (step,) = sweep(files_with("m,pass,7"), [*counts("77"), None, *counts("88888")])[0].changes
     assert (step.before, step.runs) == (run_at(1), [run_at(3), run_at(4), run_at(5)])
 
 
 def test_a_step_older_than_the_history_has_no_last_good_run():
-    (step,) = sweep(files_with("m,pass,7"), counts("888"))[0].steps
+    (step,) = sweep(files_with("m,pass,7"), counts("888"))[0].changes
     assert step.before is None
 
 
 def test_runs_are_counted_for_each_baseline():
     runs = [{CUDA_JOB: "m,pass,6", ROCM_JOB: "m,pass,6"}] * 2 + [{CUDA_JOB: "m,pass,6"}]
     found, _ = sweep(files_with("m,pass,7", "m,pass,7"), runs)
-    assert [step.finding.baseline for step in found.steps] == [CUDA]
+    assert [step.finding.baseline for step in found.changes] == [CUDA]
 
 
 def test_a_lost_shard_says_nothing_of_its_models_and_the_other_still_counts():
     runs = [{CUDA_JOB: "m,pass,6", SECOND_SHARD: None}] * 3
-    assert steps_of(sweep(files_with(PASSING), runs)[0]) == breaks("IMPROVED", "6")
+    assert changes_of(sweep(files_with(PASSING), runs)[0]) == breaks("IMPROVED", "6")
 
 
 def test_an_unstable_job_teaches_nothing():
     found, _ = sweep(files_with("m,pass,7"), [{"bench (cuda, timm, 1, unstable)": "m,pass,6"}] * 3)
-    assert not found.steps
+    assert not found.changes
 
 
 FLAPS = {
@@ -119,7 +119,6 @@ FLAPS = {
     "passes by luck, three times running": (FAILING, statuses("FPFFPFPPP"), [1, 4, 6, 7, 8]),
     "crashes": (PASSING, statuses("PPCPPPCP"), [2, 6]),
     "a count": ("m,pass,7", counts("7677767"), [1, 5]),
-    "a measurement": (TIMED, speedups("1 1.3 1 1.01 1.2 1"), [1, 4]),
     "what it held before is no evidence": ("m,pass,7", counts("999978787"), [5, 7]),
     "nor is the time before it had a row": (PASSING, statuses("----PFPFP"), [5, 7]),
 }
@@ -128,14 +127,20 @@ FLAPS = {
 @pytest.mark.parametrize(("baseline", "runs", "strays"), FLAPS.values(), ids=FLAPS)
 def test_back_and_forth_is_a_flake_and_never_a_step(baseline, runs, strays):
     found, _ = sweep(files_with(baseline), runs)
-    assert [[seen.run.id for seen in flake.strays] for flake in found.flakes] == [strays]
-    assert not found.steps
+    assert [[seen.run.id for seen in flake.deviations] for flake in found.flakes] == [strays]
+    assert not found.changes
+
+
+@pytest.mark.parametrize(("flaky", "noisy"), [(None, 1), ("cuda: [m]", 0)])
+def test_a_measurement_that_goes_back_and_forth_is_noisy_and_never_gets_a_flaky_entry(flaky, noisy):
+    found, proposal = sweep(files_with(TIMED, flaky=flaky), speedups("1 1.3 1 1.01 1.2 1"))
+    assert (len(found.noisy), found.changes, proposal.files) == (noisy, [], {})
 
 
 @pytest.mark.parametrize("letters", ["PPFPP", "PPFFFFPPP", "PPPFPF"])
 def test_one_change_and_its_revert_is_nothing(letters):
     found, _ = sweep(files_with(PASSING), statuses(letters))
-    assert (found.steps, found.flakes, found.wrong_baselines) == ([], [], [])
+    assert (found.changes, found.flakes, found.wrong_baselines) == ([], [], [])
 
 
 @pytest.mark.parametrize(
@@ -155,12 +160,12 @@ def test_a_flake_is_news_unless_an_entry_covers_it(flaky, flakes):
 @pytest.mark.parametrize(("passes", "steps"), [(3, 0), (CLEAN_RUNS - 1, 0), (CLEAN_RUNS, 1)])
 def test_a_listed_model_with_no_record_of_its_baseline_must_hold_a_new_value_for_long(passes, steps):
     found, _ = sweep(files_with(FAILING, flaky="cuda: [m]"), statuses("F" + "P" * passes))
-    assert (len(found.steps), len(found.wrong_baselines)) == (steps, 1 - steps)
+    assert (len(found.changes), len(found.wrong_baselines)) == (steps, 1 - steps)
 
 
 def test_a_row_that_comes_and_goes_still_has_a_value():
     found, _ = sweep(files_with(FAILING), statuses("F-F-FPP-P"))
-    assert steps_of(found) == [("m", "accuracy", Verdict.IMPROVED, "pass")]
+    assert changes_of(found) == [("m", "accuracy", Verdict.IMPROVED, "pass")]
     assert found.flakes
 
 
@@ -173,7 +178,7 @@ def test_a_row_that_comes_and_goes_still_has_a_value():
         ("other,pass,0", statuses("P-P-P"), ["pass", "7"]),
     ],
 )
-def test_a_flake_whose_usual_value_is_not_the_baseline_is_adrift(baseline, runs, usual):
+def test_a_flake_whose_usual_value_is_not_the_baseline_has_a_wrong_baseline(baseline, runs, usual):
     found, proposal = sweep(files_with(baseline), runs)
     assert [item.finding.actual for item in found.wrong_baselines] == usual
     assert not proposal.changes
@@ -209,7 +214,7 @@ GAINS = {
 @pytest.mark.parametrize(("baseline", "runs", "steps"), GAINS.values(), ids=GAINS)
 def test_a_cell_that_goes_on_flaking_can_still_improve(baseline, runs, steps, flaky):
     found, proposal = sweep(files_with(baseline, flaky=flaky), runs)
-    assert steps_of(found) == steps
+    assert changes_of(found) == steps
     assert len(proposal.changes) == len(steps)
     assert not (steps and found.wrong_baselines)
 
@@ -218,7 +223,7 @@ def test_a_cell_that_goes_on_flaking_can_still_improve(baseline, runs, steps, fl
 def test_a_flaking_cells_gain_rests_on_runs_newer_than_its_last_edit(edited_at, steps):
     found, _ = sweep(files_with("m,pass,7", flaky="cuda: [m]"), FALLS)
     then = {run_at(i).sha: files_with("m,pass,7" if i >= edited_at else "m,pass,5") for i in range(60)}
-    assert len(without_outdated(found, CONFIG, then).steps) == steps
+    assert len(without_outdated(found, CONFIG, then).changes) == steps
 
 
 CLEAN = "P" * CLEAN_RUNS
@@ -242,15 +247,15 @@ RECORDS = {
 
 @pytest.mark.parametrize(("flaky", "runs", "cleared"), RECORDS.values(), ids=RECORDS)
 def test_clean_record(flaky, runs, cleared):
-    assert bool(sweep(files_with(PASSING, PASSING, flaky), runs)[0].cleared) is cleared
+    assert bool(sweep(files_with(PASSING, PASSING, flaky), runs)[0].clean_entries) is cleared
 
 
 def test_an_unreadable_baseline_is_an_error_and_the_others_are_still_read():
     files = files_with("m,pass,7 other,pass,0", "m,pass,seven", "all: [other]")
     found, _ = sweep(files, [{CUDA_JOB: "m,pass,6 other,pass,0", ROCM_JOB: PASSING}] * CLEAN_RUNS)
     assert [(error.file, error.line) for error in found.errors] == [(ROCM, 2)]
-    assert steps_of(found) == breaks("IMPROVED", "6")
-    assert not found.cleared
+    assert changes_of(found) == breaks("IMPROVED", "6")
+    assert not found.clean_entries
 
 
 def test_a_baseline_without_a_job():
@@ -262,7 +267,7 @@ def test_a_baseline_without_a_job():
 def test_a_job_that_was_taken_away_leaves_no_stale_step(idle, without_job):
     found, _ = sweep(files_with(PASSING, FAILING), [{ROCM_JOB: PASSING}] * 3 + statuses("P" * idle))
     assert found.without_job == without_job
-    assert len(found.steps) == 1 - len(without_job)
+    assert len(found.changes) == 1 - len(without_job)
 
 
 def test_a_rare_workflow_is_not_crowded_out_by_a_busy_one():
@@ -277,7 +282,9 @@ def test_a_job_without_a_baseline():
 
 def test_a_row_that_never_reports():
     found, proposal = sweep(files_with(PASSING), statuses("---"))
-    assert {(step.finding.model, step.finding.verdict) for step in found.steps} == {("m", Verdict.NO_RESULT)}
+    assert {(step.finding.model, step.finding.verdict) for step in found.changes} == {
+        ("m", Verdict.NO_RESULT)
+    }
     assert not proposal.files
 
 
@@ -310,25 +317,61 @@ def ten_models(crashed=0, first="pass,7", crash="fail_to_run,0,,0"):
 @pytest.mark.parametrize(("crashed", "outages", "steps"), [(2, [], 3), (3, [1, 2, 3], 0)])
 def test_runs_in_which_many_models_crash_teach_nothing(crashed, outages, steps):
     found, _ = sweep(files_with(ten_models()), [ten_models()] + [ten_models(crashed, "pass,6")] * 3)
-    assert ([run.id for run in found.past.outages], len(found.steps)) == (outages, steps)
+    assert ([outage.run.id for outage in found.outages], len(found.changes)) == (outages, steps)
 
 
 @pytest.mark.parametrize("outage", [ten_models(9), "m0,pass,7"], ids=["crashes", "lost rows"])
 def test_repeated_outages_make_no_model_flaky(outage):
     found, _ = sweep(files_with(ten_models()), [ten_models(), outage] * 4)
-    assert (len(found.past.outages), found.flakes) == (4, [])
+    assert (len(found.history.timelines[CUDA].runs), found.flakes) == (4, [])
+
+
+def six_others(first):
+    """A run in which six of the models m1 to m9 crash, starting with this one."""
+    crashed = {(first + offset) % 9 + 1 for offset in range(6)}
+    return " ".join(f"m{i},{'fail_to_run,0,,0' if i in crashed else 'pass,7'}" for i in range(10))
+
+
+# The runs after a good one, and then how many models have regressed and how many recent runs are passed over.
+LONG_OUTAGES = {
+    "five runs": ([ten_models(4)] * 5, 0, 3),
+    "six runs": ([ten_models(4)] * 6, 4, 0),
+    "every model": ([ten_models(9, "fail_to_run,0,,0")] * 6, 10, 0),
+    "a lost job does not count": ([ten_models(4)] * 5 + [None], 0, 2),
+    "nor start the count again": ([ten_models(4)] * 3 + [None] + [ten_models(4)] * 3, 4, 0),
+    "another model fails now and then": ([ten_models(4), ten_models(5), ten_models(4)] * 2, 4, 0),
+    "other models each time": ([six_others(first) for first in range(12)], 0, 3),
+    "it has ended": ([ten_models(4)] * 12 + [ten_models()] * 3, 0, 0),
+    "an outage on top of it": ([ten_models(4)] * 6 + [ten_models(9)], 4, 1),
+}
+
+
+@pytest.mark.parametrize(("runs", "regressed", "outages"), LONG_OUTAGES.values(), ids=LONG_OUTAGES)
+def test_an_outage_that_keeps_hitting_the_same_models_is_a_regression(runs, regressed, outages):
+    found, proposal = sweep(files_with(ten_models()), [ten_models(), *runs])
+    assert [(change.before, change.runs[0]) for change in found.changes] == [
+        (run_at(0), run_at(1))
+    ] * regressed
+    assert (len(found.outages), proposal.changes) == (outages, [])
+
+
+def test_a_rare_workflows_outage_is_not_hidden_by_a_busy_one():
+    nightly = history([{ROCM_JOB: ten_models()}, {ROCM_JOB: ten_models(4)}], "nightly")
+    runs = nightly + history(statuses("P" * 9), start=2)
+    (outage,) = trunk_health(CONFIG, files_with(PASSING, ten_models()), runs).outages
+    assert outage.failed == {ROCM: {("m1",), ("m2",), ("m3",), ("m4",)}}
 
 
 def test_an_outage_on_one_platform_leaves_the_other_its_runs():
     runs = [{CUDA_JOB: ten_models(first="pass,6"), ROCM_JOB: ten_models(4)}] * 3
     found, _ = sweep(files_with(ten_models(), ten_models()), runs)
-    assert [step.finding.baseline for step in found.steps] == [CUDA]
+    assert [step.finding.baseline for step in found.changes] == [CUDA]
 
 
 def test_an_outage_is_seen_across_baselines_that_are_too_small_to_show_it():
     down = "m,fail_to_run,0,,0 other,fail_to_run,0,,0"
     found, _ = sweep(files_with(PASSING, PASSING), [{CUDA_JOB: down, ROCM_JOB: down}] * 3)
-    assert (len(found.past.outages), found.steps) == (3, [])
+    assert (len(found.outages), found.changes) == (3, [])
 
 
 @pytest.mark.parametrize(
@@ -338,13 +381,13 @@ def test_an_outage_is_seen_across_baselines_that_are_too_small_to_show_it():
 )
 def test_what_is_always_so_is_no_outage(baseline, rows):
     found, _ = sweep(files_with(baseline), [rows] * 3)
-    assert not found.past.outages
-    assert ("m0", "graph_breaks", Verdict.IMPROVED, "6") in steps_of(found)
+    assert not found.outages
+    assert ("m0", "graph_breaks", Verdict.IMPROVED, "6") in changes_of(found)
 
 
 def test_a_jobs_name_cannot_steer_a_proposal_out_of_the_baselines():
     found, proposal = sweep(files_with(PASSING), [{"bench (../.github, timm, 1)": PASSING}] * 3)
-    assert (found.steps, found.without_baseline, proposal.files) == ([], [], {})
+    assert (found.changes, found.without_baseline, proposal.files) == ([], [], {})
 
 
 def current(now, then, runs):
@@ -367,7 +410,7 @@ EDITS = {
 
 @pytest.mark.parametrize(("now", "then", "runs", "steps"), EDITS.values(), ids=EDITS)
 def test_an_edit_newer_than_the_evidence_is_never_undone(now, then, runs, steps):
-    assert len(current(files_with(now), files_with(then), runs).steps) == steps
+    assert len(current(files_with(now), files_with(then), runs).changes) == steps
 
 
 def test_an_edit_older_than_the_newest_runs_is_no_obstacle():
@@ -383,11 +426,11 @@ def test_a_model_just_taken_off_the_list_is_not_put_back(then, flakes):
 @pytest.mark.parametrize(("then", "cleared"), [(None, 0), ("cuda: [m]", 1)])
 def test_a_model_just_put_on_the_list_is_not_taken_off(then, cleared):
     found = current(files_with(PASSING, flaky="cuda: [m]"), files_with(PASSING, flaky=then), statuses(CLEAN))
-    assert len(found.cleared) == cleared
+    assert len(found.clean_entries) == cleared
 
 
 @pytest.mark.parametrize(("then", "wrong_baselines"), [("m,pass,5", 1), ("m,pass,7", 0)])
-def test_a_flaky_cell_that_was_just_edited_is_not_adrift(then, wrong_baselines):
+def test_a_flaky_cell_that_was_just_edited_has_no_wrong_baseline(then, wrong_baselines):
     now = files_with("m,pass,5", flaky="cuda: [m]")
     assert len(current(now, files_with(then), counts("7787755")).wrong_baselines) == wrong_baselines
 
@@ -422,18 +465,22 @@ def test_a_conflict_is_no_improvement_while_one_twin_is_down():
     twin = f"12.4 / {CUDA_JOB}"
     runs = [{CUDA_JOB: "m,pass,6", twin: rows} for rows in ["m,pass,7"] * 3 + [None] * 3]
     found, proposal = sweep(files_with("m,pass,7"), runs)
-    assert (steps_of(found), proposal.files) == (breaks("CONFLICT", None), {})
+    assert (changes_of(found), proposal.files) == (breaks("CONFLICT", None), {})
 
 
 def test_a_regression_that_gets_worse_stays_listed_and_is_not_proposed():
     config = config_with("sweep: {regressions: propose}")
     found, proposal = sweep(files_with("m,pass,7"), counts("78889"), config)
-    assert (steps_of(found), found.steps[0].before, proposal.files) == (breaks("FAIL", "9"), run_at(0), {})
+    assert (changes_of(found), found.changes[0].before, proposal.files) == (
+        breaks("FAIL", "9"),
+        run_at(0),
+        {},
+    )
 
 
 def test_the_runs_before_models_were_added_are_no_outage():
     more = "m,pass,7 a,pass,0 b,pass,0 c,pass,0"
-    assert sweep(files_with(more), [*counts("777"), more])[0].past.outages == []
+    assert sweep(files_with(more), [*counts("777"), more])[0].outages == []
 
 
 @pytest.mark.parametrize(("idle", "no_results"), [(IDLE_RUNS - 1, False), (IDLE_RUNS, True)])

@@ -139,7 +139,7 @@ def test_a_flake_that_is_over_is_not_listed_again_once_its_entry_has_gone():
 def test_a_python_list_is_never_edited():
     config = config_with("flaky: {scripts: [{path: check.py, variable: flaky_models}]}")
     found, proposal = sweep(files_with(PASSING) | {"check.py": b"flaky_models = {'m'}"}, CLEAN, config)
-    assert (len(found.cleared), proposal.files) == (1, {})
+    assert (len(found.clean_entries), proposal.files) == (1, {})
 
 
 def test_a_flaky_file_that_cannot_be_edited_does_not_hold_up_the_baselines():

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.core.sweep.trend import CLEAN_RUNS, Trend, is_outage, move_of, streak_of, trend_of
+from bot.core.sweep.outages import is_outage
+from bot.core.sweep.trend import CLEAN_RUNS, Trend, new_usual_value, newest_streak, trend_of
 
 SETTLED, FLAPPING, TOO_EARLY = Trend.SETTLED, Trend.FLAPPING, Trend.TOO_EARLY
 
@@ -44,12 +45,12 @@ def test_trend(values, trend):
 
 @pytest.mark.parametrize(("values", "streak"), [("", 0), ("A", 1), ("AAB", 1), ("ABB", 2), ("BABBB", 3)])
 def test_streak(values, streak):
-    assert streak_of(values) == streak
+    assert newest_streak(values) == streak
 
 
 @given(st.text("ABC", min_size=1, max_size=40), st.integers(1, 10))
 def test_nothing_settles_in_fewer_runs_than_must_agree(values, agree):
-    assert trend_of(values, agree) is not SETTLED or streak_of(values) >= agree
+    assert trend_of(values, agree) is not SETTLED or newest_streak(values) >= agree
 
 
 @given(st.text("ABC", max_size=40))
@@ -84,14 +85,14 @@ MOVES = {
 
 @pytest.mark.parametrize(("values", "move"), MOVES.values(), ids=MOVES)
 def test_move(values, move):
-    assert move_of(values, "A", agree=3) == move
+    assert new_usual_value(values, "A", agree=3) == move
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.4])
 def test_a_year_of_flaking_is_no_move(rate):
     random = Random(0)
     values = ["A"] * 100 + ["B" if random.random() < rate else "A" for _ in range(4 * 365)]
-    assert not any(move_of(values[night : night + 100], "A", 3) for night in range(0, 4 * 365, 4))
+    assert not any(new_usual_value(values[night : night + 100], "A", 3) for night in range(0, 4 * 365, 4))
 
 
 def test_the_clean_record_is_the_shortest_that_rules_out_a_flake_of_one_in_twenty():

@@ -388,3 +388,46 @@ def test_unflaky_on_the_issue_opens_a_pull_request_without_reading_history(world
     requests = world.requests_during(lambda: world.ask(repo.issues[0], "@bot unflaky alexnet"))
     assert repo.pulls[0].read(FLAKY_PATH) == "rocm: [hf_T5]\n"
     assert [r.path for r in requests if "/actions/workflows" in r.path] == []
+
+
+def test_many_models_that_keep_failing_are_a_regression_and_never_a_pass(world):
+    passing = {f"model_{index:02}": "pass,0" for index in range(20)}
+    failing = csv(dict.fromkeys(list(passing)[:7], "fail_accuracy,0"), passing)
+    repo = world.repo({CUDA: csv(base=passing)})
+    good, bad, *_ = runs(repo, 1, cuda=csv(base=passing)) + runs(repo, 3, cuda=failing)
+    night(world, repo)
+    (issue,) = repo.issues
+    assert "Runs passed over" in issue.body and "`model_03`" in issue.body
+    assert "**FAIL** for accuracy" in world.ask(issue, "@bot explain model_03")
+    reply = world.ask(issue, f"{UPDATE} model_03")
+    assert "it was passed over" in reply and "already match" not in reply
+
+    runs(repo, 3, cuda=failing)
+    night(world, repo)
+    assert "passed over" not in issue.body
+    assert all(f"`{model}`" in issue.body for model in list(passing)[:7])
+    assert issue.body.index(good.head_sha[:7]) < issue.body.index(bad.head_sha[:7])
+    world.ask(issue, f"{UPDATE} model_03")
+    assert "model_03,fail_accuracy,0" in repo.pulls[0].read(CUDA)
+
+
+def test_explain_claims_no_pass_for_a_model_that_the_newest_run_lost(world, health):
+    runs(health.repo, 1, cuda="", rocm="")
+    reply = world.ask(health, "@bot explain hf_T5")
+    assert "left no result for it" in reply and "PASS" not in reply
+
+
+def test_spikes_in_a_timing_get_no_flaky_entry_and_a_slowdown_still_fails(world):
+    config = CONFIG.partition("      accuracy")[0] + "      ms: {better: lower, tolerance: 5%}\n"
+    repo = world.repo({CONFIG_PATH: config, CUDA: "name,ms\ngemm,174\n", ROCM: None})
+    for ms in (174, 173, 175, 200, 174, 176, 172, 200, 174):
+        land(repo)
+        run_of(repo, cuda=f"name,ms\ngemm,{ms}\n")
+    night(world, repo)
+    assert repo.pulls == []
+    assert "`gemm`" in repo.issues[0].body and "`tolerance: auto`" in repo.issues[0].body
+
+    pull = repo.open_pull({"src/gemm.py": "slow\n"})
+    run_of(pull, cuda="name,ms\ngemm,1740\n")
+    world.settle()
+    assert pull.check.conclusion == "failure"
