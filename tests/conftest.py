@@ -1,10 +1,20 @@
+import gc
 import os
 
 import pytest
 
 from bot.sandbox import Hub
 from tests.support.schemas import DATA_VARIABLE, RequestValidator
-from tests.support.world import World
+from tests.support.world import SharedStore, World
+
+# All traffic is on loopback. Saying so also spares every request a search for proxy settings.
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,localhost"
+
+
+def pytest_collection_finish():
+    """The imported modules never become garbage, and are slow to search for it."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_report_header():
@@ -22,8 +32,14 @@ def hub():
         assert RequestValidator(folder).problems(hub.requests) == []
 
 
+@pytest.fixture(scope="session")
+def shared_store(tmp_path_factory):
+    return SharedStore(tmp_path_factory.mktemp("store") / "bot.sqlite")
+
+
 @pytest.fixture
-def world(hub, tmp_path):
-    world = World(hub, tmp_path / "bot.sqlite")
+def world(hub, shared_store):
+    shared_store.empty()
+    world = World(hub, shared_store)
     yield world
     world.bot.close()

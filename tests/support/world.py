@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from sqlalchemy.event import listen
+
 from bot.flows.context import Bot
 from bot.flows.queue.intake import accept, drain
 from bot.github.downloads import Storage
@@ -14,6 +16,7 @@ from bot.github.webhooks import parse_event
 from bot.report.comment import MARKER
 from bot.sandbox import Delivery, Hub, Issue, Pull, Repo, Run
 from bot.store.inbox import Arrival
+from bot.store.schema import metadata
 from bot.store.store import Store
 
 CONFIG_PATH = ".github/baseline-bot.yml"
@@ -113,16 +116,38 @@ def verdicts(pull: Issue) -> list[tuple[str, str, str]]:
     return [(label, model, place.partition(" · ")[0]) for label, model, place, *_ in rows(report(pull))]
 
 
+class SharedStore:
+    """One store for many tests. Migrating a database and compiling its queries took a fifth of their time."""
+
+    def __init__(self, file: Path) -> None:
+        self.clock = time.time
+        self.store = Store(f"sqlite:///{file}", lambda: self.clock())
+        engine = self.store.database.engine
+        listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous=OFF"))
+        engine.dispose()
+
+    def empty(self) -> None:
+        with self.store.database.transaction() as connection:
+            for table in reversed(metadata.sorted_tables):
+                connection.execute(table.delete())
+
+
 class World:
-    def __init__(self, hub: Hub, database: Path | str, batch_seconds: float = 0) -> None:
+    def __init__(self, hub: Hub, database: Path | str | SharedStore, batch_seconds: float = 0) -> None:
         self.hub, self._ahead, self._batch_seconds = hub, 0.0, batch_seconds
-        self._url = database if isinstance(database, str) else f"sqlite:///{database}"
+        self._database = f"sqlite:///{database}" if isinstance(database, Path) else database
         self.bot = self._start()
 
     def _start(self) -> Bot:
         login = AppLogin(Transport(self.hub.api_url), str(self.hub.app_id), self.hub.private_key)
-        store = Store(self._url, lambda: time.time() + self._ahead)
+        if isinstance(self._database, SharedStore):
+            store, self._database.clock = self._database.store, self._now
+        else:
+            store = Store(self._database, self._now)
         return Bot(login, store, Storage(["127.0.0.1"]), stays_up=True, batch_seconds=self._batch_seconds)
+
+    def _now(self) -> float:
+        return time.time() + self._ahead
 
     def restart(self) -> None:
         """Loses what is in memory and keeps the database."""
