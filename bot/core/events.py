@@ -1,11 +1,15 @@
 """Things to look at. They wait in the inbox as JSON, so a field may be added but never renamed."""
 
+from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NewType
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from bot.core.ci.runs import Run
+
+# What a repository's rows and work are stored under: the name that it had when the bot first met its id.
+RepoKey = NewType("RepoKey", str)
 
 
 class Address(BaseModel, frozen=True):
@@ -14,6 +18,17 @@ class Address(BaseModel, frozen=True):
     name: str
     default_branch: str
     installation: int | None = None
+    id: int | None = None
+    stored_as: str = ""  # Empty until the store has looked up the id.
+
+    @property
+    def key(self) -> RepoKey:
+        return RepoKey(self.stored_as or self.name)
+
+    def is_at(self, other: "Address") -> bool:
+        """Whether both have the same name, default branch and installation."""
+        mine = (self.name, self.default_branch, self.installation)
+        return mine == (other.name, other.default_branch, other.installation)
 
 
 class RunMoved(BaseModel, frozen=True):
@@ -29,7 +44,7 @@ class RunMoved(BaseModel, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.repo.name}@{self.sha}"
+        return f"{self.repo.key}@{self.sha}"
 
 
 class Look(BaseModel, frozen=True):
@@ -43,7 +58,7 @@ class Look(BaseModel, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.repo.name}#{self.number}"
+        return f"{self.repo.key}#{self.number}"
 
 
 class Commented(BaseModel, frozen=True):
@@ -59,7 +74,7 @@ class Commented(BaseModel, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.repo.name}#{self.number}"
+        return f"{self.repo.key}#{self.number}"
 
 
 class ConfigChanged(BaseModel, frozen=True):
@@ -68,7 +83,7 @@ class ConfigChanged(BaseModel, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.repo.name} config"
+        return f"{self.repo.key} config"
 
 
 class SweepDue(BaseModel, frozen=True):
@@ -77,7 +92,7 @@ class SweepDue(BaseModel, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.repo.name} sweep"
+        return f"{self.repo.key} sweep"
 
 
 class Chore(BaseModel, frozen=True):
@@ -93,3 +108,15 @@ class Chore(BaseModel, frozen=True):
 Event = RunMoved | Look | Commented | ConfigChanged | SweepDue | Chore
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
+
+
+def readdressed(event: Event, address: Address) -> Event:
+    """The event as it would be, had the repository already had this address."""
+    if isinstance(event, Chore):
+        return event
+    changes: dict[str, object] = {"repo": address}
+    if isinstance(event, RunMoved) and event.run and event.run.head_repo == event.repo.name:
+        on_trunk = event.run.branch == event.repo.default_branch
+        branch = address.default_branch if on_trunk else event.run.branch
+        changes["run"] = replace(event.run, head_repo=address.name, branch=branch)
+    return event.model_copy(update=changes)

@@ -73,7 +73,7 @@ def _work_off(bot: Bot, name: str, path: Path, outcome: _Outcome) -> None:
     accept(bot.store, [Arrival(name, event)])
     if not drain(bot, PATIENCE_SECONDS):
         outcome.problems.append("GitHub is unavailable or its rate limit is reached; run this job again")
-    known = bot.store.repositories.get(event.repo.name)
+    known = bot.store.repositories.get(event.repo.key)
     if known and known.config is None:
         # A server leaves such a repository alone, but whoever added this job expects a report.
         print(f"::warning::{event.repo.default_branch} has no {CONFIG_PATH}; `baseline-bot init` writes one")

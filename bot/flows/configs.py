@@ -5,7 +5,7 @@ from functools import lru_cache
 from bot.core.config.documents import MAX_DOCUMENT_BYTES
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.errors import BadInput
-from bot.core.events import RunMoved
+from bot.core.events import RepoKey, RunMoved
 from bot.flows.context import Context
 from bot.github import files
 from bot.presets import PRESETS
@@ -28,9 +28,9 @@ def setup_of(data: bytes | None) -> Setup:
 def read_config(context: Context, read_after: float | None = None) -> Setup:
     """The kept config, unless it is older than `read_after`."""
     store, address = context.store, context.repo.address
-    known = store.repositories.get(address.name)
+    known = store.repositories.get(address.key)
     oldest = store.clock() - KEPT_SECONDS if read_after is None else read_after
-    if known and known.address == address and known.config_read_at > oldest:
+    if known and known.address.is_at(address) and known.config_read_at > oldest:
         return setup_of(known.config)
     data = files.read_one(context.repo, f"refs/heads/{address.default_branch}", CONFIG_PATH)
     data = data and data[: MAX_DOCUMENT_BYTES + 1]
@@ -49,7 +49,7 @@ def concerns(setup: Setup, event: RunMoved) -> bool:
     return watched and (event.job is None or setup.matches_job(event.job))
 
 
-def kept_setup(store: Store, repo: str) -> Setup:
+def kept_setup(store: Store, repo: RepoKey) -> Setup:
     """None unless a config is kept and recent."""
     known = store.repositories.get(repo)
     return setup_of(known.config) if known and known.config_read_at > store.clock() - KEPT_SECONDS else None

@@ -109,7 +109,7 @@ class Context:
     def remember(
         self, key: Hashable, ask: Callable[[], Value], keep: Callable[[Value], bool] = lambda value: True
     ) -> Value:
-        return self.memo.get((self.repo.name, key), ask, keep)
+        return self.memo.get((self.repo.key, self.repo.name, key), ask, keep)
 
     def meanwhile(self, ask: Callable[[], Value]) -> Future[Value]:
         """Starts a read whose answer is needed later. It must not call this in turn."""

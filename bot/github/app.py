@@ -7,6 +7,7 @@ from itertools import islice
 from bot.core.events import Address
 from bot.github.errors import retry_read
 from bot.github.login import AppLogin
+from bot.github.repo import parse_address
 
 MAX_LISTED_DELIVERIES = 30_000
 
@@ -27,9 +28,7 @@ def installations(login: AppLogin) -> list[int]:
 def repositories(login: AppLogin, installation: int) -> Iterator[Address]:
     for each in login.installation(installation).pages("/installation/repositories", "repositories"):
         if not each.get("archived"):
-            yield Address(
-                name=each["full_name"], default_branch=each["default_branch"], installation=installation
-            )
+            yield parse_address(each, installation)
 
 
 def failed_attempts(login: AppLogin) -> Iterator[Attempt]:

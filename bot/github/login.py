@@ -25,6 +25,9 @@ class TokenLogin:
     def client(self, repo: str, installation: int | None = None) -> Client:
         return self._client
 
+    def installation_of(self, repo: str) -> int | None:
+        return None
+
     @cached_property
     def user(self) -> str:
         try:
@@ -48,7 +51,10 @@ class AppLogin:
         self._lock = threading.Lock()
 
     def client(self, repo: str, installation: int | None = None) -> Client:
-        return self.installation(installation or self.app.get(f"/repos/{repo}/installation").body["id"])
+        return self.installation(installation or self.installation_of(repo))
+
+    def installation_of(self, repo: str) -> int:
+        return int(self.app.get(f"/repos/{repo}/installation").body["id"])
 
     def installation(self, number: int) -> Client:
         def mint() -> tuple[str, float]:

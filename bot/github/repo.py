@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from bot.core.events import Address
+from bot.core.events import Address, RepoKey
 from bot.github.client import Client
 from bot.github.errors import Refused
 from bot.github.login import Login
@@ -21,6 +21,11 @@ class Repo:
     @property
     def name(self) -> str:
         return self.address.name
+
+    @property
+    def key(self) -> RepoKey:
+        """What the store knows it by."""
+        return self.address.key
 
     @property
     def page(self) -> str:
@@ -52,8 +57,33 @@ class Repo:
 
 def address_of(login: Login, name: str) -> Address:
     """The repository under its present name: a redirect from an old one would drop writes."""
-    found = login.client(name).get(quote(f"/repos/{name}")).body
-    return Address(name=found["full_name"], default_branch=found["default_branch"])
+    return parse_address(login.client(name).get(quote(f"/repos/{name}")).body, None)
+
+
+def parse_address(payload: Any, installation: int | None) -> Address:
+    return Address(
+        name=payload["full_name"],
+        default_branch=payload["default_branch"],
+        installation=installation,
+        id=payload["id"],
+    )
+
+
+def find_again(login: Login, stored: Address, seen: Address) -> Address:
+    """The present address of a repository that has had these two. Only its id is sure to lead to it."""
+    url = f"/repositories/{stored.id}" if stored.id else quote(f"/repos/{seen.name}")
+    try:
+        payload = login.client(seen.name, seen.installation).get(url).body
+    except Refused:
+        if stored.installation == seen.installation:
+            raise
+        payload = login.client(stored.name, stored.installation).get(url).body
+    found = parse_address(payload, seen.installation)
+    installation = seen.installation
+    # After a transfer, the old installation can still read a public repository, but not write to it.
+    if installation and not (found.is_at(stored) and found.is_at(seen)):
+        installation = login.installation_of(found.name)
+    return found.model_copy(update={"installation": installation, "stored_as": stored.key})
 
 
 def timestamp(time: datetime) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bot.core.config.project import CONFIG_PATH
 from bot.core.events import Address, Chore, Commented, ConfigChanged, Event, Look, RunMoved
+from bot.github.repo import parse_address
 from bot.github.runs import parse_run
 
 # A push lists at most this many of its commits.
@@ -23,10 +24,7 @@ def is_signed(secret: str, body: bytes, signature: str) -> bool:
 
 
 def address_in(payload: Any) -> Address:
-    repo, installation = payload["repository"], payload.get("installation") or {}
-    return Address(
-        name=repo["full_name"], default_branch=repo["default_branch"], installation=installation.get("id")
-    )
+    return parse_address(payload["repository"], (payload.get("installation") or {}).get("id"))
 
 
 def _run(payload: Any) -> Event:
@@ -89,6 +87,10 @@ def _push(payload: Any) -> Event | None:
     )
 
 
+def _repository(payload: Any) -> Event:
+    return ConfigChanged(repo=address_in(payload))
+
+
 def _installation(payload: Any) -> Event:
     return Chore(kind="discover")
 
@@ -101,6 +103,7 @@ _PARSERS: dict[str, tuple[set[str] | None, Callable[[Any], Event | None]]] = {
     "issue_comment": ({"created"}, _comment),
     "check_run": ({"rerequested"}, _check),
     "push": (None, _push),
+    "repository": ({"edited", "renamed", "transferred"}, _repository),
     "installation": (None, _installation),
     "installation_repositories": (None, _installation),
 }

@@ -3,9 +3,10 @@
 import hashlib
 import zlib
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 
 from pydantic import AliasChoices, BaseModel, Field
-from sqlalchemy import Select, delete, select
+from sqlalchemy import Select, delete, select, update
 
 from bot.core.ci.results import Actual
 from bot.core.ci.runs import Run
@@ -28,6 +29,10 @@ class StoredRun(BaseModel, frozen=True):
     actuals: tuple[tuple[Source, str], ...]
 
 
+def _packed(record: StoredRun) -> bytes:
+    return zlib.compress(record.model_dump_json(by_alias=True).encode())
+
+
 class History:
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self._database, self._clock = database, clock
@@ -40,10 +45,7 @@ class History:
         used_at = max(self._clock(), created_at)
         distinct = sorted({digests[source]: data for source, data in packed.items()}.items())
         row = {"repo": repo, "run_id": run.id, "branch": run.branch, "workflow": run.workflow, "sha": run.sha}
-        row |= {
-            "created_at": created_at,
-            "record": zlib.compress(record.model_dump_json(by_alias=True).encode()),
-        }
+        row |= {"created_at": created_at, "record": _packed(record)}
         with self._database.transaction() as connection:
             if distinct:
                 rows = [{"digest": digest, "actual": data, "used_at": used_at} for digest, data in distinct]
@@ -65,6 +67,17 @@ class History:
 
     def newest(self, repo: str, branch: str, workflow: str, most: int) -> list[StoredRun]:
         return self._records(self._on(repo, branch).where(trunk_runs.c.workflow == workflow).limit(most))
+
+    def last_commit(self, repo: str, branch: str) -> str | None:
+        return next((record.run.sha for record in self._records(self._on(repo, branch).limit(1))), None)
+
+    def rename(self, repo: str, name: str, branches: Mapping[str, str]) -> None:
+        """Gives the repository's runs its new name, and the new names of these branches."""
+        for record in self._records(select(trunk_runs.c.record).where(trunk_runs.c.repo == repo)):
+            branch = branches.get(record.run.branch, record.run.branch)
+            renamed = record.model_copy(update={"run": replace(record.run, head_repo=name, branch=branch)})
+            row = update(trunk_runs).where(trunk_runs.c.repo == repo, trunk_runs.c.run_id == record.run.id)
+            self._database.write(row.values(branch=branch, record=_packed(renamed)))
 
     def actuals(self, digests: Collection[str]) -> dict[str, Actual]:
         wanted = sorted(set(digests))

@@ -1,14 +1,18 @@
-"""The repositories that the bot serves, each with its config as last read."""
+"""The repositories that the bot has met: each one's key, its present address, and its config as last read."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Update, func, select, update
 
-from bot.core.events import Address
+from bot.core.events import Address, RepoKey
 from bot.store.database import Database
 from bot.store.schema import repositories
+
+_KEY = repositories.c.name
+_NAME = func.coalesce(repositories.c.present_name, _KEY)
+_WAS_READ = repositories.c.config.is_not(None) | (repositories.c.config_read_at > 0)
 
 
 @dataclass(frozen=True)
@@ -20,32 +24,94 @@ class Known:
 
 
 def _known(row: Row[*tuple[Any, ...]]) -> Known:
-    address = Address(name=row.name, default_branch=row.default_branch, installation=row.installation)
+    address = Address(
+        name=row.name if row.present_name is None else row.present_name,
+        default_branch=row.default_branch,
+        installation=row.installation,
+        id=row.id,
+        stored_as=row.name,
+    )
     return Known(address, row.config, row.config_read_at, row.swept_at)
+
+
+def _columns(address: Address) -> dict[str, object]:
+    return {
+        "present_name": address.name,
+        "default_branch": address.default_branch,
+        "installation": address.installation,
+    }
+
+
+def _change(key: RepoKey, **values: object) -> Update:
+    return update(repositories).where(key == _KEY).values(values)
 
 
 class Repositories:
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self._database, self._clock = database, clock
+        self._keys: dict[int, str] = {}  # By id. A key never changes.
 
-    def get(self, name: str) -> Known | None:
-        return next(
-            map(_known, self._database.read(select(repositories).where(repositories.c.name == name))), None
-        )
+    def _where(self, *conditions: ColumnElement[bool]) -> list[Known]:
+        return list(map(_known, self._database.read(select(repositories).where(*conditions))))
+
+    def get(self, key: RepoKey) -> Known | None:
+        """None until its config has been looked for."""
+        return next(iter(self._where(key == _KEY, _WAS_READ)), None)
 
     def all(self) -> list[Known]:
-        return list(map(_known, self._database.read(select(repositories))))
+        return self._where(_WAS_READ)
+
+    def address(self, key: RepoKey) -> Address | None:
+        """Where it was last known to be. The name is empty once another repository has taken it."""
+        return next((known.address for known in self._where(key == _KEY)), None)
+
+    def identify(self, address: Address) -> Address:
+        """Gives an address that came from GitHub the key that belongs to its id."""
+        if address.id is None:
+            return address
+        if address.id not in self._keys:
+            found = self._where(repositories.c.id == address.id) or self._register(address)
+            self._keys[address.id] = found[0].address.key
+        return address.model_copy(update={"stored_as": self._keys[address.id]})
+
+    def _register(self, address: Address) -> list[Known]:
+        has_no_id = repositories.c.id.is_(None) & (address.name == _KEY)
+        with self._database.transaction() as connection:
+            connection.execute(update(repositories).where(has_no_id).values(id=address.id))
+            # The second key is for a name that an earlier repository had. The id is unique, so one is added.
+            for key in (address.name, f"{address.name} ({address.id})"):
+                self._add(connection, key, address)
+            self._free_name(connection, address.name, repositories.c.id != address.id)
+        return self._where(repositories.c.id == address.id)
+
+    def _add(self, connection: Connection, key: str, address: Address) -> None:
+        row = {"name": key, "id": address.id, "config_read_at": 0, "swept_at": self._clock()}
+        insert = self._database.insert(repositories).values(row | _columns(address))
+        connection.execute(insert.on_conflict_do_nothing())
+
+    def _free_name(self, connection: Connection, name: str, is_another: ColumnElement[bool]) -> None:
+        """Whichever repository had the name before is renamed or deleted, and must not be sought there."""
+        connection.execute(update(repositories).where(name == _NAME, is_another).values(present_name=""))
+
+    def move(self, address: Address) -> None:
+        """Records a new name, default branch or installation."""
+        with self._database.transaction() as connection:
+            connection.execute(_change(address.key, config_read_at=0, **_columns(address)))
+            self._free_name(connection, address.name, address.key != _KEY)
 
     def save(self, address: Address, config: bytes | None) -> None:
-        now = self._clock()
-        row = {**address.model_dump(), "config": config, "config_read_at": now, "swept_at": now}
-        self._database.write(self._database.upsert(repositories, keep=["swept_at"]), [row])
+        """Keeps the config, unless the default branch has changed since it was read."""
+        saved = _change(address.key, config=config, config_read_at=self._clock())
+        with self._database.transaction() as connection:
+            self._add(connection, address.key, address)
+            connection.execute(saved.where(repositories.c.default_branch == address.default_branch))
 
-    def expire_config(self, name: str) -> None:
-        self._database.write(update(repositories).where(repositories.c.name == name).values(config_read_at=0))
+    def expire_config(self, key: RepoKey) -> None:
+        self._database.write(_change(key, config_read_at=0))
 
-    def mark_swept(self, name: str, time: float) -> None:
-        self._database.write(update(repositories).where(repositories.c.name == name).values(swept_at=time))
+    def mark_swept(self, key: RepoKey, time: float) -> None:
+        self._database.write(_change(key, swept_at=time))
 
-    def forget(self, name: str) -> None:
-        self._database.write(delete(repositories).where(repositories.c.name == name))
+    def forget(self, key: RepoKey) -> None:
+        """Stops serving it. Its key stays, so that it finds its history if it is installed again."""
+        self._database.write(_change(key, config=None, config_read_at=0))

@@ -24,12 +24,16 @@ inbox = Table(
 repositories = Table(
     "repositories",
     metadata,
+    # The repository's key, which is also in every column called `repo`. It stays through a rename.
     Column("name", Text, primary_key=True),
     Column("default_branch", Text, nullable=False),
     Column("installation", BigInteger),
     Column("config", LargeBinary),
     Column("config_read_at", Double, nullable=False),
     Column("swept_at", Double, nullable=False),
+    Column("id", BigInteger),
+    Column("present_name", Text),  # Null in rows from 0.1.0, whose key is still their name.
+    Index("repositories_by_id", "id", unique=True),
 )
 
 reports = Table(

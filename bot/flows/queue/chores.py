@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from croniter import CroniterError, croniter
 
 from bot.core.config.project import Config, SweepSettings
-from bot.core.events import Address, Chore, ConfigChanged, Event, Look, SweepDue
+from bot.core.events import Address, Chore, ConfigChanged, Event, Look, RepoKey, SweepDue
 from bot.flows.configs import Setup, setup_of
 from bot.flows.context import Bot
 from bot.github import app, webhooks
@@ -30,22 +30,20 @@ MAX_REDELIVERIES_WITH_JOBS = 500
 def tick(store: Store) -> None:
     """Once a minute. Each piece of work is named after its time, so replicas cannot add it twice."""
     now = store.clock()
-    known = {each.address.name: each for each in store.repositories.all()}
-    for name, each in known.items():
+    known = {each.address.key: each for each in store.repositories.all()}
+    for key, each in known.items():
         # After downtime, one sweep makes up for all that were missed.
         if (due := _last_sweep_due(setup_of(each.config), now)) > each.swept_at:
-            store.inbox.add([Arrival(f"sweep {name} {due:.0f}", SweepDue(repo=each.address))])
-            store.repositories.mark_swept(name, due)
-    stale = [each for each in store.reports.in_progress(now - STALE_CHECK_SECONDS) if each.repo in known]
-    slot = now // STALE_CHECK_SECONDS
+            store.inbox.add([Arrival(f"sweep {key} {due:.0f}", SweepDue(repo=each.address))])
+            store.repositories.mark_swept(key, due)
+    stale = [
+        Look(repo=known[RepoKey(report.repo)].address, number=report.number)
+        for report in store.reports.in_progress(now - STALE_CHECK_SECONDS)
+        if report.repo in known
+    ]
     store.inbox.add(
         [
-            *(
-                Arrival(
-                    f"stale {e.repo}#{e.number} {slot}", Look(repo=known[e.repo].address, number=e.number)
-                )
-                for e in stale
-            ),
+            *(Arrival(f"stale {look.key} {now // STALE_CHECK_SECONDS}", look) for look in stale),
             Arrival(f"discover {now // DAY}", Chore(kind="discover")),
             Arrival(f"catch up {now // CATCH_UP_SECONDS}", Chore(kind="catch_up")),
         ]
@@ -85,19 +83,20 @@ def discover(bot: Bot) -> list[Event]:
     """A quiet repository sends no event, and still needs its sweep."""
     if not isinstance(bot.login, AppLogin):
         return []
-    known = {each.address.name: each for each in bot.store.repositories.all()}
-    installed: dict[str, Address] = {}
+    known = {each.address.key: each for each in bot.store.repositories.all()}
+    installed: dict[RepoKey, Address] = {}
     for installation in app.installations(bot.login):
         try:
-            installed |= {address.name: address for address in app.repositories(bot.login, installation)}
+            listed = map(bot.store.repositories.identify, app.repositories(bot.login, installation))
+            installed |= {address.key: address for address in listed}
         except (Refused, RateLimited):  # Just suspended, behind an allow list, or busy: the others go on.
             installed |= {n: k.address for n, k in known.items() if k.address.installation == installation}
-    for name in known.keys() - installed.keys():
-        bot.store.repositories.forget(name)
+    for key in known.keys() - installed.keys():
+        bot.store.repositories.forget(key)
     return [
-        ConfigChanged(repo=a)
-        for name, a in installed.items()
-        if name not in known or known[name].address != a
+        ConfigChanged(repo=address)
+        for key, address in installed.items()
+        if key not in known or not known[key].address.is_at(address)
     ]
 
 

@@ -8,12 +8,13 @@ import structlog
 
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
-from bot.core.events import Chore, Commented, ConfigChanged, Event, Look, RunMoved, SweepDue
+from bot.core.events import Chore, Commented, ConfigChanged, Event, Look, RunMoved, SweepDue, readdressed
 from bot.flows.commands import answer
 from bot.flows.commands.context import Waiting
 from bot.flows.configs import read_config
 from bot.flows.context import Bot, Context
 from bot.flows.queue import chores, route
+from bot.flows.queue.addresses import present_address
 from bot.flows.review import report
 from bot.flows.trunk import sweep
 from bot.github.errors import BranchMoved, GitHubError, RateLimited, Refused, Unavailable
@@ -29,6 +30,8 @@ LONGEST_WAIT = 300
 # A waiting command is tried whenever a run moves, and this often in case that event is lost.
 WAITING_SECONDS = 1_800
 CLOCK_SKEW = 0.25
+# An older event's address is confirmed before use. Time spent in a batch is not counted.
+RECENT_SECONDS = 600
 
 log = structlog.get_logger()
 
@@ -81,7 +84,8 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
             if attempts > MAX_STARTS:
                 raise NeverFinished
             is_last_try = attempts >= (MAX_ATTEMPTS if bot.stays_up else ATTEMPTS_IN_A_JOB)
-            _follow_up(bot, last, _run(bot, event, last.received_at, before_write, is_last_try))
+            present = _at_present_address(bot, event, last)
+            _follow_up(bot, last, _run(bot, present, last.received_at, before_write, is_last_try))
         except Waiting:
             inbox.postpone(items, WAITING_SECONDS, 0, State.WAITING)
             log.info("waiting for runs")
@@ -105,6 +109,15 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
             log.info("handled", events=len(items))
             bot.listener.finished(items[0], None)
     return 0
+
+
+def _at_present_address(bot: Bot, event: Event, item: Item) -> Event:
+    if isinstance(event, Chore):
+        return event
+    is_old = bot.store.clock() - item.received_at > bot.batch_seconds + RECENT_SECONDS
+    # A sweep's address comes from the store, and a failed attempt may have failed at an old name.
+    is_recent = not (is_old or item.attempts or isinstance(event, SweepDue))
+    return readdressed(event, present_address(bot, event.repo, is_recent=is_recent))
 
 
 def _about(delivery: str, event: Event) -> dict[str, object]:
@@ -158,7 +171,7 @@ def _delay(bot: Bot, event: Event) -> float:
     """A pull request's first result is shown at once. Later ones are batched, to spare the rate limit."""
     if not (isinstance(event, Look) and event.can_wait):
         return 0
-    state = bot.store.reports.get(event.repo.name, event.number)
+    state = bot.store.reports.get(event.repo.key, event.number)
     return max(0, state.looked_at + bot.batch_seconds - bot.store.clock()) if state.has_results else 0
 
 
@@ -168,6 +181,7 @@ def _give_up(
     """False if nobody can be told just now. The work then stays, and may yet succeed."""
     try:
         with suppress(Refused):
+            event = _at_present_address(bot, event, items[-1])
             if not isinstance(event, Chore):
                 _tell(bot.on(event.repo, before_write), items[-1], event, error)
     except (Unavailable, RateLimited, *AWAY):
@@ -184,7 +198,7 @@ def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
     permission = error.permission if isinstance(error, Refused) else None
     # An unforeseen error's own words are for the log: nobody has checked them for secrets.
     problem = str(error) if isinstance(error, GitHubError | BadInput) else trouble.unforeseen(error)
-    known = context.store.repositories.get(context.repo.name)
+    known = context.store.repositories.get(context.repo.key)
     if not (permission or isinstance(event, Commented) or (known and known.config is not None)):
         return  # For all that is known, this repository wants to be left alone.
     match event:
@@ -193,7 +207,7 @@ def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
         case Commented():
             answer.tell_failure(context, event, problem, permission)
         case RunMoved():
-            numbers = {*context.store.reports.with_head(context.repo.name, event.sha)}
+            numbers = {*context.store.reports.with_head(context.repo.key, event.sha)}
             _follow_up(
                 context.bot, item, route.looks_at(event, numbers | set(event.run.pulls if event.run else ()))
             )
