@@ -10,9 +10,9 @@ from bot.core.events import Address, RepoKey
 from bot.store.database import Database
 from bot.store.schema import repositories
 
-_KEY = repositories.c.name
-_NAME = func.coalesce(repositories.c.present_name, _KEY)
-_WAS_READ = repositories.c.config.is_not(None) | (repositories.c.config_read_at > 0)
+_key = repositories.c.name
+_name = func.coalesce(repositories.c.present_name, _key)
+_was_read = repositories.c.config.is_not(None) | (repositories.c.config_read_at > 0)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def _columns(address: Address) -> dict[str, object]:
 
 
 def _change(key: RepoKey, **values: object) -> Update:
-    return update(repositories).where(key == _KEY).values(values)
+    return update(repositories).where(_key == key).values(values)
 
 
 class Repositories:
@@ -56,14 +56,14 @@ class Repositories:
 
     def get(self, key: RepoKey) -> Known | None:
         """None until its config has been looked for."""
-        return next(iter(self._where(key == _KEY, _WAS_READ)), None)
+        return next(iter(self._where(_key == key, _was_read)), None)
 
     def all(self) -> list[Known]:
-        return self._where(_WAS_READ)
+        return self._where(_was_read)
 
     def address(self, key: RepoKey) -> Address | None:
         """Where it was last known to be. The name is empty once another repository has taken it."""
-        return next((known.address for known in self._where(key == _KEY)), None)
+        return next((known.address for known in self._where(_key == key)), None)
 
     def identify(self, address: Address) -> Address:
         """Gives an address that came from GitHub the key that belongs to its id."""
@@ -75,7 +75,7 @@ class Repositories:
         return address.model_copy(update={"stored_as": self._keys[address.id]})
 
     def _register(self, address: Address) -> list[Known]:
-        has_no_id = repositories.c.id.is_(None) & (address.name == _KEY)
+        has_no_id = repositories.c.id.is_(None) & (_key == address.name)
         with self._database.transaction() as connection:
             connection.execute(update(repositories).where(has_no_id).values(id=address.id))
             # The second key is for a name that an earlier repository had. The id is unique, so one is added.
@@ -91,13 +91,13 @@ class Repositories:
 
     def _free_name(self, connection: Connection, name: str, is_another: ColumnElement[bool]) -> None:
         """Whichever repository had the name before is renamed or deleted, and must not be sought there."""
-        connection.execute(update(repositories).where(name == _NAME, is_another).values(present_name=""))
+        connection.execute(update(repositories).where(_name == name, is_another).values(present_name=""))
 
     def move(self, address: Address) -> None:
         """Records a new name, default branch or installation."""
         with self._database.transaction() as connection:
             connection.execute(_change(address.key, config_read_at=0, **_columns(address)))
-            self._free_name(connection, address.name, address.key != _KEY)
+            self._free_name(connection, address.name, _key != address.key)
 
     def save(self, address: Address, config: bytes | None) -> None:
         """Keeps the config, unless the default branch has changed since it was read."""

@@ -20,7 +20,7 @@ def route(context: Context, event: RunMoved) -> list[Look]:
     if not concerns(setup, event):
         return []
     config = setup if isinstance(setup, Config) else None
-    numbers = set(context.store.reports.with_head(context.repo.name, event.sha))
+    numbers = set(context.store.reports.with_head(context.repo.key, event.sha))
     run = event.run
     if run is None and not numbers:
         run = context.remember(("run", event.run_id), lambda: runs.get(context.repo, event.run_id))
@@ -31,7 +31,7 @@ def route(context: Context, event: RunMoved) -> list[Look]:
         numbers |= set(run.pulls) | _pulls_of(context, config, run, known=bool(numbers))
     # Any branch is trunk to the pull requests into it.
     has_ended = run and run.conclusion and run.is_on(context.repo.name, run.branch)
-    waiting = context.store.reports.awaiting(context.repo.name, event.sha) if has_ended else []
+    waiting = context.store.reports.awaiting(context.repo.key, event.sha) if has_ended else []
     return [*looks_at(event, numbers), *_second_looks(event, sorted(set(waiting) - numbers))]
 
 
@@ -71,10 +71,10 @@ def _record(project: Project, run: Run) -> list[int]:
     """Stores a trunk run, and returns the pull requests whose findings it may excuse."""
     store, repo = project.store, project.repo
     stored = next(
-        (r for r in store.history.at_commits(repo.name, run.branch, [run.sha]) if r.run.id == run.id), None
+        (r for r in store.history.at_commits(repo.key, run.branch, [run.sha]) if r.run.id == run.id), None
     )
     if not history.is_current(project, stored, run):
         if not history.is_trunk_run(project, run, project.default_branch):
             return []
         history.record(project, run, stored)
-    return store.reports.awaiting(repo.name, run.sha, ANY_TRUNK_RUN)
+    return store.reports.awaiting(repo.key, run.sha, ANY_TRUNK_RUN)

@@ -27,11 +27,11 @@ def with_causes(project: Project, results: Sequence[Result]) -> list[Result]:
     results = _with_not_reached(project, results)
     jobs = _jobs_to_read(results)
     digest = log_digest(project.config)
-    saved = {} if project.afresh else project.store.results.load(project.repo.name, [job.id for job in jobs])
+    saved = {} if project.afresh else project.store.results.load(project.repo.key, [job.id for job in jobs])
     unread = [job for job in jobs if (job.id, digest) not in saved]
     read = zip(unread, project.bot.pool.map(lambda job: _read_log(project, job), unread), strict=True)
     fresh = {(job.id, digest): Saved(Actual(cause=cause), final=True) for job, cause in read if cause}
-    project.store.results.save(project.repo.name, fresh)
+    project.store.results.save(project.repo.key, fresh)
     saved |= fresh
 
     def explained(result: Result) -> Result:

@@ -19,7 +19,7 @@ class Publisher:
 
     def __init__(self, context: Context, pull: Pull, *, trust_head: bool = False) -> None:
         self.context, self.repo, self.pull = context, context.repo, pull
-        self.state = context.store.reports.get(context.repo.name, pull.number)
+        self.state = context.store.reports.get(context.repo.key, pull.number)
         self._head_is_current = trust_head
 
     def save(self) -> None:

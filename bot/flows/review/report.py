@@ -21,7 +21,7 @@ from bot.store.reports import ANY_TRUNK_RUN, AWAITS_TRUNK_SECONDS
 
 def look(context: Context, event: Look, received_at: float) -> None:
     setup = read_config(context, None if event.can_wait else received_at)
-    if setup is None and not context.store.reports.get(context.repo.name, event.number).in_progress:
+    if setup is None and not context.store.reports.get(context.repo.key, event.number).in_progress:
         return
     pull = pulls.get(context.repo, event.number)
     if pull is None:
@@ -108,13 +108,13 @@ def _show_config_error(context: Context, publisher: Publisher, error: BadInput, 
 
 def _is_advisory(context: Context) -> bool:
     """Goes by the kept config, which need not be valid."""
-    known = context.store.repositories.get(context.repo.name)
+    known = context.store.repositories.get(context.repo.key)
     return bool(known and known.config and asks_for_advisory(known.config))
 
 
 def tell_failure(context: Context, event: Look, problem: str, permission: str | None) -> None:
     """The last word when a look has failed for good. A pull request that had nothing gets nothing."""
-    state = context.store.reports.get(context.repo.name, event.number)
+    state = context.store.reports.get(context.repo.key, event.number)
     if not (event.run_sha or state.in_progress or state.comment_id):
         return
     pull = pulls.get(context.repo, event.number)

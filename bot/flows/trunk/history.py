@@ -53,7 +53,7 @@ def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | 
             is_replaced = stored.run.attempt != run.attempt and now.cause != Cause(Why.CANCELLED)
             if digest in earlier and earlier[digest].rows and not (now.rows or is_replaced):
                 actuals[source] = earlier[digest]
-    return history.save(project.repo.name, run, project.settings_digest, actuals)
+    return history.save(project.repo.key, run, project.settings_digest, actuals)
 
 
 def parts_of(project: Project, stored: StoredRun) -> dict[str, list[Part]]:
@@ -120,7 +120,7 @@ def recent_records(project: Project, branch: str, window: int, budget: int) -> l
     stored = {
         record.run.id: record
         for name in set(workflows.values())
-        for record in project.store.history.newest(repo.name, branch, name, window)
+        for record in project.store.history.newest(repo.key, branch, name, window)
     }
     listings = [
         [
