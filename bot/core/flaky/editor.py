@@ -2,45 +2,76 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
+from bot.core.config.documents import MAX_DOCUMENT_BYTES
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, parse_flaky_file
+from bot.core.flaky.splices import Document, Splice, end_of, pairs_of
 
 
 def add_entries(path: str, text: str, entries: Sequence[FlakyEntry]) -> str:
-    """A model that the platform already lists has its entry widened."""
-    for entry in entries:
-        before = parse_flaky_file(path, text.encode())
-        old = next((e for e in before if (e.platform, e.model) == (entry.platform, entry.model)), None)
-        wanted = _widened(old, entry) if old else replace(entry, file=path)
-        text = _widen(text, old, wanted) if old else _add(text, wanted)
-        _verify(path, text, {*before} - {old} | {wanted}, old)
-    return text
+    """The text with these entries. A model that the platform already lists has its entry widened."""
+    if not entries:
+        return text
+    before = parse_flaky_file(path, text.encode())
+    wanted = _with_entries(before, [replace(entry, file=path) for entry in entries])
+    document = Document(text)
+    splices: list[Splice] = []
+    for (old, _, sequence, item), new in zip(_nodes(document, before), wanted, strict=False):
+        if new != old:
+            splices += _widen(document, sequence, item, old, new)
+    splices += _add(document, wanted[len(before) :])
+    return _verified(path, document.spliced(splices), wanted)
 
 
 def remove_entries(path: str, text: str, entries: Iterable[FlakyEntry]) -> str:
-    for entry in dict.fromkeys(entries):
-        while entry in (before := parse_flaky_file(path, text.encode())):
-            text = _remove(
-                text, entry.platform, [e for e in before if e.platform == entry.platform].index(entry)
-            )
-            _verify(path, text, {*before} - {entry}, entry)
-    return text
+    """The text without these entries."""
+    unwanted = set(entries)
+    if not unwanted:
+        return text
+    before, document = parse_flaky_file(path, text.encode()), Document(text)
+    items = defaultdict(list)
+    for entry, key, sequence, item in _nodes(document, before):
+        if entry in unwanted:
+            items[key, sequence].append(item)
+    splices = [splice for place, own in items.items() for splice in document.remove(*place, own)]
+    return _verified(path, document.spliced(splices), [entry for entry in before if entry not in unwanted])
 
 
-def _verify(path: str, text: str, wanted: set[FlakyEntry], twice: FlakyEntry | None) -> None:
-    """With anchors, an edit in one place can show in another."""
-    try:
-        if {*parse_flaky_file(path, text.encode())} - ({twice} - wanted) == wanted:
-            return
-    except BadInput:
-        pass
+def _nodes(document: Document, entries: Sequence[FlakyEntry]) -> Iterator[tuple[FlakyEntry, Any, Any, Any]]:
+    """Each of the file's entries with the nodes of its platform's key, of that key's list and of itself."""
+    lists = [pair for pair in pairs_of(document.root).values() if isinstance(pair[1], SequenceNode)]
+    nodes = [(key, sequence, item) for key, sequence in lists for item in sequence.value]
+    return ((entry, *own) for entry, own in zip(entries, nodes, strict=False))
+
+
+def _with_entries(before: Sequence[FlakyEntry], entries: Iterable[FlakyEntry]) -> list[FlakyEntry]:
+    """The file's entries in their order, some of them widened, and then the new ones."""
+    wanted = list(before)
+    first = {(entry.platform, entry.model): index for index, entry in reversed(list(enumerate(before)))}
+    for entry in entries:
+        index = first.setdefault((entry.platform, entry.model), len(wanted))
+        if index < len(wanted):
+            wanted[index] = _widened(wanted[index], entry)
+        else:
+            wanted.append(entry)
+    return wanted
+
+
+def _verified(path: str, text: str, wanted: Sequence[FlakyEntry]) -> str:
+    """With anchors, an edit in one place can show in another, so the new text is read back."""
+    if len(text.encode()) > MAX_DOCUMENT_BYTES:
+        raise BadInput(path, f"would grow larger than the limit of {MAX_DOCUMENT_BYTES:,} bytes")
+    with suppress(BadInput):
+        if Counter(parse_flaky_file(path, text.encode())) == Counter(wanted):
+            return text
     raise BadInput(path, "uses YAML, such as anchors, that cannot be edited safely; edit it by hand")
 
 
@@ -80,113 +111,57 @@ def _pairs(entry: FlakyEntry) -> dict[str, str]:
     return {key: str(value) for key, value in pairs.items() if value}
 
 
-def _compose(text: str) -> Any:
-    return YAML(typ="base", pure=True).compose(text)
+def _lines(entry: FlakyEntry) -> list[str]:
+    return [f"{key}: {value}" for key, value in _pairs(entry).items()]
 
 
-def _lookup(mapping: Any, key: str) -> tuple[Any, Any]:
-    pairs = mapping.value if isinstance(mapping, MappingNode) else ()
-    return next((pair for pair in pairs if pair[0].value == key), (None, None))
+def _braced(entry: FlakyEntry) -> str:
+    return f"{{{', '.join(_lines(entry))}}}"
 
 
-def _end_of(node: Any) -> int:
-    """Where the node's own text ends. A block's end mark lies past the comments that follow it."""
-    if isinstance(node, ScalarNode) or node.flow_style:
-        return int(node.end_mark.index)
-    last = node.value[-1]
-    return _end_of(last[1] if isinstance(node, MappingNode) else last)
+def _block(entries: Iterable[FlakyEntry]) -> list[str]:
+    return [("    " if at else "  - ") + line for entry in entries for at, line in enumerate(_lines(entry))]
 
 
-def _line_start(text: str, index: int) -> int:
-    return text.rfind("\n", 0, index) + 1
+def _add(document: Document, entries: Iterable[FlakyEntry]) -> Iterator[Splice]:
+    by_platform = defaultdict(list)
+    for entry in entries:
+        by_platform[entry.platform].append(entry)
+    root, listed = document.root, pairs_of(document.root)
+    for platform, own in by_platform.items():
+        if platform in listed:
+            yield from _add_to_platform(document, *listed[platform], own)
+    new = {_scalar(platform): own for platform, own in by_platform.items() if platform not in listed}
+    if new and isinstance(root, MappingNode) and root.flow_style:
+        lists = [[f"{name}: [{', '.join(map(_braced, own))}]"] for name, own in new.items()]
+        yield document.append(root, lists)
+    elif new:
+        yield document.lines_at_end(line for name, own in new.items() for line in [f"{name}:", *_block(own)])
 
 
-def _lines_below(text: str, index: int, lines: Iterable[str]) -> str:
-    """The text with these lines after the line that holds `index`."""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    end = index + len(re.split(r"\r?\n", text[index:], maxsplit=1)[0])
-    return text[:end] + "".join(newline + line for line in lines) + text[end:]
+def _add_to_platform(document: Document, key: Any, items: Any, entries: list[FlakyEntry]) -> Iterator[Splice]:
+    if isinstance(items, SequenceNode) and (items.value or document.root.flow_style):
+        yield document.append(items, [[_braced(e)] if items.flow_style else _lines(e) for e in entries])
+    else:
+        emptied = document.set_value(key, items, "")
+        yield emptied
+        yield document.lines_below(emptied.end, _block(entries), key.start_mark.column)
 
 
-def _replaced(text: str, node: Any, new: str) -> str:
-    return f"{text[: node.start_mark.index]}{new}{text[_end_of(node) :]}"
-
-
-def _appended(text: str, collection: Any, lines: Sequence[str]) -> str:
-    """One more item in a sequence, or one more key in a mapping."""
-    is_sequence = isinstance(collection, SequenceNode)
-    last = collection.value[-1] if collection.value else None
-    if collection.flow_style:
-        item = f"{{{', '.join(lines)}}}" if is_sequence and lines[0].startswith("model: ") else lines[0]
-        if last is None:
-            at = collection.start_mark.index + 1
-            return text[:at] + item + text[at:]
-        at = _end_of(last if is_sequence else last[1])
-        return f"{text[:at]}, {item}{text[at:]}"
-    assert last is not None
-    mark = (last if is_sequence else last[0]).start_mark
-    lead = text[_line_start(text, mark.index) : mark.index] if is_sequence else " " * mark.column
-    return _lines_below(
-        text, _end_of(collection), [lead + lines[0], *(" " * len(lead) + x for x in lines[1:])]
-    )
-
-
-def _add(text: str, entry: FlakyEntry) -> str:
-    lines = [f"{key}: {value}" for key, value in _pairs(entry).items()]
-    root = _compose(text)
-    key, items = _lookup(root, entry.platform)
-    if isinstance(items, SequenceNode) and (items.value or root.flow_style):
-        return _appended(text, items, lines)
-    block = [f"  - {lines[0]}", *(f"    {line}" for line in lines[1:])]
-    if key is not None:
-        colon = text.index(":", key.end_mark.index) + 1
-        emptied = text[:colon] + text[_end_of(items) :] if isinstance(items, SequenceNode) else text
-        return _lines_below(emptied, colon, [" " * key.start_mark.column + line for line in block])
-    if isinstance(root, MappingNode) and root.flow_style:
-        return _appended(text, root, [f"{_scalar(entry.platform)}: [{{{', '.join(lines)}}}]"])
-    newline = "\r\n" if "\r\n" in text else "\n"
-    opening = text if not text or text.endswith("\n") else text + newline
-    return opening + "".join(line + newline for line in [f"{_scalar(entry.platform)}:", *block])
-
-
-def _item(text: str, entry: FlakyEntry) -> tuple[Any, Any]:
-    items = _lookup(_compose(text), entry.platform)[1]
-    return items, next(i for i in items.value if (_lookup(i, "model")[1] or i).value == entry.model)
-
-
-def _widen(text: str, old: FlakyEntry, new: FlakyEntry) -> str:
-    items, item = _item(text, old)
-    if isinstance(item, ScalarNode) and old != new:
-        pair = f"model: {_scalar(old.model)}"
-        text = _replaced(text, item, f"{{{pair}}}" if items.flow_style else pair)
-    for key, value in _pairs(new).items():
-        if value == _pairs(old).get(key):
-            continue
-        item = _item(text, old)[1]
-        name, node = _lookup(item, key)
-        if node is None:
-            text = _appended(text, item, [f"{key}: {value}"])
-        elif isinstance(node, SequenceNode):
-            for added in getattr(new, key)[len(node.value) :]:
-                text = _appended(text, _lookup(_item(text, old)[1], key)[1], [_scalar(added)])
-        elif node.start_mark.index == node.end_mark.index:
-            colon = text.index(":", name.end_mark.index) + 1
-            text = f"{text[:colon]} {value}{text[colon:]}"
+def _widen(document: Document, items: Any, item: Any, old: FlakyEntry, new: FlakyEntry) -> Iterator[Splice]:
+    if isinstance(item, ScalarNode):
+        first, *rest = [_braced(new)] if items.flow_style else _lines(new)
+        yield Splice(item.start_mark.index, end_of(item), first)
+        if rest:
+            yield document.lines_below(end_of(item), rest, item.start_mark.column)
+        return
+    nodes, as_before = pairs_of(item), _pairs(old)
+    changed = {key: value for key, value in _pairs(new).items() if value != as_before.get(key)}
+    for key in filter(nodes.__contains__, changed):
+        name, node = nodes[key]
+        if isinstance(node, SequenceNode):
+            yield document.append(node, [[_scalar(added)] for added in getattr(new, key)[len(node.value) :]])
         else:
-            text = _replaced(text, node, value)
-    return text
-
-
-def _remove(text: str, platform: str, index: int) -> str:
-    key, items = _lookup(_compose(text), platform)
-    start, end = items.value[index].start_mark.index, _end_of(items.value[index])
-    if items.flow_style:
-        if comma := re.match(r"\s*,[ \t]*", text[end:]):
-            return str(text[:start] + text[end + comma.end() :])
-        return str(re.sub(r",[ \t]*\Z", "", text[:start]) + text[end:])
-    while start and "-" not in text[_line_start(text, start) : start].partition("#")[0]:
-        start = max(_line_start(text, start) - 1, 0)  # The item's dash is on a line above.
-    start, end = _line_start(text, start), text.find("\n", end) + 1 or len(text)
-    if len(items.value) == 1 and text[key.end_mark.index : start].strip() == ":":
-        start = key.start_mark.index
-    return str(text[:start] + text[end:])
+            yield document.set_value(name, node, changed[key])
+    if added_keys := [[f"{key}: {value}"] for key, value in changed.items() if key not in nodes]:
+        yield document.append(item, added_keys)

@@ -77,8 +77,7 @@ def plan_listing(
         for script in settings.scripts
         if (not script.metrics or set(map(str.casefold, script.metrics)) & set(entry.metrics))
         and not any(
-            e.file == script.path and e.model == entry.model and e.covers(entry.platform, "")
-            for e in known.entries
+            e.file == script.path and e.covers(entry.platform, "") for e in known.of_model(entry.model)
         )
     ]
     old = text_of(settings.file, files[settings.file]) if settings.file in files else None
@@ -103,8 +102,11 @@ def plan_listing(
 def plan_unlisting(settings: FlakySettings, files: Files, selection: Selection) -> Listing:
     known = _readable(settings, files).entries
     # Like a finding, an entry for `first:second` goes by `first` too.
-    by_name = {m: [e for e in known if m in (e.model, e.model.partition(":")[0])] for m in selection.models}
-    chosen = [e for e in dict.fromkeys(chain(*by_name.values())) if selection.platform in (None, e.platform)]
+    by_name: dict[str, list[FlakyEntry]] = {model: [] for model in selection.models}
+    for entry in known:
+        for name in by_name.keys() & {entry.model, entry.model.partition(":")[0]}:
+            by_name[name].append(entry)
+    chosen = dict.fromkeys(e for e in chain(*by_name.values()) if selection.platform in (None, e.platform))
     staying = [
         m for m, own in by_name.items() if any(e.platform == EVERY_PLATFORM and e not in chosen for e in own)
     ]

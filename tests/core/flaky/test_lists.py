@@ -1,6 +1,8 @@
 """Flaky lists, read from YAML and from scripts, and edited in place."""
 
+import random
 from dataclasses import replace
+from functools import reduce
 
 import pytest
 
@@ -136,6 +138,31 @@ def test_any_name_survives_being_listed_and_unlisted(before, model):
 )
 def test_removing_an_entry_keeps_the_rest(before, after):
     assert remove_entries(FLAKY, before, [entry for entry in entries(before) if entry.model == "m"]) == after
+
+
+LAYOUTS = [
+    "",
+    "rocm: [a, b,c]\nxpu: []\ncpu:",
+    "{rocm: [{model: a, metrics: [x]}, b], xpu: []}",
+    "rocm: [\n  a,\n  b\n]\n",
+    "rocm:\r\n- a  # why\r\n- model: b\r\n  metrics:\r\n  - x\r\n\r\nxpu:\r\n  - {model: c}",
+    "xpu:\n  - model: a\n    metrics: x\n    issue:\n# why\nrocm:\n  - a\n  -\n    model: b\n",
+]
+
+
+@pytest.mark.parametrize("before", LAYOUTS, ids=range(len(LAYOUTS)))
+def test_many_edits_at_once_give_the_text_of_one_at_a_time(before):
+    rng = random.Random(before)
+    added = [
+        FlakyEntry(platform, model, (rng.choice("xy"),), (), rng.random() < 0.5, rng.choice([None, "u"]))
+        for platform in rng.sample(["rocm", "xpu", "cpu"], 2)
+        for model in rng.sample("abc", 2)
+    ]
+    text = add_entries(FLAKY, before, added)
+    assert text == reduce(lambda text, entry: add_entries(FLAKY, text, [entry]), added, before)
+    gone = [entry for entry in entries(text) if rng.random() < 0.7]
+    one_by_one = reduce(lambda text, entry: remove_entries(FLAKY, text, [entry]), gone, text)
+    assert remove_entries(FLAKY, text, gone) == one_by_one
 
 
 def test_an_edit_that_would_reach_another_platform_through_an_anchor_is_refused():
