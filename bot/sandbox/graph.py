@@ -1,6 +1,7 @@
 """The GraphQL endpoint: a small part of GitHub's schema, for reading many files at once and committing."""
 
 import base64
+from datetime import datetime
 from functools import cache, lru_cache, partial
 
 from graphql import (
@@ -24,12 +25,22 @@ TEXT_LIMIT = 512_000
 
 SCHEMA = """
 scalar Base64String
+scalar DateTime
 scalar GitObjectID
 scalar URI
 
 type Query { viewer: User!  repository(owner: String!, name: String!): Repository }
 type User { login: String! }
-type Repository { object(expression: String, oid: GitObjectID): GitObject }
+type Repository {
+  object(expression: String, oid: GitObjectID): GitObject  pullRequest(number: Int!): PullRequest
+}
+type PullRequest {
+  timelineItems(
+    itemTypes: [PullRequestTimelineItemsItemType!], since: DateTime, last: Int
+  ): PullRequestTimelineItemsConnection!
+}
+enum PullRequestTimelineItemsItemType { HEAD_REF_FORCE_PUSHED_EVENT }
+type PullRequestTimelineItemsConnection { filteredCount: Int! }
 interface GitObject { oid: GitObjectID! }
 type Commit implements GitObject { oid: GitObjectID!  url: URI! }
 type Tree implements GitObject { oid: GitObjectID!  entries: [TreeEntry!] }
@@ -105,7 +116,16 @@ def _repository(call: Call, _info: object, owner: str, name: str) -> Json:
     repo = call.hub.repos.get(f"{owner}/{name}".lower())
     if repo is None or not call.caller.reaches(repo):
         raise _no_repository(f"{owner}/{name}")
-    return {"object": partial(_look_up, call.caller, repo)}
+    return {"object": partial(_look_up, call.caller, repo), "pullRequest": partial(_pull_request, repo)}
+
+
+def _pull_request(repo: Repo, _info: object, number: int) -> Json | None:
+    pull = next((pull for pull in repo.pulls if pull.number == number), None)
+    return {"timelineItems": partial(_force_pushes, pull.force_pushed_at)} if pull else None
+
+
+def _force_pushes(times: list[datetime], _info: object, since: str, **_options: object) -> Json:
+    return {"filteredCount": sum(time >= datetime.fromisoformat(since) for time in times)}
 
 
 def _look_up(caller: Caller, repo: Repo, _info: object, expression: str = "", oid: str = "") -> Json | None:

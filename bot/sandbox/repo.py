@@ -106,6 +106,7 @@ class Pull(Issue):
         self.base = base
         self.allow_edits = allow_edits
         self.squashed_as: str | None = None
+        self.force_pushed_at: list[datetime] = []
         self._note_tips()
 
     @property
@@ -189,6 +190,8 @@ class Pull(Issue):
         before = self.head_sha
         self._note_tips()
         self.updated_at = self.hub.now()
+        if not self.repo.store.contains(self.head_sha, before):
+            self.force_pushed_at.append(self.updated_at)
         if self.repo.store.contains(self.base_sha, self.head_sha):
             self.close(by)  # nothing is left to merge
         else:
@@ -242,6 +245,8 @@ class Repo(ActionsRepo):
         self.roles = {self.owner: "admin"} if self.parent else {"maintainer": "write"}
         self.protected: set[str] = set()
         self.refuses_pushes = False
+        self.has_issues = True
+        self.former_names: set[str] = set()  # in lower case
         self.pulls: list[Pull] = []
         self.issues: list[Issue] = []
         self.checks: list[Check] = []
@@ -270,6 +275,25 @@ class Repo(ActionsRepo):
             )
             fork.refuses_pushes |= refuses_pushes
             return fork
+
+    def rename(self, full_name: str, by: str = "maintainer") -> None:
+        """With another owner, this is a transfer. The old name redirects until a repository takes it."""
+        with self.hub.change():
+            changes = {"repository": {"name": {"from": self.name}}}
+            self.former_names.add(self.full_name.lower())
+            self.hub.repos[full_name.lower()] = self.hub.repos.pop(self.full_name.lower())
+            self.full_name = full_name
+            self.owner, self.name = full_name.split("/")
+            self.hub.announce(self, "renamed", by, changes=changes)
+
+    def rename_default_branch(self, name: str, by: str = "maintainer") -> None:
+        """Pull requests follow the branch. Its runs keep the name that it had."""
+        with self.hub.change():
+            old, self.default_branch = self.default_branch, name
+            self.branches[name] = self.branches.pop(old)
+            for pull in self.pulls:
+                pull.base = name if pull.base == old else pull.base
+            self.hub.announce(self, "edited", by, changes={"default_branch": {"from": old}})
 
     def open_pulls_from(self, branch: str) -> list[Pull]:
         return [

@@ -15,7 +15,7 @@ from bot.sandbox import shapes
 from bot.sandbox.actions import Job, Run
 from bot.sandbox.branches import GitRepo, Push
 from bot.sandbox.messages import Json
-from bot.sandbox.repo import Comment, MergeGroup, Pull, Rerequest
+from bot.sandbox.repo import Comment, MergeGroup, Pull, Repo, Rerequest
 from bot.sandbox.site import Site
 
 TIMEOUT = 10
@@ -77,6 +77,8 @@ class Webhooks:
             case Rerequest(repo, check):
                 named = {name: getattr(check, name) for name in ("id", "name", "head_sha", "external_id")}
                 self.emit(repo, "check_run", by, action=action, check_run=named)
+            case Repo():
+                self.emit(subject, "repository", by, action=action, **fields)
             case Comment():
                 fields |= {"issue": shapes.issue(subject.issue), "comment": shapes.comment(subject)}
                 self.emit(subject.issue.repo, "issue_comment", by, action=action, **fields)

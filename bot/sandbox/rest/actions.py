@@ -9,6 +9,7 @@ from bot.sandbox.rest.call import Call, found, parse_time
 from bot.sandbox.rest.router import route
 
 RETENTION = timedelta(days=90)
+RERUN_WINDOW = timedelta(days=30)
 
 
 @route("GET /repos/{repo}/actions/workflows", "actions")
@@ -96,6 +97,8 @@ def rerun_failed_jobs(call: Call) -> Response:
 def _rerun(run: Run, names: list[str]) -> Response:
     if run.status != "completed":
         raise ApiError(403, "This workflow is already running")
+    if run.repo.hub.now() - run.created_at > RERUN_WINDOW:
+        raise ApiError(403, "Unable to retry this workflow run because it was created over a month ago")
     run.rerun(names)
     return json_response({}, 201)
 

@@ -20,14 +20,19 @@ def list_issues(call: Call) -> Response:
         each
         for each in call.repo.issues_by_number.values()
         if call.query.get("creator") in (None, each.author)
+        and set(filter(None, call.query.get("labels", "").split(","))) <= set(each.labels)
     ]
     return call.page(filtered_and_sorted(call, issues), _issue)
 
 
 @route("POST /repos/{repo}/issues", "issues")
 def create_issue(call: Call) -> Response:
+    if not call.repo.has_issues:
+        raise ApiError(410, "Issues are disabled for this repo")
     issue = call.repo.open_issue(call.required("title"), call.caller.login, checked_body(call, "Issue"))
-    _add_labels(issue, call.body.get("labels", []))
+    # GitHub drops the labels of someone without push access, and does not say so.
+    if call.caller.kind != "user" or call.repo.can_push(call.caller.login):
+        _add_labels(issue, call.body.get("labels", []))
     return json_response(_issue(issue), 201)
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import quote, urlencode
 
 from bot.sandbox.messages import ApiError, Json, Response, json_response
 from bot.sandbox.rest.call import Call
@@ -53,10 +54,38 @@ def serve(call: Call) -> Response:
     for candidate in _routes[call.request.method]:
         if match := candidate.pattern.fullmatch(call.request.path):
             call.args = {name: value for name, value in match.groupdict().items() if value is not None}
-            _admit(call, candidate)
-            answer = candidate.handler(call)
-            return answer if isinstance(answer, Response) else json_response(answer)
+            return _redirect_from_old_name(call) or _answer(call, candidate)
     raise ApiError(404, "Not Found")
+
+
+def _answer(call: Call, target: Route) -> Response:
+    try:
+        _admit(call, target)
+        answer = target.handler(call)
+        response = answer if isinstance(answer, Response) else json_response(answer)
+    except ApiError as error:
+        response = error.response()
+    if target.permission:
+        # It describes the route, and comes with every answer.
+        level = "read" if call.request.method == "GET" else "write"
+        response.headers = {
+            "x-accepted-github-permissions": f"{target.permission}={level}",
+            **response.headers,
+        }
+    return response
+
+
+def _redirect_from_old_name(call: Call) -> Response | None:
+    name, request = call.args.get("repo", ""), call.request
+    if not name or name.lower() in call.hub.repos:
+        return None
+    for repo in call.hub.repos.values():
+        if name.lower() in repo.former_names:
+            path = quote(f"/repositories/{repo.id}" + request.path.removeprefix(f"/repos/{name}"))
+            location = f"{call.hub.api_url}{path}?{urlencode(request.query)}".removesuffix("?")
+            status = 301 if request.method == "GET" else 307
+            return json_response({"message": "Moved Permanently"}, status, {"location": location})
+    return None
 
 
 def _admit(call: Call, target: Route) -> None:
