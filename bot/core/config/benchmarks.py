@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, m
 
 from bot.core.config.documents import Strict
 from bot.core.config.regexes import Match, Searcher, shape_of
+from bot.core.tables.formats import FormatName
 from bot.core.tables.numbers import Tolerance
 
 
@@ -142,6 +143,7 @@ class Benchmark(Strict):
     artifact: str | None = Field(None, description="Glob template for the GitHub artifact's name.")
     actual: Names = Field(min_length=1, description="Glob templates on the end of a path in the artifact.")
     ignore: Names = Field((), description="Globs for files that match `actual` and are not results.")
+    format: FormatName | None = Field(None, description="The tool that wrote the actual; JSON shows its own.")
     baseline: str | None = Field(None, description="Template for the baseline's path.")
     fallback: str | None = Field(None, description="Template for a common file, read if that is absent.")
     key: Names = Field(("name",), min_length=1, description="The columns that name a model.")
@@ -164,6 +166,8 @@ class Benchmark(Strict):
             raise ValueError("needs 'baseline', unless every metric has a floor")
         if self.columns and (missing := set(self.key) - set(self.columns)):
             raise ValueError(f"'columns' lacks the key column '{min(missing)}'")
+        if self.format and self.actual_columns:
+            raise ValueError("takes 'format' or 'actual_columns', since a format brings its own columns")
         key = set(map(str.casefold, self.key))
         overrides = [override for metric in self.metrics.values() for override in metric.overrides]
         if unknown := [name for each in overrides for name in each.where if name.casefold() not in key]:

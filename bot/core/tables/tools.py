@@ -108,7 +108,7 @@ def triton_rows(path: str, records: Sequence[Record]) -> Iterator[Record]:
 
 
 def _is_argument(title: str, cells: Sequence[str]) -> bool:
-    """Nothing in the file marks where `x_names` end. They hold words, or whole numbers under a size's name."""
+    """The file does not mark its `x_names`. They hold words, or whole numbers under a size's name."""
     numbers = [parse_number(cell) for cell in cells]
     if all(number is None for number in numbers):
         return not {cell.lower() for cell in cells} & {"", "nan", "inf"}

@@ -13,6 +13,7 @@ from bot.core.config.templates import fields_of, match_end
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky, parse_flaky_file, parse_script
 from bot.core.spelling import nearest
+from bot.core.tables.formats import as_csv
 from bot.core.tables.reader import read_table
 from bot.core.verdicts.baselines import Baseline, fitting, load_baseline, metrics_in
 from bot.core.verdicts.judge_baseline import judge
@@ -175,6 +176,7 @@ def _result(
     feed = replace(feed, metrics=metrics_of(feed.benchmark, {**fields, **feed.values}))
     feed = _with_metrics(feed, files, metrics)
     data, named = checkout.read(actual), {key: fields[key] for key in feed.benchmark.key if key in fields}
+    data = as_csv(str(actual), data, feed.benchmark.format, [c for c in feed.benchmark.key if c not in named])
     rows = read_rows(feed, str(actual), data, named) if data.strip() else ()
     return Result(feed, Job(str(actual)), Actual(rows, None if rows else Cause(Why.EMPTY)), ended=complete)
 

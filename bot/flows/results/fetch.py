@@ -10,6 +10,7 @@ from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed
 from bot.core.config.templates import fill, match_end
 from bot.core.errors import MAX_FILE_BYTES, BadInput
+from bot.core.tables.formats import as_csv
 from bot.flows.context import Project
 from bot.github import artifacts
 from bot.github.archives import Contents, unpacked
@@ -146,8 +147,16 @@ def _read(
 def _parsed(
     place: str, contents: Contents, feed: Feed, values: Mapping[str, str], budget: SizeBudget
 ) -> Fetched:
-    files = {p: data for p, data in contents.files.items() if match_actual(feed, p, values) is not None}
-    budget.draw(next(iter(files)) if len(files) == 1 else place, files.values())
+    matching = {p: named for p in contents.files if (named := match_actual(feed, p, values)) is not None}
+    files = {}
+    for path, named in matching.items():
+        key = [column for column in feed.benchmark.key if column not in named]
+        try:
+            files[path] = as_csv(path, contents.files[path], feed.benchmark.format, key)
+        except BadInput as error:
+            return Fetched(Actual(cause=Cause(Why.UNREADABLE, str(error))), place, contents.names, [path])
+        # A tool's file counts as the table that it stands for, since its lines are not rows.
+        budget.draw(path if len(matching) == 1 else place, [files[path]])
     lacking = Actual(cause=Cause(Why.NO_FILE, fill(feed.benchmark.actual[0], values)))
     return Fetched(read_actual(feed, files, values) or lacking, place, contents.names, list(files))
 
