@@ -65,7 +65,7 @@ def text_in(value: object) -> str:
 
 def flatten(path: str, item: Mapping[str, Any], prefix: str = "") -> Record:
     """An object's fields, with nested ones named as in `stats.median`."""
-    record = {}
+    record: Record = {}
     for name, value in item.items():
         refuse_long_name(path, prefix + name)
         if isinstance(value, dict):
