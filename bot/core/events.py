@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NewType
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from bot.core.ci.runs import Run
+from bot.core.ci.runs import Run, RunSeen
 
 # What a repository's rows and work are stored under: the name that it had when the bot first met its id.
 RepoKey = NewType("RepoKey", str)
@@ -54,6 +54,7 @@ class Look(BaseModel, frozen=True):
     repo: Address
     number: int
     run_sha: str = ""  # The commit of the run that prompted it, if one did.
+    runs: tuple[RunSeen, ...] = ()  # Those that prompted it. They count even before GitHub lists them.
     can_wait: bool = False  # One job among many: it may be batched with the next ones.
 
     @property

@@ -49,6 +49,17 @@ class _Job(BaseModel):
     runner_name: str | None = None
     started_at: datetime | None = None
     completed_at: datetime | None = None
+    labels: list[str] | None = None
+    steps: list[Any] | None = None
+
+    @property
+    def is_a_check(self) -> bool:
+        """A check made with a job's token is listed among some run's jobs, with no steps and no runner."""
+        if self.steps or self.runner_name:
+            return False
+        # A real job lacks both only while it waits, if it was stopped first, or if it got no runner.
+        never_started = self.status != "in_progress" and self.conclusion in (None, "skipped", "cancelled")
+        return not (never_started or (self.conclusion == "failure" and self.labels))
 
 
 def parse_run(payload: Any, workflow_name: Callable[[int], str | None]) -> Run:
@@ -130,6 +141,7 @@ def jobs(repo: Repo, run: Run) -> list[Job]:
         )
         # A job that is created between two pages shifts the listing.
         for job in {job.id: job for job in map(_Job.model_validate, listed)}.values()
+        if not job.is_a_check
     ]
 
 

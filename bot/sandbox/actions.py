@@ -127,6 +127,7 @@ class Run:
         self.status = "queued"
         self.conclusion: str | None = None
         self.created_at = self.started_at = self.updated_at = repo.hub.now()
+        self.is_indexed = True  # If false, listings by commit do not show it yet.
         self.all_jobs: list[Job] = []
         self.artifacts: list[Artifact] = []
 
@@ -144,7 +145,7 @@ class Run:
 
     @property
     def jobs(self) -> list[Job]:
-        return [job for job in self.all_jobs if job.attempt == self.attempt]
+        return [job for job in self.all_jobs if job.attempt == self.attempt and job.runner]
 
     def add_job(self, name: str, runner: str = "gpu-runner-1") -> Job:
         with self.hub.change() as now:
@@ -155,6 +156,12 @@ class Run:
             self._list(job)
             job.announce()
             return job
+
+    def add_check(self, name: str, conclusion: str | None = "success") -> None:
+        """A check made with some job's token. GitHub lists it among this run's jobs, without a runner."""
+        with self.hub.change() as now:
+            ended = now if conclusion else None
+            self._list(Job(self, self.hub.next_id(), name, self.attempt, "", now, ended, conclusion))
 
     def finish(self, conclusion: str | None = None) -> None:
         with self.hub.lock:

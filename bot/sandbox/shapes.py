@@ -215,7 +215,7 @@ def job(item: Job) -> Json:
         "created_at": timestamp(item.started_at),
         "started_at": timestamp(item.started_at),
         "completed_at": timestamp(item.completed_at),
-        "runner_name": item.runner,
+        "runner_name": item.runner or None,
         "labels": [],
         "steps": [],
         "url": api_url(repo, f"/actions/jobs/{item.id}"),

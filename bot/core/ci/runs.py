@@ -11,6 +11,16 @@ BROKEN = frozenset({"failure", "cancelled", "timed_out", "startup_failure"})
 TRUNK_EVENTS = frozenset({"push", "schedule", "workflow_dispatch"})
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class RunSeen:
+    """How far a run is known to have come. Of two for the same run, the later one is greater."""
+
+    id: int
+    sha: str
+    attempt: int = 1
+    has_ended: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Run:
     id: int
@@ -26,6 +36,11 @@ class Run:
     started_at: datetime | None = None
     conclusion: str | None = None  # None while it is going.
     pulls: tuple[int, ...] = ()
+
+    @property
+    def seen(self) -> RunSeen:
+        """How far it had come when it was read."""
+        return RunSeen(self.id, self.sha, self.attempt, self.conclusion is not None)
 
     @property
     def never_ran(self) -> bool:

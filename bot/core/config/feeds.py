@@ -37,6 +37,8 @@ class Feed:
     set_name: str = ""
     unstable: bool = False
     misdirected: bool = False  # The job's name would steer the path out of its template.
+    runner: str = ""  # The name's group `runner`, or else what follows the part that `job` matches.
+    set_stem: str = ""  # `set_name` without the runner.
 
     @property
     def layout(self) -> Layout:
@@ -55,6 +57,7 @@ def _feed(config: Config, benchmark: Benchmark, match: Match) -> Feed:
     paths = [template for template in (benchmark.baseline, benchmark.fallback) if template]
     # Floors can differ by platform, so each platform's results are judged apart.
     without_file = posixpath.join(values["platform"], fill(benchmark.actual[0], values))
+    runner = match.span("runner") if groups.get("runner") else (match.end(), len(match.string))
     return Feed(
         benchmark=benchmark,
         values=values,
@@ -62,17 +65,23 @@ def _feed(config: Config, benchmark: Benchmark, match: Match) -> Feed:
         baseline=fill(benchmark.baseline, values) if benchmark.baseline else without_file,
         fallback=benchmark.fallback and fill(benchmark.fallback, values),
         metrics=metrics_of(benchmark, values),
-        set_name=_UNSTABLE.sub("", _without_shard(match)),
+        set_name=_set_name(match),
+        runner=_UNSTABLE.sub("", match.string[slice(*runner)]).strip(" ,()"),
+        set_stem=_set_name(match, runner),
         unstable=bool(_UNSTABLE.search(match.string)),
         misdirected=any(_escapes(config, benchmark, template, values, groups) for template in paths),
     )
 
 
-def _without_shard(match: Match) -> str:
-    if match.groupdict().get("shard") is None:
-        return match.string
-    start, end = match.span("shard")
-    return f"{match.string[:start]}*{match.string[end:]}"
+def _set_name(match: Match, left_out: tuple[int, int] = (0, 0)) -> str:
+    """The job's name with `*` for its shard, and without the word `unstable` and the span `left_out`."""
+    edits = {left_out: ""}
+    if match.groupdict().get("shard") is not None:
+        edits[match.span("shard")] = "*"
+    name: str = match.string
+    for (start, end), text in sorted(edits.items(), reverse=True):
+        name = name[:start] + text + name[end:]
+    return _UNSTABLE.sub("", name)
 
 
 def _escapes(

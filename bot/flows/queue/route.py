@@ -1,6 +1,6 @@
 """From a run to the places that it concerns: pull requests, or trunk's history."""
 
-from bot.core.ci.runs import Run
+from bot.core.ci.runs import Run, RunSeen
 from bot.core.config.project import Config
 from bot.core.events import Look, RunMoved
 from bot.flows.configs import concerns, read_config
@@ -36,8 +36,10 @@ def route(context: Context, event: RunMoved) -> list[Look]:
 
 
 def looks_at(event: RunMoved, numbers: set[int]) -> list[Look]:
+    """A look at each of these pull requests, prompted by the event's run."""
+    seen = event.run.seen if event.run else RunSeen(event.run_id, event.sha)
     return [
-        Look(repo=event.repo, number=n, run_sha=event.sha, can_wait=event.job is not None)
+        Look(repo=event.repo, number=n, run_sha=event.sha, runs=(seen,), can_wait=event.job is not None)
         for n in sorted(numbers)
     ]
 

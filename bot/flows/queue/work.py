@@ -71,7 +71,9 @@ def work(bot: Bot, key: str, before_write: Callable[[], None] = lambda: None) ->
 def _merged(looks: Sequence[Look]) -> Look:
     """A burst is one look."""
     run_sha = next((look.run_sha for look in reversed(looks) if look.run_sha), "")
-    return looks[-1].model_copy(update={"run_sha": run_sha, "can_wait": all(look.can_wait for look in looks)})
+    runs = tuple(dict.fromkeys(run for look in looks for run in look.runs))
+    can_wait = all(look.can_wait for look in looks)
+    return looks[-1].model_copy(update={"run_sha": run_sha, "runs": runs, "can_wait": can_wait})
 
 
 def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callable[[], None]) -> float:

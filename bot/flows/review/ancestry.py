@@ -9,6 +9,7 @@ from bot.core.ci.pulls import Candidate, Commit, keeps_results, runs_for, tests_
 from bot.core.ci.runs import Job, Run
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
+from bot.flows.review.commit_runs import watched_runs
 from bot.github import commits, pulls, runs
 from bot.github.errors import Unavailable
 
@@ -75,9 +76,7 @@ def workflows_of(
     listed: dict[str, list[Run]] = {}
 
     def tests_of(sha: str) -> list[tuple[Run, list[Job]]]:
-        listed[sha] = [
-            run for run in runs.of_commit(project.repo, sha) if project.config.watches(run.workflow)
-        ]
+        listed[sha] = watched_runs(project, sha)
         seen = (run for run in listed[sha] if before is None or run.created_at <= before)
         return [(run, jobs_of(project, run)) for run in runs_for(project.config, pull, seen)]
 

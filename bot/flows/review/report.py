@@ -11,6 +11,7 @@ from bot.core.review.review import Review
 from bot.core.verdicts.findings import Trunk
 from bot.flows.configs import read_config, setup_of
 from bot.flows.context import Context, Project
+from bot.flows.review.commit_runs import note_runs
 from bot.flows.review.gather import gather_review
 from bot.flows.review.publish import Publisher
 from bot.github import commits, files, pulls
@@ -23,6 +24,7 @@ def look(context: Context, event: Look, received_at: float) -> None:
     setup = read_config(context, None if event.can_wait else received_at)
     if setup is None and not context.store.reports.get(context.repo.key, event.number).in_progress:
         return
+    note_runs(context, event.runs)
     pull = pulls.get(context.repo, event.number)
     if pull is None:
         return

@@ -52,7 +52,8 @@ def get_run(call: Call) -> Json:
 @route("GET /repos/{repo}/actions/runs/{id}/jobs", "actions")
 def list_jobs(call: Call) -> Response:
     run = call.one_of(call.repo.runs_by_id)
-    return call.page(run.all_jobs if call.query.get("filter") == "all" else run.jobs, shapes.job, "jobs")
+    listed = [job for job in run.all_jobs if call.query.get("filter") == "all" or job.attempt == run.attempt]
+    return call.page(listed, shapes.job, "jobs")
 
 
 @route("GET /repos/{repo}/actions/runs/{id}/artifacts", "actions")
@@ -116,6 +117,7 @@ def _page_of_runs(call: Call, runs: list[Run]) -> Response:
         run
         for run in reversed(runs)
         if wanted("head_sha") in (None, run.head_sha)
+        and (run.is_indexed or "head_sha" not in call.query)
         and wanted("branch") in (None, run.head_branch)
         and wanted("event") in (None, run.event)
         and ("status" not in call.query or wanted("status") in (run.status, run.conclusion))

@@ -1,0 +1,29 @@
+"""A commit's watched runs. GitHub's listing is a search index and can lag, so events complete it."""
+
+from collections.abc import Iterable
+
+from bot.core.ci.runs import Run, RunSeen
+from bot.flows.context import Context, Project
+from bot.github import runs
+
+
+def note_runs(context: Context, seen: Iterable[RunSeen]) -> None:
+    """Remembers runs that are known to exist, for this look and for later ones."""
+    for run in seen:
+        known = _seen_on(context, run.sha)
+        known[run.id] = max(run, known.get(run.id, run))
+
+
+def watched_runs(project: Project, sha: str) -> list[Run]:
+    """The listed runs. One that was noted, and that the listing lacks or shows too early, is read by id."""
+    found: dict[int, Run | None] = {run.id: run for run in runs.of_commit(project.repo, sha)}
+    for seen in list(_seen_on(project, sha).values()):
+        listed = found.get(seen.id)
+        if listed is None or listed.seen < seen:
+            found[seen.id] = runs.get(project.repo, seen.id)
+    return [run for run in found.values() if run and run.sha == sha and project.config.watches(run.workflow)]
+
+
+def _seen_on(context: Context, sha: str) -> dict[int, RunSeen]:
+    # In the bot's own memo, because `refresh` starts with an empty one.
+    return context.bot.memo.get((context.repo.key, "runs seen", sha), dict, lambda seen: True)
