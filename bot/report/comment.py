@@ -4,16 +4,26 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from bot.core.ci.results import Why
-from bot.core.review.loosenings import Edit, Kind
+from bot.core.review.loosenings import Edit, Kind, worst_edit_first
 from bot.core.review.review import Review
 from bot.core.review.siblings import Siblings
 from bot.core.tables.reader import model_name
 from bot.core.verdicts.findings import Excuse, Trunk
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report import markdown as md
 from bot.report.gaps import by_job, gap_lines
-from bot.report.rows import Line, error_line, findings_table, lines_of, metric, place, value
+from bot.report.rows import (
+    Line,
+    error_line,
+    findings_table,
+    lines_of,
+    metric,
+    place,
+    value,
+    wide_tolerance_text,
+)
 
 MARKER = "<!-- baseline-bot:report -->"
 _OUTDATED = "<!-- baseline-bot:outdated -->"
@@ -32,7 +42,8 @@ def outdated(comment: str, head: str) -> str:
 def is_clean(review: Review) -> bool:
     """Whether `comment: changes` may keep the pull request free of the comment."""
     judgement = review.judgement
-    return not (judgement.blocks or judgement.has_no_baselines or review.loosenings or review.siblings)
+    has_notes = review.loosenings or review.siblings or all_wide_tolerances(judgement)
+    return not (judgement.blocks or judgement.has_no_baselines or has_notes)
 
 
 def render_report(review: Review, *, local: bool = False) -> str:
@@ -59,6 +70,7 @@ def _layout(judgement: Judgement, top: str, notes: str, not_run: str, local: boo
     excused = lines_of(finding for finding in judgement.findings if finding.excuse)
     middle = md.paragraphs(
         md.notes([error_line(error) for error in judgement.errors], 4_000),
+        md.notes([f"⚠️ {wide_tolerance_text(each)}" for each in all_wide_tolerances(judgement)], 2_000),
         md.notes(gap_lines(judgement.gaps), 9_000),
         notes,
     )
@@ -147,9 +159,11 @@ def _provenance(review: Review) -> str:
 def _loosenings(edits: Sequence[Edit]) -> str:
     def words(edit: Edit) -> str:
         moved = f"{value(edit.old)} → {value(edit.new)}"
+        owner = f" of {metric(edit.metric)}" if edit.metric else ""
         what = {
             Kind.WORSENED: f"{metric(edit.metric)} {moved}",
             Kind.BLANKED: f"{metric(edit.metric)} is no longer compared",
+            Kind.SETTING: f"{md.code(edit.setting)}{owner} {moved}",
             Kind.DELETED: "row deleted",
             Kind.WIDENED: f"margin of {metric(edit.metric)} {moved}",
             Kind.LISTED_FLAKY: f"listed as flaky on {md.code(edit.new or '')}",
@@ -157,7 +171,11 @@ def _loosenings(edits: Sequence[Edit]) -> str:
         return f"{md.code(edit.model)}: {what} in {md.code(edit.file)}"
 
     heading = f"🔓 **This pull request loosens {md.count(len(edits), 'expectation')}:**"
-    return f"{heading}\n{md.bullets(list(map(words, edits)), 5_000)}" if edits else ""
+    return (
+        f"{heading}\n{md.bullets(list(map(words, sorted(edits, key=worst_edit_first))), 5_000)}"
+        if edits
+        else ""
+    )
 
 
 def _siblings_line(siblings: Siblings, review: Review) -> str:
@@ -198,8 +216,10 @@ def _doctors_advice(review: Review) -> Iterator[str]:
 
 def _excuses(lines: Sequence[Line], local: bool) -> str:
     counts = Counter(line.finding.excuse for line in lines)
-    opening = "Not blocking" if local or counts[Excuse.UNSTABLE] else "Not caused by this PR"
-    kinds = [kind for kind in (Excuse.ON_TRUNK, Excuse.FLAKY, Excuse.UNSTABLE) if counts[kind]]
+    opening = (
+        "Not blocking" if local or counts[Excuse.UNSTABLE] or counts[Excuse.INFO] else "Not caused by this PR"
+    )
+    kinds = [kind for kind in (Excuse.ON_TRUNK, Excuse.FLAKY, Excuse.UNSTABLE, Excuse.INFO) if counts[kind]]
     return f"{opening}: {', '.join(f'{counts[kind]:,} {kind}' for kind in kinds)}"
 
 

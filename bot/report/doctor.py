@@ -11,6 +11,7 @@ from bot.core.config.project import CONFIG_PATH
 from bot.core.flaky.lists import load_flaky
 from bot.core.setup.doctor import NEEDED, Access, DoctorReport, Level, Trace, Tried, fit_of
 from bot.report.markdown import count, one_line
+from bot.report.rows import wide_tolerance_text
 
 COLUMNS = ("Job", "Artifact", "File", "Baseline")
 MAX_NAMES = 15
@@ -137,6 +138,8 @@ def _about_baseline(trace: Trace, report: DoctorReport) -> Iterator[Remark]:
     if fit.absent_columns:
         text = f"{trace.job.name}: {trace.files[0]} has no column {', '.join(fit.absent_columns)}."
         yield Remark(Level.PROBLEM, f"{text} Mend `metrics`, or the job.")
+    for wide in fit.wide_tolerances:
+        yield Remark(Level.PROBLEM, wide_tolerance_text(wide, one_line))
     if not fit.shares_models:
         yield Remark(Level.NOTE, f"{trace.job.name}: none of its models is in {fit.source}.")
 

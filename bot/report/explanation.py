@@ -30,6 +30,7 @@ _EXCUSED = {
     Excuse.FLAKY: "It is listed as flaky, so it does not block.",
     Excuse.ON_TRUNK: "Trunk has the same change, so it does not block.",
     Excuse.UNSTABLE: "The job is unstable, so it does not block.",
+    Excuse.INFO: "The metric has `blocks: false`, so it does not block.",
 }
 _TRUNK = {Trunk.UNKNOWN: ": trunk is unknown", Trunk.DIFFERS: ": trunk does not share it"}
 
@@ -53,6 +54,8 @@ def _rule(rule: Rule) -> str:
     if rule.floor is not None:
         return f"it must be at least {plain(rule.floor)}"
     margin = f"stay within {rule.tolerance}" if rule.tolerance else "stay exactly as it is"
+    if rule.better_tolerance:
+        margin = f"be at most {rule.tolerance} worse or {rule.better_tolerance} better"
     better = f"{'higher' if rule.higher_is_better else 'lower'} is better"
     return f"it must {margin}, and {better}" + ("" if rule.ratchet else " and always passes")
 

@@ -84,5 +84,10 @@ def _what_happened(gap: Gap) -> str:
             f"so {code(stem(gap.baseline))} was not reached"
         ),
         Why.NO_MATCHING_ROW: f"left only models that {code(cause.detail)} does not list",
+        Why.FILTERED_OUT: f"left only rows that the config's `where` leaves out, in {code(cause.detail)}",
+        Why.OTHER_DEVICE: f"ran on another device, so nothing was compared: {code(cause.detail, 400)}",
+        Why.UNITS_NOT_KEPT: (
+            f"has results stored without their {code(cause.detail)}; `@bot refresh` reads them again"
+        ),
         Why.MISDIRECTED: f"has a name that would steer its baseline to {code(cause.detail)}",
     }[cause.why]

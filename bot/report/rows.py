@@ -1,14 +1,15 @@
 """Findings as rows of a table."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.core.errors import BadInput
 from bot.core.tables.numbers import parse_number
-from bot.core.verdicts.findings import Finding, Reading, Trunk, worst_first
+from bot.core.verdicts.findings import Finding, Reading, Refusal, Trunk, worst_first
 from bot.core.verdicts.rules import Verdict
-from bot.report.markdown import code, link, table
+from bot.core.verdicts.wide_tolerances import WideTolerances
+from bot.report.markdown import code, count, link, table
 
 _SYMBOLS = {
     "FAIL": "❌",
@@ -18,6 +19,7 @@ _SYMBOLS = {
     "IMPROVED": "🎉",
     "FLAKY": "🎲",
     "ON TRUNK": "🌳",
+    "INFO": "👀",
 }
 
 
@@ -84,6 +86,8 @@ def actual(finding: Finding) -> str:
 def lost_value(finding: Finding) -> str:
     if finding.absent:
         return "no row"
+    if finding.refusal is Refusal.UNIT:
+        return "in another unit"
     if finding.actual is None:
         return "no value"
     return "not a number" if parse_number(finding.actual) is None else "not measured"
@@ -130,6 +134,15 @@ def findings_table(lines: Sequence[Line], budget: int, actual_title: str = "This
         f"{actual_title}:",
     ]
     return table(columns, lines, cells, budget)
+
+
+def wide_tolerance_text(wide: WideTolerances, quote: Callable[[str], str] = code) -> str:
+    """The warning about a column of fractions that look like percentages."""
+    return (
+        f"In {quote(wide.baseline)}, {quote(wide.column)} allows 100% or more in {count(wide.rows, 'row')}: "
+        f"a cell such as {quote(wide.example)} is read as a fraction. "
+        "If it is a percentage, set `tolerance_as: percent`."
+    )
 
 
 def error_line(error: BadInput) -> str:

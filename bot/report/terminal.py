@@ -10,8 +10,9 @@ from bot.core.update.plan import UnknownName, Update
 from bot.core.verdicts.findings import Excuse, Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report.markdown import count, one_line
-from bot.report.rows import lost_value
+from bot.report.rows import lost_value, wide_tolerance_text
 from bot.report.updates import left_out_lines, summary
 
 _WORDS = {Verdict.NEW: "MISSING", Verdict.SKIPPED: "EAGER_FAILED"}
@@ -20,6 +21,7 @@ _SUFFIXES = {
     Excuse.FLAKY: "_BUT_FLAKY",
     Excuse.ON_TRUNK: "_ON_TRUNK",
     Excuse.UNSTABLE: "_BUT_UNSTABLE",
+    Excuse.INFO: "_BUT_NOT_BLOCKING",
 }
 _CLOSINGS = {
     Verdict.FAIL: "failed",
@@ -100,6 +102,7 @@ def check_lines(judgement: Judgement, update_command: str, *, changes_only: bool
         yield from model_lines(findings)
         yield ""
     yield from dict.fromkeys(f"NO_RESULT: {gap_text(gap)}" for gap in judgement.gaps)
+    yield from (f"warning: {wide_tolerance_text(each, one_line)}" for each in all_wide_tolerances(judgement))
     yield from closing(judgement, update_command)
 
 

@@ -17,7 +17,7 @@ from bot.core.digests import digest_of
 # These change no stored row, or do so only through a feed's values and `columns_read`.
 JUDGING_KEYS = frozenset(
     {"job", "only", "unless", "platform", "baseline", "fallback", "columns"}
-    | {"measured", "partial", "new_models", "metrics"}
+    | {"measured", "partial", "new_models", "metrics", "hardware"}
 )
 # These have a fixed place in the digests below.
 _FIRST_KEYS = frozenset({"url", "artifact", "actual", "ignore", "key", "actual_columns"})

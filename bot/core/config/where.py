@@ -1,7 +1,8 @@
 """The `where` of an entry or an override: globs that choose rows by their cells."""
 
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
+
+from bot.core.config.globs import matches_glob
 
 Where = Mapping[str, Sequence[str]]
 
@@ -23,4 +24,4 @@ def _fits(cell: str, globs: Sequence[str]) -> bool:
 
 def _matches_any(cell: str, globs: Sequence[str]) -> bool:
     # A name such as `test_sort[1000]` must match itself, although brackets are special in a glob.
-    return any(cell == glob or fnmatchcase(cell, glob) for glob in globs)
+    return any(cell == glob or matches_glob(cell, glob) for glob in globs)

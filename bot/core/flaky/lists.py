@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated
 
-from pydantic import BeforeValidator, ConfigDict, Field, RootModel
+from pydantic import BeforeValidator, ConfigDict, Field, RootModel, field_validator
 
 from bot.core.config.benchmarks import Names
 from bot.core.config.documents import MAX_DOCUMENT_BYTES, Strict, load_document, validate
@@ -27,6 +27,16 @@ class FlakyModel(Strict):
     baselines: Names = Field((), description="Only baselines whose path ends with one of these globs.")
     may_be_absent: bool = Field(False, description="It sometimes leaves no row.")
     issue: str | None = Field(None, description="Where the flake is tracked.")
+
+    @field_validator("model")
+    @classmethod
+    def _is_a_name(cls, model: str) -> str:
+        if model == "*":
+            raise ValueError(
+                "'*' matches nothing, because a model is listed by its exact name. "
+                "For a metric that should be shown and never block, set `blocks: false` in the config"
+            )
+        return model
 
 
 _Item = Annotated[

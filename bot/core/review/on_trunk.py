@@ -9,10 +9,13 @@ from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList
 from bot.core.tables.reader import Key
 from bot.core.verdicts.baselines import Baseline, Files, load_baseline
+from bot.core.verdicts.comparable import why_incomparable
 from bot.core.verdicts.findings import Finding, Trunk
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import WRITABLE, Verdict
+
+_MOVED = (Verdict.FAIL, Verdict.IMPROVED)
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ def _blame_baseline(
         expected, mine, before = (load_baseline(feeds, files) for files in (evidence.files, head, fork_point))
     except BadInput:
         return unknown
+    if any(why_incomparable(expected, result) for result in evidence.results):
+        return unknown
     theirs: dict[tuple[Key, str], list[Finding]] = defaultdict(list)
     for finding in judge(expected, evidence.results, FlakyList())[0]:
         theirs[finding.key, finding.metric].append(finding)
@@ -111,7 +116,11 @@ def _is_same(ours: Finding, theirs: Finding) -> bool:
         matches = [reading for reading in theirs.readings if reading.result.feed.set_name in own]
         alone = (replace(theirs, verdict=r.verdict, actual=r.value, readings=(r,)) for r in matches)
         return bool(matches) and all(_is_same(ours, match) for match in alone)
-    if ours.verdict is not theirs.verdict or not _equal(ours, ours.expected, theirs.expected):
+    if not _equal(ours, ours.expected, theirs.expected) or ours.unit != theirs.unit:
+        return False
+    if ours.rule.tolerance and ours.verdict in _MOVED and theirs.verdict in (ours.verdict, Verdict.PASS):
+        return ours.rule.is_close_to_trunk(ours.expected or "", theirs.actual or "", ours.actual or "")
+    if ours.verdict is not theirs.verdict:
         return False
     if ours.verdict is Verdict.NO_RESULT:
         # A row that trunk loses on one twin does not excuse losing it on all of them.
@@ -128,4 +137,4 @@ def _is_same(ours: Finding, theirs: Finding) -> bool:
 def _equal(finding: Finding, one: str | None, other: str | None) -> bool:
     if one is None or other is None or finding.rule.is_status:
         return one == other
-    return replace(finding.rule, tolerance=None, floor=None).agree([one, other])
+    return finding.rule.exact.agree([one, other])

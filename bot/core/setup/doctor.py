@@ -10,6 +10,7 @@ from bot.core.config.feeds import Feed
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.verdicts.baselines import Files, load_baseline
+from bot.core.verdicts.wide_tolerances import WideTolerances, wide_tolerances
 
 # What the bot's work takes, in GitHub's words.
 NEEDED = {"actions": "read", **dict.fromkeys(("checks", "contents", "issues", "pull_requests"), "write")}
@@ -116,6 +117,7 @@ class Fit:
     compared: Sequence[str] = ()
     absent_columns: Sequence[str] = ()
     shares_models: bool = True
+    wide_tolerances: Sequence[WideTolerances] = ()
 
 
 def fit_of(trace: Trace, files: Files) -> Fit:
@@ -135,4 +137,5 @@ def fit_of(trace: Trace, files: Files) -> Fit:
         compared=compared,
         absent_columns=[column for column in compared if rows and column not in present],
         shares_models=not (rows and baseline.rows) or any(row.key in baseline.rows for row in rows),
+        wide_tolerances=wide_tolerances(baseline, [trace.feed]),
     )

@@ -11,7 +11,7 @@ from bot.core.config.project import UpdateSettings
 from bot.core.spelling import nearest
 from bot.core.tables.reader import Key, names_of
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
-from bot.core.verdicts.findings import Finding, worst_first
+from bot.core.verdicts.findings import Finding, Refusal, worst_first
 from bot.core.verdicts.judge_commit import Judgement, by_baseline
 from bot.core.verdicts.rules import WRITABLE, Verdict
 
@@ -21,6 +21,9 @@ class Reason(Enum):
     NO_RESULT = auto()
     SKIPPED = auto()
     FLOOR = auto()
+    ZERO = auto()
+    UNIT = auto()
+    INFO = auto()
     ON_TRUNK = auto()
     FLAKY = auto()
     UNSTABLE = auto()
@@ -155,13 +158,18 @@ class _Context:
         }
 
     def objection(self, finding: Finding) -> Reason | None:
-        if not finding.can_be_recorded:
+        if finding.refusal is Refusal.UNIT:
+            return Reason.UNIT
+        is_zero = finding.refusal is Refusal.ZERO and finding.verdict is Verdict.NO_RESULT
+        if not (finding.can_be_recorded or is_zero):
             return Reason.FLOOR if finding.verdict in WRITABLE else Reason[finding.verdict.name]
         unnamed = not self.selection.names(finding.key)
         objections = {
             Reason.UNSTABLE: finding.unstable and (unnamed or finding.cell in self.stable_cells),
             Reason.FLAKY: finding.flaky and unnamed,
             Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.with_trunk,
+            Reason.ZERO: is_zero and unnamed,
+            Reason.INFO: not finding.rule.blocks and finding.verdict is not Verdict.NEW and unnamed,
             Reason.MACHINE: (finding.baseline, finding.key) in self.troubled and unnamed,
             Reason.UNSEEN_REGRESSION: finding.is_worse and not self._was_seen(finding),
             Reason.UNNAMED_REGRESSION: finding.is_worse and unnamed and self.settings.regressions == "named",

@@ -1,7 +1,7 @@
 """New texts for baselines, from the findings that are to be recorded."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -9,6 +9,7 @@ from bot.core.tables.editor import edit_table
 from bot.core.tables.numbers import decimals_of, plain, truncated
 from bot.core.tables.reader import Cells, Key, Table, read_table
 from bot.core.verdicts.baselines import Baseline, Cell
+from bot.core.verdicts.comparable import describing_cells, describing_columns
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
@@ -42,7 +43,7 @@ def rewrite(
         baseline = judgement.baselines[path]
         table = baseline.table or _empty_table(baseline, by_path[path])
         gone = {key for of_path, key in removals if of_path == path}
-        texts[path] = edit_table(table, _cells(baseline, by_path[path]), gone, baseline.style)
+        texts[path] = edit_table(table, _cells(baseline, table, by_path[path]), gone, baseline.style)
     touched = {finding.cell for finding in findings} | {(path, key, "") for path, key in removals}
     return dict(_file_updates(judgement, texts, touched)), changes
 
@@ -87,12 +88,14 @@ def _caught_up(baseline: Baseline, common: Table, text: str) -> str:
     return edit_table(copy, changes, stale.keys() - baseline.rows.keys())
 
 
-def _cells(baseline: Baseline, changes: Sequence[CellUpdate]) -> dict[Key, Cells]:
+def _cells(baseline: Baseline, table: Table, changes: Sequence[CellUpdate]) -> dict[Key, Cells]:
     rows: dict[Key, Cells] = defaultdict(dict)
     margins: dict[str, str] = {}
     for change in changes:
         finding = change.finding
         rows[finding.key][finding.metric] = change.value
+        if finding.verdict is Verdict.NEW:
+            rows[finding.key] |= _description(finding, table.columns)
         for metric in finding.readings[0].result.feed.metrics if finding.verdict is Verdict.NEW else ():
             if column := (metric.settings.tolerance_column or "").casefold():
                 if column not in margins:
@@ -100,6 +103,21 @@ def _cells(baseline: Baseline, changes: Sequence[CellUpdate]) -> dict[Key, Cells
                     margins[column] = max(usual, key=usual.__getitem__, default="")
                 rows[finding.key][column] = margins[column]
     return rows
+
+
+def _description(finding: Finding, columns: Collection[str]) -> Cells:
+    reading = finding.readings[0]
+    feed = reading.result.feed
+    metric = next(metric for metric in feed.metrics if metric.column == finding.metric)
+    return describing_cells(feed, metric, reading.cells, columns)
+
+
+def _describing_titles(findings: Sequence[Finding]) -> list[str]:
+    titles = []
+    for reading in (finding.readings[0] for finding in findings):
+        feed = reading.result.feed
+        titles += [c for metric in feed.metrics for c in describing_columns(feed, metric, reading.cells)]
+    return list(dict.fromkeys(titles))
 
 
 def _empty_table(baseline: Baseline, changes: Sequence[CellUpdate]) -> Table:
@@ -112,7 +130,10 @@ def _empty_table(baseline: Baseline, changes: Sequence[CellUpdate]) -> Table:
     else:
         written = {change.finding.metric for change in changes}
         titles = dict.fromkeys(m.title for feed in feeds for m in feed.metrics if m.column in written)
-        text = ",".join([*feeds[0].benchmark.key, *titles]) + newline
+        key = feeds[0].benchmark.key
+        describing = _describing_titles([change.finding for change in changes])
+        describing = [title for title in describing if title not in map(str.casefold, key)]
+        text = ",".join([*key, *titles, *describing]) + newline
     table = read_table(baseline.path, text.encode(), feeds[0].layout)
     return replace(table, delimiter=neighbour.delimiter) if neighbour else table
 

@@ -100,11 +100,19 @@ def _check_cells(table: Table, feed: Feed) -> None:
     for metric in metrics:
         if metric.column not in table.columns and (found := spellings.get(_letters(metric.column))):
             raise BadInput(table.path, f"has a column '{found}'; the compared one is spelt '{metric.title}'")
-    if not any(m.column in table.columns or m.settings.floor is not None for m in metrics):
+    compared = [metric for metric in metrics if metric.column in table.columns]
+    if not compared and not any(m.settings.floor is not None for m in metrics):
         wanted = ", ".join(metric.title for metric in metrics)
         raise BadInput(
             table.path, f"has none of the compared columns ({wanted}); a config's `metrics` sets those"
         )
+    named = [
+        ("hardware", feed.benchmark.hardware),
+        *(("unit_column", m.settings.unit_column) for m in compared),
+    ]
+    for setting, column in named:
+        if column and column.casefold() not in table.columns:
+            raise BadInput(table.path, f"has no column '{column}', which `{setting}` names; add it")
     # A template that no job fills in also fits a column of notes.
     numbers = [m.column for m in feed.metrics if m.settings.better and m.column in table.columns]
     ends_in_status = any(m.settings.good and m.column == table.columns[-1] for m in feed.metrics)

@@ -1,11 +1,18 @@
 """A finding: one model and metric of one baseline, and what became of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
 from bot.core.ci.results import Result
-from bot.core.tables.reader import Key, model_name
+from bot.core.tables.reader import Cells, Key, model_name
 from bot.core.verdicts.rules import QUIET, WRITABLE, Rule, Verdict
+
+
+class Refusal(Enum):
+    """Why a number that a job did report is NO RESULT."""
+
+    ZERO = auto()  # A time of zero or less: the timer measured nothing.
+    UNIT = auto()  # Its unit does not convert to the baseline's.
 
 
 @dataclass(slots=True)
@@ -18,6 +25,9 @@ class Reading:
     expected: str | None
     value: str | None
     absent: bool = False  # The job's set has no row for the model.
+    unit: str = ""  # Of `expected` and `value` alike, unless the unit is refused.
+    refusal: Refusal | None = None
+    cells: Cells = field(default_factory=dict)  # The job's row.
 
 
 class Trunk(Enum):
@@ -33,6 +43,7 @@ class Excuse(StrEnum):
     FLAKY = "flaky"
     ON_TRUNK = "on trunk"
     UNSTABLE = "unstable"
+    INFO = "info"  # The metric has `blocks: false`.
 
 
 @dataclass(slots=True)
@@ -65,6 +76,14 @@ class Finding:
         return self.readings[0].rule
 
     @property
+    def unit(self) -> str:
+        return self.readings[0].unit
+
+    @property
+    def refusal(self) -> Refusal | None:
+        return self.readings[0].refusal
+
+    @property
     def platform(self) -> str:
         return self.readings[0].result.feed.platform
 
@@ -95,7 +114,12 @@ class Finding:
         """Why this change does not block. Where several excuses apply, the first one here wins."""
         if not self.changed:
             return None
-        applies = {Excuse.FLAKY: self.flaky, Excuse.ON_TRUNK: self.on_trunk, Excuse.UNSTABLE: self.unstable}
+        applies = {
+            Excuse.FLAKY: self.flaky,
+            Excuse.ON_TRUNK: self.on_trunk,
+            Excuse.UNSTABLE: self.unstable,
+            Excuse.INFO: not self.rule.blocks,
+        }
         return next(filter(applies.get, applies), None)
 
     @property

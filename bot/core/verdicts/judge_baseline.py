@@ -6,19 +6,23 @@ from dataclasses import replace
 from decimal import Decimal
 from statistics import median
 
-from bot.core.ci.results import Cause, Gap, Result, Why
+from bot.core.ci.results import Actual, Cause, Gap, Result, Why
 from bot.core.config.feeds import Metric
+from bot.core.config.where import selects
 from bot.core.flaky.lists import FlakyList
 from bot.core.tables.numbers import parse_number, plain
 from bot.core.tables.reader import Cells, Key
 from bot.core.verdicts.baselines import Baseline
-from bot.core.verdicts.findings import Finding, Reading
+from bot.core.verdicts.comparable import in_unit_of, unit_of, why_incomparable
+from bot.core.verdicts.findings import Finding, Reading, Refusal
 from bot.core.verdicts.rules import QUIET, Rule, Verdict, rule_for
 
 Readings = dict[str, list[Reading]]
 
 
 def judge(baseline: Baseline, results: Sequence[Result], flaky: FlakyList) -> tuple[list[Finding], list[Gap]]:
+    """The findings and gaps of one baseline."""
+    results = [_if_comparable(baseline, result) for result in results]
     models: dict[Key, Readings] = defaultdict(lambda: defaultdict(list))
     for result in results:
         for key, cells in result.actual.rows:
@@ -42,6 +46,11 @@ def judge(baseline: Baseline, results: Sequence[Result], flaky: FlakyList) -> tu
     return findings, gaps
 
 
+def _if_comparable(baseline: Baseline, result: Result) -> Result:
+    cause = why_incomparable(baseline, result)
+    return replace(result, actual=Actual(cause=cause)) if cause else result
+
+
 def _sets(results: Sequence[Result]) -> list[list[Result]]:
     sets: dict[tuple[object, ...], list[Result]] = defaultdict(list)
     for result in results:
@@ -53,8 +62,9 @@ def _lost_models(baseline: Baseline, members: Sequence[Result]) -> list[Key]:
     feed = members[0].feed
     if feed.benchmark.partial:
         return []
+    where = feed.benchmark.where
     seen = {row.key for result in members for row in result.actual.rows}
-    unseen = (key for key in baseline.rows if key not in seen)
+    unseen = (key for key, row in baseline.rows.items() if key not in seen and selects(where, row))
     return [key for key in unseen if any(baseline.cell(key, metric.column) for metric in feed.metrics)]
 
 
@@ -73,7 +83,11 @@ def _read_absence(baseline: Baseline, result: Result, key: Key) -> Iterator[tupl
     for metric in result.feed.metrics:
         if expected := baseline.cell(key, metric.column):
             rule = rule_for(result.feed, metric, key, baseline.rows[key])
-            yield metric.column, Reading(result, rule, Verdict.NO_RESULT, expected, None, absent=True)
+            unit = unit_of(result.feed, metric, baseline.rows[key]) or ""
+            yield (
+                metric.column,
+                Reading(result, rule, Verdict.NO_RESULT, expected, None, absent=True, unit=unit),
+            )
 
 
 def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> list[tuple[str, Reading]]:
@@ -87,13 +101,37 @@ def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> lis
         if expected is None and (row is not None or not _admits_new(baseline, result, metric)):
             continue
         value = cells.get(metric.source) or None
-        verdict = _verdict(rule, expected, value)
-        if unmeasured and not rule.is_status:
-            verdict = _unmeasured_verdict(verdict, rule, crashed=_has_bad_status(feed.metrics, cells))
-        readings.append((metric.column, Reading(result, rule, verdict, expected, value)))
+        reading = Reading(result, rule, Verdict.NO_RESULT, expected, value, cells=cells)
+        if rule.is_measurement or metric.settings.unit_column:
+            _convert_to_baselines_unit(reading, metric, row or {})
+        if not reading.refusal:
+            reading.verdict = _verdict(rule, expected, reading.value)
+            if not unmeasured and _is_impossibly_fast(reading):
+                reading.refusal = Refusal.ZERO
+        if (unmeasured or reading.refusal is Refusal.ZERO) and not rule.is_status:
+            crashed = _has_bad_status(feed.metrics, cells)
+            reading.verdict = _unmeasured_verdict(reading, crashed=crashed)
+        readings.append((metric.column, reading))
     # Nothing is expected of a new model, so a blank cell is no loss, as long as it has any value at all.
     telling = [(column, r) for column, r in readings if r.expected is not None or r.value is not None]
     return telling or readings[:1]
+
+
+def _convert_to_baselines_unit(reading: Reading, metric: Metric, row: Cells) -> None:
+    feed = reading.result.feed
+    reading.unit = unit_of(feed, metric, row) or unit_of(feed, metric, reading.cells) or ""
+    if reading.value and parse_number(reading.value) is not None:
+        converted = in_unit_of(feed, metric, reading.value, reading.cells, row)
+        reading.value, reading.refusal = converted or reading.value, None if converted else Refusal.UNIT
+
+
+def _is_impossibly_fast(reading: Reading) -> bool:
+    """A time or a size cannot fall to zero. A count can, and so can a value with an absolute tolerance."""
+    rule = reading.rule
+    if rule.higher_is_better or not rule.tolerance or rule.tolerance.fraction is None:
+        return False
+    before, now = parse_number(reading.expected or ""), parse_number(reading.value or "")
+    return before is not None and now is not None and now <= 0 < before
 
 
 def _admits_new(baseline: Baseline, result: Result, metric: Metric) -> bool:
@@ -113,12 +151,14 @@ def _has_bad_status(metrics: Sequence[Metric], cells: Cells) -> bool:
     return any(m.settings.good and cells.get(m.source) not in (None, "", *m.settings.good) for m in metrics)
 
 
-def _unmeasured_verdict(verdict: Verdict, rule: Rule, *, crashed: bool) -> Verdict:
+def _unmeasured_verdict(reading: Reading, *, crashed: bool) -> Verdict:
     """Zeros from a model that measured nothing are not results. Only a bad status excuses their moving."""
-    if verdict is Verdict.NEW and not rule.is_measurement:
+    verdict = reading.verdict
+    if verdict is Verdict.NEW and not reading.rule.is_measurement:
         # A blank cell is never compared, so a new row needs its counts, even if they are zero.
         return verdict
-    return Verdict.SKIPPED if crashed or verdict is Verdict.PASS else Verdict.NO_RESULT
+    has_not_moved = verdict is Verdict.PASS and not reading.refusal
+    return Verdict.SKIPPED if crashed or has_not_moved else Verdict.NO_RESULT
 
 
 def _judge_model(baseline: str, key: Key, readings: Readings, flaky: FlakyList) -> list[Finding]:
@@ -149,14 +189,14 @@ def _cell_verdicts(readings: list[Reading]) -> Iterator[CellVerdict]:
         if lost:
             yield Verdict.NO_RESULT, lost[0].value, tuple(lost)
         if measured:
-            cell_verdict = _reconcile(_one_per_set(measured))
+            cell_verdict = _combine(measured)
             if not lost or cell_verdict[0] not in QUIET:
                 yield cell_verdict
         elif group and not lost:
             yield Verdict.SKIPPED, group[0].value, tuple(group)
 
 
-def _one_per_set(readings: list[Reading]) -> list[Reading]:
+def _combine(readings: list[Reading]) -> CellVerdict:
     """A measurement repeated within a set takes its median. Statuses and counts must simply agree."""
     sets: dict[tuple[str, str], list[Reading]] = defaultdict(list)
     for reading in readings:
@@ -165,10 +205,23 @@ def _one_per_set(readings: list[Reading]) -> list[Reading]:
     for repeats in sets.values():
         first = repeats[0]
         if first.rule.is_measurement and len(repeats) > 1:
+            if not _are_repeats(repeats):
+                return Verdict.CONFLICT, None, tuple(repeats)
             value = _median(repeats)
             repeats = [replace(first, value=value, verdict=_verdict(first.rule, first.expected, value))]
         reduced += repeats
-    return reduced
+    return _reconcile(reduced)
+
+
+def _are_repeats(readings: Sequence[Reading]) -> bool:
+    """Whether most values lie near their median. If not, different things have been given one name."""
+    middle = Decimal(_median(readings))
+    low, high = sorted([middle / 2, middle * 2])
+    # Around zero a factor says nothing, so values within the tolerance count as near too.
+    slack = readings[0].rule.slack(middle)
+    values = [Decimal(reading.value or 0) for reading in readings]
+    near = sum(low <= value <= high or abs(value - middle) <= slack for value in values)
+    return 2 * near > len(values) and len({reading.unit for reading in readings}) == 1
 
 
 def _reconcile(readings: list[Reading]) -> CellVerdict:

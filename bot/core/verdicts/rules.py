@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from bot.core.config.benchmarks import MetricSettings, Override
 from bot.core.config.feeds import Feed, Metric
+from bot.core.config.globs import matches_glob
 from bot.core.config.where import selects
 from bot.core.tables.numbers import Tolerance
 from bot.core.tables.reader import Cells, Key
@@ -82,6 +82,19 @@ class Rule:
         # A floor has no tolerance: any two values on the same side of it tell the same story.
         return self.floor is not None or high - low <= max(self.slack(low), self.slack(high))
 
+    def is_close_to_trunk(self, expected: str, trunk: str, actual: str) -> bool:
+        """Whether a measurement that strays from the baseline is as good as trunk's own value.
+
+        It may stray further than trunk by half the tolerance, on whichever side of the edge trunk lies.
+        """
+        start, theirs, ours = Decimal(expected), Decimal(trunk), Decimal(actual)
+        if (theirs - start) * (ours - start) <= 0:
+            return False
+        if abs(ours - start) <= abs(theirs - start):
+            return self.agree([trunk, actual])
+        is_better = (ours > start) == self.higher_is_better
+        return 2 * abs(ours - theirs) <= self.slack(theirs, better=is_better)
+
     def slack(self, value: Decimal | str, *, better: bool = False) -> Decimal:
         """How much worse than this value another may be and still pass; or how much better."""
         tolerance = (better and self.better_tolerance) or self.tolerance
@@ -97,7 +110,7 @@ def rule_for(feed: Feed, metric: Metric, key: Key, row: Cells | None) -> Rule:
 
 
 def _applies(override: Override, feed: Feed, key: Key) -> bool:
-    if not fnmatchcase(feed.platform, override.platform) or not fnmatchcase(key[0], override.model):
+    if not matches_glob(feed.platform, override.platform) or not matches_glob(key[0], override.model):
         return False
     return selects(override.where, dict(zip(map(str.casefold, feed.benchmark.key), key, strict=True)))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import as_completed
 
 from bot.core.ci.evidence import WorkflowState
-from bot.core.ci.results import Actual, Cause, Result, Why
+from bot.core.ci.results import Actual, Cause, Result, Why, lacks_units
 from bot.core.ci.runs import Job, Run, executions
 from bot.core.ci.validity import result_digest
 from bot.core.config.feeds import Feed
@@ -29,14 +29,14 @@ def jobs_of(project: Project, run: Run) -> list[Job]:
 def collect(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
     pairs = [(s, job, feed) for s in workflows for job in s.jobs for feed in project.feeds(job.name)]
     slots = [(job.id, result_digest(feed, project.bot.storage.hosts)) for _, job, feed in pairs]
-    saved = project.store.results.load(project.repo.name, {job.id for _, job, _ in pairs})
+    saved = project.store.results.load(project.repo.key, {job.id for _, job, _ in pairs})
     missing: dict[Job, dict[Slot, Feed]] = {}
     for (_, job, feed), slot in zip(pairs, slots, strict=True):
-        if _has_uploads(job, feed) and not _will_do(saved.get(slot), job, project.afresh):
+        if _has_uploads(job, feed) and not _will_do(saved.get(slot), job, feed, project.afresh):
             missing.setdefault(job, {})[slot] = feed
     if missing:
         saved |= _download(
-            project, missing, SizeBudget(saved[slot].actual for slot in slots if slot in saved)
+            project, missing, saved, SizeBudget(saved[slot].actual for slot in slots if slot in saved)
         )
     return [
         Result(feed, job, saved[slot].actual if _has_uploads(job, feed) else _without(job), not s.running)
@@ -52,9 +52,11 @@ def _without(job: Job) -> Actual:
     return Actual(cause=Cause(_CUT_SHORT[job.conclusion])) if job.conclusion in _CUT_SHORT else Actual()
 
 
-def _will_do(saved: Saved | None, job: Job, afresh: bool) -> bool:
-    if saved is None or saved.actual.cause is None:
-        return saved is not None
+def _will_do(saved: Saved | None, job: Job, feed: Feed, afresh: bool) -> bool:
+    if saved is None:
+        return False
+    if saved.actual.cause is None:
+        return not (afresh and lacks_units(feed, saved.actual))
     return not afresh and (saved.final or not _run_has_ended(job))
 
 
@@ -63,7 +65,7 @@ def _run_has_ended(job: Job) -> bool:
 
 
 def _download(
-    project: Project, missing: dict[Job, dict[Slot, Feed]], budget: SizeBudget
+    project: Project, missing: dict[Job, dict[Slot, Feed]], saved: dict[Slot, Saved], budget: SizeBudget
 ) -> dict[Slot, Saved]:
     """In parallel. What arrived is saved even if another download fails, so a retry has less to do."""
     fetcher, bot = Fetcher(project, budget), project.bot
@@ -77,11 +79,13 @@ def _download(
             errors.append(error)
             continue
         for slot, each in zip(missing[job], future.result(), strict=True):
+            if slot in saved and saved[slot].actual.rows and not each.actual.rows:
+                continue  # Read again for its units, a result must not be lost to an expired artifact.
             # An artifact can be uploaded by a later job; a zip that exists does not gain files.
             may_come = each.actual.cause is not None and not each.place and not _run_has_ended(job)
             fetched[slot] = Saved(each.actual, final=not may_come)
         bot.listener.downloaded(done, len(futures))
-    project.store.results.save(project.repo.name, fetched)
+    project.store.results.save(project.repo.key, fetched)
     if errors:
         raise errors[0]
     return fetched

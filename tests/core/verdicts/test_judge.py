@@ -185,7 +185,8 @@ def test_repeated_rows_and_twin_jobs_must_agree(one, other, wanted):
 @pytest.mark.parametrize(
     ("sets", "wanted"),
     [
-        ([["0.5", "1.01", "9"]], (Verdict.PASS, "1.01")),
+        ([["0.6", "1.01", "9"]], (Verdict.PASS, "1.01")),
+        ([["0.5", "1.01", "9"]], (Verdict.CONFLICT, None)),
         ([["1.2", "1.4"]], (Verdict.IMPROVED, "1.3")),
         ([["0.95"], ["1.05"]], (Verdict.PASS, "1.00")),
         ([["1.20"], ["1.22"]], (Verdict.IMPROVED, "1.21")),
