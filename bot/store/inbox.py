@@ -23,6 +23,7 @@ class State(StrEnum):
 
 
 OPEN = (State.PENDING, State.WAITING)
+CLOSED = (State.DONE, State.FAILED)
 
 
 class Arrival(NamedTuple):
@@ -124,11 +125,11 @@ class Inbox:
             self.wake(connection, key, delay)
 
     def note(self, delivery: str) -> None:
-        """Remembers that something was done, for as long as deliveries are remembered."""
+        """Remembers that something was done, for as long as deliveries are remembered. It always writes."""
         now = self._clock()
         row = {"key": "", "event": "", "state": State.DONE.value, "queued": False, "attempts": 0}
         insert = self._database.insert(inbox).values(delivery=delivery, received_at=now, due_at=now, **row)
-        self._database.write(insert.on_conflict_do_nothing())
+        self._database.write(insert.on_conflict_do_update(index_elements=["delivery"], set_={"due_at": now}))
 
     def has(self, deliveries: Collection[str]) -> bool:
         return bool(self._database.read(select(inbox.c.id).where(inbox.c.delivery.in_(deliveries)).limit(1)))
@@ -154,5 +155,4 @@ class Inbox:
         return count, now - oldest if count else 0.0
 
     def prune(self, before: float) -> None:
-        closed = inbox.c.state.in_([State.DONE, State.FAILED])
-        self._database.write(delete(inbox).where(closed, inbox.c.due_at < before))
+        self._database.write(delete(inbox).where(inbox.c.state.in_(CLOSED), inbox.c.due_at < before))

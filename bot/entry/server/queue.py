@@ -3,13 +3,12 @@
 import sqlite3
 import threading
 import time
-from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import Connection, Engine, event
 
+from bot.entry.server import timer
 from bot.entry.server.replica import Busy, Replica
 from bot.flows.context import Bot
 from bot.flows.queue import chores
@@ -26,6 +25,8 @@ POLL_SECONDS = 0.1
 STOP_SECONDS = 20
 STALLED_SECONDS = 600
 RETRY_SECONDS = 1
+TICK_SECONDS = 60
+PRUNE_SECONDS = 900
 ENDED_SECONDS = 3600
 LULL_SECONDS = 0.3
 GIVE_WAY_SECONDS = 5
@@ -80,18 +81,6 @@ class Queue:
         def _work(key: str) -> None:
             work_on_key(key)
 
-        @DBOS.workflow(name="tick")
-        def tick(_due: Any, _context: Any) -> None:
-            self._ready.wait()
-            with suppress(Busy), self.replica.holding("tick"):
-                chores.tick(store)
-
-        @DBOS.workflow(name="prune")
-        def prune(_due: Any, _context: Any) -> None:
-            self._ready.wait()
-            with suppress(Busy), self.replica.holding("prune"):
-                self.prune()
-
         try:
             DBOS.launch()
             self._client = DBOSClient(
@@ -109,12 +98,9 @@ class Queue:
             polling_interval_sec=POLL_SECONDS,
             on_conflict="always_update",
         )
-        DBOS.apply_schedules(
-            [
-                {"schedule_name": "tick", "workflow_fn": tick, "schedule": "* * * * *"},
-                {"schedule_name": "prune", "workflow_fn": prune, "schedule": "17 * * * *"},
-            ]
-        )
+        timer.end_old_schedules()
+        timer.repeat(self.replica, "tick", TICK_SECONDS, lambda: chores.tick(store))
+        timer.repeat(self.replica, "prune", PRUNE_SECONDS, self.prune)
         self.replica.start()
         chores.start(store)
 

@@ -12,6 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect
 
+from bot.entry.server.health import WriteProbe
 from bot.entry.server.metrics import Metrics
 from bot.entry.server.queue import Queue
 from bot.flows.queue.intake import accept
@@ -62,7 +63,7 @@ async def _body_of(request: Request) -> bytes | None:
 
 def create_app(secret: str, store: Store, queue: Queue, metrics: Metrics) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    intake = _Intake(store, queue)
+    intake, probe = _Intake(store, queue), WriteProbe(store.inbox, queue.replica.name)
 
     def answer(status: int, outcome: str, detail: str = "") -> Response:
         metrics.events.labels(outcome).inc()
@@ -107,9 +108,9 @@ def create_app(secret: str, store: Store, queue: Queue, metrics: Metrics) -> Fas
             return None
 
     @app.get("/healthz")
-    def healthz() -> Response:
-        due = backlog()
-        parts = {"database": due is not None, "workers": due is not None and queue.is_working(due[1])}
+    async def healthz() -> Response:
+        age = await probe.backlog_age()
+        parts = {"database": age is not None, "workers": age is not None and queue.is_working(age)}
         body = {name: "ok" if is_ok else "down" for name, is_ok in parts.items()}
         return JSONResponse(body, 200 if all(parts.values()) else 503)
 

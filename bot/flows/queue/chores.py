@@ -12,6 +12,7 @@ from bot.flows.context import Bot
 from bot.github import app, webhooks
 from bot.github.errors import RateLimited, Refused
 from bot.github.login import AppLogin
+from bot.store.clock import bring_times_back
 from bot.store.inbox import Arrival
 from bot.store.store import Store
 
@@ -30,6 +31,7 @@ MAX_REDELIVERIES_WITH_JOBS = 500
 def tick(store: Store) -> None:
     """Once a minute. Each piece of work is named after its time, so replicas cannot add it twice."""
     now = store.clock()
+    bring_times_back(store.database, now)
     known = {each.address.key: each for each in store.repositories.all()}
     for key, each in known.items():
         # After downtime, one sweep makes up for all that were missed.
