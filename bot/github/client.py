@@ -77,6 +77,8 @@ class Client:
                 raise Unavailable(f"{response.request}: {response.reason}")
             case kind:
                 status = _GRAPHQL_STATUS.get(kind, 422)
-                # GraphQL names no permission, and all that the bot does with it is about contents.
+                # GraphQL names no permission, and contents is the one that its requests can lack.
                 needed = f"contents={'write' if document.lstrip().startswith('mutation') else 'read'}"
-                raise Refused(status, response.reason, response.request, needed if status == 403 else None)
+                raise Refused(
+                    status, response.reason, response.request, needed if response.lacks_permission else None
+                )

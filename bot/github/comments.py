@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from bot.core.ci.pulls import Comment
+from bot.github.errors import Refused
 from bot.github.repo import Repo, timestamp
 
 
@@ -22,9 +23,13 @@ def edit(repo: Repo, comment_id: int, body: str) -> None:
     repo.write("PATCH", f"issues/comments/{comment_id}", body=body)
 
 
-def acknowledge(repo: Repo, comment_id: int) -> None:
-    """Safe to repeat: GitHub keeps one reaction of a kind for each account."""
-    repo.write("POST", f"issues/comments/{comment_id}/reactions", content="eyes")
+def acknowledge(repo: Repo, comment_id: int) -> bool:
+    """Reacts to a comment, and returns whether GitHub has it. A repeat adds no second reaction."""
+    try:
+        repo.write("POST", f"issues/comments/{comment_id}/reactions", content="eyes")
+    except Refused as error:  # The conversation may be locked. The reply matters more than the reaction.
+        return error.status != 404
+    return True
 
 
 def has_write_access(repo: Repo, user: str) -> bool:

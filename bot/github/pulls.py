@@ -6,9 +6,17 @@ from typing import Any
 
 from bot.core.ci.pulls import Pull
 from bot.github.errors import Refused
-from bot.github.repo import Repo
+from bot.github.repo import Repo, timestamp
 
 SCANNED = 300
+
+_FORCE_PUSHES = """
+query($owner: String!, $name: String!, $number: Int!, $since: DateTime!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    timelineItems(itemTypes: [HEAD_REF_FORCE_PUSHED_EVENT], since: $since, last: 1) { nodes { __typename } }
+  } }
+}
+"""
 
 
 def _pull(payload: Any) -> Pull:
@@ -57,6 +65,14 @@ def recently_updated(repo: Repo) -> list[Pull]:
     return list(
         map(_pull, islice(repo.pages("pulls", state="open", sort="updated", direction="desc"), SCANNED))
     )
+
+
+def was_force_pushed(repo: Repo, pull: Pull, since: datetime) -> bool:
+    owner, name = repo.name.split("/")
+    found = repo.client.query(
+        _FORCE_PUSHES, owner=owner, name=name, number=pull.number, since=timestamp(since)
+    )
+    return bool(found["repository"]["pullRequest"]["timelineItems"]["nodes"])
 
 
 def create(repo: Repo, branch: str, title: str, body: str) -> Pull:

@@ -50,11 +50,18 @@ class Response:
             return max(1.0, float(self.headers["x-ratelimit-reset"]) - time.time())
         return 60.0
 
+    @property
+    def lacks_permission(self) -> bool:
+        """GitHub refuses for many other reasons with the same status and headers."""
+        return self.reason.startswith("Resource not accessible by")
+
     def checked(self) -> "Response":
         if self.status >= 500 or self.status == 408:
             raise Unavailable(f"{self.request}: GitHub answered {self.status}")
+        if self.status == 307:  # The next attempt looks up its new name.
+            raise Unavailable(f"{self.request}: the repository has moved")
         if self.status >= 300 and self.status != 302:
-            needed = self.headers.get("x-accepted-github-permissions") if self.status == 403 else None
+            needed = self.headers.get("x-accepted-github-permissions") if self.lacks_permission else None
             raise Refused(self.status, self.reason, self.request, needed)
         return self
 

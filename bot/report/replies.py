@@ -18,6 +18,12 @@ CLOSED = "Nothing was done: this pull request is closed."
 NOT_HERE = "Nothing was done: this command works on pull requests, and some on the Baseline health issue."
 NAME_A_MODEL = "Nothing was done: on this issue, name the models, as in `@bot update-expected MODEL`."
 _WAITING = "Waiting for the benchmarks to end. A push cancels this; `--now` skips the wait."
+CONFIG_IS_GONE = "Nothing was changed: the bot's config was removed while this command waited."
+FORCE_PUSHED = (
+    "Stopped: the branch was force-pushed while this command ran, which may have dropped its commit. "
+    "Comment again if you still want the change."
+)
+CANCELLED = "Cancelled: the comment with this command was deleted."
 RUN_IS_GOING = "its run is going"
 CANNOT_WAIT = (
     "Nothing was changed: the benchmarks are still running. Comment again when they end, or add `--now`."
@@ -33,6 +39,13 @@ def marker(tag: str) -> str:
 
 def waiting(head: str) -> str:
     return f"{_WAITING} {_WAITS_AT.format(head)}"
+
+
+def waited_too_long(days: int) -> str:
+    return (
+        f"Nothing was changed: the benchmarks have not ended in {days} days. "
+        "Comment again when they end, or add `--now`."
+    )
 
 
 def waited_at(reply: str) -> str | None:

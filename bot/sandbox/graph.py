@@ -40,7 +40,9 @@ type PullRequest {
   ): PullRequestTimelineItemsConnection!
 }
 enum PullRequestTimelineItemsItemType { HEAD_REF_FORCE_PUSHED_EVENT }
-type PullRequestTimelineItemsConnection { filteredCount: Int! }
+type PullRequestTimelineItemsConnection { nodes: [PullRequestTimelineItems] }
+union PullRequestTimelineItems = HeadRefForcePushedEvent
+type HeadRefForcePushedEvent { createdAt: DateTime! }
 interface GitObject { oid: GitObjectID! }
 type Commit implements GitObject { oid: GitObjectID!  url: URI! }
 type Tree implements GitObject { oid: GitObjectID!  entries: [TreeEntry!] }
@@ -125,7 +127,8 @@ def _pull_request(repo: Repo, _info: object, number: int) -> Json | None:
 
 
 def _force_pushes(times: list[datetime], _info: object, since: str, **_options: object) -> Json:
-    return {"filteredCount": sum(time >= datetime.fromisoformat(since) for time in times)}
+    later = (shapes.timestamp(time) for time in times if time >= datetime.fromisoformat(since))
+    return {"nodes": [{"__typename": "HeadRefForcePushedEvent", "createdAt": time} for time in later]}
 
 
 def _look_up(caller: Caller, repo: Repo, _info: object, expression: str = "", oid: str = "") -> Json | None:

@@ -1,7 +1,6 @@
 """A comment's commands: each is acknowledged, authorised, carried out and answered once."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache
@@ -12,6 +11,7 @@ from bot.core.errors import BadInput
 from bot.core.events import Commented
 from bot.core.update.plan import UnknownName
 from bot.flows.commands import flaky, health, runs
+from bot.flows.commands.committing import ForcePushed
 from bot.flows.commands.context import CommandContext, Waiting
 from bot.flows.commands.explain import explain
 from bot.flows.commands.update_expected import update_expected
@@ -20,11 +20,12 @@ from bot.flows.context import Context, Memo
 from bot.flows.review.report import report_now
 from bot.flows.trunk.sweep import health_issue
 from bot.github import comments, pulls
-from bot.github.errors import Refused
 from bot.report import replies, trouble
 
 # For people without write access.
 COMMANDS_PER_MINUTE = 5
+# A run whose runner never comes would keep a command waiting for weeks.
+LONGEST_WAIT_DAYS = 3
 
 
 def _refresh(call: CommandContext, pull: Pull) -> str:
@@ -88,6 +89,13 @@ class _Thread:
             comments.edit(self.context.repo, earlier.id, body)
         self.context.bot.listener.reported(text)
 
+    def end_waiting(self, text: str) -> None:
+        for index in filter(self.waited_at, range(len(self.commands))):
+            self.reply(index, text)
+
+    def is_listed(self) -> bool:
+        return any(comment.id == self.event.id for comment in self.comments)
+
     def commands_just_before(self) -> int:
         event, minute_ago = self.event, self.event.created_at - timedelta(minutes=1)
         own = (
@@ -101,15 +109,22 @@ class _Thread:
 def answer(context: Context, event: Commented, received_at: float) -> None:
     """Raises `Waiting` if a command must be tried again later."""
     thread = _Thread(context, event)
-    if not thread.commands or (setup := read_config(context, received_at)) is None:
+    if not thread.commands:
         return
+    setup = read_config(context, received_at)
     thread.read()
+    if setup is None:
+        thread.end_waiting(replies.CONFIG_IS_GONE)
+        return
+    may_wait = context.store.clock() - received_at < LONGEST_WAIT_DAYS * 86_400
     is_writer = cache(lambda: comments.has_write_access(context.repo, event.author))
     before, waits = thread.commands_just_before(), False
     # Past the limit only the first command is told so. Answering a flood would double it.
     for index in (i for i in thread.unanswered() if before + i <= COMMANDS_PER_MINUTE or is_writer()):
-        with suppress(Refused):  # The comment may be locked or gone; the reply matters more.
-            comments.acknowledge(context.repo, event.id)
+        # Either of GitHub's two answers can lag behind a new comment.
+        if not comments.acknowledge(context.repo, event.id) and not thread.is_listed():
+            thread.end_waiting(replies.CANCELLED)
+            return
         command = thread.commands[index]
         if before + index == COMMANDS_PER_MINUTE and not is_writer():
             text = replies.too_fast(COMMANDS_PER_MINUTE)
@@ -122,18 +137,17 @@ def answer(context: Context, event: Commented, received_at: float) -> None:
         elif isinstance(setup, BadInput):
             text = replies.bad_input(setup)
         else:
-            text = _carry_out(
-                CommandContext(
-                    context.under(setup), event, command, thread.tag(index), thread.waited_at(index)
-                )
+            call = CommandContext(
+                context.under(setup), event, command, thread.tag(index), thread.waited_at(index)
             )
+            text = _carry_out(call, may_wait=may_wait)
         thread.reply(index, text)
         waits |= bool(replies.waited_at(text))
     if waits:
         raise Waiting
 
 
-def _carry_out(call: CommandContext) -> str:
+def _carry_out(call: CommandContext, *, may_wait: bool) -> str:
     project, event, name = call.project, call.comment, call.parsed.command.name
     try:
         if event.on_pull:
@@ -142,7 +156,9 @@ def _carry_out(call: CommandContext) -> str:
         issue = health_issue(project) if name in ON_HEALTH_ISSUE else None
         return ON_HEALTH_ISSUE[name](call) if issue and issue.number == event.number else replies.NOT_HERE
     except Waiting as wait:
-        return replies.waiting(wait.head)
+        return replies.waiting(wait.head) if may_wait else replies.waited_too_long(LONGEST_WAIT_DAYS)
+    except ForcePushed:
+        return replies.FORCE_PUSHED
     except UnknownName as error:
         return replies.unknown_name(error)
     except BadInput as error:

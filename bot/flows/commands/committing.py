@@ -17,6 +17,10 @@ from bot.store.inbox import Arrival
 TRAILER = "Baseline-Bot-Command"
 
 
+class ForcePushed(Exception):
+    """The branch was rewritten between two tries at one command."""
+
+
 @dataclass(frozen=True)
 class NotCommitted:
     obstacle: Obstacle
@@ -40,6 +44,13 @@ def commit(
         return NotCommitted(Obstacle.STACKED)
     if from_fork and not pull.allows_edits:
         return NotCommitted(Obstacle.NO_EDITS)
+    tried = f"commit for {project.repo.key} {call.tag}"
+    # An earlier try may have committed and lost the answer. If the author dropped that commit, it stays out.
+    if project.store.inbox.has([tried]) and pulls.was_force_pushed(
+        project.repo, pull, call.comment.created_at
+    ):
+        raise ForcePushed
+    project.store.inbox.note(tried)
     try:
         sha = commits.add_to_pull(
             project.repo, pull, project.writable(edits), f"{message}\n\n{TRAILER}: {call.tag}"

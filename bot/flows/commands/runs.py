@@ -32,7 +32,7 @@ def rerun(call: CommandContext, pull: Pull) -> str:
             try:
                 started += _start(project, run, jobs)
             except Refused as error:
-                if error.permission and "running" not in error.reason:
+                if error.permission:
                     raise
                 reason = error.reason
         refused += [(job, reason) for job in jobs if job not in started]
