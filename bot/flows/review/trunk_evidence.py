@@ -70,7 +70,7 @@ class TrunkSearch:
         for page in range(1, MAX_ANCESTOR_PAGES + 1):
             ancestors = self._ancestors(page)
             distance = {sha: index for index, (sha, _) in enumerate(ancestors)}
-            records = project.store.history.at_commits(project.repo.name, self.branch, distance)
+            records = project.store.history.at_commits(project.repo.key, self.branch, distance)
             self.stored |= {record.run.id: record for record in records}
             known = [*(record.run for record in records), *(run for run in listed if run.sha in distance)]
             finished = [r for r in known if r.conclusion and not r.never_ran]
@@ -212,7 +212,7 @@ def starters(project: Project, branch: str, paths: Collection[str]) -> dict[str,
 
 
 def _fed_by(project: Project, branch: str, workflow: str) -> frozenset[str]:
-    records = project.store.history.newest(project.repo.name, branch, workflow, RUNS_FOR_STARTERS)
+    records = project.store.history.newest(project.repo.key, branch, workflow, RUNS_FOR_STARTERS)
     if stored := frozenset(path for record in records for path in history.parts_of(project, record)):
         return stored
     numbers = [number for number, name in history.watched_workflows(project).items() if name == workflow]
