@@ -8,6 +8,8 @@ from bot.core.update.flaky_lists import Listing, ScriptEntry
 from bot.report import markdown as md
 from bot.report.updates import inert, patch_block
 
+_ONLY_THESE = "Other values still block. Comment again to add one; an entry without `values` excuses any."
+
 
 def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = False) -> str:
     done = "Listed as flaky" if listing.adds else "No longer flaky"
@@ -17,6 +19,7 @@ def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = 
     return md.paragraphs(
         outcome or ("" if listing.entries else "Nothing was changed."),
         scopes and f"{heading}:\n{scopes}",
+        _ONLY_THESE if listing.adds and any(entry.values for entry in listing.entries) else "",
         patch_block(listing.files) if with_patch else "",
         _about(listing.covered, "The flaky lists already cover {}."),
         _about(listing.unlisted_by_base, "The base branch has taken {} off the list; merge or rebase first."),
@@ -33,8 +36,9 @@ def _about(models: Sequence[str], sentence: str) -> str:
 def _scope(entry: FlakyEntry) -> str:
     metrics = f", {md.codes(entry.metrics)}" if entry.metrics else ""
     baselines = f" in {md.codes(entry.baselines, 3)}" if entry.baselines else ""
+    values = f", when it is {md.codes(entry.values)}" if entry.values else ""
     absent = "; it may leave no row" if entry.may_be_absent else ""
-    return f"{md.code(entry.model)} on {md.code(entry.platform)}{metrics}{baselines}{absent}"
+    return f"{md.code(entry.model)} on {md.code(entry.platform)}{metrics}{baselines}{values}{absent}"
 
 
 def _by_hand(edit: ScriptEntry, adds: bool) -> str:
@@ -49,7 +53,7 @@ def _unaffected(listing: Listing) -> str:
         return ""
     models = md.codes(listing.unaffected)
     if listing.adds:
-        return f"Left out {models}: an entry covers a model's findings, and there are none that can be flaky."
+        return f"Left out {models}: there is no changed result here to mark as flaky."
     guess = nearest(listing.unaffected[0], set(listing.listed) - set(listing.unaffected))
     return f"Not listed as flaky there: {models}." + (f" Did you mean {md.code(guess)}?" if guess else "")
 

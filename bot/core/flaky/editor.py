@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -55,14 +55,25 @@ def _nodes(document: Document, entries: Sequence[FlakyEntry]) -> Iterator[tuple[
 def _with_entries(before: Sequence[FlakyEntry], entries: Iterable[FlakyEntry]) -> list[FlakyEntry]:
     """The file's entries in their order, some of them widened, and then the new ones."""
     wanted = list(before)
-    first = {(entry.platform, entry.model): index for index, entry in reversed(list(enumerate(before)))}
+    places: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index, entry in enumerate(before):
+        places[entry.platform, entry.model].append(index)
     for entry in entries:
-        index = first.setdefault((entry.platform, entry.model), len(wanted))
-        if index < len(wanted):
-            wanted[index] = _widened(wanted[index], entry)
-        else:
+        own = places[entry.platform, entry.model]
+        place = next((index for index in own if _can_take(wanted[index], entry)), None)
+        if place is None:
+            own.append(len(wanted))
             wanted.append(entry)
+        else:
+            wanted[place] = _widened(wanted[place], entry)
     return wanted
+
+
+def _can_take(old: FlakyEntry, new: FlakyEntry) -> bool:
+    """An entry that excuses any value must not gain a metric for which only some values were asked."""
+    if new.values is None:
+        return old.values is None
+    return old.values is not None or all(map(old.covers_metric, new.metrics))
 
 
 def _verified(path: str, text: str, wanted: Sequence[FlakyEntry]) -> str:
@@ -78,9 +89,13 @@ def _verified(path: str, text: str, wanted: Sequence[FlakyEntry]) -> str:
 def _widened(old: FlakyEntry, new: FlakyEntry) -> FlakyEntry:
     metrics = [metric for metric in new.metrics if not old.covers_metric(metric)]
     baselines = [b for b in new.baselines if b not in old.baselines and not old.covers_baseline(b)]
+    values = (
+        None if old.values is None else (*old.values, *(v for v in new.values or () if v not in old.values))
+    )
     return replace(
         old,
         metrics=(*old.metrics, *metrics),
+        values=values,
         baselines=(*old.baselines, *baselines),
         may_be_absent=old.may_be_absent or new.may_be_absent,
         issue=new.issue or old.issue,
@@ -96,14 +111,20 @@ def _scalar(text: str) -> str:
     return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)
 
 
-def _flow(items: Iterable[str]) -> str:
-    return f"[{', '.join(map(_scalar, items))}]"
+def _value(text: str) -> str:
+    """A number is written as a number."""
+    return text if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text, re.ASCII) else _scalar(text)
+
+
+def _flow(items: Iterable[str], written: Callable[[str], str] = _scalar) -> str:
+    return f"[{', '.join(map(written, items))}]"
 
 
 def _pairs(entry: FlakyEntry) -> dict[str, str]:
     pairs = {
         "model": _scalar(entry.model),
         "metrics": entry.metrics and _flow(entry.metrics),
+        "values": entry.values is not None and _flow(entry.values, _value),
         "baselines": entry.baselines and _flow(entry.baselines),
         "may_be_absent": entry.may_be_absent and "true",
         "issue": entry.issue and _scalar(entry.issue),
@@ -160,7 +181,8 @@ def _widen(document: Document, items: Any, item: Any, old: FlakyEntry, new: Flak
     for key in filter(nodes.__contains__, changed):
         name, node = nodes[key]
         if isinstance(node, SequenceNode):
-            yield document.append(node, [[_scalar(added)] for added in getattr(new, key)[len(node.value) :]])
+            written = _value if key == "values" else _scalar
+            yield document.append(node, [[written(added)] for added in getattr(new, key)[len(node.value) :]])
         else:
             yield document.set_value(name, node, changed[key])
     if added_keys := [[f"{key}: {value}"] for key, value in changed.items() if key not in nodes]:

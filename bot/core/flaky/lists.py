@@ -18,12 +18,17 @@ from bot.core.tables.reader import BOM, Key, names_of
 
 EVERY_PLATFORM = "all"
 
+_Values = Annotated[
+    Names, BeforeValidator(lambda values: values, json_schema_input_type=str | float | list[str | float])
+]
+
 
 class FlakyModel(Strict):
     """A model with the scope in which it is flaky."""
 
     model: str = Field(min_length=1, description="The model's exact name.")
     metrics: Names = Field((), description="Only these metrics; by default all.")
+    values: _Values | None = Field(None, description="Only these statuses or numbers; by default any.")
     baselines: Names = Field((), description="Only baselines whose path ends with one of these globs.")
     may_be_absent: bool = Field(False, description="It sometimes leaves no row.")
     issue: str | None = Field(None, description="Where the flake is tracked.")
@@ -66,6 +71,7 @@ class FlakyEntry:
     may_be_absent: bool = False
     issue: str | None = None
     file: str = ""
+    values: tuple[str, ...] | None = None  # None excuses any value.
 
     def covers_baseline(self, path: str) -> bool:
         parts = path.split("/")
@@ -121,7 +127,16 @@ def load_flaky(settings: FlakySettings, files: Mapping[str, bytes]) -> tuple[Fla
 def parse_flaky_file(path: str, data: bytes) -> tuple[FlakyEntry, ...]:
     document = validate(path, FlakyFile, load_document(path, data, as_text=True) or {})
     return tuple(
-        FlakyEntry(platform, item.model, item.metrics, item.baselines, item.may_be_absent, item.issue, path)
+        FlakyEntry(
+            platform,
+            item.model,
+            item.metrics,
+            item.baselines,
+            item.may_be_absent,
+            item.issue,
+            path,
+            item.values,
+        )
         for platform, items in document.root.items()
         for item in items
     )

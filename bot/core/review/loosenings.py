@@ -153,6 +153,7 @@ def _includes(old: FlakyEntry, new: FlakyEntry) -> bool:
         and old.platform in (new.platform, "all")
         and within(new.metrics, old.metrics)
         and within(new.baselines, old.baselines)
+        and (old.values is None or (new.values is not None and set(new.values) <= set(old.values)))
         and old.may_be_absent >= new.may_be_absent
     )
 

@@ -21,6 +21,7 @@ from bot.core.sweep.trend import (
 )
 from bot.core.verdicts.baselines import Cell
 from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.flakiness import deviating
 from bot.core.verdicts.rules import WRITABLE, Verdict
 
 _MEASURED = (Verdict.PASS, Verdict.FAIL, Verdict.IMPROVED)
@@ -49,9 +50,10 @@ class LastingChange:
 
 @dataclass(frozen=True)
 class FlakyCell:
-    """A cell that goes back and forth and is not listed as flaky."""
+    """A cell that goes back and forth between values that no flaky entry excuses."""
 
     observations: Sequence[Observation]
+    unlisted: Sequence[Observation]  # For each such value, the newest run in which it came and went.
 
     @property
     def deviations(self) -> list[Observation]:
@@ -61,12 +63,7 @@ class FlakyCell:
     @property
     def findings(self) -> list[Finding]:
         """What a flaky entry has to excuse."""
-        return [seen.finding for seen in self.deviations if seen.finding]
-
-    @property
-    def since(self) -> Run:
-        """The newest run that differed. An entry that was removed after it is not put back."""
-        return self.deviations[-1].run
+        return [seen.finding for seen in self.unlisted if seen.finding]
 
     @property
     def id(self) -> str:
@@ -94,7 +91,9 @@ Classified = LastingChange | FlakyCell | NoisyMeasurement | WrongBaseline
 
 def classify(timeline: Timeline, agree: int) -> Iterator[Classified]:
     """What became of each cell that differed from its baseline in any run."""
-    for cell in sorted({(finding.key, finding.metric) for finding in timeline.findings() if finding.changed}):
+    # A metric that never blocks needs nobody's attention, but a new row is written with all its metrics.
+    changed = (f for f in timeline.findings() if f.changed and (f.rule.blocks or f.expected is None))
+    for cell in sorted({(finding.key, finding.metric) for finding in changed}):
         yield from _classify_cell(timeline, cell, agree)
 
 
@@ -123,16 +122,24 @@ def _is_flapping(observations: Sequence[Observation], agree: int) -> bool:
 def _flaky_or_noisy(
     observations: Sequence[Observation], measured: Sequence[Observation], agree: int
 ) -> Iterator[FlakyCell | NoisyMeasurement]:
-    """A flaky entry for a measurement would excuse any slowdown, so a measurement never gets one."""
-    flake = FlakyCell(observations[_start_of_flapping([seen.value for seen in observations]) :])
-    unlisted = [finding for finding in flake.findings if not finding.flaky and finding.expected is not None]
-    if not unlisted:
-        return
-    if not unlisted[0].rule.is_measurement:
-        yield flake
-    elif _is_flapping(measured, agree):
-        outside = [finding for finding in unlisted if finding.verdict is not Verdict.NO_RESULT]
-        yield from map(NoisyMeasurement, outside[:1])
+    """A flaky entry would excuse a real slowdown too, so only a measurement's absence is ever listed."""
+    observations = observations[_start_of_flapping([seen.value for seen in observations]) :]
+    # The newest value may be a change that lasts, so only runs before its streak count.
+    ended = observations[: -newest_streak([seen.value for seen in observations])]
+    unlisted: dict[Hashable, Observation] = {}
+    outside_tolerance = []
+    for seen in ended:
+        finding = seen.finding
+        if not finding or not finding.changed or finding.flaky or finding.expected is None:
+            continue
+        if finding.rule.is_measurement and finding.verdict is not Verdict.NO_RESULT:
+            outside_tolerance.append(finding)
+        else:
+            unlisted[finding.absent, *(reading.value for reading in deviating(finding))] = seen
+    if unlisted:
+        yield FlakyCell(observations, list(unlisted.values()))
+    if outside_tolerance and _is_flapping(measured, agree):
+        yield NoisyMeasurement(outside_tolerance[0])
 
 
 def _settled_change(observations: Sequence[Observation], agree: int) -> LastingChange | None:

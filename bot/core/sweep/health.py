@@ -17,6 +17,7 @@ from bot.core.sweep.outages import Outage, find_outages, without_outages
 from bot.core.sweep.trend import CLEAN_RUNS
 from bot.core.verdicts.baselines import Files, load_baseline
 from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.flakiness import is_flaky
 from bot.core.verdicts.judge_commit import Judgement
 
 # How many of each workflow's newest runs a sweep looks at.
@@ -61,13 +62,13 @@ class TrunkHealth:
     @property
     def since_commits(self) -> set[str]:
         """The commits whose files `without_outdated` needs."""
-        items: list[LastingChange | FlakyCell | CleanEntry | WrongBaseline] = [
+        items: list[LastingChange | CleanEntry | WrongBaseline] = [
             *self.changes,
-            *self.flakes,
             *self.clean_entries,
             *self.wrong_baselines,
         ]
-        return {item.since.sha for item in items}
+        flaky = (seen.run.sha for flake in self.flakes for seen in flake.unlisted)
+        return {*(item.since.sha for item in items), *flaky}
 
     @property
     def latest(self) -> Judgement:
@@ -187,24 +188,25 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
     """Leaves out cells and flaky entries that someone has edited since the runs. `then` is by commit."""
     lists = {sha: load_flaky(config.flaky, files)[0] for sha, files in then.items()}
 
-    def cell_untouched(item: LastingChange | WrongBaseline) -> bool:
-        finding = item.finding
+    def cell_untouched(finding: Finding, since: Run) -> bool:
         now = found.history.timelines[finding.baseline].baseline
         try:
-            before = load_baseline([finding.readings[0].result.feed], then[item.since.sha])
+            before = load_baseline([finding.readings[0].result.feed], then[since.sha])
         except BadInput:
             return False
         return before.cell(finding.key, finding.metric) == now.cell(finding.key, finding.metric)
 
-    def was_listed(flake: FlakyCell) -> bool:
-        last = flake.findings[-1]
-        entries = lists[flake.since.sha].entries_for(last.key, last.platform, last.baseline)
-        return not last.flaky and any(entry.covers_metric(last.metric) for entry in entries)
+    def still_counts(seen: Observation) -> bool:
+        """Not if its entry has been removed since, or if it was seen around an earlier baseline."""
+        finding = seen.finding
+        assert finding is not None
+        return not is_flaky(finding, lists[seen.run.sha]) and cell_untouched(finding, seen.run)
 
+    flakes = [replace(flake, unlisted=list(filter(still_counts, flake.unlisted))) for flake in found.flakes]
     return replace(
         found,
-        changes=[change for change in found.changes if cell_untouched(change)],
-        wrong_baselines=[item for item in found.wrong_baselines if cell_untouched(item)],
-        flakes=[flake for flake in found.flakes if not was_listed(flake)],
+        changes=[item for item in found.changes if cell_untouched(item.finding, item.since)],
+        wrong_baselines=[item for item in found.wrong_baselines if cell_untouched(item.finding, item.since)],
+        flakes=[flake for flake in flakes if flake.unlisted],
         clean_entries=[item for item in found.clean_entries if item.entry in lists[item.since.sha].entries],
     )

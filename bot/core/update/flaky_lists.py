@@ -15,7 +15,7 @@ from bot.core.update.plan import Selection
 from bot.core.update.rewrite import FileUpdate
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
-from bot.core.verdicts.judge_baseline import is_flaky
+from bot.core.verdicts.flakiness import deviating, is_flaky
 from bot.core.verdicts.rules import Verdict
 
 
@@ -48,13 +48,23 @@ def entries_covering(findings: Iterable[Finding], file: str, issue: str | None =
         FlakyEntry(
             platform,
             model,
-            metrics=tuple(sorted({finding.metric for finding in group})),
+            metrics=tuple(sorted({finding.metric for finding in group if not finding.absent})),
+            values=tuple(sorted({value for finding in group for value in _values_on(platform, finding)})),
             baselines=tuple(sorted({glob.escape(finding.baseline) for finding in group})),
             may_be_absent=any(finding.verdict is Verdict.NO_RESULT for finding in group),
             issue=issue,
             file=file,
         )
         for (platform, model), group in sorted(groups.items())
+    ]
+
+
+def _values_on(platform: str, finding: Finding) -> list[str]:
+    return [
+        reading.value
+        for reading in deviating(finding)
+        if reading.value and reading.verdict is not Verdict.NO_RESULT
+        if platform == (reading.result.feed.platform or EVERY_PLATFORM)
     ]
 
 

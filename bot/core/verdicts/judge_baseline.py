@@ -15,6 +15,7 @@ from bot.core.tables.reader import Cells, Key
 from bot.core.verdicts.baselines import Baseline
 from bot.core.verdicts.comparable import in_unit_of, unit_of, why_incomparable
 from bot.core.verdicts.findings import Finding, Reading, Refusal
+from bot.core.verdicts.flakiness import is_flaky
 from bot.core.verdicts.rules import QUIET, Rule, Verdict, rule_for
 
 Readings = dict[str, list[Reading]]
@@ -239,18 +240,3 @@ def _reconcile(readings: list[Reading]) -> CellVerdict:
 
 def _median(readings: Sequence[Reading]) -> str:
     return f"{median(Decimal(reading.value or 0) for reading in readings):f}"
-
-
-def is_flaky(finding: Finding, flaky: FlakyList) -> bool:
-    """Listed on every platform where it strays: one platform's list never reaches another."""
-
-    def listed(platform: str) -> bool:
-        entries = flaky.entries_for(finding.key, platform, finding.baseline)
-        if finding.verdict is Verdict.NO_RESULT:
-            # A row is lost whole, whichever metrics the entry names.
-            return any(
-                e.may_be_absent and (finding.absent or e.covers_metric(finding.metric)) for e in entries
-            )
-        return any(entry.covers_metric(finding.metric) for entry in entries)
-
-    return finding.expected is not None and all(map(listed, finding.platforms))

@@ -180,6 +180,6 @@ def test_a_second_command_widens_the_one_entry():
             FLAKY, files[FLAKY], entries_covering(judged(files, found).findings, FLAKY)
         )
         assert entries(files[FLAKY]) == (
-            FlakyEntry("cuda", "rexnet_100", ("accuracy",), baselines, file=FLAKY),
+            FlakyEntry("cuda", "rexnet_100", ("accuracy",), baselines, file=FLAKY, values=("fail_accuracy",)),
         )
         assert not judged(files, found).blocks

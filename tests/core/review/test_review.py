@@ -137,6 +137,8 @@ def tolerance(text):
         (FLAKY, "all: [m]", "rocm: [{model: m, metrics: [x]}]", ""),
         (FLAKY, "all: [{model: m, metrics: [x]}]", "all: [m]", "LISTED_FLAKY"),
         (FLAKY, "all: [m]", "all: [{model: m, may_be_absent: true}]", "LISTED_FLAKY"),
+        (FLAKY, "all: [{model: m, values: [8]}]", "all: [{model: m, values: [8, 9]}]", "LISTED_FLAKY"),
+        (FLAKY, "all: [{model: m, values: [8]}]", "all: [m]", "LISTED_FLAKY"),
         (CONFIG_PATH, config_text(), tolerance("9%"), "WIDENED"),
         (CONFIG_PATH, config_text(), tolerance("1%"), ""),
         (CONFIG_PATH, config_text(), config_text(metrics={"accuracy": {"good": "pass"}}), "BLANKED BLANKED"),

@@ -423,6 +423,13 @@ def test_a_model_just_taken_off_the_list_is_not_put_back(then, flakes):
     assert len(found.flakes) == flakes
 
 
+def test_values_from_before_the_baseline_moved_are_not_listed():
+    found, _ = sweep(files_with("m,pass,5"), counts("7878755655"))
+    then = {run_at(i).sha: files_with("m,pass,5" if i >= 5 else "m,pass,7") for i in range(10)}
+    (flake,) = without_outdated(found, CONFIG, then).flakes
+    assert [finding.actual for finding in flake.findings] == ["6"]
+
+
 @pytest.mark.parametrize(("then", "cleared"), [(None, 0), ("cuda: [m]", 1)])
 def test_a_model_just_put_on_the_list_is_not_taken_off(then, cleared):
     found = current(files_with(PASSING, flaky="cuda: [m]"), files_with(PASSING, flaky=then), statuses(CLEAN))

@@ -107,7 +107,9 @@ def test_a_rocm_flake_is_listed_for_rocm_alone_and_no_baseline_changes(config):
     runs = [{CUDA_JOB: PASSING, ROCM_JOB: rows} for rows in statuses("PFPFPFFF")]
     _, proposal = sweep(files, runs, config)
     assert list(proposal.files) == [FLAKY]
-    assert entries(proposal) == [FlakyEntry("rocm", "m", ("accuracy",), (ROCM,), file=FLAKY)]
+    assert entries(proposal) == [
+        FlakyEntry("rocm", "m", ("accuracy",), (ROCM,), file=FLAKY, values=("fail_accuracy",))
+    ]
     assert not sweep(merged(files, proposal), runs, config)[1].files
 
 
@@ -115,6 +117,32 @@ def test_a_rocm_flake_is_listed_for_rocm_alone_and_no_baseline_changes(config):
 def test_only_a_row_that_comes_and_goes_may_be_absent(letters, may_be_absent):
     (entry,) = entries(sweep(files_with(PASSING), statuses(letters))[1])
     assert entry.may_be_absent is may_be_absent
+
+
+@pytest.mark.parametrize(
+    ("flaky", "runs", "values"),
+    [
+        (None, "7877677", ("6", "8")),
+        (None, "7878799", ("8",)),  # The newest value may be a regression.
+        ("cuda: [{model: m, values: [8]}]", "78787977", ("8", "9")),
+    ],
+)
+def test_an_entry_lists_the_values_that_came_and_went(flaky, runs, values):
+    (entry,) = entries(sweep(files_with("m,pass,7", flaky=flaky), counts(runs))[1])
+    assert entry.values == values
+
+
+def test_a_listed_cells_lasting_move_to_another_value_is_a_regression():
+    found, proposal = sweep(
+        files_with("m,pass,7", flaky="cuda: [{model: m, values: [8]}]"), counts("78787999")
+    )
+    assert ([change.finding.actual for change in found.changes], proposal.files) == (["9"], {})
+
+
+def test_of_a_measurement_only_a_lost_row_is_listed():
+    runs = [f"other,pass,0 {row}" for row in ["m,pass,7,1", "", "m,pass,7,1", "m,pass,7,0.5"] * 3]
+    (entry,) = entries(sweep(files_with("m,pass,7,1.00 other,pass,0"), runs)[1])
+    assert (entry.may_be_absent, entry.values) == (True, ())
 
 
 def test_a_flake_that_spreads_widens_its_one_entry():
@@ -168,7 +196,7 @@ PROPOSALS = {
         speedups("1.22 1.5 1.23 1.22 1.22"),
     ),
     "a new model": (files_with("other,pass,0"), statuses("-PPP"), statuses("PP")),
-    "a flake": (files_with(PASSING), statuses("PFPFP"), statuses("PFFPCP")),
+    "a flake": (files_with(PASSING), statuses("PFPFP"), statuses("PFFPFP")),
     "a clean entry": (files_with(PASSING, flaky="cuda: [m]"), CLEAN, statuses("PP")),
 }
 

@@ -126,9 +126,21 @@ def test_one_command_widens_an_entry_to_a_further_baseline(world):
         assert pull.check.conclusion == "success"
 
     assert pull.read(FLAKY_PATH) == (
-        "cuda:\n  - model: rexnet_100\n    metrics: [accuracy]\n"
+        "cuda:\n  - model: rexnet_100\n    metrics: [accuracy]\n    values: [fail_accuracy]\n"
         "    baselines: [expected/cuda/dynamic.csv, expected/cuda/static.csv]\n"
     )
+
+
+def test_flaky_excuses_the_value_that_was_seen_and_a_second_command_adds_another(world):
+    pull = world.repo().open_pull()
+    for count in (6, 9):
+        bench(pull, cuda={"hf_T5": f"pass,{count}"})
+        world.settle()
+        assert pull.check.conclusion == "failure"
+        assert "Other values still block" in world.ask(pull, "@bot flaky hf_T5")
+        assert pull.check.conclusion == "success"
+
+    assert "    values: [6, 9]\n" in pull.read(FLAKY_PATH)
 
 
 def test_a_model_without_findings_is_not_listed(world):
