@@ -1,9 +1,10 @@
 """Plays a policy through a world with the product's own functions. Every proposal is merged unread."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from itertools import takewhile
 
 from benchmarks.sweep_world import COLUMNS, Cell, Pull, Rows, Values, World
 from bot.core.ci.results import Actual, Cause, Result, Why
@@ -57,6 +58,18 @@ class Night:
 class Record:
     files: list[Files] = field(default_factory=list)  # Of each run's commit, and then of the tip.
     nights: dict[int, Night] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """A pull request's findings, and for each baseline the trunk run that they were compared with."""
+
+    findings: Sequence[Finding]
+    evidence: Mapping[str, int]
+
+    @property
+    def blocked(self) -> set[Cell]:
+        return {cell_of(finding) for finding in self.findings if finding.blocks}
 
 
 Policy = Callable[[int, list[TrunkRun], list[Files]], Night]
@@ -121,20 +134,23 @@ def play(world: World, runs: list[TrunkRun], policy: Policy) -> Record:
     return record
 
 
-def blocked_cells(pull: Pull, runs: list[TrunkRun], record: Record) -> tuple[set[Cell], set[Cell]]:
-    """What blocks the pull request by its baselines alone, and once it is compared with trunk."""
+def judge_pull(pull: Pull, record: Record) -> Judgement:
+    """The pull request's results against the files of its base commit."""
+    results = {path: _results(path, tuple(shards)) for path, shards in pull.rows.items()}
+    return _judged(results, record.files[pull.base])
+
+
+def compare_with_trunk(judgement: Judgement, pull: Pull, runs: list[TrunkRun], record: Record) -> Reviewed:
+    """Excuses what the pull request shares with trunk's nearest whole result among the finished runs."""
+    oldest = runs[pull.base].run.created_at - timedelta(weeks=1)
+    nearest: dict[str, int] = {}
+    for index in takewhile(lambda i: runs[i].run.created_at >= oldest, range(pull.newest_run, -1, -1)):
+        for path, results in runs[index].results.items():
+            if not any(result.actual.cause for result in results):
+                nearest.setdefault(path, index)
+    evidence = {p: BaselineEvidence(str(i), record.files[i], runs[i].results[p]) for p, i in nearest.items()}
     files = record.files[pull.base]
-    plain = _judged({path: _results(path, tuple(shards)) for path, shards in pull.rows.items()}, files)
-    evidence = {}
-    for path in COLUMNS:
-        for index in range(pull.newest_run, -1, -1):
-            if runs[pull.base].run.created_at - runs[index].run.created_at > timedelta(weeks=1):
-                break
-            if not any(result.actual.cause for result in runs[index].results[path]):
-                evidence[path] = BaselineEvidence(str(index), record.files[index], runs[index].results[path])
-                break
-    fair = blame(plain, TrunkEvidence(evidence), files, files)
-    return {cell_of(f) for f in plain.findings if f.blocks}, {cell_of(f) for f in fair.findings if f.blocks}
+    return Reviewed(blame(judgement, TrunkEvidence(evidence), files, files).findings, nearest)
 
 
 def values_in(files: Files) -> Values:

@@ -1,6 +1,6 @@
 """The sweep beside "accept the latest run", over 90 simulated days of trunk.
 
-    python -m benchmarks.sweep_policy [--seeds FIRST LAST] [--runs-a-day N] [--proposing]
+    python -m benchmarks.sweep_policy [--seeds FIRST LAST] [--runs-a-day N] [--proposing] [--sweep-only]
 
 Exits 1 if a target is missed. docs/sweep.md defines each figure.
 """
@@ -10,22 +10,25 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 
+from benchmarks.sweep_causes import Blamed, LetThrough, why_blamed, why_let_through
 from benchmarks.sweep_play import (
     CONFIG,
     PROPOSING,
     Record,
+    Reviewed,
     accept_latest,
-    blocked_cells,
     cell_of,
+    compare_with_trunk,
+    judge_pull,
     play,
     sweep,
     trunk_runs,
     values_in,
 )
-from benchmarks.sweep_world import DAYS, Cell, Move, World, make_world
+from benchmarks.sweep_world import DAYS, Cell, Move, Pull, World, make_world
 from bot.core.sweep.history import TrunkRun
 
 # Tune only on seeds below 2000, so that these stay a fair test.
@@ -35,8 +38,24 @@ SWEEP, WEEKLY = "sweep", "latest, weekly"
 
 
 @dataclass
+class Errors:
+    """The pull requests that were judged wrongly, by cause."""
+
+    blamed: Counter[str] = field(default_factory=Counter)
+    let_through: Counter[str] = field(default_factory=Counter)
+
+    def add(self, world: World, pull: Pull, reviewed: Reviewed) -> None:
+        if pull.harms and reviewed.blocked.isdisjoint(pull.harms):
+            self.let_through[why_let_through(world, pull, reviewed)] += 1
+        elif reviewed.blocked and not pull.harms:
+            self.blamed[why_blamed(world, pull, reviewed)] += 1
+
+
+@dataclass
 class Score:
     tally: Counter[str] = field(default_factory=Counter)
+    first: Errors = field(default_factory=Errors)  # In the first report.
+    later: Errors = field(default_factory=Errors)  # Once trunk's run of the base commit has ended.
     gain_delays: list[float] = field(default_factory=list)
     loss_delays: list[float] = field(default_factory=list)
 
@@ -100,14 +119,16 @@ def score_moves(world: World, record: Record, score: Score) -> None:
 
 def score_pulls(world: World, runs: list[TrunkRun], record: Record, score: Score) -> None:
     for pull in world.pulls:
-        plain, fair = blocked_cells(pull, runs, record)
-        if pull.harms:
-            score.tally["harmful"] += 1
-            score.tally["let through"] += pull.harms not in fair
-        else:
-            score.tally["harmless"] += 1
-            score.tally["blamed plainly"] += bool(plain)
-            score.tally["blamed"] += bool(fair)
+        judgement = judge_pull(pull, record)
+        score.tally["harmful" if pull.harms else "harmless"] += 1
+        score.tally["blamed plainly"] += not pull.harms and judgement.blocks
+        first = compare_with_trunk(judgement, pull, runs, record)
+        score.first.add(world, pull, first)
+        # The bot judges a pull request again when trunk's run of its base commit ends.
+        later = replace(pull, newest_run=pull.base)
+        score.later.add(
+            world, later, first if later == pull else compare_with_trunk(judgement, later, runs, record)
+        )
 
 
 def spread(delays: list[float]) -> str:
@@ -121,8 +142,8 @@ def figures(score: Score) -> dict[str, str]:
     def of(part: str, whole: str) -> str:
         return f"{tally[part]:,} of {tally[whole]:,}"
 
-    def share(part: str, whole: str) -> str:
-        return f"{tally[part] / tally[whole]:.1%}"
+    def share(part: int, whole: str) -> str:
+        return f"{part / tally[whole]:.1%}"
 
     return {
         "Wrong baseline changes": of("wrong", "changes"),
@@ -134,21 +155,45 @@ def figures(score: Score) -> dict[str, str]:
         "… not proposed within a week": str(tally["late"]),
         "Runs until an improvement is proposed (median, p90)": spread(score.gain_delays),
         "Runs until a regression is shown (median, p90)": spread(score.loss_delays),
-        "Harmless pull requests blamed, by baselines alone": share("blamed plainly", "harmless"),
-        "… once compared with trunk": share("blamed", "harmless"),
-        "Harmful pull requests let through": share("let through", "harmful"),
+        "Harmless pull requests blamed, by baselines alone": share(tally["blamed plainly"], "harmless"),
+        "… once compared with trunk": share(score.first.blamed.total(), "harmless"),
+        "Harmful pull requests let through": share(score.first.let_through.total(), "harmful"),
         "Flaky listings of cells that never flaked": of("listed wrongly", "listed"),
     }
 
 
-def targets(ours: Score, theirs: Score) -> dict[str, bool]:
-    return {
-        "at most 1/20 of the weekly policy's wrong changes, with and without the outage": all(
-            20 * ours.tally[name] <= theirs.tally[name] for name in ("wrong", "wrong, no outage")
+def print_causes(score: Score) -> None:
+    harmless, harmful = score.tally["harmless"], score.tally["harmful"]
+    tables = [
+        (f"Blamed, of {harmless:,} harmless", Blamed, harmless, score.first.blamed, score.later.blamed),
+        (
+            f"Let through, of {harmful:,} harmful",
+            LetThrough,
+            harmful,
+            score.first.let_through,
+            score.later.let_through,
         ),
-        "no lasting improvement missed": not ours.tally["missed"],
+    ]
+    for title, causes, whole, first, later in tables:
+        print(f"{title:62}{'first report':>14}{'after trunk':>14}")
+        for cause in causes:
+            print(f"  {cause:60}{first[cause] / whole:14.1%}{later[cause] / whole:14.1%}")
+        print(f"  {'in all':60}{first.total() / whole:14.1%}{later.total() / whole:14.1%}\n")
+
+
+def targets(ours: Score, weekly: Score | None) -> dict[str, bool]:
+    tally = ours.tally
+    met = {
+        "no lasting improvement missed": not tally["missed"],
         "proposed within a median of 5 runs": median(ours.gain_delays) <= 5,
+        "at most 7% of harmless pull requests blamed": ours.first.blamed.total() <= 0.07 * tally["harmless"],
+        "at most 2% of harmful ones let through": ours.first.let_through.total() <= 0.02 * tally["harmful"],
     }
+    if weekly:
+        met["at most 1/20 of the weekly policy's wrong changes, with and without the outage"] = all(
+            20 * tally[name] <= weekly.tally[name] for name in ("wrong", "wrong, no outage")
+        )
+    return met
 
 
 def main() -> int:
@@ -156,12 +201,11 @@ def main() -> int:
     parser.add_argument("--seeds", nargs=2, type=int, default=REPORTED_SEEDS, metavar=("FIRST", "LAST"))
     parser.add_argument("--runs-a-day", type=int, default=4)
     parser.add_argument("--proposing", action="store_true", help="sweep with `regressions: propose`")
+    parser.add_argument("--sweep-only", action="store_true", help="leave out the two other policies")
     options = parser.parse_args()
-    policies = {
-        SWEEP: sweep(PROPOSING if options.proposing else CONFIG),
-        WEEKLY: accept_latest(7),
-        "latest, nightly": accept_latest(1),
-    }
+    policies = {SWEEP: sweep(PROPOSING if options.proposing else CONFIG)}
+    if not options.sweep_only:
+        policies |= {WEEKLY: accept_latest(7), "latest, nightly": accept_latest(1)}
     scores = {name: Score() for name in policies}
     first, last = options.seeds
     for seed in range(first, last + 1):
@@ -178,7 +222,8 @@ def main() -> int:
     for label in columns[0]:
         print(f"{label:52}" + "".join(f"{column[label]:>17}" for column in columns))
     print()
-    met = targets(scores[SWEEP], scores[WEEKLY])
+    print_causes(scores[SWEEP])
+    met = targets(scores[SWEEP], scores.get(WEEKLY))
     for target, is_met in met.items():
         print(f"{'met' if is_met else 'MISSED':8}{target}")
     return 0 if all(met.values()) else 1

@@ -10,6 +10,7 @@ from random import Random
 DAYS = 90
 MODELS, TIMED_MODELS, SHARDS = 24, 6, 2
 CUDA, ROCM, SPEED = "expected/cuda/models.csv", "expected/rocm/models.csv", "expected/cuda/speed.csv"
+KERNELS = "expected/cuda/kernels.csv"
 COLUMNS = {CUDA: ("accuracy", "graph_breaks"), ROCM: ("accuracy", "graph_breaks"), SPEED: ("speedup",)}
 
 STEPS, NEW_MODELS = 40, 2
@@ -59,7 +60,8 @@ class Pull:
     base: int
     newest_run: int  # Its base commit need not have a finished run of its own.
     rows: dict[str, list[Rows]]
-    harms: Cell | None
+    harms: tuple[Cell, ...]  # One cell, a kernel at all its sizes, or none.
+    struck: list[Flake]
 
 
 @dataclass
@@ -71,6 +73,7 @@ class World:
     outage: range
     truth: list[Values] = field(default_factory=list)
     runs: list[dict[str, list[Rows]]] = field(default_factory=list)  # By baseline and shard; empty if lost.
+    struck: list[list[Flake]] = field(default_factory=list)  # The flakes that show in each run.
     pulls: list[Pull] = field(default_factory=list)
 
 
@@ -94,6 +97,7 @@ def make_world(seed: int, runs_a_day: int) -> World:
         live = [flake for flake in flakes if flake.start <= now < flake.end]
         down = victims if now in world.outage else set()
         struck = [flake for flake in live if random.random() < flake.chance(flake in struck)]
+        world.struck.append(struck)
         world.runs.append(_measure(random, truth, struck, down, LOST_SHARDS))
         if now % runs_a_day == runs_a_day - 1:
             world.pulls += [_pull(random, world, victims) for _ in range(PULLS_A_DAY)]
@@ -182,4 +186,4 @@ def _pull(random: Random, world: World, victims: set[tuple[str, str]]) -> Pull:
         truth[harms] = _shifted(random, harms, truth[harms], better=False)
     struck = [f for f in world.flakes if f.start <= base < f.end and random.random() < f.rate]
     rows = _measure(random, truth, struck, victims if base in world.outage else set(), losses=0)
-    return Pull(base, base - random.randrange(2), rows, harms)
+    return Pull(base, base - random.randrange(2), rows, (harms,) if harms else (), struck)
