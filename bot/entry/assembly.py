@@ -45,7 +45,8 @@ def temporary_bot(settings: Settings, listener: Listener | None = None) -> Itera
     login = login_for(settings, Transport(settings.api_url))
     with TemporaryDirectory(prefix="baseline-bot-") as folder:
         store = Store(f"sqlite:///{folder}/store.sqlite")
-        with closing(Bot(login, store, Storage(settings.result_hosts), listener or Listener())) as bot:
+        storage = Storage(settings.result_hosts, settings.download_seconds)
+        with closing(Bot(login, store, storage, listener or Listener())) as bot:
             try:
                 yield bot
             except GitHubError as error:

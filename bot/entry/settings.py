@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from bot.entry.errors import Problem
 
 PREFIX = "BASELINE_BOT_"
+# A bucket's global name, and its name in a region such as `s3.us-east-2` or the older `s3-us-west-2`.
+S3_HOSTS = ("*.s3.amazonaws.com", "*.s3[.-]*-[0-9].amazonaws.com")
 
 
 def _split(hosts: object) -> object:
@@ -29,7 +31,8 @@ class Settings(BaseSettings):
     api_url: str = Field("https://api.github.com", validation_alias="GITHUB_API_URL", pattern="^https?://.")
     webhook_secret: SecretStr | None = None
     database_url: SecretStr = SecretStr("sqlite:///baseline-bot.sqlite")
-    result_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ("*.s3.amazonaws.com",)
+    result_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = S3_HOSTS
+    download_seconds: float = Field(120, gt=0, le=3_600)
     history_days: int = Field(400, ge=1)
     batch_seconds: float = Field(300, ge=0)
 

@@ -15,6 +15,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from remotezip import PartialBuffer, RemoteZip, RemoteZipError
 
 from bot.core.errors import MAX_FILE_BYTES, BadInput
+from bot.github.bodies import ZIP_END
 from bot.github.downloads import MAX_DOWNLOAD_BYTES, Link, spool
 
 TAIL_BYTES = 64 * 2**10
@@ -68,11 +69,12 @@ class _Reader:
         tail = link.tail(TAIL_BYTES)
         size = link.size or 0
         # Nothing but its bytes shows that an artifact was uploaded unzipped.
-        if b"PK\x05\x06" not in tail and self.wanted(self.name):
+        if ZIP_END not in tail and self.wanted(self.name):
             self._reserve(self.name, size)
             with io.BytesIO(tail) if len(tail) == size else link.part(0, size) as whole:
                 self.contents = Contents([self.name], {self.name: whole.read()})
-        elif b"PK\x05\x06" not in tail and self.name.lower().endswith((".csv", ".json", ".txt")):
+                link.check_digest(whole)  # A zip needs none: each of its files has a checksum.
+        elif ZIP_END not in tail and self.name.lower().endswith((".csv", ".json", ".txt")):
             self.contents = Contents([self.name])
         else:
             self._read_zip(_Ranges(self, size, tail, link.part), nested=False)

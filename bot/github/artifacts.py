@@ -18,13 +18,19 @@ class Artifact:
     size: int
     created_at: datetime
     expired: bool
+    sha256: str = ""  # Old uploads have none.
 
 
 def of_run(repo: Repo, run: Run) -> list[Artifact]:
     """The newest of each name: every attempt can leave one, and ids are not in the order of time."""
     listed = [
         Artifact(
-            a["id"], a["name"], a["size_in_bytes"], datetime.fromisoformat(a["created_at"]), a["expired"]
+            a["id"],
+            a["name"],
+            a["size_in_bytes"],
+            datetime.fromisoformat(a["created_at"]),
+            a["expired"],
+            (a.get("digest") or "").partition("sha256:")[2],
         )
         for a in repo.pages(f"actions/runs/{run.id}/artifacts", "artifacts")
     ]
@@ -34,7 +40,7 @@ def of_run(repo: Repo, run: Run) -> list[Artifact]:
 def link_to(repo: Repo, storage: Storage, artifact: Artifact) -> Link | None:
     """None if it has expired or was deleted."""
     url = None if artifact.expired else _signed_url(repo, f"actions/artifacts/{artifact.id}/zip")
-    return storage.signed(artifact.name, url, artifact.size) if url else None
+    return storage.signed(artifact.name, url, artifact.size, artifact.sha256) if url else None
 
 
 def log_tail(repo: Repo, storage: Storage, job: Job) -> list[str]:

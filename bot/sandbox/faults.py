@@ -4,14 +4,27 @@ import random
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Generic, Literal, TypeVar
 from urllib.parse import unquote_plus, urlencode
 
 from bot.sandbox.messages import ApiError, Request, Response
 
 Effect = TypeVar("Effect")
 Callback = Callable[[], object]
+Damage = Callable[[Response], Response]
+# What a cut body's Content-Length says: the whole length, the length that is sent, or nothing.
+Length = Literal["whole", "sent", "none"]
+
+
+def cut(lost_bytes: int, length: Length) -> Damage:
+    if length == "sent":
+        return lambda response: replace(response, body=response.body[:-lost_bytes])
+    return lambda response: replace(response, lost_bytes=lost_bytes, says_length=length == "whole")
+
+
+def stall(seconds_per_byte: float, in_headers: bool = False) -> Damage:
+    return lambda response: replace(response, seconds_per_byte=seconds_per_byte, slow_headers=in_headers)
 
 
 @dataclass(frozen=True)
@@ -50,7 +63,8 @@ class Faults:
         self.failures: list[Rule[Fault]] = []
         self.before: list[Rule[Callback]] = []
         self.after: list[Rule[Callback]] = []
-        self.chaos_rate = 0.0
+        self.damages: list[Rule[Damage]] = []
+        self.chaos_rate = self.damage_rate = 0.0
         self.dice = random.Random()
 
     def around(self, request: Request, handle: Callable[[Request], Response]) -> Response | None:
@@ -63,6 +77,21 @@ class Faults:
             if fault is None:
                 return response
         return fault.error.response() if fault.error else None
+
+    def damaged(self, request: Request, response: Response) -> Response:
+        """A download as it arrives."""
+        if response.status not in (200, 206):
+            return response
+        with self._lock:
+            for rule in self.damages:
+                if rule.matches(request):
+                    return rule.spend()(response)
+            if self.damage_rate and self.dice.random() < self.damage_rate:
+                lost = self.dice.randint(1, 40)
+                kinds = [cut(lost, "whole"), cut(lost, "none"), stall(3_600), stall(3_600, in_headers=True)]
+                # Only a range says how long it should be, apart from its Content-Length.
+                return self.dice.choice(kinds + [cut(lost, "sent")] * (response.status == 206))(response)
+        return response
 
     def _call_back(self, rules: list[Rule[Callback]], request: Request) -> None:
         with self._lock:

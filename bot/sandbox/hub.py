@@ -8,7 +8,7 @@ from typing import Self
 
 from bot.sandbox.api import Api
 from bot.sandbox.auth import DEFAULT_PERMISSIONS, GITHUB_ACTIONS, Caller
-from bot.sandbox.faults import Callback, Fault, Rule
+from bot.sandbox.faults import Callback, Fault, Length, Rule, cut, stall
 from bot.sandbox.git import Files
 from bot.sandbox.limits import Block
 from bot.sandbox.messages import ApiError, Request, Response
@@ -115,9 +115,20 @@ class Hub(State):
         """Call back once, when a matching request has taken effect but is not yet answered."""
         self.faults.after.append(Rule(method, path_regex, body_contains, callback))
 
-    def chaos(self, rate: float, seed: int = 0) -> None:
+    def cut(self, path_regex: str, lost_bytes: int, length: Length = "whole", times: int | None = 1) -> None:
+        """End a download early. `length` is what its Content-Length says."""
+        self.faults.damages.append(Rule("GET", path_regex, None, cut(lost_bytes, length), times))
+
+    def stall(
+        self, path_regex: str, seconds_per_byte: float, in_headers: bool = False, times: int | None = 1
+    ) -> None:
+        """Send a download one byte at a time."""
+        self.faults.damages.append(Rule("GET", path_regex, None, stall(seconds_per_byte, in_headers), times))
+
+    def chaos(self, rate: float, seed: int = 0, damage_rate: float = 0.0) -> None:
+        """Fail this share of all requests, and cut or stall `damage_rate` of the downloads."""
         with self.lock:
-            self.faults.chaos_rate = rate
+            self.faults.chaos_rate, self.faults.damage_rate = rate, damage_rate
             self.faults.dice.seed(seed)
 
     def limit(self, installation: int, seconds: float, secondary: bool = False) -> None:
@@ -127,7 +138,8 @@ class Hub(State):
         """End failures, chaos and rate limits."""
         with self.lock:
             self.faults.failures.clear()
-            self.faults.chaos_rate = 0.0
+            self.faults.damages.clear()
+            self.faults.chaos_rate = self.faults.damage_rate = 0.0
             self.limits.blocks.clear()
 
     # Webhooks
@@ -144,11 +156,14 @@ class Hub(State):
 
     # Storage
 
-    def put_object(self, key: str, content: bytes) -> None:
+    def put_object(self, key: str, content: bytes, headers: Mapping[str, str] | None = None) -> None:
+        """As in S3, the headers come back with every answer, and a range is of the bytes as stored."""
         self.storage.objects[f"{BUCKET}/{key}"] = content
+        self.storage.headers[f"{BUCKET}/{key}"] = {n.lower(): value for n, value in (headers or {}).items()}
 
     def redirect_object(self, key: str, url: str) -> None:
         self.storage.redirects[f"{BUCKET}/{key}"] = url
 
     def _answer_storage(self, request: Request) -> Response | None:
-        return self.faults.around(request, lambda request: self.storage.serve(request, self.ranges))
+        response = self.faults.around(request, lambda request: self.storage.serve(request, self.ranges))
+        return response and self.faults.damaged(request, response)

@@ -29,6 +29,11 @@ class Response:
     status: int
     body: bytes | memoryview = b""
     headers: dict[str, str] = field(default_factory=dict)  # names in lower case
+    # How the body travels, for a download that goes wrong.
+    says_length: bool = True  # Otherwise closing the connection ends the body.
+    lost_bytes: int = 0  # The connection closes this far before the end.
+    seconds_per_byte: float = 0.0
+    slow_headers: bool = False
 
 
 def json_response(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -109,11 +109,19 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _write(self, request: Request, response: Response) -> None:
         request.status = response.status
-        headers = {**response.headers, "content-length": len(response.body)}
+        ending = {"content-length": len(response.body)} if response.says_length else {"connection": "close"}
+        headers = {**response.headers, **ending}
         lines = [f"HTTP/1.1 {response.status} {PHRASES.get(response.status, '')}"]
         lines += [f"{name}: {value}" for name, value in headers.items()]
         head = "\r\n".join([*lines, "", ""]).encode("latin-1")
         body = memoryview(b"" if request.method == "HEAD" else response.body)
+        body = body[: max(0, len(body) - response.lost_bytes)]
+        if response.lost_bytes or not response.says_length:
+            self.close_connection = True
+        if response.seconds_per_byte:
+            at_once = 0 if response.slow_headers else len(head)
+            self._trickle(head + body, at_once, response.seconds_per_byte)
+            return
 
         bandwidth = self.server.hub.bandwidth
         step = min(CHUNK_BYTES, int(bandwidth / 50) + 1) if bandwidth else CHUNK_BYTES
@@ -124,6 +132,13 @@ class _Handler(BaseHTTPRequestHandler):
             # Counted first, so that the record is whole by the time the client has the answer.
             request.sent += len(chunk)
             self.connection.sendall(chunk if start else head + chunk)
+
+    def _trickle(self, data: bytes, at_once: int, seconds_per_byte: float) -> None:
+        self.connection.sendall(data[:at_once])
+        for index in range(at_once, len(data)):
+            if self.server.stopping.wait(seconds_per_byte):
+                return
+            self.connection.sendall(data[index : index + 1])
 
     def log_message(self, format: str, *args: Any) -> None:
         """Stay quiet: `Hub.requests` is the log."""

@@ -12,6 +12,7 @@ BUCKET = "/bucket"
 class Storage:
     def __init__(self) -> None:
         self.objects: dict[str, bytes] = {}
+        self.headers: dict[str, dict[str, str]] = {}  # Stored with an object, such as Content-Encoding.
         self.redirects: dict[str, str] = {}
         self._secret = secrets.token_bytes(16)
 
@@ -34,9 +35,10 @@ class Storage:
             # S3 says 404 only to those who may list the bucket.
             return _error(403, "AccessDenied")
         content = memoryview(self.objects[request.path])
-        if not ranges:
-            return Response(200, content)
-        return _ranged(content, request.headers.get("Range", ""), suffixes=public)
+        wanted = request.headers.get("Range", "")
+        response = _ranged(content, wanted, suffixes=public) if ranges else Response(200, content)
+        response.headers |= self.headers.get(request.path, {})
+        return response
 
     def _signature(self, path: str) -> str:
         return hmac.new(self._secret, path.encode(), "sha256").hexdigest()

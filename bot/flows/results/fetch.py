@@ -15,6 +15,7 @@ from bot.flows.context import Project
 from bot.github import artifacts
 from bot.github.archives import Contents, unpacked
 from bot.github.artifacts import Artifact
+from bot.github.bodies import Incomplete
 from bot.github.downloads import Absent, Link
 
 # Over twenty times what PyTorch's jobs leave.
@@ -77,7 +78,7 @@ class Fetcher:
         tries: list[list[Fetched]] = [[] for _ in feeds]
         for url, group in _grouped([self._url(f, v) for f, v in zip(feeds, values, strict=True)]):
             link = self.project.bot.storage.public(url)
-            read = _read(link, [(feeds[i], values[i]) for i in group], self.budget)
+            read = self._read(link, [(feeds[i], values[i]) for i in group])
             for index, fetched in zip(group, read, strict=True):
                 tries[index].append(fetched)
         lacking = [i for i, feed in enumerate(feeds) if feed.benchmark.artifact and not _has_rows(tries[i])]
@@ -118,30 +119,28 @@ class Fetcher:
         expired = Cause(Why.EXPIRED, artifact.name)
         if link is None:
             return [Fetched(Actual(cause=expired), artifact.name)] * len(feeds)
-        return _read(link, feeds, self.budget, expired)
+        return self._read(link, feeds, expired)
+
+    def _read(
+        self, link: Link, feeds: Sequence[tuple[Feed, dict[str, str]]], absent: Cause | None = None
+    ) -> list[Fetched]:
+        def is_wanted(path: str) -> bool:
+            return any(match_actual(feed, path, values) is not None for feed, values in feeds)
+
+        try:
+            with unpacked(link, is_wanted) as contents:
+                return [_parsed(link.name, contents, feed, values, self.budget) for feed, values in feeds]
+        except Absent:
+            return [Fetched(Actual(cause=absent or Cause(Why.NO_ARTIFACT)))] * len(feeds)
+        except (BadInput, Incomplete) as error:
+            if isinstance(error, Incomplete) and not self.project.is_last_try:
+                raise
+            return [Fetched(Actual(cause=Cause(Why.UNREADABLE, str(error))), link.name)] * len(feeds)
 
 
 def _grouped(urls: Sequence[str | None]) -> Iterator[tuple[str, list[int]]]:
     for url in filter(None, dict.fromkeys(urls)):
         yield url, [index for index, other in enumerate(urls) if other == url]
-
-
-def _read(
-    link: Link,
-    feeds: Sequence[tuple[Feed, dict[str, str]]],
-    budget: SizeBudget,
-    absent: Cause | None = None,
-) -> list[Fetched]:
-    def is_wanted(path: str) -> bool:
-        return any(match_actual(feed, path, values) is not None for feed, values in feeds)
-
-    try:
-        with unpacked(link, is_wanted) as contents:
-            return [_parsed(link.name, contents, feed, values, budget) for feed, values in feeds]
-    except Absent:
-        return [Fetched(Actual(cause=absent or Cause(Why.NO_ARTIFACT)))] * len(feeds)
-    except BadInput as error:
-        return [Fetched(Actual(cause=Cause(Why.UNREADABLE, str(error))), link.name)] * len(feeds)
 
 
 def _parsed(
