@@ -1,0 +1,1 @@
+"""Learning values and tolerances from a series of runs, for `tolerance: auto`."""
