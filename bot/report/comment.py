@@ -43,6 +43,8 @@ def is_clean(review: Review) -> bool:
     """Whether `comment: changes` may keep the pull request free of the comment."""
     judgement = review.judgement
     has_notes = review.loosenings or review.siblings or all_wide_tolerances(judgement)
+    if any(finding.excuse is Excuse.UNSURE for finding in judgement.findings):
+        return False
     return not (judgement.blocks or judgement.has_no_baselines or has_notes)
 
 
@@ -128,7 +130,8 @@ def _news(judgement: Judgement, running: bool) -> str:
     elif not news:
         calm = not judgement.gaps and not any(finding.changed for finding in judgement.findings)
         news = [("all as expected" if calm else "nothing blocks") + (" so far" if running else "")]
-    return ", ".join(news)
+    unsure = sum(finding.excuse is Excuse.UNSURE for finding in judgement.findings)
+    return ", ".join([*news, f"{unsure:,} unsure"] if unsure else news)
 
 
 def loosens(review: Review) -> str:
@@ -200,6 +203,8 @@ def _next_steps(review: Review) -> str:
         )
     if any(f.absent for f in findings):
         steps.append("If a model is gone for good, comment `@bot update-expected --remove MODEL`.")
+    if any(f.excuse is Excuse.UNSURE for f in review.judgement.findings):
+        steps.append("To settle what is UNSURE, comment `@bot rerun`: a value that is outside again fails.")
     if any(gap.may_pass for gap in review.judgement.gaps):
         steps.append("To run the jobs without results again, comment `@bot rerun`.")
     return "\n".join([*steps, *_doctors_advice(review)])
@@ -217,9 +222,11 @@ def _doctors_advice(review: Review) -> Iterator[str]:
 def _excuses(lines: Sequence[Line], local: bool) -> str:
     counts = Counter(line.finding.excuse for line in lines)
     opening = (
-        "Not blocking" if local or counts[Excuse.UNSTABLE] or counts[Excuse.INFO] else "Not caused by this PR"
+        "Not blocking"
+        if local or counts.keys() - {Excuse.ON_TRUNK, Excuse.FLAKY}
+        else "Not caused by this PR"
     )
-    kinds = [kind for kind in (Excuse.ON_TRUNK, Excuse.FLAKY, Excuse.UNSTABLE, Excuse.INFO) if counts[kind]]
+    kinds = [kind for kind in dict.fromkeys([Excuse.ON_TRUNK, *Excuse]) if counts[kind]]
     return f"{opening}: {', '.join(f'{counts[kind]:,} {kind}' for kind in kinds)}"
 
 

@@ -21,6 +21,7 @@ _BECAUSE = {
     Verdict.XFAIL: "it is the known failure",
     Verdict.FAIL: "it got worse",
     Verdict.IMPROVED: "it got better, and a gain that is not recorded can be lost unseen",
+    Verdict.UNSURE: "it is outside its tolerance, but noise could explain that",
     Verdict.NEW: "the baseline does not have it",
     Verdict.NO_RESULT: "the job left no usable value",
     Verdict.CONFLICT: "the results disagree with each other",
@@ -30,6 +31,8 @@ _EXCUSED = {
     Excuse.FLAKY: "It is listed as flaky, so it does not block.",
     Excuse.ON_TRUNK: "Trunk has the same change, so it does not block.",
     Excuse.UNSTABLE: "The job is unstable, so it does not block.",
+    Excuse.UNSURE: "It does not block. If `@bot rerun` finds it outside again, it fails.",
+    Excuse.IMPROVED: "It does not block, and the sweep records it once it lasts.",
     Excuse.INFO: "The metric has `blocks: false`, so it does not block.",
 }
 _TRUNK = {Trunk.UNKNOWN: ": trunk is unknown", Trunk.DIFFERS: ": trunk does not share it"}
@@ -94,7 +97,7 @@ def strip(record: Sequence[Observation]) -> str:
             return "🟨"
         if finding.rule.is_status:
             return "🟩" if finding.actual in finding.rule.good else "🟥"
-        return {Verdict.FAIL: "🟥", Verdict.IMPROVED: "🟦"}.get(finding.verdict, "🟩")
+        return {Verdict.FAIL: "🟥", Verdict.UNSURE: "🟥", Verdict.IMPROVED: "🟦"}.get(finding.verdict, "🟩")
 
     return "".join(square(seen.finding) for seen in record[-RECENT_RUNS:])
 

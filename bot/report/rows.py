@@ -16,6 +16,7 @@ _SYMBOLS = {
     "CONFLICT": "🔀",
     "NO RESULT": "⚠️",
     "NEW": "🆕",
+    "UNSURE": "❔",
     "IMPROVED": "🎉",
     "FLAKY": "🎲",
     "ON TRUNK": "🌳",

@@ -18,6 +18,8 @@ from bot.report.updates import left_out_lines, summary
 _WORDS = {Verdict.NEW: "MISSING", Verdict.SKIPPED: "EAGER_FAILED"}
 _SUFFIXES = {
     None: "",
+    Excuse.UNSURE: "",
+    Excuse.IMPROVED: "",
     Excuse.FLAKY: "_BUT_FLAKY",
     Excuse.ON_TRUNK: "_ON_TRUNK",
     Excuse.UNSTABLE: "_BUT_UNSTABLE",

@@ -26,6 +26,8 @@ REASONS = {
     Reason.ZERO: "zero or less is no measurement; name it to record that anyway",
     Reason.UNIT: "its unit has changed; set the metric's `unit_column`, or edit the row by hand",
     Reason.INFO: "the metric has `blocks: false`; name the row to record it",
+    Reason.UNSURE: "noise could explain it; name the row to record it anyway",
+    Reason.GAIN: "the sweep records a gain once it lasts; name the row to record it now",
     Reason.ON_TRUNK: "trunk has the same change; name the model or add `--all` to record it here",
     Reason.FLAKY: "flaky; name the model to record it",
     Reason.UNSTABLE: "from an unstable job",

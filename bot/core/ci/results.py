@@ -58,6 +58,7 @@ class Result:
     job: Job
     actual: Actual
     ended: bool = True  # No further shard can turn up, so a missing row is a lost one.
+    earlier: Actual | None = None  # What the job's previous execution left, if this one repeats it.
 
     @property
     def set_id(self) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from bot.core.digests import digest_of
 
 # These change no stored row, or do so only through a feed's values and `columns_read`.
 JUDGING_KEYS = frozenset(
-    {"job", "only", "unless", "platform", "baseline", "fallback", "columns"}
+    {"job", "only", "unless", "platform", "baseline", "fallback", "columns", "group"}
     | {"measured", "partial", "new_models", "metrics", "hardware"}
 )
 # These have a fixed place in the digests below.

@@ -1,6 +1,7 @@
 """One entry of the config's `benchmarks`: which jobs, which files, which metrics."""
 
 from decimal import Decimal
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
@@ -10,6 +11,8 @@ from bot.core.config.regexes import Match, Searcher, shape_of
 from bot.core.tables.formats import FormatName
 from bot.core.tables.numbers import Tolerance
 
+AUTO = "auto"
+
 
 def _regex(text: str) -> str:
     shape_of(text)
@@ -17,6 +20,8 @@ def _regex(text: str) -> str:
 
 
 def _tolerance(text: str) -> str:
+    if text == AUTO:
+        raise ValueError("takes 'auto' alone, and not in a list or for one direction")
     if Tolerance.parse(text) is None:
         raise ValueError("should be a percentage such as 5%, or an absolute amount such as 0.2")
     return text
@@ -54,6 +59,11 @@ class Limits(Strict):
     worse: Tolerances = Field(description="How much worse a value may be.")
     better: Tolerances = Field(description="How much better a value may be before it is an improvement.")
 
+    @property
+    def is_auto(self) -> bool:
+        """Whether each row's tolerance is learnt, and kept in the baseline."""
+        return self.worse == (AUTO,)
+
     @model_serializer
     def _as_written(self) -> object:
         """The shortest form. Digests of stored results depend on a plain tolerance staying plain."""
@@ -64,6 +74,8 @@ class Limits(Strict):
 def _read_limits(value: object) -> object:
     if isinstance(value, dict | Limits):
         return value
+    if value == AUTO:
+        return Limits.model_construct(worse=(AUTO,), better=(AUTO,))
     # Checked here so that an error names `tolerance`, and not a key that the user never wrote.
     texts = [_tolerance(str(each)) for each in (value if isinstance(value, list) and value else [value])]
     return {"worse": texts, "better": texts}
@@ -91,7 +103,7 @@ class MetricSettings(Strict):
     good: Names = Field((), description="The statuses that count as good.")
     better: Literal["lower", "higher"] | None = Field(None, description="Which way a number improves.")
     tolerance: ToleranceSetting | None = Field(
-        None, description="`5%`, an amount, a list for the widest, or `worse` and `better` apart."
+        None, description="`auto`, `5%`, an amount, a list for the widest, or `worse` and `better` apart."
     )
     tolerance_column: str | None = Field(None, description="Baseline column with each row's tolerance.")
     tolerance_as: Literal["fraction", "percent"] = Field(
@@ -131,6 +143,21 @@ class MetricSettings(Strict):
         has_tolerance = self.tolerance or self.tolerance_column or any(o.tolerance for o in self.overrides)
         return bool(has_tolerance) or self.floor is not None
 
+    @property
+    def has_auto(self) -> bool:
+        """Whether any row of this metric can have a learnt tolerance."""
+        return any(each.tolerance and each.tolerance.is_auto for each in (self, *self.overrides))
+
+    def tolerance_title(self, column: str) -> str | None:
+        """The baseline's column with each row's tolerance, given the one with its value."""
+        return self.tolerance_column or (f"{column}_tolerance" if self.has_auto else None)
+
+
+@lru_cache(maxsize=256)
+def _places(names: tuple[str, ...], among: tuple[str, ...]) -> tuple[int, ...]:
+    folded = [name.casefold() for name in among]
+    return tuple(folded.index(name.casefold()) for name in names)
+
 
 class Benchmark(Strict):
     """Jobs, where their results are, and the baseline that they feed. A job may match several entries."""
@@ -147,6 +174,7 @@ class Benchmark(Strict):
     baseline: str | None = Field(None, description="Template for the baseline's path.")
     fallback: str | None = Field(None, description="Template for a common file, read if that is absent.")
     key: Names = Field(("name",), min_length=1, description="The columns that name a model.")
+    group: Names = Field((), description="Key columns shared by rows that are judged and shown together.")
     columns: Names = Field((), description="Column names for a baseline without a header.")
     actual_columns: Names = Field((), description="Column names for an actual without a header.")
     measured: str | None = Field(None, description="Column of the actual that is 0 if nothing was measured.")
@@ -172,7 +200,18 @@ class Benchmark(Strict):
         overrides = [override for metric in self.metrics.values() for override in metric.overrides]
         if unknown := [name for each in overrides for name in each.where if name.casefold() not in key]:
             raise ValueError(f"an override's 'where' takes key columns, and '{unknown[0]}' is not in 'key'")
+        if unknown := [name for name in self.group if name.casefold() not in key]:
+            raise ValueError(f"'group' takes key columns, and '{unknown[0]}' is not in 'key'")
+        for name, metric in self.metrics.items():
+            title = metric.tolerance_title(metric.column or name) or ""
+            if self.columns and metric.has_auto and title.casefold() not in map(str.casefold, self.columns):
+                raise ValueError(f"'columns' lacks '{title}', where 'tolerance: auto' keeps the tolerances")
         return self
+
+    @property
+    def group_places(self) -> tuple[int, ...]:
+        """Where the group's columns stand in a row's key."""
+        return _places(self.group, self.key)
 
     def match(self, job_name: str, searcher: Searcher, where: str) -> "Match | None":
         """The match of `job`, if the job is this entry's. `where` is the entry's place in the config."""

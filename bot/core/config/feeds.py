@@ -23,6 +23,12 @@ class Metric:
     title: str
     settings: MetricSettings
 
+    @property
+    def tolerance_column(self) -> str | None:
+        """The baseline's column with each row's tolerance."""
+        title = self.settings.tolerance_title(self.title)
+        return title and title.casefold()
+
 
 @dataclass(frozen=True)
 class Feed:

@@ -8,14 +8,13 @@ from bot.core.ci.results import Gap, Result, Why
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList
 from bot.core.tables.reader import Key
-from bot.core.verdicts.baselines import Baseline, Files, load_baseline
+from bot.core.verdicts.baselines import Baseline, Cell, Files, load_baseline
 from bot.core.verdicts.comparable import why_incomparable
 from bot.core.verdicts.findings import Finding, Trunk
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.judge_commit import Judgement
-from bot.core.verdicts.rules import WRITABLE, Verdict
-
-_MOVED = (Verdict.FAIL, Verdict.IMPROVED)
+from bot.core.verdicts.rules import MEASURED, OUTSIDE, WRITABLE, Verdict
+from bot.core.verdicts.unsure import with_unsure
 
 
 @dataclass(frozen=True)
@@ -56,12 +55,14 @@ class TrunkEvidence:
 
 def blame(judgement: Judgement, trunk: TrunkEvidence, head: Files, fork_point: Files) -> Judgement:
     changed: dict[str, list[Finding]] = defaultdict(list)
+    unchanged: dict[str, list[Finding]] = defaultdict(list)
     for finding in judgement.findings:
-        if finding.changed:
-            changed[finding.baseline].append(finding)
-    blamed = [finding for finding in judgement.findings if not finding.changed]
+        (changed if finding.changed else unchanged)[finding.baseline].append(finding)
+    blamed = [finding for path in unchanged if path not in changed for finding in unchanged[path]]
     for path, findings in changed.items():
-        blamed += _blame_baseline(findings, trunk.evidence.get(path), head, fork_point)
+        compared, outside = _blame_baseline(findings, trunk.evidence.get(path), head, fork_point)
+        # Rows that trunk has slowed must not make noise in the rest of their group look like a change.
+        blamed += with_unsure([*unchanged[path], *compared], outside)
     gaps = [replace(gap, on_trunk=_is_shared(gap, trunk)) for gap in judgement.gaps]
     return replace(judgement, findings=blamed, gaps=gaps)
 
@@ -74,8 +75,9 @@ def _is_shared(gap: Gap, trunk: TrunkEvidence) -> bool:
 
 def _blame_baseline(
     findings: list[Finding], evidence: BaselineEvidence | None, head: Files, fork_point: Files
-) -> list[Finding]:
-    unknown = [replace(finding, trunk=Trunk.UNKNOWN) for finding in findings]
+) -> tuple[list[Finding], dict[Cell, str]]:
+    """The findings compared with trunk's, and trunk's values of those that it has outside tolerance too."""
+    unknown: tuple[list[Finding], dict[Cell, str]] = [replace(f, trunk=Trunk.UNKNOWN) for f in findings], {}
     if evidence is None:
         return unknown
     feeds = [result.feed for result in evidence.results]
@@ -93,7 +95,14 @@ def _blame_baseline(
     ):
         if finding.verdict is Verdict.CONFLICT:
             theirs[finding.key, finding.metric].append(finding)
-    return [_compare(f, theirs[f.key, f.metric], edited=_is_edited(f, mine, before)) for f in findings]
+    compared = [_compare(f, theirs[f.key, f.metric], edited=_is_edited(f, mine, before)) for f in findings]
+    outside = {
+        (ours.key, ours.metric): other.actual or ""
+        for ours in findings
+        for other in theirs[ours.key, ours.metric]
+        if other.verdict in OUTSIDE and _expect_alike(ours, other) and not _is_edited(ours, mine, before)
+    }
+    return compared, outside
 
 
 def _is_edited(finding: Finding, mine: Baseline, before: Baseline) -> bool:
@@ -116,9 +125,9 @@ def _is_same(ours: Finding, theirs: Finding) -> bool:
         matches = [reading for reading in theirs.readings if reading.result.feed.set_name in own]
         alone = (replace(theirs, verdict=r.verdict, actual=r.value, readings=(r,)) for r in matches)
         return bool(matches) and all(_is_same(ours, match) for match in alone)
-    if not _equal(ours, ours.expected, theirs.expected) or ours.unit != theirs.unit:
+    if not _expect_alike(ours, theirs):
         return False
-    if ours.rule.tolerance and ours.verdict in _MOVED and theirs.verdict in (ours.verdict, Verdict.PASS):
+    if ours.rule.tolerance and ours.verdict in MEASURED and theirs.verdict in MEASURED:
         return ours.rule.is_close_to_trunk(ours.expected or "", theirs.actual or "", ours.actual or "")
     if ours.verdict is not theirs.verdict:
         return False
@@ -132,6 +141,10 @@ def _is_same(ours: Finding, theirs: Finding) -> bool:
         # With no tolerance to go by, only a value that is no worse than trunk's is trunk's.
         return ours.rule.compare(theirs.actual or "", ours.actual or "") is Verdict.PASS
     return ours.rule.agree([ours.actual or "", theirs.actual or ""])
+
+
+def _expect_alike(ours: Finding, theirs: Finding) -> bool:
+    return _equal(ours, ours.expected, theirs.expected) and ours.unit == theirs.unit
 
 
 def _equal(finding: Finding, one: str | None, other: str | None) -> bool:

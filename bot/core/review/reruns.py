@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from bot.core.ci.runs import BROKEN, Job, Run
+from bot.core.verdicts.findings import Excuse, Finding
 from bot.core.verdicts.judge_commit import Judgement
 
 
@@ -21,9 +22,13 @@ def restarted_since(run: Run, time: datetime) -> bool:
     return run.attempt > 1 and run.started_at is not None and run.started_at >= time
 
 
+def _is_worth_repeating(finding: Finding) -> bool:
+    return finding.blocks or finding.excuse is Excuse.UNSURE
+
+
 def jobs_to_repeat(judgement: Judgement) -> dict[Run, list[Job]]:
     jobs = [gap.job for gap in judgement.gaps if gap.may_pass]
-    for finding in (finding for finding in judgement.findings if finding.blocks):
+    for finding in (finding for finding in judgement.findings if _is_worth_repeating(finding)):
         sets = {reading.result.set_id for reading in finding.readings}
         # No shard has a lost row, so any of them may have lost it.
         shards = [r for r in judgement.results if finding.absent and r.set_id in sets]

@@ -3,10 +3,10 @@
 import re
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from bot.core.tables.reader import (
@@ -23,6 +23,7 @@ from bot.core.tables.reader import (
 
 Splice = tuple[int, int, str]
 
+_UNCOMMENTED_LINE = re.compile(rf"[\r\n]{BOM}*+(?![ \t]*+#)([^\r\n]++)")
 _NUMBER_IN_NAME = re.compile(r"(\d{1,200}(?:\.\d{1,200})?)", re.ASCII)
 
 SortKey = tuple[tuple[str | Decimal, ...], ...]
@@ -88,6 +89,34 @@ def edit_table(
     added = {key: cells for key, cells in changes.items() if key not in places}
     text = _spliced(table.text, [*changed, *_insertions(table, added, style)])
     return _without(read_table(table.path, text.encode(), table.layout), removals) if removals else text
+
+
+def with_column(table: Table, title: str, after: str) -> Table:
+    """The table with a blank column to the right of another. It must have a header."""
+    assert table.header is not None
+    style, index = style_of(table), table.columns.index(after)
+    heading = table.text[slice(*table.header)]
+    is_quoted = _is_quoted(_raw_cells(table, table.header)[index])
+    titled = table.delimiter + style.padding + _spelled(title, table, quoted=is_quoted)
+    splices = []
+    for span in _all_records(table):
+        record = table.text[slice(*span)]
+        # A row that stops short of the column needs no blank cell.
+        if cell := next(islice(cell_spans(record, table.delimiter), index, None), None):
+            end = span.start + cell.end
+            splices.append((end, end, titled if record == heading else table.delimiter + style.padding))
+    return read_table(table.path, _spliced(table.text, splices).encode(), table.layout)
+
+
+def _all_records(table: Table) -> Iterator[Span]:
+    """The header, the rows, and what the reader passes over between them: repeated headers, or units."""
+    assert table.header is not None
+    end = Span(len(table.text), len(table.text))
+    for above, below in pairwise([table.header, *table.spans, end]):
+        yield above
+        for line in _UNCOMMENTED_LINE.finditer(table.text, above.end, below.start):
+            if table.delimiter in line[1]:
+                yield Span(*line.span(1))
 
 
 def _raw_cells(table: Table, span: Span) -> list[str]:

@@ -55,6 +55,12 @@ def convert(value: str, unit: str, wanted: str) -> str | None:
     return value if size == wanted_size else plain(Decimal(value) * size / wanted_size)
 
 
+def in_base_unit(value: float, unit: str) -> tuple[str, float]:
+    """What the unit measures, and the value on that kind's one scale, such as seconds."""
+    kind, size = _scale(unit)
+    return kind, value * float(size)
+
+
 @lru_cache(maxsize=256)
 def _scale(unit: str) -> Scale:
     above, is_rate, below = unit.partition("/")

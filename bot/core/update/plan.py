@@ -11,7 +11,7 @@ from bot.core.config.project import UpdateSettings
 from bot.core.spelling import nearest
 from bot.core.tables.reader import Key, names_of
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
-from bot.core.verdicts.findings import Finding, Refusal, worst_first
+from bot.core.verdicts.findings import Excuse, Finding, Refusal, worst_first
 from bot.core.verdicts.judge_commit import Judgement, by_baseline
 from bot.core.verdicts.rules import WRITABLE, Verdict
 
@@ -24,6 +24,8 @@ class Reason(Enum):
     ZERO = auto()
     UNIT = auto()
     INFO = auto()
+    UNSURE = auto()
+    GAIN = auto()
     ON_TRUNK = auto()
     FLAKY = auto()
     UNSTABLE = auto()
@@ -110,7 +112,8 @@ def plan_update(judgement: Judgement, settings: UpdateSettings, selection: Selec
 
 
 def _has_moved(finding: Finding) -> bool:
-    return finding.changed or (finding.verdict is Verdict.SKIPPED and finding.actual != finding.expected)
+    is_skipped = finding.verdict is Verdict.SKIPPED and finding.actual != finding.expected
+    return finding.changed or finding.off_centre or is_skipped
 
 
 def machine_trouble(findings: Iterable[Finding], settings: UpdateSettings) -> set[tuple[str, Key]]:
@@ -170,6 +173,8 @@ class _Context:
             Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.with_trunk,
             Reason.ZERO: is_zero and unnamed,
             Reason.INFO: not finding.rule.blocks and finding.verdict is not Verdict.NEW and unnamed,
+            Reason.UNSURE: finding.verdict is Verdict.UNSURE and unnamed,
+            Reason.GAIN: finding.excuse is Excuse.IMPROVED and unnamed,
             Reason.MACHINE: (finding.baseline, finding.key) in self.troubled and unnamed,
             Reason.UNSEEN_REGRESSION: finding.is_worse and not self._was_seen(finding),
             Reason.UNNAMED_REGRESSION: finding.is_worse and unnamed and self.settings.regressions == "named",

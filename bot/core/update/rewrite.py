@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import Context, Decimal
 
-from bot.core.tables.editor import edit_table
+from bot.core.config.feeds import Metric
+from bot.core.tables.editor import edit_table, with_column
 from bot.core.tables.numbers import decimals_of, plain, truncated
 from bot.core.tables.reader import Cells, Key, Table, read_table
 from bot.core.verdicts.baselines import Baseline, Cell
@@ -13,6 +14,9 @@ from bot.core.verdicts.comparable import describing_cells, describing_columns
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
+
+# A learnt tolerance is for noise, so rounding must not use any of it up.
+AUTO_DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,22 @@ class FileUpdate:
     new: str
 
 
+@dataclass(frozen=True)
+class SideCell:
+    """A cell that goes with a finding's value, such as its tolerance. Its column is added if need be."""
+
+    finding: Finding
+    title: str
+    text: str
+
+
 def rewrite(
-    judgement: Judgement, findings: Sequence[Finding], removals: Sequence[tuple[str, Key]]
+    judgement: Judgement,
+    findings: Sequence[Finding],
+    removals: Sequence[tuple[str, Key]],
+    side_cells: Sequence[SideCell] = (),
 ) -> tuple[dict[str, FileUpdate], list[CellUpdate]]:
+    """The files with these findings' actuals recorded, these rows removed and these side cells set."""
     samples = {
         (path, column): _first_value(judgement.baselines[path], column)
         for path, column in {(finding.baseline, finding.metric) for finding in findings}
@@ -38,14 +55,28 @@ def rewrite(
     by_path: dict[str, list[CellUpdate]] = defaultdict(list)
     for change in changes:
         by_path[change.finding.baseline].append(change)
+    beside: dict[str, list[SideCell]] = defaultdict(list)
+    for cell in side_cells:
+        beside[cell.finding.baseline].append(cell)
     texts = {}
-    for path in sorted({*by_path, *(path for path, _ in removals)}):
+    for path in sorted({*by_path, *beside, *(path for path, _ in removals)}):
         baseline = judgement.baselines[path]
         table = baseline.table or _empty_table(baseline, by_path[path])
         gone = {key for of_path, key in removals if of_path == path}
-        texts[path] = edit_table(table, _cells(baseline, table, by_path[path]), gone, baseline.style)
+        table = _with_columns(table, beside[path])
+        cells = _cells(baseline, table, by_path[path])
+        for cell in beside[path]:
+            cells.setdefault(cell.finding.key, {})[cell.title.casefold()] = cell.text
+        texts[path] = edit_table(table, cells, gone, baseline.style)
     touched = {finding.cell for finding in findings} | {(path, key, "") for path, key in removals}
     return dict(_file_updates(judgement, texts, touched)), changes
+
+
+def _with_columns(table: Table, cells: Sequence[SideCell]) -> Table:
+    for title, metric in {cell.title: cell.finding.metric for cell in cells}.items():
+        if title.casefold() not in table.columns:
+            table = with_column(table, title, after=metric)
+    return table
 
 
 def _file_updates(
@@ -97,7 +128,8 @@ def _cells(baseline: Baseline, table: Table, changes: Sequence[CellUpdate]) -> d
         if finding.verdict is Verdict.NEW:
             rows[finding.key] |= _description(finding, table.columns)
         for metric in finding.readings[0].result.feed.metrics if finding.verdict is Verdict.NEW else ():
-            if column := (metric.settings.tolerance_column or "").casefold():
+            # A learnt tolerance is the row's own, and stays blank until then.
+            if (column := metric.tolerance_column) and not metric.settings.has_auto:
                 if column not in margins:
                     usual = Counter(row[column] for row in baseline.rows.values() if row.get(column))
                     margins[column] = max(usual, key=usual.__getitem__, default="")
@@ -129,13 +161,19 @@ def _empty_table(baseline: Baseline, changes: Sequence[CellUpdate]) -> Table:
         text = ""
     else:
         written = {change.finding.metric for change in changes}
-        titles = dict.fromkeys(m.title for feed in feeds for m in feed.metrics if m.column in written)
+        metrics = (m for feed in feeds for m in feed.metrics if m.column in written)
+        titles = dict.fromkeys(title for metric in metrics for title in _titles_of(metric))
         key = feeds[0].benchmark.key
         describing = _describing_titles([change.finding for change in changes])
         describing = [title for title in describing if title not in map(str.casefold, key)]
         text = ",".join([*key, *titles, *describing]) + newline
     table = read_table(baseline.path, text.encode(), feeds[0].layout)
     return replace(table, delimiter=neighbour.delimiter) if neighbour else table
+
+
+def _titles_of(metric: Metric) -> list[str]:
+    tolerance = metric.settings.has_auto and metric.settings.tolerance_title(metric.title)
+    return [metric.title, tolerance] if tolerance else [metric.title]
 
 
 def _first_value(baseline: Baseline, column: str) -> str | None:
@@ -156,10 +194,14 @@ def _spelling(finding: Finding, model: str | None) -> str:
     elif model:
         spellings = [f"{number:.{more}f}" for more in range(decimals_of(model), decimals_of(actual) + 1)]
         spellings = spellings or [f"{number:.{decimals_of(model)}f}"]
+    elif finding.rule.is_auto:
+        spellings = [plain(Context(prec=AUTO_DIGITS).plus(number))]
     else:
         spellings = [actual if finding.rule.is_measurement else plain(number)]
 
     def passes(text: str) -> bool:
+        if finding.rule.is_auto and not finding.rule.digits:
+            return abs(Decimal(text) - number) <= abs(number) / 10 ** (AUTO_DIGITS - 1)
         return finding.rule.agree([text, actual]) and all(
             reading.rule.compare(text, reading.value or "") is Verdict.PASS for reading in finding.readings
         )

@@ -116,7 +116,7 @@ def _check_cells(table: Table, feed: Feed) -> None:
     # A template that no job fills in also fits a column of notes.
     numbers = [m.column for m in feed.metrics if m.settings.better and m.column in table.columns]
     ends_in_status = any(m.settings.good and m.column == table.columns[-1] for m in feed.metrics)
-    margins = [m.settings.tolerance_column.casefold() for m in metrics if m.settings.tolerance_column]
+    margins = [m.tolerance_column for m in metrics if m.tolerance_column]
     for index, (_, cells) in enumerate(table.rows):
         wrong = [c for c in numbers if cells[c] and parse_number(cells[c]) is None]
         wrong += [c for c in margins if cells.get(c) and Tolerance.parse_cell(cells[c]) is None]

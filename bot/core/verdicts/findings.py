@@ -5,7 +5,8 @@ from enum import Enum, StrEnum, auto
 
 from bot.core.ci.results import Result
 from bot.core.tables.reader import Cells, Key, model_name
-from bot.core.verdicts.rules import QUIET, WRITABLE, Rule, Verdict
+from bot.core.verdicts.noise import Doubt
+from bot.core.verdicts.rules import OUTSIDE, QUIET, WRITABLE, Rule, Verdict
 
 
 class Refusal(Enum):
@@ -44,6 +45,8 @@ class Excuse(StrEnum):
     ON_TRUNK = "on trunk"
     UNSTABLE = "unstable"
     INFO = "info"  # The metric has `blocks: false`.
+    UNSURE = "unsure"
+    IMPROVED = "improved"  # Under `tolerance: auto`, where the sweep records a gain once it lasts.
 
 
 @dataclass(slots=True)
@@ -58,6 +61,9 @@ class Finding:
     trunk: Trunk = Trunk.NOT_ASKED
     trunk_actual: str | None = None
     status_failed: bool = False  # A number of a model whose status regressed.
+    doubt: Doubt | None = None  # Why it is UNSURE.
+    repeated: bool = False  # Under `auto`: the job's earlier execution was outside the tolerance too.
+    off_centre: bool = False  # It passes, but trunk has drifted, so naming it records it.
 
     @property
     def model(self) -> str:
@@ -66,6 +72,12 @@ class Finding:
     @property
     def cell(self) -> tuple[str, Key, str]:
         return self.baseline, self.key, self.metric
+
+    @property
+    def group(self) -> Key:
+        """Its cells in the entry's `group` columns. Without those, each row is a group of its own."""
+        places = self.readings[0].result.feed.benchmark.group_places
+        return tuple(self.key[place] for place in places) or self.key
 
     @property
     def expected(self) -> str | None:
@@ -119,6 +131,8 @@ class Finding:
             Excuse.ON_TRUNK: self.on_trunk,
             Excuse.UNSTABLE: self.unstable,
             Excuse.INFO: not self.rule.blocks,
+            Excuse.UNSURE: self.verdict is Verdict.UNSURE,
+            Excuse.IMPROVED: self.verdict is Verdict.IMPROVED and self.rule.is_auto,
         }
         return next(filter(applies.get, applies), None)
 
@@ -141,7 +155,7 @@ class Finding:
     @property
     def can_be_recorded(self) -> bool:
         """Whether an update could write the actual. A floor is in the config, not in a baseline."""
-        return self.verdict in WRITABLE and self.rule.floor is None
+        return (self.verdict in WRITABLE or self.off_centre) and self.rule.floor is None
 
     @property
     def is_regression(self) -> bool:
@@ -154,7 +168,7 @@ class Finding:
     @property
     def is_worse(self) -> bool:
         """The counts of a model that now fails are part of that regression, whichever way they moved."""
-        return self.is_regression or self.status_failed
+        return self.is_regression or self.status_failed or self.verdict in OUTSIDE or self.off_centre
 
 
 _SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}

@@ -42,6 +42,7 @@ class Doubt(StrEnum):
     ALONE = "alone"
     SLOW_HOST = "slow host"
     NOT_LEARNT = "not learnt"
+    NEAR_TRUNK = "near trunk"  # Trunk is outside too, and this value is within the tolerance of trunk's.
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,7 @@ class Verdict(StrEnum):
     CONFLICT = "CONFLICT"
     NO_RESULT = "NO_RESULT"
     NEW = "NEW"
+    UNSURE = "UNSURE"  # Only under `tolerance: auto`: outside the tolerance, but noise could explain it.
     IMPROVED = "IMPROVED"
     SKIPPED = "SKIPPED"
     XFAIL = "XFAIL"
@@ -28,7 +29,12 @@ class Verdict(StrEnum):
 
 
 QUIET = frozenset({Verdict.PASS, Verdict.XFAIL, Verdict.SKIPPED})
-WRITABLE = frozenset({Verdict.FAIL, Verdict.IMPROVED, Verdict.NEW})
+WRITABLE = frozenset({Verdict.FAIL, Verdict.IMPROVED, Verdict.NEW, Verdict.UNSURE})
+OUTSIDE = frozenset({Verdict.FAIL, Verdict.UNSURE})
+MEASURED = OUTSIDE | {Verdict.PASS, Verdict.IMPROVED}
+
+# Under `tolerance: auto`, a row's tolerance until its own is learnt.
+FIRST_TOLERANCE = Tolerance(fraction=Decimal("0.05"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +49,8 @@ class Rule:
     digits: int | None = None
     better_tolerance: Tolerance | None = None  # Set only if it differs from `tolerance`.
     blocks: bool = True
+    is_auto: bool = False
+    is_learnt: bool = False  # With `is_auto`: the baseline holds a tolerance for this row.
 
     @property
     def is_status(self) -> bool:
@@ -105,7 +113,8 @@ def rule_for(feed: Feed, metric: Metric, key: Key, row: Cells | None) -> Rule:
     """The rule for one cell, given the baseline's row if there is one."""
     settings = metric.settings
     overrides = [each for each in settings.overrides if _applies(each, feed, key)]
-    own = row.get(settings.tolerance_column.casefold()) if row and settings.tolerance_column else None
+    column = metric.tolerance_column
+    own = row.get(column) if row and column else None
     return rule_with(settings, overrides, own)
 
 
@@ -122,8 +131,12 @@ def rule_with(settings: MetricSettings, overrides: Iterable[Override], own: str 
         limits = override.tolerance or limits
         floor = floor if override.floor is None else override.floor
         better = override.better or better
-    if own:
-        worse, gain = Tolerance.parse_cell(own, in_percent=settings.tolerance_as == "percent"), None
+    is_auto = limits is not None and limits.is_auto
+    in_percent = settings.tolerance_as == "percent"
+    if is_auto:
+        worse, gain = _learnt_tolerances(own, in_percent, better == "higher")
+    elif own and settings.tolerance_column:
+        worse, gain = Tolerance.parse_cell(own, in_percent=in_percent), None
     else:
         worse, gain = _tolerances(limits.worse, limits.better) if limits else (None, None)
     return _shared_rule(
@@ -135,7 +148,22 @@ def rule_with(settings: MetricSettings, overrides: Iterable[Override], own: str 
         settings.digits,
         gain,
         settings.blocks,
+        is_auto,
+        is_auto and bool(own),
     )
+
+
+@lru_cache(maxsize=4096)
+def _learnt_tolerances(
+    cell: str | None, in_percent: bool, higher: bool
+) -> tuple[Tolerance, Tolerance | None]:
+    """Noise is a ratio: a row that may take twice as long may also take half as long."""
+    worse = Tolerance.parse_cell(cell or "", in_percent=in_percent) or FIRST_TOLERANCE
+    share, least = worse.around(Decimal(1)), FIRST_TOLERANCE.around(Decimal(1))
+    if share <= least or (higher and share >= 1):
+        return worse, None
+    gain = share / (1 - share) if higher else share / (1 + share)
+    return worse, Tolerance(fraction=round(gain, 2))
 
 
 @lru_cache(maxsize=4096)
