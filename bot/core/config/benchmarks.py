@@ -146,7 +146,8 @@ class MetricSettings(Strict):
     @property
     def has_auto(self) -> bool:
         """Whether any row of this metric can have a learnt tolerance."""
-        return any(each.tolerance and each.tolerance.is_auto for each in (self, *self.overrides))
+        tolerances = (self.tolerance, *(override.tolerance for override in self.overrides))
+        return any(each and each.is_auto for each in tolerances)
 
     def tolerance_title(self, column: str) -> str | None:
         """The baseline's column with each row's tolerance, given the one with its value."""

@@ -44,7 +44,8 @@ def learn(runs: pd.DataFrame, groups: Sequence[Hashable], is_time: Sequence[bool
     pending = _pending(values, groups, is_time)
     learnt = _fit(_packed(np.where(pending, np.nan, values)))
     learnt.loc[np.count_nonzero(~np.isnan(values), axis=1) < ENOUGH_RUNS, "tolerance"] = np.nan
-    return learnt.assign(is_pending=pending.any(axis=1)).set_axis(runs.index)
+    learnt["is_pending"] = np.asarray(pending.any(axis=1))
+    return learnt.set_axis(runs.index)
 
 
 def _packed(values: Values) -> Values:
@@ -69,7 +70,9 @@ def _pending(values: Values, groups: Sequence[Hashable], is_time: Sequence[bool]
     rows = np.flatnonzero(known)
     samples = [
         Sample(change, band, change > band, groups[row], time=level[row] if is_time[row] else None)
-        for row, change, band in zip(rows, changes[rows, -1].tolist(), tolerance[rows].tolist(), strict=True)
+        for row, change, band in zip(
+            rows.tolist(), changes[rows, -1].tolist(), tolerance[rows].tolist(), strict=True
+        )
     ]
     # What a slow host does is the very noise to learn.
     far[[rows[index] for index, doubt in doubts(samples).items() if doubt is Doubt.SLOW_HOST]] = False

@@ -126,6 +126,9 @@ def _metric_edits(feed: Feed, metric: Metric, path: str, key: Key, old: Cells, n
         if _slack_in_old_unit(feed, metric, new_rule, old, new) > rule.slack(was):
             widths = _tolerance_text(rule, unit), _tolerance_text(new_rule, new_unit)
             yield Edit(Kind.WIDENED, path, key, metric.column, *widths)
+        elif rule.is_learnt and not new_rule.is_learnt:
+            # Without its tolerance, a row fails only at twice as bad.
+            yield Edit(Kind.WIDENED, path, key, metric.column, str(rule.tolerance), "not learnt")
     kinds = {Verdict.FAIL: Kind.WORSENED, Verdict.IMPROVED: Kind.TIGHTENED}
     if kind := kinds.get(rule.exact.compare(was, now)):
         yield replace(edit, kind=kind, new=now)
@@ -205,6 +208,10 @@ def _entry_edits(file: str, old: Benchmark, new: Benchmark) -> Iterator[Edit]:
     }
     for setting in filter(loosened.get, loosened):
         yield Edit(Kind.SETTING, file, EVERY_ROW, "", *_values(setting, old, new), setting)
+    has_auto = any(metric.has_auto for metric in old.metrics.values())
+    if has_auto and old.group and set(new.group) != set(old.group):
+        groups = ", ".join(old.group), ", ".join(new.group) or None
+        yield Edit(Kind.SETTING, file, EVERY_ROW, "", *groups, "group")
     if not _keeps_as_much(new.where, old.where):
         yield Edit(Kind.SETTING, file, EVERY_ROW, "", _text(old.where) or None, _text(new.where), "where")
 
@@ -262,7 +269,9 @@ def _rule_edits(edit: Edit, was: Rule, now: Rule) -> Iterator[Edit]:
         old, new = ("higher", "lower") if was.higher_is_better else ("lower", "higher")
         yield replace(edit, old=old, new=new, setting="better")
     was_gain, gain = (rule.better_tolerance or rule.tolerance for rule in (was, now))
-    if _may_be_wider(now.tolerance, was.tolerance):
+    if now.is_auto and not was.is_auto:
+        yield replace(edit, kind=Kind.WIDENED, old=str(was.tolerance or 0), new="auto")
+    elif _may_be_wider(now.tolerance, was.tolerance):
         yield replace(edit, kind=Kind.WIDENED, old=str(was.tolerance or 0), new=str(now.tolerance))
     elif _may_be_wider(gain, was_gain):
         yield replace(edit, old=str(was_gain or 0), new=str(gain), setting="tolerance.better")

@@ -201,7 +201,7 @@ def _spelling(finding: Finding, model: str | None) -> str:
 
     def passes(text: str) -> bool:
         if finding.rule.is_auto and not finding.rule.digits:
-            return abs(Decimal(text) - number) <= abs(number) / 10 ** (AUTO_DIGITS - 1)
+            return abs(Decimal(text) - number) <= abs(number).scaleb(1 - AUTO_DIGITS)
         return finding.rule.agree([text, actual]) and all(
             reading.rule.compare(text, reading.value or "") is Verdict.PASS for reading in finding.readings
         )

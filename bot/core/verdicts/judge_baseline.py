@@ -17,6 +17,7 @@ from bot.core.verdicts.comparable import in_unit_of, unit_of, why_incomparable
 from bot.core.verdicts.findings import Finding, Reading, Refusal
 from bot.core.verdicts.flakiness import is_flaky
 from bot.core.verdicts.rules import QUIET, Rule, Verdict, rule_for
+from bot.core.verdicts.unsure import with_repeats, with_unsure
 
 Readings = dict[str, list[Reading]]
 
@@ -44,7 +45,9 @@ def judge(baseline: Baseline, results: Sequence[Result], flaky: FlakyList) -> tu
     findings = [
         f for key, readings in models.items() for f in _judge_model(baseline.path, key, readings, flaky)
     ]
-    return findings, gaps
+    if earlier := [replace(r, actual=r.earlier, earlier=None, ended=False) for r in results if r.earlier]:
+        findings = with_repeats(findings, judge(baseline, earlier, flaky)[0])
+    return with_unsure(findings), gaps
 
 
 def _if_comparable(baseline: Baseline, result: Result) -> Result:
@@ -226,6 +229,8 @@ def _are_repeats(readings: Sequence[Reading]) -> bool:
 
 
 def _reconcile(readings: list[Reading]) -> CellVerdict:
+    if all(reading.rule.is_auto for reading in readings):
+        return _worst(readings)
     readings = sorted(readings, key=lambda reading: reading.verdict in QUIET)
     first = readings[0]
     values = [reading.value or "" for reading in readings]
@@ -236,6 +241,13 @@ def _reconcile(readings: list[Reading]) -> CellVerdict:
         return Verdict.CONFLICT, None, tuple(readings)
     several = first.rule.is_measurement and len(set(values)) > 1
     return first.verdict, _median(readings) if several else first.value, tuple(readings)
+
+
+def _worst(readings: list[Reading]) -> CellVerdict:
+    """Under `auto`, job sets that differ may be noise and no conflict. The worst one is judged."""
+    higher_is_better = readings[0].rule.higher_is_better
+    readings = sorted(readings, key=lambda reading: Decimal(reading.value or 0), reverse=not higher_is_better)
+    return readings[0].verdict, readings[0].value, tuple(readings)
 
 
 def _median(readings: Sequence[Reading]) -> str:

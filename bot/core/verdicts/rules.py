@@ -133,6 +133,7 @@ def rule_with(settings: MetricSettings, overrides: Iterable[Override], own: str 
         better = override.better or better
     is_auto = limits is not None and limits.is_auto
     in_percent = settings.tolerance_as == "percent"
+    worse: Tolerance | None
     if is_auto:
         worse, gain = _learnt_tolerances(own, in_percent, better == "higher")
     elif own and settings.tolerance_column:

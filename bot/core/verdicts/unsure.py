@@ -1,7 +1,7 @@
 """Turns a baseline's failures into UNSURE where noise could explain them, under `tolerance: auto`."""
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from math import inf, log
 
@@ -12,14 +12,11 @@ from bot.core.verdicts.noise import Doubt, Sample, doubts
 from bot.core.verdicts.rules import MEASURED, OUTSIDE, Rule, Verdict
 
 
-def with_repeats(findings: Sequence[Finding], outside_before: Container[Cell]) -> list[Finding]:
+def with_repeats(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
     """Marks the values that were outside their tolerance in the job's earlier execution too."""
+    before = {finding.cell for finding in earlier if finding.rule.is_auto and finding.verdict in OUTSIDE}
     return [
-        replace(finding, repeated=True)
-        if finding.rule.is_auto
-        and finding.verdict in OUTSIDE
-        and (finding.key, finding.metric) in outside_before
-        else finding
+        replace(finding, repeated=True) if finding.verdict in OUTSIDE and finding.cell in before else finding
         for finding in findings
     ]
 
