@@ -12,6 +12,8 @@ on:
   pull_request_target:
     types: [opened, reopened, synchronize]
     paths: ['**.csv', '.github/baseline-*.yml']
+  merge_group:
+    types: [checks_requested]
   schedule:
     - cron: '17 3 * * *'
   workflow_dispatch:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NewType
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from bot.core.ci.merge_queue import MergeGroup
 from bot.core.ci.runs import Run, RunSeen
 
 # What a repository's rows and work are stored under: the name that it had when the bot first met its id.
@@ -48,7 +49,7 @@ class RunMoved(BaseModel, frozen=True):
 
 
 class Look(BaseModel, frozen=True):
-    """Bring a pull request's report up to date."""
+    """Bring a pull request's report up to date, or the check of its group in the merge queue."""
 
     kind: Literal["look"] = "look"
     repo: Address
@@ -56,10 +57,27 @@ class Look(BaseModel, frozen=True):
     run_sha: str = ""  # The commit of the run that prompted it, if one did.
     runs: tuple[RunSeen, ...] = ()  # Those that prompted it. They count even before GitHub lists them.
     can_wait: bool = False  # One job among many: it may be batched with the next ones.
+    afresh: bool = False  # Someone asked for it: trust nothing that is remembered.
+    group: MergeGroup | None = None
+    is_reminder: bool = False  # An earlier look at the group asked for this one.
 
     @property
     def key(self) -> str:
-        return f"{self.repo.key}#{self.number}"
+        pull = f"{self.repo.key}#{self.number}"
+        return f"{pull} group {self.group.head}" if self.group else pull
+
+
+class RefreshAsked(BaseModel, frozen=True):
+    """Someone pressed "Re-run all checks" on a commit."""
+
+    kind: Literal["refresh"] = "refresh"
+    repo: Address
+    sha: str
+    numbers: tuple[int, ...] = ()  # Its pull requests. GitHub names none for a fork's commit.
+
+    @property
+    def key(self) -> str:
+        return f"{self.repo.key}@{self.sha}"
 
 
 class Commented(BaseModel, frozen=True):
@@ -106,7 +124,7 @@ class Chore(BaseModel, frozen=True):
         return self.kind
 
 
-Event = RunMoved | Look | Commented | ConfigChanged | SweepDue | Chore
+Event = RunMoved | Look | RefreshAsked | Commented | ConfigChanged | SweepDue | Chore
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 

@@ -29,6 +29,9 @@ class _Outcome(Listener):
     def __init__(self) -> None:
         self.texts: list[str] = []
         self.problems: list[str] = []
+        parts = [os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
+        if all(parts):
+            self.page = "{}/{}/actions/runs/{}".format(*parts)
 
     def reported(self, markdown: str) -> None:
         self.texts.append(markdown)

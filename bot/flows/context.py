@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -31,6 +31,8 @@ MEMO_SECONDS = 3 * 3600
 
 class Listener:
     """What an entry point may want to show or count."""
+
+    page = ""  # Where a browser shows what is reported, if there is such a place.
 
     def downloaded(self, done: int, total: int) -> None:
         pass
@@ -125,6 +127,10 @@ class Project(Context):
 
     config: Config
     afresh: bool = False  # Look again for results that were missing.
+
+    def refreshed(self) -> "Project":
+        """The same project, with nothing remembered of GitHub's answers or of missing results."""
+        return replace(self, memo=Memo(self.store.clock), afresh=True)
 
     @cached_property
     def settings_digest(self) -> str:

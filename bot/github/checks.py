@@ -1,49 +1,85 @@
-"""The `baselines` check run, and the commit status that stands in for it."""
+"""The `baselines` check run, and the commit status of the same name."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+from bot.github.errors import Refused
 from bot.github.repo import Repo
 
 NAME = "baselines"
+TITLE_CHARACTERS = 255
 STATUS_CHARACTERS = 140
 
-_STATES = {None: "pending", "success": "success", "neutral": "success", "failure": "failure"}
+# A status has fewer states than a check run has conclusions.
+_AS_STATUS = {"neutral": "success", "cancelled": "error", "action_required": "failure"}
 
 
 @dataclass(frozen=True)
 class Check:
-    id: int
-    conclusion: str | None
+    conclusion: str | None  # None while in progress.
     title: str
-    summary: str
+    summary: str = ""
+    id: int | None = None  # Of a check run that exists.
 
 
-def find(repo: Repo, sha: str, number: int, user: str) -> Check | None:
-    """The bot's newest for this pull request: one commit can head several."""
+def as_status(check: Check) -> Check:
+    """What a commit status can show of a check."""
+    title = check.title
+    if len(title) > STATUS_CHARACTERS:
+        # The end says what was not tested or not counted, so the middle goes.
+        half = STATUS_CHARACTERS // 2
+        title = f"{title[: half - 1]}…{title[-half:]}"
+    return Check(_AS_STATUS.get(check.conclusion or "", check.conclusion), title)
+
+
+def _listed(repo: Repo, path: str, key: str | None = None, **query: object) -> Iterator[Any]:
+    """Nothing if the commit is gone, or the token may not read this form of check."""
+    try:
+        yield from repo.pages(path, key, **query)
+    except Refused as error:
+        if error.status not in (403, 404, 422):
+            raise
+
+
+def find(repo: Repo, sha: str, owner: str, user: str) -> Check | None:
+    """The bot's newest check run for this pull request or merge group."""
     ours = [
-        Check(each["id"], each["conclusion"], each["output"]["title"] or "", each["output"]["summary"] or "")
-        for each in repo.pages(f"commits/{sha}/check-runs", "check_runs", check_name=NAME, filter="all")
-        if each["external_id"] == str(number) and f"{(each['app'] or {}).get('slug')}[bot]" == user
+        each
+        for each in _listed(repo, f"commits/{sha}/check-runs", "check_runs", check_name=NAME, filter="all")
+        if each["external_id"] == owner and f"{(each['app'] or {}).get('slug')}[bot]" == user
     ]
-    return max(ours, key=lambda check: check.id, default=None)
+    if not ours:
+        return None
+    newest = max(ours, key=lambda each: each["id"])
+    output = newest["output"]
+    return Check(newest["conclusion"], output["title"] or "", output["summary"] or "", newest["id"])
 
 
-def _fields(conclusion: str | None, title: str, summary: str) -> dict[str, object]:
-    state = {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
-    return {**state, "output": {"title": title, "summary": summary}}
+def find_status(repo: Repo, sha: str, user: str) -> Check | None:
+    """The bot's newest commit status."""
+    for each in _listed(repo, f"commits/{sha}/statuses"):
+        if each["context"] == NAME and (each["creator"] or {}).get("login") == user:
+            return Check(None if each["state"] == "pending" else each["state"], each["description"] or "")
+    return None
 
 
-def create(repo: Repo, sha: str, number: int, conclusion: str | None, title: str, summary: str) -> int:
-    fields = _fields(conclusion, title, summary)
-    return int(
-        repo.write("POST", "check-runs", name=NAME, head_sha=sha, external_id=str(number), **fields)["id"]
-    )
+def _fields(check: Check) -> dict[str, object]:
+    output = {"title": check.title, "summary": check.summary}
+    if check.conclusion is None:
+        return {"status": "in_progress", "output": output}
+    return {"status": "completed", "conclusion": check.conclusion, "output": output}
 
 
-def update(repo: Repo, check_id: int, conclusion: str | None, title: str, summary: str) -> None:
-    repo.write("PATCH", f"check-runs/{check_id}", **_fields(conclusion, title, summary))
+def create(repo: Repo, sha: str, owner: str, check: Check) -> int:
+    made = repo.write("POST", "check-runs", name=NAME, head_sha=sha, external_id=owner, **_fields(check))
+    return int(made["id"])
 
 
-def set_status(repo: Repo, sha: str, conclusion: str | None, title: str, url: str) -> None:
-    state, description = _STATES.get(conclusion, "error"), title[:STATUS_CHARACTERS]
-    repo.write("POST", f"statuses/{sha}", context=NAME, state=state, description=description, target_url=url)
+def update(repo: Repo, check_id: int, check: Check) -> None:
+    repo.write("PATCH", f"check-runs/{check_id}", **_fields(check))
+
+
+def set_status(repo: Repo, sha: str, status: Check, url: str) -> None:
+    state = status.conclusion or "pending"
+    repo.write("POST", f"statuses/{sha}", context=NAME, state=state, description=status.title, target_url=url)

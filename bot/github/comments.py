@@ -23,6 +23,10 @@ def edit(repo: Repo, comment_id: int, body: str) -> None:
     repo.write("PATCH", f"issues/comments/{comment_id}", body=body)
 
 
+def delete(repo: Repo, comment_id: int) -> None:
+    repo.write("DELETE", f"issues/comments/{comment_id}")
+
+
 def acknowledge(repo: Repo, comment_id: int) -> bool:
     """Reacts to a comment, and returns whether GitHub has it. A repeat adds no second reaction."""
     try:

@@ -13,11 +13,22 @@ PERMISSIONS = {
     "checks": "write",
     "contents": "write",
     "issues": "write",
+    "merge_queues": "read",
     "metadata": "read",
     "pull_requests": "write",
 }
 # Every App hears of its own installations without asking.
-EVENTS = ("check_run", "issue_comment", "pull_request", "push", "workflow_job", "workflow_run")
+EVENTS = (
+    "check_run",
+    "check_suite",
+    "issue_comment",
+    "merge_group",
+    "pull_request",
+    "push",
+    "repository",
+    "workflow_job",
+    "workflow_run",
+)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from bot.core.ci.merge_queue import group_at
 from bot.core.config.project import CONFIG_PATH
-from bot.core.events import Address, Chore, Commented, ConfigChanged, Event, Look, RunMoved
+from bot.core.events import Address, Chore, Commented, ConfigChanged, Event, Look, RefreshAsked, RunMoved
 from bot.github.repo import parse_address
 from bot.github.runs import parse_run
 
@@ -72,8 +73,31 @@ def _comment(payload: Any) -> Event | None:
 
 
 def _check(payload: Any) -> Event | None:
-    number = payload["check_run"].get("external_id") or ""
-    return Look(repo=address_in(payload), number=int(number)) if number.isdecimal() else None
+    repo, check = address_in(payload), payload["check_run"]
+    owner = check.get("external_id") or ""
+    if owner.isdecimal():
+        return Look(repo=repo, number=int(owner), afresh=True)
+    return _group_look(repo, owner, check["head_sha"], afresh=True)
+
+
+def _suite(payload: Any) -> Event:
+    repo, suite = address_in(payload), payload["check_suite"]
+    sha, listed = suite["head_sha"], suite.get("pull_requests") or ()
+    # The list also holds other repositories' pull requests that come from this branch.
+    numbers = tuple(pull["number"] for pull in listed if pull["base"]["repo"]["id"] == repo.id)
+    group = _group_look(repo, suite.get("head_branch") or "", sha, afresh=True)
+    return group or RefreshAsked(repo=repo, sha=sha, numbers=numbers)
+
+
+def _merge_group(payload: Any) -> Event | None:
+    group = payload["merge_group"]
+    branch = group["head_ref"].removeprefix("refs/heads/")
+    return _group_look(address_in(payload), branch, group["head_sha"])
+
+
+def _group_look(repo: Address, branch: str, sha: str, *, afresh: bool = False) -> Look | None:
+    group = group_at(repo.name, branch, sha)
+    return Look(repo=repo, number=group.number, group=group, afresh=afresh) if group else None
 
 
 def _push(payload: Any) -> Event | None:
@@ -102,6 +126,8 @@ _PARSERS: dict[str, tuple[set[str] | None, Callable[[Any], Event | None]]] = {
     "pull_request": ({"opened", "reopened", "synchronize", "closed", "edited"}, _pull),
     "issue_comment": ({"created"}, _comment),
     "check_run": ({"rerequested"}, _check),
+    "check_suite": ({"rerequested"}, _suite),
+    "merge_group": ({"checks_requested", "destroyed"}, _merge_group),
     "push": (None, _push),
     "repository": ({"edited", "renamed", "transferred"}, _repository),
     "installation": (None, _installation),

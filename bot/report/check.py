@@ -12,6 +12,7 @@ from bot.report.rows import error_line
 # A caveat's words are left out of a title whose news has the same words.
 CAVEATS = {
     Caveat.NOT_TESTED: "not tested",
+    Caveat.NOT_TESTED_TOGETHER: "not tested together",
     Caveat.ADVISORY: "advisory, so it does not block",
 }
 

@@ -27,8 +27,8 @@ def command_failed(problem: str, permission: str | None, *, is_unsure: bool = Fa
     return f"This could not be finished: {_explained(problem, permission, 'comment again')}{doubt}"
 
 
-def report_failed(problem: str, permission: str | None) -> str:
-    explained = _explained(problem, permission, "comment `@bot refresh`")
+def report_failed(problem: str, permission: str | None, retry: str = "comment `@bot refresh`") -> str:
+    explained = _explained(problem, permission, retry)
     return f"### 🚫 Baselines: {REPORT_FAILED.lower()}\n{explained}"
 
 

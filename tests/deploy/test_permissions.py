@@ -66,7 +66,7 @@ def test_no_permission_is_asked_for_beyond_those_of_that_story():
     narrowed = {k.removeprefix("permission-"): v for k, v in inputs.items() if k.startswith("permission-")}
     assert as_in_the_api(narrowed) == used
     assert as_in_the_api(WORKFLOW["permissions"]) == used | {"statuses": "write"}
-    assert used | {"metadata": "read"} == manifest.PERMISSIONS
+    assert used | {"merge_queues": "read", "metadata": "read"} == manifest.PERMISSIONS
 
 
 def test_the_app_subscribes_to_the_events_that_are_handled():

@@ -19,16 +19,12 @@ class State(StrEnum):
     ACTION_REQUIRED = "action_required"
     CANCELLED = "cancelled"
 
-    @property
-    def allows_merging(self) -> bool:
-        """Whether a required check in this state lets the pull request merge."""
-        return self in (State.SUCCESS, State.NEUTRAL)
-
 
 class Caveat(Enum):
     """Something that was not tested or not counted. The check's title names each one."""
 
     NOT_TESTED = auto()
+    NOT_TESTED_TOGETHER = auto()
     ADVISORY = auto()
 
 
@@ -51,6 +47,13 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
     }
     caveats = tuple(caveat for caveat in applies if applies[caveat])
     return Conclusion(State.NEUTRAL if caveats else State.SUCCESS, caveats)
+
+
+def carry_over(pull_conclusion: str | None, *, advisory: bool) -> Conclusion:
+    """The conclusion for a merge group that ran no benchmark, from that of its pull request's check."""
+    if pull_conclusion in (State.SUCCESS, State.NEUTRAL):
+        return Conclusion(State.NEUTRAL, (Caveat.NOT_TESTED_TOGETHER,))
+    return blocked(advisory=advisory)
 
 
 def blocked(state: State = State.FAILURE, *, advisory: bool) -> Conclusion:

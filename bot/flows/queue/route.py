@@ -1,8 +1,9 @@
-"""From a run to the places that it concerns: pull requests, or trunk's history."""
+"""From a run to the places that it concerns: pull requests, a merge group, or trunk's history."""
 
+from bot.core.ci.merge_queue import group_of
 from bot.core.ci.runs import Run, RunSeen
 from bot.core.config.project import Config
-from bot.core.events import Look, RunMoved
+from bot.core.events import Look, RefreshAsked, RunMoved
 from bot.flows.configs import concerns, read_config
 from bot.flows.context import Context, Project
 from bot.flows.trunk import history
@@ -13,6 +14,7 @@ PULL_NUMBERS = range(1, 2**31)  # A tag can hold any number, but the store canno
 
 
 def route(context: Context, event: RunMoved) -> list[Look]:
+    """The looks that a run's event calls for. A trunk run is also recorded."""
     setup = read_config(context)
     if setup is None and event.run and event.run.conclusion:
         # The push that adds a config can be lost or late; an ended run is worth one look a minute.
@@ -27,6 +29,10 @@ def route(context: Context, event: RunMoved) -> list[Look]:
     if run and run.is_on(context.repo.name, context.default_branch):
         waiting = _record(context.under(config), run) if config and event.run else []
         return _second_looks(event, waiting)
+    if run and (group := group_of(context.repo.name, run)):
+        # Nobody reads a group's check while it runs, so one job's end is not worth a look.
+        looks = looks_at(event, {group.number}) if event.run else []
+        return [look.model_copy(update={"group": group}) for look in looks]
     if run:
         numbers |= set(run.pulls) | _pulls_of(context, config, run, known=bool(numbers))
     # Any branch is trunk to the pull requests into it.
@@ -42,6 +48,12 @@ def looks_at(event: RunMoved, numbers: set[int]) -> list[Look]:
         Look(repo=event.repo, number=n, run_sha=event.sha, runs=(seen,), can_wait=event.job is not None)
         for n in sorted(numbers)
     ]
+
+
+def refreshes(context: Context, event: RefreshAsked) -> list[Look]:
+    """A fresh look at each pull request that the commit heads."""
+    numbers = {*event.numbers, *context.store.reports.with_head(context.repo.key, event.sha)}
+    return [Look(repo=event.repo, number=number, afresh=True) for number in sorted(numbers)]
 
 
 def _second_looks(event: RunMoved, numbers: list[int]) -> list[Look]:

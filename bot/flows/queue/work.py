@@ -6,16 +6,27 @@ from dataclasses import replace
 
 import structlog
 
+from bot.core.ci.merge_queue import MergeGroup
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
-from bot.core.events import Chore, Commented, ConfigChanged, Event, Look, RunMoved, SweepDue, readdressed
+from bot.core.events import (
+    Chore,
+    Commented,
+    ConfigChanged,
+    Event,
+    Look,
+    RefreshAsked,
+    RunMoved,
+    SweepDue,
+    readdressed,
+)
 from bot.flows.commands import answer
 from bot.flows.commands.context import Waiting
 from bot.flows.configs import read_config
 from bot.flows.context import Bot, Context
 from bot.flows.queue import chores, route
 from bot.flows.queue.addresses import present_address
-from bot.flows.review import report
+from bot.flows.review import merge_queue, report
 from bot.flows.trunk import sweep
 from bot.github.errors import BranchMoved, GitHubError, RateLimited, Refused, Unavailable
 from bot.report import trouble
@@ -70,10 +81,14 @@ def work(bot: Bot, key: str, before_write: Callable[[], None] = lambda: None) ->
 
 def _merged(looks: Sequence[Look]) -> Look:
     """A burst is one look."""
-    run_sha = next((look.run_sha for look in reversed(looks) if look.run_sha), "")
-    runs = tuple(dict.fromkeys(run for look in looks for run in look.runs))
-    can_wait = all(look.can_wait for look in looks)
-    return looks[-1].model_copy(update={"run_sha": run_sha, "runs": runs, "can_wait": can_wait})
+    merged = {
+        "run_sha": next((look.run_sha for look in reversed(looks) if look.run_sha), ""),
+        "runs": tuple(dict.fromkeys(run for look in looks for run in look.runs)),
+        "can_wait": all(look.can_wait for look in looks),
+        "afresh": any(look.afresh for look in looks),
+        "is_reminder": all(look.is_reminder for look in looks),
+    }
+    return looks[-1].model_copy(update=merged)
 
 
 def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callable[[], None]) -> float:
@@ -149,6 +164,10 @@ def _run(
     match event:
         case RunMoved():
             return route.route(context, event)
+        case RefreshAsked():
+            return route.refreshes(context, event)
+        case Look(group=MergeGroup() as group):
+            merge_queue.look(context, event, group, received_at)
         case Look():
             report.look(context, event, received_at)
         case Commented():
@@ -204,6 +223,8 @@ def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
     if not (permission or isinstance(event, Commented) or (known and known.config is not None)):
         return  # For all that is known, this repository wants to be left alone.
     match event:
+        case Look(group=MergeGroup() as group):
+            merge_queue.tell_failure(context, group, problem, permission)
         case Look():
             report.tell_failure(context, event, problem, permission)
         case Commented():

@@ -1,41 +1,52 @@
-"""The one comment and the one check. Nothing is written that is there already."""
+"""A pull request's one comment and one check. Nothing is written that is there already."""
 
-from collections.abc import Callable
-from dataclasses import astuple
-from functools import cached_property
+from collections.abc import Callable, Collection
 
 from bot.core.ci.pulls import Comment, Pull
 from bot.core.digests import digest_of
 from bot.flows.context import Context
-from bot.github import checks, comments, pulls
-from bot.github.checks import Check
-from bot.github.errors import BranchMoved, Refused
-from bot.report.check import CheckText, abandoned_check
+from bot.flows.review.commit_check import CommitCheck, check_on
+from bot.flows.review.doubles import remove_doubles
+from bot.flows.review.races import Overtaken
+from bot.github import comments, pulls
+from bot.github.errors import Refused
+from bot.report.check import abandoned_check
 from bot.report.comment import MARKER, outdated
 
 
 class Publisher:
     """The store's record spares requests. It is cleared before each write, whose answer may be lost."""
 
-    def __init__(self, context: Context, pull: Pull, *, trust_head: bool = False) -> None:
+    def __init__(self, context: Context, pull: Pull, *, earlier_heads: Collection[str] = ()) -> None:
+        """`earlier_heads` are commits that GitHub may still show as the head, just after the bot's commit."""
         self.context, self.repo, self.pull = context, context.repo, pull
         self.state = context.store.reports.get(context.repo.key, pull.number)
-        self._head_is_current = trust_head
+        self.check = CommitCheck(
+            context, pull.head, str(pull.number), pull.url, self.state, self._before_writing
+        )
+        self.has_written = False
+        self._heads = {pull.head, *earlier_heads}
+        self._listed: list[Comment] | None = None
 
     def save(self) -> None:
+        """Stores what is known of the comment and the check."""
         self.context.store.reports.save(self.state)
 
     def forget(self) -> None:
-        self.state.comment_id = self.state.comment_digest = self.state.check_digest = None
+        """Has GitHub asked again for the comment and the check."""
+        self.forget_comment()
+        self.state.check_digest = None
+
+    def forget_comment(self) -> None:
+        """Has GitHub asked again for the comment, which also finds one that was doubled or deleted."""
+        self.state.comment_digest = self._listed = None
 
     def follow_head(self, run_sha: str = "") -> None:
         """Ends a check that would otherwise stay in progress on a commit that is no longer the head."""
         state, head = self.state, self.pull.head if self.pull.is_open else ""
         left = state.head if state.in_progress else "" if state.head else run_sha
         if left and left != head:
-            check = self._find_check(left)
-            if check and check.conclusion is None:
-                checks.update(self.repo, check.id, *astuple(abandoned_check()))
+            check_on(self.context, left, self.pull.number, self.pull.url).end(abandoned_check())
         if state.head != head:
             state.head, state.check_id, state.check_digest = head, None, None
             state.in_progress = state.has_results = False
@@ -43,42 +54,57 @@ class Publisher:
 
     def read_ahead(self) -> None:
         """Learns what is there, so that the writes need not wait for it."""
-        self.has_check()
+        self.check.exists()
         self.has_comment()
+
+    def confirm_head(self) -> None:
+        """Raises `Overtaken` if the pull request has another head or base by now."""
+        now = pulls.get(self.repo, self.pull.number)
+        if now is None or now.head not in self._heads or now.base != self.pull.base:
+            raise Overtaken("the pull request has moved on")
 
     def _before_writing(self) -> None:
         """Gathering results takes a while, and results for an older commit must not replace newer ones."""
-        if not self._head_is_current:
-            now = pulls.get(self.repo, self.pull.number)
-            if now is None or now.head != self.pull.head:
-                raise BranchMoved("the pull request has moved on")
-            self._head_is_current = True
+        if not self.has_written:
+            self.confirm_head()
+        self.has_written = True
         self.save()
 
-    # The comment
-
-    @cached_property
-    def _found_comment(self) -> Comment | None:
-        listed = comments.on(self.repo, self.pull.number)
-        found = next((c for c in listed if c.body.startswith(MARKER) and c.author == self.context.user), None)
-        self.state.comment_id = found.id if found else None
-        self.state.comment_digest = digest_of(found.body) if found else ""
-        return found
+    def comment_on_github(self) -> str:
+        """The comment's text, or nothing. Of two, the older is the one that stays."""
+        if self._listed is None:
+            self._listed = list(comments.on(self.repo, self.pull.number))
+            ours = (c for c in self._listed if c.body.startswith(MARKER) and c.author == self.context.user)
+            found = min(ours, key=lambda comment: comment.id, default=None)
+            self.state.comment_id = found.id if found else None
+            self.state.comment_digest = digest_of(found.body) if found else ""
+        return next((c.body for c in self._listed if c.id == self.state.comment_id), "")
 
     def has_comment(self) -> bool:
-        return bool(self._found_comment if self.state.comment_digest is None else self.state.comment_id)
+        """Whether the pull request has the comment. GitHub is asked only if the store does not know."""
+        if self.state.comment_digest is None:
+            self.comment_on_github()
+        return bool(self.state.comment_id)
 
-    def comment(self, report: str) -> None:
-        self._write_comment(f"{MARKER}\n{report}")
+    def comment(self, report: str, hidden: str = "") -> None:
+        """Posts the report, or edits it in place. `hidden` goes on the marker's line."""
+        self._write_comment(f"{MARKER}{hidden}\n{report}")
 
     def amend_comment(self, amend: Callable[[str], str]) -> None:
-        self._write_comment(amend(self._found_comment.body if self._found_comment else MARKER))
+        """Replaces the comment with what `amend` makes of its present text."""
+        self._write_comment(amend(self.comment_on_github() or MARKER))
 
     def outdate_comment(self) -> None:
+        """Folds away a report that is not about the head."""
         mark = f"outdated for {self.pull.head}"
-        if self.state.comment_digest != mark and self.has_comment() and self._found_comment:
-            self._write_comment(outdated(self._found_comment.body, self.pull.head))
+        if self.state.comment_digest != mark and self.has_comment() and (body := self.comment_on_github()):
+            self._write_comment(outdated(body, self.pull.head))
             self.state.comment_digest = mark
+
+    def remove_doubles(self) -> None:
+        """Deletes doubled reports and replies, if the comments were listed."""
+        if self._listed:
+            self._listed = remove_doubles(self.context, self._listed)
 
     def _write_comment(self, body: str) -> None:
         state, exists = self.state, self.has_comment()
@@ -87,8 +113,17 @@ class Publisher:
         state.comment_digest = None
         self._before_writing()
         if not (exists and self._edit_comment(body)):
-            state.comment_id = comments.add(self.repo, self.pull.number, body)
+            self._add_comment(body)
         state.comment_digest = digest_of(body)
+
+    def _add_comment(self, body: str) -> None:
+        added = self.state.comment_id = comments.add(self.repo, self.pull.number, body)
+        if self.context.bot.stays_up:
+            return
+        # Another job may have posted the first report at the same moment. The older one takes this text.
+        self.forget_comment()
+        if self.has_comment() and self.state.comment_id != added:
+            self._edit_comment(body)
 
     def _edit_comment(self, body: str) -> bool:
         try:
@@ -98,50 +133,3 @@ class Publisher:
                 raise
             return False  # Someone deleted it.
         return True
-
-    # The check
-
-    def _find_check(self, sha: str) -> Check | None:
-        try:
-            return checks.find(self.repo, sha, self.pull.number, self.context.user)
-        except Refused as error:
-            if error.status in (403, 404, 422):
-                return None
-            raise
-
-    def has_check(self) -> bool:
-        state = self.state
-        if state.check_digest is None:
-            found = self._find_check(self.pull.head)
-            state.check_id = found.id if found else None
-            state.check_digest = digest_of(found.conclusion, found.title, found.summary) if found else ""
-            state.in_progress = found is not None and found.conclusion is None
-        return bool(state.check_digest)
-
-    def check(self, text: CheckText) -> None:
-        state, fields = self.state, (text.conclusion, text.title[:255], text.summary)
-        if self.has_check() and state.check_digest == digest_of(*fields):
-            return
-        # A check that has completed cannot be put back in progress; a new one of the same name replaces it.
-        check_id = state.check_id if state.in_progress or text.conclusion else None
-        was_in_progress = state.in_progress
-        state.check_digest, state.in_progress = None, True
-        self._before_writing()
-        try:
-            if check_id:
-                checks.update(self.repo, check_id, *fields)
-            else:
-                state.check_id = checks.create(self.repo, self.pull.head, self.pull.number, *fields)
-        except Refused as refusal:
-            state.in_progress = was_in_progress
-            self._set_status_instead(text, refusal)
-        state.check_digest, state.in_progress = digest_of(*fields), text.conclusion is None
-
-    def _set_status_instead(self, text: CheckText, refusal: Refused) -> None:
-        """Only Apps can make checks."""
-        if refusal.status != 403:
-            raise refusal
-        try:
-            checks.set_status(self.repo, self.pull.head, text.conclusion, text.title, self.pull.url)
-        except Refused:
-            raise refusal from None

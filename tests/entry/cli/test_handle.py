@@ -18,7 +18,7 @@ def test_a_runs_end_makes_one_report_however_often_it_is_handled(shell, repo):
 
     assert verdicts(pull) == [("IMPROVED", "vision_maskrcnn", "cuda")]
     assert [comment.edits for comment in pull.comments] == [0]
-    assert [check.conclusion for check in repo.checks] == ["failure"]
+    assert [status.state for status in repo.statuses] == ["failure"]
     assert shell.summary.strip() == report(pull).partition("\n")[2].strip()
 
 
@@ -148,7 +148,7 @@ def test_a_pull_request_merged_while_its_run_was_going_keeps_no_check_in_progres
     pull.merge()
     run.finish()
     shell.handle(repo, "workflow_run")
-    assert pull.check.conclusion == "cancelled"
+    assert (pull.check.conclusion, pull.check.title) == ("error", "Not finished")
 
 
 def test_a_workflow_that_the_config_does_not_name_gets_a_warning(shell, repo):

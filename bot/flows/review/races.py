@@ -1,0 +1,43 @@
+"""Keeps an older reading from replacing a newer one, where Actions jobs run side by side.
+
+GitHub has no conditional write for comments and checks. So a job confirms its reading before it writes,
+and again afterwards: whichever job writes last either had the newest reading, or starts again.
+A server needs none of this, since it works on one pull request at a time.
+"""
+
+import re
+
+from bot.core.ci.runs import RunSeen
+from bot.core.review.review import Review
+from bot.flows.context import Project
+from bot.github import runs
+from bot.github.errors import BranchMoved
+
+MARKED_RUNS = 10  # Only the newest can be missing from the listing.
+
+
+class Overtaken(BranchMoved):
+    """What was read is no longer the present state, so the work starts again."""
+
+
+def confirm_runs(project: Project, review: Review) -> None:
+    """Raises `Overtaken` if a watched run has appeared, ended or started again since the review read it."""
+    for sha, read in review.runs.items():
+        known = {run.id: run.seen for run in read}
+        for run in runs.of_commit(project.repo, sha):
+            if project.config.watches(run.workflow) and (run.id not in known or run.seen > known[run.id]):
+                raise Overtaken("a run has moved on since its results were read")
+
+
+def runs_marker(review: Review) -> str:
+    """Hidden text for the report. It tells the next job of runs that GitHub's listing may not show yet."""
+    newest = sorted(run.seen for run in review.runs.get(review.head, ()))[-MARKED_RUNS:]
+    words = " ".join(f"{run.id}/{run.attempt}/{run.has_ended:d}" for run in newest)
+    return f"<!-- runs of {review.head}: {words} -->"
+
+
+def runs_marked_in(comment: str, head: str) -> list[RunSeen]:
+    """The runs in a report's `runs_marker`, if that report was about this head."""
+    marked = comment.partition("\n")[0].partition(f"<!-- runs of {head}: ")[2]
+    found = re.findall(r"([0-9]+)/([0-9]+)/([01])", marked)
+    return [RunSeen(int(run_id), head, int(attempt), ended == "1") for run_id, attempt, ended in found]

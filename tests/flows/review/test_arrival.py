@@ -1,0 +1,140 @@
+"""The check always arrives and always ends, and nothing stays doubled."""
+
+import pytest
+
+from bot.report.comment import MARKER
+from tests.support.world import CONFIG, CONFIG_PATH, bench, csv, job, replies, report, verdicts
+
+WORSE = {"resnet50": "fail_accuracy,7"}
+ADVISORY = CONFIG + "check: advisory\n"
+
+
+@pytest.mark.parametrize("seen_queued", [False, True])
+@pytest.mark.parametrize("whole_run", [False, True])
+def test_a_run_that_skips_its_benchmarks_is_neutral(world, seen_queued, whole_run):
+    pull = world.repo().open_pull({"README.md": "Docs only.\n"})
+    run = pull.start_run("benchmarks")
+    if seen_queued:
+        world.settle()
+        assert pull.check.status == "in_progress"
+    run.add_job("changes").finish("skipped" if whole_run else "success")
+    run.add_job("bench").finish("skipped")
+    run.finish("skipped" if whole_run else "success")
+    world.settle()
+
+    assert (pull.check.conclusion, pull.check.title, pull.comments) == ("neutral", "Not tested", [])
+
+
+def test_a_run_that_awaits_approval_is_not_a_skip(world):
+    repo = world.repo()
+    pull = repo.open_pull(fork=repo.fork("newcomer"))
+    run = pull.start_run("benchmarks")
+    run.finish("action_required")
+    world.settle()
+    assert pull.check.conclusion == "action_required"
+
+    run.rerun([])
+    job(run, "cuda")
+    job(run, "rocm")
+    run.finish()
+    world.settle()
+    assert pull.check.conclusion == "success"
+
+
+def test_a_run_that_is_started_again_puts_the_check_back_in_progress(world):
+    pull = world.repo().open_pull()
+    run = bench(pull)
+    world.settle()
+
+    (again,) = run.rerun(["bench (cuda, vision, 1)"]).values()
+    world.settle()
+    assert pull.check.status == "in_progress"
+
+    again.upload("results-cuda-vision-1", {"vision.csv": csv(WORSE)})
+    again.finish()
+    run.finish()
+    world.settle()
+    assert pull.check.conclusion == "failure"
+
+
+@pytest.mark.parametrize(("whole_suite", "from_fork"), [(False, False), (True, False), (True, True)])
+def test_the_rerun_buttons_look_again_for_missing_results(world, whole_suite, from_fork):
+    repo = world.repo()
+    pull = repo.open_pull(fork=repo.fork("stranger") if from_fork else None)
+    late = bench(pull).artifacts[0]
+    late.expired = True
+    world.settle()
+    assert pull.check.conclusion == "failure"
+
+    late.expired = False
+    repo.rerequest(pull.check, whole_suite)
+    world.settle()
+
+    assert pull.check.conclusion == "success"
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_report_that_github_stored_late_is_deleted_at_the_next_look(world, hub, is_older):
+    pull = world.repo().open_pull()
+    first_id = hub.next_id()
+    hub.fail("POST", r"/issues/1/comments$")
+    run = bench(pull, cuda=WORSE)
+    world.settle()
+    late = pull.say(f"{MARKER}\nThe report of the first try", by=hub.app.login)
+    if is_older:
+        late.id = first_id
+        pull.repo.comments_by_id[late.id] = late
+    imitation = pull.say(late.body, by="contributor")
+
+    run.announce("completed")
+    world.settle()
+
+    assert verdicts(pull) == [("FAIL", "resnet50", "cuda")]
+    assert imitation in pull.comments
+
+
+def test_a_reply_that_github_stored_late_is_deleted(world, hub):
+    pull = world.repo().open_pull()
+    command = pull.say("@bot help")
+    hub.fail("POST", r"/issues/1/comments$")
+    first_try = f"<!-- baseline-bot:reply {command.id}-0 -->\nThe reply of the first try"
+    hub.after("POST", r"/issues/1/comments$", lambda: pull.say(first_try, by=hub.app.login))
+    world.settle()
+
+    assert len(replies(pull)) == 1
+
+
+def test_advisory_reports_everything_and_never_fails(world):
+    pull = world.repo({CONFIG_PATH: ADVISORY}).open_pull()
+    bench(pull, cuda=WORSE)
+    world.settle()
+    assert (pull.check.conclusion, pull.check.title) == (
+        "neutral",
+        "1 failure; advisory, so it does not block",
+    )
+    assert "❌ Baselines: 1 failure" in report(pull)
+
+    pull.push()
+    bench(pull)
+    world.settle()
+    assert pull.check.conclusion == "success"
+
+
+@pytest.mark.parametrize("is_config_broken", [False, True])
+def test_advisory_also_covers_the_bots_own_trouble(world, hub, is_config_broken):
+    pull = world.repo({CONFIG_PATH: ADVISORY + "coment: changes\n" * is_config_broken}).open_pull()
+    if not is_config_broken:
+        hub.fail("GET", "/compare/", 400, times=None)
+    bench(pull)
+    world.settle()
+
+    trouble = "The config is not valid" if is_config_broken else "The report could not be made"
+    assert (pull.check.conclusion, pull.check.title.partition(";")[0]) == ("neutral", trouble)
+
+
+def test_a_pull_request_cannot_make_its_own_check_advisory(world):
+    pull = world.repo().open_pull({CONFIG_PATH: ADVISORY})
+    bench(pull, cuda=WORSE)
+    world.settle()
+
+    assert pull.check.conclusion == "failure"
