@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bot.github.errors import GitHubError, Refused
 from bot.github.repo import Repo
+
+DISABLED = 410
+
+
+class Disabled(GitHubError):
+    """The repository has turned issues off."""
 
 
 @dataclass(frozen=True)
@@ -12,17 +19,42 @@ class Issue:
     body: str
     is_open: bool
     url: str
+    labels: tuple[str, ...]
 
 
 def opened_by(repo: Repo, user: str) -> Iterator[Issue]:
+    return _listed(repo, creator=user)
+
+
+def labelled(repo: Repo, label: str) -> Iterator[Issue]:
+    return _listed(repo, labels=label)
+
+
+def _listed(repo: Repo, **filters: str) -> Iterator[Issue]:
     """Newest first."""
-    for each in repo.pages("issues", creator=user, state="all"):
-        if "pull_request" not in each:
-            yield Issue(each["number"], each.get("body") or "", each["state"] == "open", each["html_url"])
+    try:
+        for each in repo.pages("issues", state="all", **filters):
+            if "pull_request" not in each:
+                labels = tuple(label["name"] for label in each["labels"])
+                yield Issue(
+                    each["number"], each.get("body") or "", each["state"] == "open", each["html_url"], labels
+                )
+    except Refused as error:
+        if error.status != DISABLED:
+            raise
 
 
-def create(repo: Repo, title: str, body: str) -> str:
-    return str(repo.write("POST", "issues", title=title, body=body)["html_url"])
+def create(repo: Repo, title: str, body: str, label: str) -> str:
+    try:
+        return str(repo.write("POST", "issues", title=title, body=body, labels=[label])["html_url"])
+    except Refused as error:
+        if error.status == DISABLED:
+            raise Disabled(error.reason) from None
+        raise
+
+
+def add_label(repo: Repo, issue: Issue, label: str) -> None:
+    repo.write("POST", f"issues/{issue.number}/labels", labels=[label])
 
 
 def edit(repo: Repo, issue: Issue, body: str, *, is_open: bool) -> None:

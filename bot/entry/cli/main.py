@@ -204,12 +204,12 @@ def serve(
 
 @app.command(epilog=examples("sweep --repo acme/kernels --dry-run"))
 def sweep(repo: Repository, dry_run: DryRun = False) -> None:
-    """Do the nightly pass over the default branch now. Exits 1 if it could read no results."""
+    """Do the nightly pass over the default branch now. Exits 1 if it has no results or cannot propose."""
     from bot.entry.cli.remote import run_sweep
 
-    text, had_results = run_sweep(repo, dry_run=dry_run)
+    text, is_done = run_sweep(repo, dry_run=dry_run)
     print(text)
-    raise Exit(0 if had_results else 1)
+    raise Exit(0 if is_done else 1)
 
 
 @app.command(epilog=examples("handle    # as a step, with GITHUB_TOKEN in its env"))

@@ -20,7 +20,7 @@ from bot.flows.configs import read_config
 from bot.flows.context import Context, Listener, Project
 from bot.flows.review.gather import gather_review
 from bot.flows.snapshots import folders_of
-from bot.flows.trunk.sweep import NoResults, plan_sweep, sweep
+from bot.flows.trunk.sweep import Incomplete, plan_sweep, sweep
 from bot.github import commits, pulls, runs
 from bot.github.errors import Refused
 from bot.github.repo import address_of
@@ -28,22 +28,29 @@ from bot.report import sweep as words
 
 
 class _ProgressBar(Listener):
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: Progress, texts: list[str]) -> None:
+        self._texts = texts
         self._progress, self._task = progress, progress.add_task("Asking GitHub", total=None)
+
+    def reported(self, markdown: str) -> None:
+        self._texts.append(markdown)
 
     def downloaded(self, done: int, total: int) -> None:
         self._progress.update(self._task, description="Reading results", completed=done, total=total)
 
 
 @contextmanager
-def connected(name: str, env_file: Path | None = None) -> Iterator[Context]:
-    """A repository, with a progress bar on a terminal for as long as the block lasts."""
+def connected(name: str, env_file: Path | None = None, texts: list[str] | None = None) -> Iterator[Context]:
+    """A repository, with a progress bar on a terminal for as long as the block lasts.
+
+    What the flows report is added to `texts`.
+    """
     if not re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII):
         raise Problem(f"--repo takes OWNER/NAME, not '{name}'")
     console = Console(stderr=True)
     with (
         Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
-        temporary_bot(read_settings(env_file), _ProgressBar(progress)) as bot,
+        temporary_bot(read_settings(env_file), _ProgressBar(progress, [] if texts is None else texts)) as bot,
     ):
         try:
             address = address_of(bot.login, name)
@@ -98,8 +105,9 @@ def _candidate_at(project: Project, ref: str) -> Candidate:
 
 
 def run_sweep(name: str, *, dry_run: bool) -> tuple[str, bool]:
-    """What the sweep did or would do, and whether it could read any results."""
-    with connected(name) as context:
+    """What the sweep did or would do, and whether it did all its work."""
+    texts: list[str] = []
+    with connected(name, texts=texts) as context:
         config = repository_config(context)
         if config is None:
             raise Problem(
@@ -108,9 +116,10 @@ def run_sweep(name: str, *, dry_run: bool) -> tuple[str, bool]:
         project = context.under(config)
         if not dry_run:
             try:
-                return sweep(project), True
-            except NoResults as error:
-                return f"{error}; the Baseline health issue says so.", False
+                sweep(project)
+            except Incomplete as error:
+                return "\n\n".join([*texts, f"Failed: {error}."]), False
+            return "\n\n".join(texts), True
         plan = plan_sweep(project)
         found = plan.trunk.health
         return words.dry_run(found, plan.proposal, project.repo.page), not found.no_results

@@ -18,7 +18,7 @@ from bot.flows.commands.update_expected import update_expected
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Memo
 from bot.flows.review.report import report_now
-from bot.flows.trunk.sweep import health_issue
+from bot.flows.trunk.health_issue import health_issue
 from bot.github import comments, pulls
 from bot.report import replies, trouble
 

@@ -27,7 +27,7 @@ from bot.flows.context import Bot, Context
 from bot.flows.queue import chores, route
 from bot.flows.queue.addresses import present_address
 from bot.flows.review import merge_queue, report
-from bot.flows.trunk import sweep
+from bot.flows.trunk import health_issue, sweep
 from bot.github.errors import BranchMoved, GitHubError, RateLimited, Refused, Unavailable
 from bot.report import trouble
 from bot.store.database import AWAY
@@ -111,7 +111,7 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
             log.warning("rate limited", seconds=round(error.seconds))
             return error.seconds + 1
         except Exception as error:
-            expected = isinstance(error, (GitHubError, sweep.NoResults, BadInput, *AWAY))
+            expected = isinstance(error, (GitHubError, sweep.Incomplete, BadInput, *AWAY))
             log.warning("attempt failed", attempt=attempts, error=str(error), exc_info=not expected)
             if attempts >= _attempts_for(error) and _give_up(bot, items, event, error, before_write):
                 return 0
@@ -148,7 +148,7 @@ def _attempts_for(error: Exception) -> int:
     if isinstance(error, (Unavailable, BranchMoved, *AWAY)):
         return MAX_ATTEMPTS
     # A new token is sometimes refused for a moment.
-    return 1 if isinstance(error, sweep.NoResults | BadInput) else 2
+    return 1 if isinstance(error, sweep.Incomplete | BadInput) else 2
 
 
 def _run(
@@ -234,5 +234,5 @@ def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
             _follow_up(
                 context.bot, item, route.looks_at(event, numbers | set(event.run.pulls if event.run else ()))
             )
-        case SweepDue() if not isinstance(error, sweep.NoResults):
-            sweep.tell_failure(context, trouble.sweep_failed(problem, permission))
+        case SweepDue() if not isinstance(error, sweep.Incomplete):
+            health_issue.tell_failure(context, trouble.sweep_failed(problem, permission))

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.core.ci.evidence import WorkflowState, workflow_state
-from bot.core.ci.pulls import Candidate, Commit, keeps_results, runs_for, tests_a_merge
+from bot.core.ci.pulls import Candidate, Commit, Comparison, keeps_results, runs_for, tests_a_merge
 from bot.core.ci.runs import Job, Run
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
 from bot.flows.review.commit_runs import watched_runs
 from bot.github import commits, pulls, runs
-from bot.github.errors import Unavailable
+from bot.github.errors import Refused, Unavailable
 
 MAX_COMMITS_BACK = 20
 
@@ -25,6 +25,7 @@ class Ancestry:
     edits_tracked_files: bool
     edits_workflows: bool
     commits: tuple[Commit, ...]  # The head, and the ancestors whose results it inherits.
+    is_fork_point_known: bool = True  # If not, trunk's tip stands in, and trunk excuses nothing.
 
 
 def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
@@ -32,11 +33,8 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
     head = project.meanwhile(lambda: commit_of(project, pull.head))
     stacked = config.is_stacked_branch(pull.branch) or _builds_on_a_pull(project, pull)
     trunk = project.default_branch if stacked else pull.base
-    compared = project.remember(
-        ("compare", trunk, pull.head), lambda: commits.compare(repo, trunk, pull.head), bool
-    )
-    if compared is None:
-        raise Unavailable(f"GitHub cannot compare {pull.head[:7]} with {trunk}")
+    known = _compare(project, trunk, pull.head)
+    compared = known or Comparison(commits.get(repo, f"heads/{trunk}"), ahead_by=1, commits=(), paths=None)
     chain = [head.result()]
     while len(chain) <= MAX_COMMITS_BACK and keeps_results(config, chain[-1]):
         # Trunk's own results are evidence about trunk, and no test of a pull request.
@@ -46,8 +44,30 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
     edits = compared.paths is None or any(map(config.is_tracked, compared.paths))
     edits_ci = any(path.startswith(".github/workflows/") for path in compared.paths or ())
     return Ancestry(
-        trunk, stacked, compared.fork_point, compared.ahead_by == 0, edits, edits_ci, tuple(chain)
+        trunk,
+        stacked,
+        compared.fork_point,
+        compared.ahead_by == 0,
+        edits,
+        edits_ci,
+        tuple(chain),
+        bool(known),
     )
+
+
+def _compare(project: Project, trunk: str, head: str) -> Comparison | None:
+    """None if GitHub will not work out the difference, as for a very large one."""
+    try:
+        compared = project.remember(
+            ("compare", trunk, head), lambda: commits.compare(project.repo, trunk, head), bool
+        )
+    except Refused as error:
+        if error.status == 422:
+            return None
+        raise
+    if compared is None:
+        raise Unavailable(f"GitHub cannot compare {head[:7]} with {trunk}")
+    return compared
 
 
 def commit_of(project: Project, sha: str) -> Commit:

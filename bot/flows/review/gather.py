@@ -54,7 +54,8 @@ def gather_review(
         edits_workflows=ancestry.edits_workflows,
     )
     # A commit of trunk itself has nobody else to blame.
-    trunk = TrunkEvidence() if ancestry.is_on_trunk else trunk_evidence(pasts, judgement)
+    asks_trunk = ancestry.is_fork_point_known and not ancestry.is_on_trunk
+    trunk = trunk_evidence(pasts, judgement) if asks_trunk else TrunkEvidence()
     review = with_edits(with_trunk(review, config, trunk, checkout), config, fork_point, PRESETS)
     untested = {path for siblings in review.siblings for path in siblings.baselines}
     return replace(review, starters=starters(project, project.default_branch, untested))

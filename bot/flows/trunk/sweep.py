@@ -9,12 +9,12 @@ from bot.core.sweep.health import WINDOW, TrunkHealth, trunk_health, usable_runs
 from bot.core.sweep.proposal import Proposal, propose, refusals
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
-from bot.flows.context import Context, Project
+from bot.flows.context import Project
 from bot.flows.snapshots import snapshot
+from bot.flows.trunk.health_issue import keep_issue
 from bot.flows.trunk.history import recent_results
-from bot.github import commits, issues, pulls
+from bot.github import commits, pulls
 from bot.github.errors import Refused
-from bot.github.issues import Issue
 from bot.report import replies, trouble
 from bot.report import sweep as words
 
@@ -27,9 +27,8 @@ _HOLDS = "<!-- baseline-bot:proposes {} -->"
 _MAX_IDS = 1_000
 
 
-class NoResults(Exception):
-    def __init__(self) -> None:
-        super().__init__(words.NO_RESULTS)
+class Incomplete(Exception):
+    """The sweep could not do all its work. The health issue already says why."""
 
 
 @dataclass(frozen=True)
@@ -86,10 +85,11 @@ def _held_by(pull: Pull) -> list[str]:
     return held[1].split() if held else []
 
 
-def sweep(project: Project) -> str:
-    """Returns what was done. Raises `NoResults` once the issue says so."""
+def sweep(project: Project) -> None:
+    """Does the nightly pass. Raises `Incomplete` if it had no results, or its proposal was refused."""
     plan = plan_sweep(project)
     found, notes, url = plan.trunk.health, [], None
+    problem = words.NO_RESULTS if found.no_results else None
     try:
         if not found.no_results:
             tip = commits.tip(project.repo, BRANCH)
@@ -99,24 +99,24 @@ def sweep(project: Project) -> str:
             else:
                 url = _keep_pull(project, plan, tip)
     except Refused as error:
-        notes.append(words.could_not_propose(trouble.refusal(str(error), error.permission)))
+        refusal = trouble.refusal(str(error), error.permission)
+        notes.append(words.could_not_propose(refusal))
+        problem = f"the sweep's pull request was refused: {refusal}"
     # What did not reach the pull request must be seen in the issue.
     delivered = Proposal(errors=plan.proposal.errors) if notes else plan.proposal
     body = words.issue_body(found, delivered, project.repo.page, notes)
     outcome = replies.swept(url, keep_issue(project, body), notes)
-    if found.no_results:
-        raise NoResults
     project.bot.listener.reported(outcome)
-    return outcome
+    if problem:
+        raise Incomplete(problem)
 
 
 def _is_taken_over(project: Project, plan: Plan, tip: str) -> bool:
     if any(pull.merged and pull.head == tip for pull in plan.pulls):
         return False
     compared = commits.compare(project.repo, project.default_branch, tip)
-    return compared is None or any(
-        c.author != project.user or not c.trailer(TRAILER) for c in compared.commits
-    )
+    # By the trailer, not the author: a sweep that is run by hand commits under that person's name.
+    return compared is None or not all(commit.trailer(TRAILER) for commit in compared.commits)
 
 
 def _let_go(project: Project, plan: Plan) -> None:
@@ -143,23 +143,3 @@ def _keep_pull(project: Project, plan: Plan, tip: str | None) -> str | None:
     if (current.title, current.body) != (title, plan.pull_body):
         pulls.edit(repo, current, title=title, body=plan.pull_body)
     return current.url
-
-
-def health_issue(context: Context) -> Issue | None:
-    listed = issues.opened_by(context.repo, context.user)
-    return next((issue for issue in listed if issue.body.startswith(words.ISSUE_MARKER)), None)
-
-
-def keep_issue(context: Context, text: str) -> str | None:
-    """An issue that a person closed stays closed until it has something else to say."""
-    issue, body = health_issue(context), f"{words.ISSUE_MARKER}\n{text or words.HEALTHY}"
-    if issue is None:
-        return issues.create(context.repo, words.ISSUE_TITLE, body) if text else None
-    if issue.body != body:
-        issues.edit(context.repo, issue, body, is_open=bool(text))
-    return issue.url if text else None
-
-
-def tell_failure(context: Context, notice: str) -> None:
-    issue = health_issue(context)
-    keep_issue(context, words.above_issue(notice, issue.body if issue and issue.is_open else ""))

@@ -142,6 +142,19 @@ def test_a_sweep_without_results_fails(shell, repo, option, issues):
     assert len(repo.issues) == issues
 
 
+def test_a_sweep_whose_pull_request_is_refused_fails_and_without_issues_prints_its_text(shell, repo, hub):
+    for number in range(3):
+        repo.commit("main", {"src/a.py": str(number)})
+        bench(repo, cuda=BETTER)
+    repo.has_issues = False
+    hub.fail(
+        "POST", "/pulls$", 403, message="GitHub Actions is not permitted to create or approve pull requests."
+    )
+
+    done = shell("sweep --repo acme/kernels")
+    assert (done.code, "is not permitted" in done.lines[-1], "vision_maskrcnn" in done.out) == (1, True, True)
+
+
 def test_a_sweep_needs_a_config(shell, repo):
     repo.commit("main", {CONFIG_PATH: None})
     done = shell("sweep --repo acme/kernels")
