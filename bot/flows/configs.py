@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from bot.core.config.documents import MAX_DOCUMENT_BYTES
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
+from bot.core.config.regexes import QUICK_SECONDS, SlowRegex
 from bot.core.errors import BadInput
 from bot.core.events import RepoKey, RunMoved
 from bot.flows.context import Context
@@ -39,6 +40,7 @@ def read_config(context: Context, read_after: float | None = None) -> Setup:
 
 
 def concerns(setup: Setup, event: RunMoved) -> bool:
+    """Whether the event may change a report. It may, if the config's regexes cannot tell at once."""
     if setup is None:
         return False
     if isinstance(setup, BadInput):
@@ -46,7 +48,11 @@ def concerns(setup: Setup, event: RunMoved) -> bool:
         return bool(event.run and event.run.conclusion)
     # Some job events lack the workflow's name.
     watched = setup.watches(event.workflow) or not event.workflow
-    return watched and (event.job is None or setup.matches_job(event.job))
+    try:
+        # Every repository's deliveries wait while this runs.
+        return watched and (event.job is None or setup.matches_job(event.job, QUICK_SECONDS))
+    except SlowRegex:
+        return True  # The look meets the same regex, and names it on the check.
 
 
 def kept_setup(store: Store, repo: RepoKey) -> Setup:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from bot.core.events import EVENT, Event
+from bot.core.events import EVENT, Chore, Event
 from bot.store.database import Database
 from bot.store.schema import inbox
 
@@ -103,6 +103,12 @@ class Inbox:
             )
             for r in self._database.read(select(inbox).where(is_open).order_by(inbox.c.id))
         ]
+
+    def installation_of(self, key: str) -> int | None:
+        """Whose work the key's open events are. None if there are none, or they are of no installation."""
+        query = select(inbox.c.event).where(inbox.c.key == key, inbox.c.state.in_(OPEN)).limit(1)
+        events = (EVENT.validate_json(row.event) for row in self._database.read(query))
+        return next((event.repo.installation for event in events if not isinstance(event, Chore)), None)
 
     def begin(self, items: Sequence[Item], attempts: int) -> None:
         """Counts an attempt beforehand, since one that ends the process cannot be counted afterwards."""

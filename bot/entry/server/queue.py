@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Engine, event
 
 from bot.entry.server import timer
 from bot.entry.server.replica import Busy, Replica
+from bot.entry.server.workers import WORKERS, Workers
 from bot.flows.context import Bot
 from bot.flows.queue import chores
 from bot.flows.queue.work import work
@@ -20,7 +21,6 @@ APPLICATION = "baseline-bot"
 VERSION = "1"
 QUEUE = "events"
 
-WORKERS = 8
 POLL_SECONDS = 0.1
 STOP_SECONDS = 20
 STALLED_SECONDS = 600
@@ -44,7 +44,8 @@ class Queue:
 
     def __init__(self, bot: Bot, history_days: float) -> None:
         self._bot, self._history_days = bot, history_days
-        self.replica = Replica(bot.store.database, lambda: chores.after_outage(bot.store))
+        self.replica = Replica(bot.store.database, self._after_outage)
+        self._workers = Workers()
         self._last_start = time.time()
         self._ready = threading.Event()
         self._burst_at = 0.0
@@ -72,8 +73,7 @@ class Queue:
             self._let_deliveries_pass()
             self._last_start = time.time()
             try:
-                with self.replica.holding(key) as guard:
-                    work(self._bot, key, guard)
+                self._work_in_turn(key)
             except (Busy, *AWAY):
                 self._hand_back(key)
 
@@ -102,6 +102,7 @@ class Queue:
         timer.repeat(self.replica, "tick", TICK_SECONDS, lambda: chores.tick(store))
         timer.repeat(self.replica, "prune", PRUNE_SECONDS, self.prune)
         self.replica.start()
+        store.inbox.wake_overdue(0)  # Keys that waited for a worker were known only to the last process.
         chores.start(store)
 
     def stop(self) -> None:
@@ -109,6 +110,22 @@ class Queue:
         self.replica.leaving.set()
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=STOP_SECONDS)
         self.replica.stop()
+
+    def _work_in_turn(self, key: str) -> None:
+        """If the key's installation has its share of the workers, the key waits without holding one."""
+        installation = self._bot.store.inbox.installation_of(key)
+        if not self._workers.take(installation, key):
+            return
+        try:
+            with self.replica.holding(key) as guard:
+                work(self._bot, key, guard)
+        finally:
+            for waiting in self._workers.release(installation):
+                self._hand_back(waiting, delay=0)
+
+    def _after_outage(self) -> None:
+        self._bot.store.inbox.wake_overdue(0)  # A replica that died may have had keys waiting for a worker.
+        chores.after_outage(self._bot.store)
 
     def give_way(self) -> None:
         """Deliveries are pouring in. They share the interpreter with the workers, and cannot wait."""
@@ -119,11 +136,11 @@ class Queue:
         while (pause := min(self._burst_at + LULL_SECONDS, latest) - time.monotonic()) > 0:
             time.sleep(pause)
 
-    def _hand_back(self, key: str) -> None:
+    def _hand_back(self, key: str, delay: float = RETRY_SECONDS) -> None:
         """Queues the key anew, as soon as the database is there to take it."""
         while True:
             try:
-                return self._bot.store.inbox.wake_later(key, RETRY_SECONDS)
+                return self._bot.store.inbox.wake_later(key, delay)
             except AWAY:
                 if self.replica.leaving.wait(RETRY_SECONDS):
                     raise
