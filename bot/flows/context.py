@@ -15,6 +15,7 @@ from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.events import Address
 from bot.core.update.rewrite import FileUpdate
+from bot.flows.shares import Share, Shares
 from bot.github.downloads import PARALLEL_DOWNLOADS, Storage
 from bot.github.files import Blobs
 from bot.github.login import Login
@@ -24,7 +25,6 @@ from bot.store.store import Store
 
 Value = TypeVar("Value")
 
-PARALLEL_READS = 16
 MEMO_ENTRIES = 3_000
 MEMO_SECONDS = 3 * 3600
 
@@ -76,16 +76,15 @@ class Bot:
         self.blobs = Blobs()
         self.memo = Memo(self.store.clock)
         self.pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
-        # Its own threads, so that one pull request's downloads do not hold up another's requests.
-        self.reads = ThreadPoolExecutor(PARALLEL_READS, "read")
+        self.shares = Shares()
 
     def on(self, address: Address, before_write: Callable[[], None] = lambda: None) -> "Context":
         client = self.login.client(address.name, address.installation)
         return Context(self, Repo(client, address, before_write), self.memo)
 
     def close(self) -> None:
-        for pool in (self.pool, self.reads):
-            pool.shutdown(cancel_futures=True)
+        self.pool.shutdown(cancel_futures=True)
+        self.shares.close()
         self.store.close()
 
 
@@ -108,6 +107,11 @@ class Context:
     def default_branch(self) -> str:
         return self.repo.address.default_branch
 
+    @cached_property
+    def share(self) -> Share:
+        """The threads of this repository's installation."""
+        return self.bot.shares.of(self.repo.address.installation)
+
     def remember(
         self, key: Hashable, ask: Callable[[], Value], keep: Callable[[Value], bool] = lambda value: True
     ) -> Value:
@@ -115,7 +119,7 @@ class Context:
 
     def meanwhile(self, ask: Callable[[], Value]) -> Future[Value]:
         """Starts a read whose answer is needed later. It must not call this in turn."""
-        return self.bot.reads.submit(ask)
+        return self.share.reads.submit(ask)
 
     def under(self, config: Config) -> "Project":
         return Project(self.bot, self.repo, self.memo, config, is_last_try=self.is_last_try)

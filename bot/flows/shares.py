@@ -1,0 +1,39 @@
+"""Each installation's own threads, so that one installation's slow hosts cannot hold up another."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from weakref import WeakValueDictionary
+
+from bot.github.downloads import PARALLEL_DOWNLOADS
+
+PARALLEL_READS = 16
+
+
+class Share:
+    """What all work for one installation has between it. The threads end when no work refers to it."""
+
+    def __init__(self) -> None:
+        self.downloads = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
+        # Its own threads, so that one pull request's downloads do not hold up another's requests.
+        self.reads = ThreadPoolExecutor(PARALLEL_READS, "read")
+        # Large inputs are unpacked and parsed one at a time, so that they cannot add up in memory.
+        self.large_inputs = threading.RLock()
+
+
+class Shares:
+    def __init__(self) -> None:
+        self._in_use: WeakValueDictionary[int | None, Share] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def of(self, installation: int | None) -> Share:
+        """The installation's share. Threads start only when there is work for them."""
+        with self._lock:
+            return self._in_use.setdefault(installation, Share())
+
+    def close(self) -> None:
+        """Drops the work that has not begun, and waits for the rest."""
+        with self._lock:
+            shares = list(self._in_use.values())
+        for share in shares:
+            share.downloads.shutdown(cancel_futures=True)
+            share.reads.shutdown(cancel_futures=True)
