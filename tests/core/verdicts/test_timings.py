@@ -255,8 +255,10 @@ def test_a_baseline_without_the_hardware_column_is_an_error():
 def test_ligers_run_on_another_h100_is_one_gap_that_names_both():
     names = ["2026-01-30_7656bcb.csv.gz", "2025-12-05_3d075fd.csv.gz"]
     runs = [gzip.decompress((data_dir() / "timings/liger" / name).read_bytes()) for name in names]
-    key = "kernel_name kernel_provider kernel_operation_mode metric_name x_name x_value extra_benchmark_config_str"
-    settings = config(key=key.split(), hardware="gpu_name", metrics={"y_value_50": MS})
+    key = ["kernel_name", "kernel_provider", "kernel_operation_mode", "metric_name", "x_name", "x_value"]
+    settings = config(
+        key=[*key, "extra_benchmark_config_str"], hardware="gpu_name", metrics={"y_value_50": MS}
+    )
     judgement = judged(*runs, settings=settings)
     assert (len(judgement.gaps), judgement.findings) == (1, [])
     assert "NVIDIA H100 NVL, where the baseline has NVIDIA H100 80GB HBM3" in render_report(
