@@ -78,6 +78,26 @@ def test_a_sweep_fires_once_among_replicas_and_once_for_all_the_nights_missed(wo
     assert store.inbox.take("acme/kernels sweep") == []
 
 
+def test_after_a_clock_jump_is_corrected_the_next_nights_sweep_runs_and_the_config_is_read(world):
+    repo, store = world.repo(), world.bot.store
+    chores.start(store)
+    world.settle()
+
+    def sweeps_after(seconds):
+        world.wait(seconds)
+        chores.tick(store)
+        due = len(store.inbox.take("acme/kernels sweep"))
+        world.settle()
+        return due
+
+    assert [sweeps_after(30 * DAY), sweeps_after(-30 * DAY)] == [1, 0]
+    repo.commit("main", {CONFIG_PATH: CONFIG + "comment: always\n"})
+    world.hub.take_deliveries()
+    assert sweeps_after(DAY) == 1
+    assert store.repositories.get("acme/kernels").config.endswith(b"always\n")
+    assert sweeps_after(29 * DAY) == 1  # The night that the clock had jumped to.
+
+
 def test_each_missed_delivery_is_asked_for_once_even_if_one_is_refused(world):
     hub, pull = world.hub, world.repo().open_pull()
     for _ in range(3):

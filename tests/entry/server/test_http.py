@@ -2,6 +2,8 @@
 
 import hmac
 import json
+import sqlite3
+from contextlib import closing
 from urllib.parse import urlencode
 
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from bot.entry.logs import redacted
 from bot.entry.server.webhook import MAX_BODY_BYTES
 from bot.sandbox import Hub
-from tests.support.server import Server
+from tests.support.server import Server, until
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, replies, verdicts
 
 # The test vector in GitHub's documentation.
@@ -58,6 +60,19 @@ def test_a_body_above_the_limit_is_refused_whether_or_not_it_says_its_length(ser
     assert (status, "limit of 26,214,400 bytes" in text) == (413, True)
     assert server.request("POST", "/webhook", iter([b" " * MAX_BODY_BYTES, b" "]))[0] == 413
     assert post(server, b"{}".ljust(MAX_BODY_BYTES)) == (202, "ignored")
+
+
+def test_health_fails_while_the_database_can_be_read_but_not_written(server):
+    def health():
+        return server.request("GET", "/healthz")
+
+    with closing(sqlite3.connect(server.env["BASELINE_BOT_DATABASE_URL"].removeprefix("sqlite:///"))) as db:
+        db.execute("CREATE TRIGGER full BEFORE INSERT ON inbox BEGIN SELECT raise(FAIL, 'disk is full'); END")
+        try:
+            until(lambda: health() == (503, '{"database":"down","workers":"down"}'), "the failure", 20)
+        finally:
+            db.execute("DROP TRIGGER full")
+    until(lambda: health()[0] == 200, "the recovery")
 
 
 def test_a_form_encoded_delivery_is_handled_once(server):
