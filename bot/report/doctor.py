@@ -1,7 +1,7 @@
 """What `doctor` prints."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from posixpath import basename
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from bot.core.ci.results import Why
 from bot.core.config.project import CONFIG_PATH
 from bot.core.flaky.lists import load_flaky
 from bot.core.setup.doctor import NEEDED, Access, DoctorReport, Level, Trace, Tried, fit_of
+from bot.core.setup.merges import MergedFiles, MergedRows, merges_in
+from bot.core.tables.reader import model_name
 from bot.report.markdown import count, one_line
 from bot.report.rows import wide_tolerance_text
 
@@ -56,6 +58,11 @@ def remarks(report: DoctorReport) -> list[Remark]:
             for miss in _about_results(trace, tried, report):
                 why = trace.actual.cause and trace.actual.cause.why
                 misses[id(trace.feed.benchmark), why, miss.level].append(miss)
+            if merge := merges_in(trace.feed, tried.sheets_of(trace)):
+                misses[id(trace.feed.benchmark), "key"].append(_about_key(trace, merge))
+        if unread := [f"{place}: {path}" for place, path in tried.unread]:
+            text = f"No entry reads {count(len(unread), 'file')} of '{tried.run.workflow}' with results:"
+            found += [Remark(Level.NOTE, text, _first(unread))]
     for alike in misses.values():
         found += alike[:MAX_ALIKE]
         if rest := len(alike[MAX_ALIKE:]):
@@ -72,8 +79,26 @@ def remarks(report: DoctorReport) -> list[Remark]:
 
 def _nearest(wanted: str, names: Iterable[str]) -> tuple[str, ...]:
     ranked = sorted(dict.fromkeys(names), key=lambda name: -SequenceMatcher(None, wanted, name).quick_ratio())
-    more = [f"and {len(ranked) - MAX_NAMES:,} more"] if len(ranked) > MAX_NAMES else []
-    return (*ranked[:MAX_NAMES], *more) or ("(none)",)
+    return _first(ranked) or ("(none)",)
+
+
+def _first(names: Sequence[str]) -> tuple[str, ...]:
+    more = [f"and {len(names) - MAX_NAMES:,} more"] if len(names) > MAX_NAMES else []
+    return (*names[:MAX_NAMES], *more)
+
+
+def _about_key(trace: Trace, merge: MergedRows | MergedFiles) -> Remark:
+    entry = trace.feed.benchmark
+    start = f"{trace.job.name}: the key [{', '.join(entry.key)}] merges"
+    if isinstance(merge, MergedFiles):
+        text = f"{start} rows of {' and '.join(merge.paths)}, such as '{model_name(merge.key)}'."
+        advice = "Put {file} in `actual` where the names differ, and add file to `key`."
+    else:
+        text = f"{start} {merge.rows:,} different rows of {merge.sheet.path} into {merge.names:,}."
+        tool = merge.sheet.tool
+        needs_format = f", and set `format: {tool.name}`" if tool and not entry.format else ""
+        advice = f"Add {', '.join(merge.columns)} to `key`{needs_format}."
+    return Remark(Level.PROBLEM, f"{text} {advice}")
 
 
 def _about_names(report: DoctorReport) -> Iterator[Remark]:

@@ -5,15 +5,17 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bot.core.config.project import CONFIG_PATH
+from bot.core.setup.entries import sure_metrics
 from bot.core.setup.inference import UNKNOWN, Draft, Entry, Sample
-from bot.core.setup.sheets import USUAL_TOLERANCE, Guess
+from bot.core.tables.formats import NAME_COLUMNS
 from bot.report.markdown import count, one_line
 
 SCHEMA_FILE = "baseline-bot.schema.json"
 
 NO_REPOSITORY = "the checkout has no GitHub remote, and --repo was not given"
-NO_RUN = "no recent run has an artifact with a CSV file of results"
+NO_RUN = "no recent run has an artifact with a CSV or JSON file of results"
 
+_GUESS = "  # a guess"
 _NOT_TEXT = ("true", "false", "null")
 
 
@@ -28,6 +30,8 @@ def _value(value: object) -> str:
         return str(value).lower()
     if isinstance(value, tuple | list):
         return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_scalar(key)}: {_value(item)}' for key, item in value.items())}}}"
     return _scalar(str(value))
 
 
@@ -51,30 +55,43 @@ def _entry_lines(entry: Entry) -> Iterator[str]:
     yield f"  # A regex for the jobs' names{example}"
     yield f"  - job: {_scalar(entry.job)}"
     created = "" if entry.baseline_exists else " `update-expected` or the sweep creates it."
+    contents = entry.contents
+    has_file = "{file}" in entry.actual
+    files = "The files of results. {file} is a key column." if has_file else "The file of results inside it."
     keys = [
         ("only", entry.only, "The other jobs of this name keep their results elsewhere."),
         ("unless", entry.unless, "These jobs passed without uploading results."),
         ("artifact", entry.artifact, "The artifact that such a job uploads. {…} is a group of the regex."),
-        ("actual", entry.actual, "The file of results inside it."),
+        ("actual", entry.actual, files),
+        ("ignore", entry.ignore, "These match `actual`, and are not such results."),
+        ("format", contents.format, "The tool that writes the results."),
         ("baseline", entry.baseline, f"The committed file of expected results.{created}"),
-        ("key", entry.key, "The columns that name a row."),
+        ("key", contents.key, "The columns that name a row."),
+        ("group", contents.group, "Rows that agree in these columns share code, and are judged together."),
+        ("hardware", contents.hardware, "Results from another device than the baseline's are not compared."),
     ]
+    # A known tool's columns are known. Any other file's are inferred from their names and cells.
+    is_plain = ",".join(contents.key).casefold() in NAME_COLUMNS
+    guessed = [] if contents.format else ["group", "hardware", *([] if is_plain else ["key"])]
     for key, value, remark in keys:
-        yield from [f"    # {remark}", f"    {key}: {_value(value)}"] if value else []
+        if value:
+            yield f"    # {remark}"
+            yield f"    {key}: {_value(value)}" + (_GUESS if key in guessed else "")
     yield "    # A status has `good` values, a count must match, and a measurement has a tolerance."
     yield "    metrics:"
-    for name, guess in entry.metrics.items():
-        settings = guess.metric.model_dump(exclude_defaults=True)
-        text = f"{_scalar(name)}: {{{', '.join(f'{k}: {_value(v)}' for k, v in settings.items())}}}"
-        if _is_left_out(guess, entry):
+    for name, guess in contents.metrics.items():
+        text = f"{_scalar(name)}: {_value(guess.metric.model_dump(exclude_defaults=True))}"
+        if name not in _compared(entry):
             yield f"      # {text}"
+        elif not guess.sure:
+            yield f"      {text}  # {UNKNOWN}: this is a guess"
         else:
-            yield f"      {text}" + ("" if guess.sure else f"  # {UNKNOWN}: this is a guess")
+            yield f"      {text}" + (_GUESS if guessed and guess.metric.tolerance else "")
 
 
-def _is_left_out(guess: Guess, entry: Entry) -> bool:
-    """A baseline's columns are there to be compared. An actual has all sorts."""
-    return not (guess.sure or entry.baseline_exists) and any(each.sure for each in entry.metrics.values())
+def _compared(entry: Entry) -> list[str]:
+    """All of a baseline's columns are there to be compared."""
+    return list(entry.contents.metrics if entry.baseline_exists else sure_metrics(entry.contents))
 
 
 def outcome(draft: Draft, sample: Sample | None, why_no_run: str, repo: str | None) -> Iterator[str]:
@@ -86,7 +103,7 @@ def outcome(draft: Draft, sample: Sample | None, why_no_run: str, repo: str | No
     else:
         yield f"Wrote {CONFIG_PATH} from the checkout alone: {one_line(why_no_run, 400)}."
     for entry in draft.entries:
-        used = [name for name, guess in entry.metrics.items() if not _is_left_out(guess, entry)]
+        used = _compared(entry)
         state = "" if entry.baseline_exists else " (to be created)"
         yield one_line(f"  {entry.baseline}{state}: {count(len(used), 'metric')}, {', '.join(used)}", 400)
     if left := list(_left_to_do(draft, sample)):
@@ -101,13 +118,15 @@ def _left_to_do(draft: Draft, sample: Sample | None) -> Iterator[str]:
     if draft.entries and not sample:
         workflows = "check `workflows`" if draft.workflows else "fill in `workflows`"
         yield f"Fill in `job` and `artifact` (marked {UNKNOWN}), check `actual`, and {workflows}."
-    guesses = [(name, guess, entry) for entry in draft.entries for name, guess in entry.metrics.items()]
-    if unsure := [name for name, g, entry in guesses if not g.sure and not _is_left_out(g, entry)]:
+    used = [(name, entry.contents.metrics[name]) for entry in draft.entries for name in _compared(entry)]
+    if keys := [name for e in draft.entries if not e.contents.format for name in e.contents.key[1:]]:
+        yield f"Check that these columns name a row, and are not results: {_listed(keys)}."
+    if unsure := [name for name, guess in used if not guess.sure]:
         yield f"Check what counts as better for: {_listed(unsure)}."
-    if unused := [name for name, guess, entry in guesses if _is_left_out(guess, entry)]:
+    if unused := [name for e in draft.entries for name in e.contents.metrics if name not in _compared(e)]:
         yield f"Uncomment those of these columns that are results: {_listed(unused)}."
-    if measured := [name for name, g, entry in guesses if g.metric.tolerance and not _is_left_out(g, entry)]:
-        yield f"Fit the tolerance of {USUAL_TOLERANCE} to your machines' noise: {_listed(measured)}."
+    if learnt := [name for name, guess in used if guess.metric.has_auto]:
+        yield f"After five runs, the sweep or `calibrate` sets the tolerances of: {_listed(learnt)}."
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -8,7 +8,9 @@ from bot.core.ci.results import Actual
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed
 from bot.core.config.project import Config
+from bot.core.config.templates import match_end
 from bot.core.errors import BadInput
+from bot.core.setup.sheets import Sheet
 from bot.core.verdicts.baselines import Files, load_baseline
 from bot.core.verdicts.wide_tolerances import WideTolerances, wide_tolerances
 
@@ -48,6 +50,7 @@ class Trace:
     place: str = ""
     names: Sequence[str] = ()  # Every file in that place.
     files: Sequence[str] = ()  # Those that were read.
+    places: Sequence[str] = ()  # Every artifact or download that the entry looks in.
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,28 @@ class Tried:
     jobs: Sequence[Job]
     artifacts: Sequence[str]
     traces: Sequence[Trace]
+    sheets: Mapping[str, Sequence[Sheet]] = field(default_factory=dict)  # What looks like results, by place.
+
+    def sheets_of(self, trace: Trace) -> list[Sheet]:
+        """The files that this job's entry reads, with all their columns."""
+        found = (sheet for place in trace.places for sheet in self.sheets.get(place, ()))
+        return [sheet for sheet in found if sheet.path in trace.files]
+
+    @property
+    def unread(self) -> list[tuple[str, str]]:
+        """The place and path of each file that is clearly results, and that no entry reads or ignores."""
+        return [
+            (place, sheet.path)
+            for place, sheets in self.sheets.items()
+            for sheet in sheets
+            if sheet.tool or any(guess.sure for guess in sheet.metrics.values())
+            if not any(_knows(trace, sheet.path) for trace in self.traces if place in trace.places)
+        ]
+
+
+def _knows(trace: Trace, path: str) -> bool:
+    globs = (*trace.feed.benchmark.actual, *trace.feed.benchmark.ignore)
+    return any(match_end(glob, path, trace.feed.values) is not None for glob in globs)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A first config, inferred from a run's artifacts and a checkout's CSV files."""
+"""A first config, inferred from a run's artifacts and a checkout's files."""
 
 import posixpath
 import re
@@ -11,13 +11,16 @@ from bot.core.ci.runs import Job, Run
 from bot.core.config.benchmarks import MetricSettings
 from bot.core.config.project import Config
 from bot.core.config.templates import fields_of, fill, match_end
+from bot.core.setup.columns import Guess, measurement
+from bot.core.setup.entries import Contents, contents_of
 from bot.core.setup.matrix import PLATFORM, Family, escaped, families, place_of, uploader
-from bot.core.setup.sheets import Guess, Sheet, guess_metrics
+from bot.core.setup.sheets import FILE, Sheet, guess_metrics, join_siblings
 
 UNKNOWN = "TODO"
 NEW_FOLDER = "benchmarks/expected"
 
 _BASELINE_WORD = re.compile(r"expected|baseline|golden|reference", re.IGNORECASE)
+_RESULT_WORD = re.compile(r"bench|perf|result", re.IGNORECASE)
 _SHARDING = ("shard", "shards")
 _STAMP = (
     r"(?<![a-z\d])(?:\d{8}[T_-]\d{4,6}|(?=[a-f]*\d)[\da-f]{7,40}|\d{4}-\d\d-\d\d[\dT:_-]*(?<=\d))(?![a-z\d])"
@@ -30,6 +33,7 @@ class Upload:
     name: str
     created_at: datetime
     sheets: Sequence[Sheet]
+    paths: Sequence[str] = ()  # Of its CSV and JSON files, results or not.
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,12 @@ class Entry:
     artifact: str
     actual: str
     baseline: str
-    key: tuple[str, ...]
-    metrics: Mapping[str, Guess]
+    contents: Contents
     baseline_exists: bool
     example: str = ""  # A job's name; empty if no run was seen.
     only: str = ""
     unless: str = ""
+    ignore: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,7 @@ def draft_from_run(sample: Sample, checkout: Sequence[Sheet], known: Mapping[str
         (job, upload, sheet)
         for upload in sample.uploads
         if upload.sheets and (job := uploader(upload.name, upload.created_at, sample.jobs))
-        for sheet in upload.sheets
+        for sheet in _sheets_of(upload, checkout)
     ]
     models: dict[str, set[str]] = defaultdict(set)
     for job, _, sheet in made:
@@ -116,17 +120,37 @@ def draft_from_run(sample: Sample, checkout: Sequence[Sheet], known: Mapping[str
     return Draft(workflows=[sample.run.workflow], entries=_worth_writing(entries))
 
 
+def _sheets_of(upload: Upload, checkout: Sequence[Sheet]) -> list[Sheet]:
+    """Files that have a baseline each stay apart. Like files without one will share a baseline."""
+    committed = {posixpath.basename(sheet.path) for sheet in checkout}
+    apart = [sheet for sheet in upload.sheets if posixpath.basename(sheet.path) in committed]
+    rest = [sheet for sheet in upload.sheets if posixpath.basename(sheet.path) not in committed]
+    return [*apart, *join_siblings(_without_twins(rest), upload.paths)]
+
+
+def _without_twins(sheets: Sequence[Sheet]) -> list[Sheet]:
+    """Of results saved as both CSV and JSON, a known tool's JSON says more. Otherwise the CSV is kept."""
+    by_stem: dict[str, list[Sheet]] = defaultdict(list)
+    for sheet in sheets:
+        by_stem[posixpath.splitext(sheet.path)[0]].append(sheet)
+    return [max(twins, key=lambda s: s.path.endswith(".csv") != bool(s.tool)) for twins in by_stem.values()]
+
+
 def _worth_writing(entries: Sequence[Entry]) -> list[Entry]:
     """Beside files that are clearly results, one with no telling column is some other log."""
-    usable = [entry for entry in entries if entry.metrics]
-    return [e for e in usable if e.baseline_exists or any(g.sure for g in e.metrics.values())] or usable
+    usable = [entry for entry in entries if entry.contents.metrics]
+    return [entry for entry in usable if entry.baseline_exists or _is_clear(entry.contents)] or usable
+
+
+def _is_clear(contents: Contents) -> bool:
+    return bool(contents.format) or any(guess.sure for guess in contents.metrics.values())
 
 
 def _baseline_for(actual: Sheet, job: Job, family: Family, checkout: Sequence[Sheet]) -> Sheet | None:
     """A file with the same models and metrics, whose path has the job's words and no rival's."""
     own = {name: value for name, value in family.values(job.name).items() if name not in _SHARDING}
     rivals = {value for name in own for value in family.spread(name)} - set(own.values())
-    words = {*own.values(), *re.findall(r"[A-Za-z\d]+", actual.path.removesuffix(".csv"))}
+    words = {*own.values(), *re.findall(r"[A-Za-z\d]+", posixpath.splitext(actual.path)[0])}
     models = actual.models
 
     def fits(sheet: Sheet) -> bool:
@@ -137,7 +161,7 @@ def _baseline_for(actual: Sheet, job: Job, family: Family, checkout: Sequence[Sh
             2 * len(sheet.models & models) >= min(len(sheet.models), len(models))
             and set(sheet.key) <= set(actual.columns)
             and not any(place_of(rival, rest) for rival in rivals)
-            and guess_metrics([sheet], {}).keys() <= set(actual.columns)
+            and sheet.metrics.keys() <= set(actual.columns)
         )
 
     def likelihood(sheet: Sheet) -> tuple[int, ...]:
@@ -184,7 +208,7 @@ def _templates_of(seen: _Seen, sample: Sample) -> _Templates:
     branch = rf"(?<![A-Za-z\d{{]){re.escape(sample.run.branch or UNKNOWN)}(?![A-Za-z\d}}])"
     return _Templates(
         _glob(seen.upload.name, values, [each.name for each in sample.uploads], [_STAMP, branch, _NUMBER]),
-        _glob(name, values, paths, [_STAMP]),
+        path if FILE in fields_of(path) else _glob(name, values, paths, [_STAMP]),
         _abstracted(seen.baseline.path, unsharded) if seen.baseline else None,
     )
 
@@ -202,7 +226,8 @@ def _covers(templates: _Templates, seen: _Seen, sample: Sample, like: _Seen) -> 
         and seen.sheet.key[0] == like.sheet.key[0]
         and match_end(templates.artifact, seen.upload.name, values) is not None
         and match_end(templates.actual, seen.sheet.path, values) is not None
-        and not set(guess_metrics([like.sheet], {})).isdisjoint(seen.sheet.columns)
+        and seen.sheet.tool is like.sheet.tool
+        and not like.sheet.metrics.keys().isdisjoint(seen.sheet.columns)
     )
 
 
@@ -222,7 +247,9 @@ def _groups(seen: Sequence[_Seen], sample: Sample) -> list[tuple[_Templates, lis
 
 def _slug(template: str) -> str:
     """A file's name from a glob, without what tells shards or runs apart."""
-    bare = re.sub(r"(shard[-_]?)?\{(shards?|run_id|job_id)\}|\*", "", template.removesuffix(".csv"))
+    bare = re.sub(
+        r"(shard[-_]?)?\{(shards?|run_id|job_id|file)\}|\*", "", re.sub(r"\.(csv|\w*json\w*)$", "", template)
+    )
     return re.sub(r"([-_.])[-_.]+", r"\1", re.sub(r"[^\w{}.-]+", "-", bare)).strip("-_.") or "results"
 
 
@@ -255,17 +282,18 @@ def _entry(
     job = family.regex({field: spreads[field] for field in telling[:1]})
     baselines = [seen.baseline for seen in group if seen.baseline]
     sheets = [*baselines, *(seen.sheet for seen in group)]
+    key = sheets[-1].key if sheets[-1].tool else max((sheet.key for sheet in baselines or sheets), key=len)
     return Entry(
         job=job,
         artifact=templates.artifact,
         actual=templates.actual,
         baseline=templates.baseline or "",
-        key=max((sheet.key for sheet in baselines or sheets), key=len),
-        metrics=guess_metrics(sheets, known),
+        contents=contents_of(sheets, key, known),
         baseline_exists=bool(baselines),
         example=names[0],
         only=_any_of(names if others and not telling else []),
         unless=_any_of([name for name in idle if re.search(job, name)]),
+        ignore=tuple(dict.fromkeys(path for seen in group for path in seen.sheet.ignore)),
     )
 
 
@@ -279,17 +307,34 @@ def _any_of(names: Sequence[str]) -> str:
 def draft_from_checkout(
     checkout: Sequence[Sheet], workflows: Sequence[str], known: Mapping[str, MetricSettings]
 ) -> Draft:
-    """The baselines and metrics are real; where the results come from is left to fill in."""
-    named = [sheet for sheet in checkout if _BASELINE_WORD.search(sheet.path)]
-    likely = named or [s for s in checkout if any(g.sure for g in guess_metrics([s], known).values())]
+    """Goes by the baselines and results that are here. Where CI keeps results is left to fill in."""
+    outputs = [sheet for sheet in checkout if sheet.tool or not sheet.path.endswith(".csv")]
+    tables = [sheet for sheet in checkout if not sheet.tool and sheet.path.endswith(".csv")]
+    named = [sheet for sheet in tables if _BASELINE_WORD.search(sheet.path)]
+    likely = named or [sheet for sheet in tables if _has_clear_metric(sheet, known)]
     alike: dict[tuple[object, ...], list[Sheet]] = defaultdict(list)
     for sheet in likely:
         folders = _with_platform(sheet.path).split("/")[:-1]
         alike[*folders, sheet.key[0], sheet.columns].append(sheet)
     entries = [entry for sheets in alike.values() for entry in _entries_for(sheets, alike.values(), known)]
-    example = {"latency": Guess(MetricSettings(better="lower", tolerance="5%"), sure=False)}
-    blank = Entry(UNKNOWN, UNKNOWN, f"{UNKNOWN}.csv", f"{NEW_FOLDER}/results.csv", ("name",), example, False)
-    return Draft(workflows=workflows, entries=[entry for entry in entries if entry.metrics] or [blank])
+    outputs = [s for s in outputs if s.tool or (_RESULT_WORD.search(s.path) and _has_clear_metric(s, known))]
+    for sheet in join_siblings(_without_twins(outputs), [sheet.path for sheet in checkout]):
+        actual = sheet.path if FILE in fields_of(sheet.path) else posixpath.basename(sheet.path)
+        baseline = f"{NEW_FOLDER}/{_slug(actual)}.csv"
+        contents = contents_of([sheet], sheet.key, known)
+        # Once it is recorded, the baseline is among the checkout's files too.
+        entries = [entry for entry in entries if entry.baseline != baseline]
+        exists = any(table.path == baseline for table in tables)
+        entries.append(Entry(UNKNOWN, UNKNOWN, actual, baseline, contents, exists, ignore=sheet.ignore))
+    example = Contents(("name",), {"latency": Guess(measurement("lower"), sure=False)})
+    blank = Entry(UNKNOWN, UNKNOWN, f"{UNKNOWN}.csv", f"{NEW_FOLDER}/results.csv", example, False)
+    return Draft(
+        workflows=workflows, entries=[entry for entry in entries if entry.contents.metrics] or [blank]
+    )
+
+
+def _has_clear_metric(sheet: Sheet, known: Mapping[str, MetricSettings]) -> bool:
+    return any(guess.sure for guess in guess_metrics([sheet], known).values())
 
 
 def _with_platform(path: str) -> str:
@@ -305,11 +350,11 @@ def _entries_for(
     # A template must not claim a neighbour that has other columns.
     shared = sum(posixpath.dirname(_with_platform(group[0].path)) == folder for group in groups) > 1
     templates = paths if shared or len(paths) == 1 else [posixpath.join(folder, "{suite}.csv")]
-    key, metrics = max((sheet.key for sheet in sheets), key=len), guess_metrics(sheets, known)
+    contents = contents_of(sheets, max((sheet.key for sheet in sheets), key=len), known)
     entries = []
     for template in templates:
         fields = dict.fromkeys(fields_of(template))
         matrix = ", ".join(rf"(?P<{field}>[\w.-]+)" for field in fields)
         job = rf"{UNKNOWN} \({matrix}\)" if matrix else UNKNOWN
-        entries.append(Entry(job, UNKNOWN, posixpath.basename(template), template, key, metrics, True))
+        entries.append(Entry(job, UNKNOWN, posixpath.basename(template), template, contents, True))
     return entries

@@ -1,120 +1,205 @@
-"""What a CSV file seems to hold, when no config says: its key and its metrics."""
+"""What a result file seems to hold, when no config says: its key and its metrics."""
 
-import re
+import posixpath
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import filterfalse
 
 from bot.core.config.benchmarks import MetricSettings
+from bot.core.config.templates import match_end
 from bot.core.errors import BadInput
+from bot.core.setup import columns as names
+from bot.core.setup.columns import Guess, direction_of, guess_metric, is_incidental, measurement
+from bot.core.tables.formats import NAME_COLUMNS, TRITON, Format, read_records
 from bot.core.tables.numbers import parse_number
-from bot.core.tables.reader import BOM, DELIMITERS, Cells, Key, Layout, read_table
+from bot.core.tables.reader import Cells, Key
+from bot.core.tables.records import JSON_SUFFIXES, fields_in, refuse_above_limits
+from bot.core.tables.units import is_unit_column
 
-USUAL_TOLERANCE = "5%"
-
-_KEYS = ("name", "model", "model_name", "benchmark", "test", "kernel", "op", "case")
-_GOOD = frozenset({"pass", "passed", "ok", "success", "succeeded", "correct"})
-
-
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])(?:{pattern})s?(?![a-z])")
-
-
-# Neither results nor names: these tell repeats of one measurement apart, or differ from run to run.
-_INCIDENTAL = re.compile(
-    r"id|seed|shard|rank|date|timestamp|commit|sha|host(name)?|(\w+_)?version"
-    r"|(num_|n_)?(iter(ation)?|rep|repeat|run|trial|warmup)s?(_id)?"
-)
-_SETTING = re.compile(
-    r"[mnk]|batch|bs|dim|size|(num_|n_)?(gpu|thread|head)s?|seq\w*len\w*"
-    r"|(batch|input|block|world|hidden|problem)[_ ]?size"
-)
-_STATUS = _words("status|result|outcome|accuracy|correctness")
-_HIGHER = _words(
-    r"speedup|throughput|bandwidth|[gt]?flop|per.?s(ec(ond)?)?|\w+/s|[gmfqt]b?ps|accuracy|acc|score|mfu"
-    r"|utili[sz]ation|efficiency"
-)
-_LOWER = _words(r"\w*time|latency|duration|[mun]s|sec(ond)?|mem(ory)?|byte|[kmg]i?b|loss|perplexity|cycle")
-_COUNTED = _words("count|break|error|failure|fallback|recompile|launche|spill|warning")
+RESULT_SUFFIXES = (".csv", *JSON_SUFFIXES)
+FILE = "file"  # The key column that holds a file's name.
+MIN_SIBLING_FILES = 3
 
 
 @dataclass(frozen=True)
 class Sheet:
     path: str
     key: tuple[str, ...]
-    columns: tuple[str, ...]
+    titles: Mapping[str, str]  # The file's own spelling of each column.
     rows: tuple[Cells, ...]
+    tool: Format | None = None
+    ignore: tuple[str, ...] = ()  # Where `path` is a template: other files that it matches.
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.titles)
 
     @cached_property
     def models(self) -> set[str]:
-        return {row[self.key[0]] for row in self.rows}
+        return set(self.cells(self.key[0]))
 
+    @cached_property
+    def metrics(self) -> dict[str, Guess]:
+        return guess_metrics([self], {})
 
-@dataclass(frozen=True)
-class Guess:
-    metric: MetricSettings
-    sure: bool = True  # The column's name shows which way is better.
+    def cells(self, column: str) -> list[str]:
+        return [row[column] for row in self.rows]
+
+    def distinct(self, key: Sequence[str]) -> int:
+        """How many rows these columns tell apart."""
+        return len({tuple(row[column] for column in key) for row in self.rows})
 
 
 def read_sheet(path: str, data: bytes) -> Sheet | None:
-    """None unless it has a header, rows and something to compare."""
-    lines = data[:4096].decode(errors="replace").removeprefix(BOM).splitlines()
-    heading = next((line for line in lines if re.match(rf"[^#]*\w.*[{DELIMITERS}]", line)), "")
-    first = re.split(f"[{DELIMITERS}]", heading.casefold())[0].strip(' "')
-    for name in filter(None, (*_KEYS, first)):
-        try:
-            table = read_table(path, data, Layout((name,)))
-        except BadInput:
-            continue
-        columns, rows = tuple(filter(None, table.columns)), tuple(row.cells for row in table.rows)
-        if rows and all(parse_number(column) is None for column in columns):
-            sheet = Sheet(path, _key(name, columns, rows), columns, rows)
-            return sheet if guess_metrics([sheet], {}) else None
-    return None
+    """None unless the file has named columns, rows and something to compare."""
+    try:
+        tool, records = read_records(path, data)
+        titles = {title.casefold(): title for title in fields_in(records)}
+        refuse_above_limits(path, len(records), len(titles))
+    except BadInput:
+        return None
+    if not titles or any(parse_number(column) is not None for column in titles):
+        return None
+    rows = tuple({column: record.get(title, "") for column, title in titles.items()} for record in records)
+    sheet = Sheet(path, (), titles, rows, tool)
+    sheet = replace(sheet, key=tool.key if tool else _key(sheet))
+    return sheet if sheet.key and set(sheet.key) <= set(titles) and sheet.metrics else None
 
 
-def _key(name: str, columns: Sequence[str], rows: Sequence[Cells]) -> Key:
-    """The name, and each setting that tells rows of one name apart."""
+def _key(sheet: Sheet) -> Key:
+    """A name, and each other column that tells rows of one name apart. Commits and dates do not count."""
+    usable = [column for column in sheet.columns if not is_incidental(column, sheet.cells(column))]
+    results = [column for column in usable if guess_metric(column, sheet.cells(column))]
+    # A unit or a device goes into the key only if nothing else tells the rows apart.
+    labels = sorted(
+        (column for column in usable if column not in results),
+        key=lambda column: bool(is_unit_column(column) or names.HARDWARE.fullmatch(column)),
+    )
+    sizes = [column for column in results[:-1] if _may_be_a_size(column, sheet.cells(column))]
+    filled = [column for column in (*labels, *sizes) if all(sheet.cells(column))]
+    name = next((column for column in (*NAME_COLUMNS, *filled) if column in filled), None)
+    if name is None:
+        return ()
+    key = _extended(sheet, (name,), labels)
+    # Rows that a repeat's number tells apart are one measurement, and their other numbers are results.
+    repeats = tuple(filter(names.REPEAT.fullmatch, sheet.columns))
+    with_sizes = [column for column in _extended(sheet, (*repeats, *key), sizes) if column not in repeats]
+    merged_before, merged_after = (
+        len(sheet.rows) - sheet.distinct([*repeats, *k]) for k in (key, with_sizes)
+    )
+    chosen = with_sizes if 2 * merged_after <= merged_before else key
+    return (name, *(column for column in sheet.columns if column in chosen and column != name))
 
-    def distinct(key: Key) -> int:
-        return len({tuple(row[column] for column in key) for row in rows})
 
-    key: Key = (name,)
-    for column in filterfalse(_INCIDENTAL.fullmatch, columns):
-        if _guess(column, [row[column] for row in rows]) is None and distinct((*key, column)) > distinct(key):
-            key = (*key, column)
+def _extended(sheet: Sheet, key: Key, candidates: Sequence[str]) -> Key:
+    groups: Sequence[object] = [tuple(row[column] for column in key) for row in sheet.rows]
+    for column in candidates:
+        # Numbering the groups keeps the work linear in the size of the file.
+        numbers: dict[object, int] = {}
+        finer = [
+            numbers.setdefault(pair, len(numbers)) for pair in zip(groups, sheet.cells(column), strict=True)
+        ]
+        if len(numbers) > len(set(groups)):
+            key, groups = (*key, column), finer
     return key
 
 
+def _may_be_a_size(column: str, cells: Sequence[str]) -> bool:
+    """Sizes are whole numbers, or a few values that many rows share."""
+    if (
+        names.COUNTED.search(column)
+        or names.is_statistic(column)
+        or None in map(parse_number, filter(None, cells))
+    ):
+        return False
+    is_whole = all(cell.rstrip("0").removesuffix(".").isdecimal() for cell in cells if cell.strip("0"))
+    return 2 * len(set(cells)) <= len(cells) or (is_whole and direction_of(column) is None)
+
+
 def guess_metrics(sheets: Sequence[Sheet], known: Mapping[str, MetricSettings]) -> dict[str, Guess]:
-    """For the columns that all the files have. `known` holds metrics that a preset defines."""
-    guesses = {}
-    for column in sheets[0].columns:
-        if all(column in sheet.columns and column not in sheet.key for sheet in sheets):
-            guess = _guess(column, [row[column] for sheet in sheets for row in sheet.rows])
-            if guess and guess.metric.better and column in known and known[column].better:
-                guess = Guess(known[column])
-            if guess:
-                guesses[column] = guess
+    """For the columns that all the files have, of which the last is an actual. `known` is from presets."""
+    actual = sheets[-1]
+    if actual.tool is TRITON:
+        return {TRITON.value: _by_labels(actual, [c for c in (FILE, "provider") if c in actual.key])}
+    if actual.tool:
+        return {actual.tool.value: Guess(measurement("lower"))}
+    shared = [c for c in sheets[0].columns if all(c in s.titles and c not in s.key for s in sheets)]
+    guessed = {c: guess_metric(c, [cell for sheet in sheets for cell in sheet.cells(c)]) for c in shared}
+    central = names.central_columns(column for column, guess in guessed.items() if guess)
+    guesses = {column: guess for column, guess in guessed.items() if guess and column in central}
+    for column, guess in guesses.items():
+        if guess.metric.better and column in known and known[column].better:
+            guesses[column] = Guess(known[column])
+    return _with_units(guesses, actual)
+
+
+def _with_units(guesses: dict[str, Guess], actual: Sheet) -> dict[str, Guess]:
+    """A unit column shows the direction of an only measurement. Beside several, each must name it."""
+    units = [column for column in actual.columns if is_unit_column(column)]
+    measured = [column for column, guess in guesses.items() if guess.metric.tolerance]
+    if len(units) == len(measured) == 1 and not guesses[measured[0]].sure:
+        return guesses | {measured[0]: _by_labels(actual, units)}
+    for column in measured if len(measured) > 1 else ():
+        for unit in (unit for unit in units if unit != "unit" and unit.removesuffix("_unit") in column):
+            guess = guesses[column]
+            metric = guess.metric.model_copy(update={"unit_column": actual.titles[unit]})
+            guesses[column] = replace(guess, metric=metric)
     return guesses
 
 
-def _guess(column: str, cells: Sequence[str]) -> Guess | None:
-    values = list(filter(None, cells))
-    numbers = [value for value in values if parse_number(value) is not None]
-    if not values or _SETTING.fullmatch(column) or _INCIDENTAL.fullmatch(column):
-        return None
-    if len(numbers) * 2 < len(values):
-        good = tuple(sorted({value for value in values if value.casefold() in _GOOD}))
-        return (
-            Guess(MetricSettings(good=good or ("pass",)), bool(good))
-            if good or _STATUS.search(column)
-            else None
-        )
-    if _HIGHER.search(column):
-        return Guess(MetricSettings(better="higher", tolerance=USUAL_TOLERANCE))
-    if _LOWER.search(column) or not all(map(str.isdecimal, numbers)):
-        sure = bool(_LOWER.search(column) or _COUNTED.search(column))
-        return Guess(MetricSettings(better="lower", tolerance=USUAL_TOLERANCE), sure)
-    return Guess(MetricSettings(better="lower"), bool(_COUNTED.search(column)))
+def _by_labels(sheet: Sheet, columns: Sequence[str]) -> Guess:
+    """A measurement whose direction is in each row's words, such as `ms` or `TFLOPS`."""
+    rows = {tuple(row[column] for column in columns) for row in sheet.rows}
+    directions = [{direction_of(label) for label in row} - {None} for row in rows]
+    if all("higher" in found for found in directions):
+        return Guess(measurement("higher"))
+    overrides = []
+    for index, column in enumerate(columns):
+        if higher := sorted({row[index] for row in rows if direction_of(row[index]) == "higher"}):
+            overrides.append({"where": {column: higher}, "better": "higher"})
+    return Guess(measurement("lower", overrides=overrides), sure=all(directions))
+
+
+def with_file_column(sheet: Sheet) -> Sheet:
+    """The sheet with its file's name, less the suffix, as the first key column."""
+    name = posixpath.splitext(posixpath.basename(sheet.path))[0]
+    rows = tuple({FILE: name, **row} for row in sheet.rows)
+    return replace(sheet, key=(FILE, *sheet.key), titles={FILE: FILE, **sheet.titles}, rows=rows)
+
+
+def joined(sheets: Sequence[Sheet], path: str) -> Sheet:
+    """Files with the same columns as one sheet, in which each row has the name of its file."""
+    named = [with_file_column(sheet) for sheet in sheets]
+    columns = [column for column in named[0].columns if all(column in sheet.titles for sheet in named)]
+    key = tuple(dict.fromkeys(column for sheet in named for column in sheet.key))
+    rows = tuple(row for sheet in named for row in sheet.rows)
+    return replace(named[0], path=path, key=key, titles={c: named[0].titles[c] for c in columns}, rows=rows)
+
+
+def join_siblings(sheets: Sequence[Sheet], paths: Sequence[str]) -> list[Sheet]:
+    """One sheet for the largest set of like files, so that a file added later is read too.
+
+    `paths` are all the files beside them. Triton writes a file for each plot, so one of those is a set.
+    """
+    alike: dict[object, list[Sheet]] = defaultdict(list)
+    for sheet in (sheet for sheet in sheets if FILE not in sheet.titles):
+        alike[sheet.tool.name if sheet.tool else sheet.columns, _suffix(sheet.path)].append(sheet)
+    members = max(alike.values(), key=len, default=[])
+    own = {sheet.path for sheet in members}
+    is_a_set = len(members) >= MIN_SIBLING_FILES or any(sheet.tool is TRITON for sheet in members)
+    if not is_a_set or len(set(map(posixpath.basename, own))) < len(own):
+        return list(sheets)
+    folders = {posixpath.basename(posixpath.dirname(path)) for path in own}
+    templates = [f"{{{FILE}}}{_suffix(members[0].path)}"]
+    templates += [posixpath.join(folder, templates[0]) for folder in folders if len(folders) == 1]
+    others = {t: [p for p in paths if p not in own and match_end(t, p, {}) is not None] for t in templates}
+    template = min(templates, key=lambda template: len(others[template]))
+    if len(others[template]) >= len(members):
+        return list(sheets)
+    whole = replace(joined(members, template), ignore=tuple(others[template]))
+    return [whole, *(sheet for sheet in sheets if sheet.path not in own)]
+
+
+def _suffix(path: str) -> str:
+    return posixpath.splitext(path)[1]

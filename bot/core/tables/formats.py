@@ -54,6 +54,7 @@ _FORMATS = (
         json_list="benchmarks",
         json_fields=("name", "real_time", "cpu_time", "time_unit"),
         csv_columns=("name", "iterations", "real_time", "cpu_time", "time_unit"),
+        renamed={"aggregate_unit": "aggregate_kind"},  # It holds no unit, and would be taken for one.
         reshape=tools.google_benchmark_rows,
     ),
     Format(

@@ -115,12 +115,14 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
     wanted = [c for c in columns if c and (keep is None or c in keep or c in key)]
     if twice := [name for name, times in Counter(wanted).items() if times > 1]:
         raise BadInput(path, f"has two columns named '{min(twice)}'", header and _line_at(text, header.start))
+    units: Cells = {}
     if header and spans and _is_units_row(text[slice(*spans[0])], delimiter, columns.index(key[0])):
+        units = _units_in(text[slice(*spans[0])], delimiter, columns, wanted)
         header = Span(header.start, spans.pop(0).end)
     records = [_trimmed(path, text, span, delimiter, len(columns)) for span in spans]
     rows = []
     for span, cells in zip(spans, _parse(records, delimiter, columns, wanted), strict=True):
-        rows.append(Row(tuple(cells[column] for column in key), cells))
+        rows.append(Row(tuple(cells[column] for column in key), cells | units if units else cells))
         if not rows[-1].key[0]:
             raise BadInput(path, f"the row has no '{key[0]}'", _line_at(text, span.start))
     table = Table(path, text, layout, delimiter, columns, header, tuple(rows), tuple(spans))
@@ -135,6 +137,16 @@ def _is_units_row(record: str, delimiter: str, key_index: int) -> bool:
     has_name = key_index < len(cells) and cells[key_index] not in _NO_UNIT
     is_dashes = key_index < len(cells) and not cells[key_index] and "-" in cells
     return not has_name and bool(units or is_dashes) and all(map(_UNIT.fullmatch, units))
+
+
+def _units_in(record: str, delimiter: str, columns: Sequence[str], wanted: Sequence[str]) -> Cells:
+    """The row of units as cells such as `time_unit`. Every row gets them, so a changed unit is noticed."""
+    units = dict(zip(columns, _cells_in(record, delimiter), strict=False))
+    return {
+        f"{column}_unit": units[column].strip("()[]")
+        for column in wanted
+        if units.get(column, "").casefold() not in _NO_UNIT and f"{column}_unit" not in columns
+    }
 
 
 def _read_thousands(table: Table, columns: Sequence[str]) -> None:

@@ -50,10 +50,20 @@ def remotes(root: Path) -> list[str]:
 
 
 def csv_paths(root: Path) -> list[str]:
+    return tracked_paths(root, (".csv",))
+
+
+def tracked_paths(root: Path, suffixes: tuple[str, ...]) -> list[str]:
     """Those that git tracks, so that the output of a local run is not taken for a baseline."""
     tracked = _git(root, "ls-files", "-z").split("\0")[:-1]
-    paths = tracked or (file.relative_to(root).as_posix() for file in root.rglob("*.csv"))
-    return sorted(path for path in paths if path.endswith(".csv") and (root / path).is_file())
+    paths = tracked or (file.relative_to(root).as_posix() for file in root.rglob("*.*"))
+    return sorted(path for path in paths if path.endswith(suffixes) and (root / path).is_file())
+
+
+def untracked_paths(root: Path, suffixes: tuple[str, ...]) -> list[str]:
+    """New files that git does not ignore, such as what a benchmark has just written."""
+    paths = _git(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+    return sorted(path for path in paths if path.endswith(suffixes) and (root / path).is_file())
 
 
 def save(root: Path, edits: Mapping[str, FileUpdate]) -> None:

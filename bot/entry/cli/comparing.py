@@ -58,8 +58,8 @@ def _in_files(inputs: Inputs) -> _Found:
     judged = judge_files(
         inputs.actual, inputs.expected, inputs.flaky, inputs.platform, inputs.metric, inputs.complete
     )
-    if judged.passed_over:
-        print(terminal.not_compared(judged.passed_over), file=sys.stderr)
+    for note in judged.notes:
+        print(note, file=sys.stderr)
     return _Found(judged.root, judged.config, None, judged.judgement)
 
 

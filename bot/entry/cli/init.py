@@ -1,6 +1,6 @@
 """`init`: a first config for this checkout."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from bot.core.errors import BadInput
 from bot.core.setup import inference
 from bot.core.setup.inference import Draft, Sample
 from bot.core.setup.matrix import BENCHMARK_WORD
-from bot.core.setup.sheets import read_sheet
+from bot.core.setup.sheets import RESULT_SUFFIXES, Sheet, read_sheet
 from bot.entry.cli import checkout
 from bot.entry.cli.remote import connected
 from bot.entry.errors import Problem
@@ -19,7 +19,7 @@ from bot.github import runs
 from bot.presets import PRESETS
 from bot.report import draft as words
 
-# A larger file is a data set.
+# A larger file is a data set, unless its path says otherwise.
 MAX_BASELINE_BYTES = 2**20
 
 
@@ -45,8 +45,8 @@ def _infer(
     paths = checkout.csv_paths(root)
     if not workflow and (preset := inference.fitting_preset(presets, paths)):
         return Draft(preset), None, ""
-    small = (path for path in paths if (root / path).stat().st_size <= MAX_BASELINE_BYTES)
-    sheets = [sheet for path in small if (sheet := read_sheet(path, checkout.read(root / path)))]
+    sheets = _sheets(root, checkout.tracked_paths(root, RESULT_SUFFIXES))
+    baselines = [sheet for sheet in sheets if sheet.path.endswith(".csv") and not sheet.tool]
     known = inference.known_metrics(presets.values())
     try:
         sample, why_no_run = (_sample(repo, workflow), words.NO_RUN) if repo else (None, words.NO_REPOSITORY)
@@ -54,10 +54,18 @@ def _infer(
         if must_connect:
             raise
         sample, why_no_run = None, f"{repo} could not be read ({problem})"
-    if sample and (draft := inference.draft_from_run(sample, sheets, known)).entries:
+    if sample and (draft := inference.draft_from_run(sample, baselines, known)).entries:
         return draft, sample, ""
     workflows = [workflow] if workflow else list(filter(BENCHMARK_WORD.search, _workflow_names(root)))
+    # Until a baseline is committed, the output of a local run is all there is to go by.
+    new = set(checkout.untracked_paths(root, RESULT_SUFFIXES)) - {sheet.path for sheet in sheets}
+    sheets += [sheet for sheet in _sheets(root, sorted(new)) if sheet.tool or not baselines]
     return inference.draft_from_checkout(sheets, workflows, known), None, why_no_run
+
+
+def _sheets(root: Path, paths: Iterable[str]) -> list[Sheet]:
+    small = (p for p in paths if (root / p).stat().st_size <= MAX_BASELINE_BYTES or BENCHMARK_WORD.search(p))
+    return [sheet for path in small if (sheet := read_sheet(path, checkout.read(root / path)))]
 
 
 def _sample(repo: str, workflow: str | None) -> Sample | None:

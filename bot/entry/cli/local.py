@@ -10,16 +10,17 @@ from bot.core.ci.runs import Job
 from bot.core.config.feeds import Feed, feed_for_file, feeds_of_path, metrics_of
 from bot.core.config.project import Config, FlakyScript
 from bot.core.config.templates import fields_of, match_end
-from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky, parse_flaky_file, parse_script
 from bot.core.spelling import nearest
 from bot.core.tables.formats import as_csv
-from bot.core.tables.reader import read_table
 from bot.core.verdicts.baselines import Baseline, fitting, load_baseline, metrics_in
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.judge_commit import Judgement
 from bot.entry.cli import checkout
+from bot.entry.cli.guessing import guess_feed
 from bot.entry.errors import Problem
+from bot.report import terminal
+from bot.report.guesses import guesses_without_config
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class LocalJudgement:
     root: Path
     config: Config
     judgement: Judgement
-    passed_over: Sequence[str]  # The baseline's columns that no config asks for, where there is none.
+    notes: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class LocalResults:
     baseline: Baseline
     results: Sequence[Result]  # One for each file, in the order given.
     flaky: FlakyList
-    passed_over: Sequence[str]
+    notes: Sequence[str]  # What was guessed or passed over, where no config names the baseline.
 
 
 def judge_files(
@@ -49,10 +50,10 @@ def judge_files(
     complete: bool,
 ) -> LocalJudgement:
     """Judges result files against one baseline."""
-    read = read_local(actuals, expected, flaky_files, platform, metrics, complete)
+    read = read_local(actuals, expected, flaky_files, platform, metrics, complete, one_run=True)
     findings, gaps = judge(read.baseline, read.results, read.flaky)
     judgement = Judgement(read.results, {read.baseline.path: read.baseline}, findings, gaps)
-    return LocalJudgement(read.root, read.config, judgement, read.passed_over)
+    return LocalJudgement(read.root, read.config, judgement, read.notes)
 
 
 def read_local(
@@ -62,6 +63,8 @@ def read_local(
     platform: str | None = None,
     metrics: Sequence[str] = (),
     complete: bool = False,
+    *,
+    one_run: bool = False,
 ) -> LocalResults:
     """Reads result files and their baseline, which need not exist, with or without a config."""
     # Not `resolve`: a baseline that is a link belongs to the platform whose folder holds the link.
@@ -72,10 +75,10 @@ def read_local(
 
     files = {path: checkout.read(expected)} if expected and expected.exists() else {}
     named = fitting(feeds_of_path(config, path), files)
-    if expected:
-        feeds = named or [_guessed_feed(config, path, files.get(path))]
-    else:
-        feeds = _floor_feeds(config, path, actuals)
+    feeds, guessed = named if expected else _floor_feeds(config, path, actuals), None
+    if not feeds:
+        feed, guessed = guess_feed(config, path, files.get(path), actuals, one_run=one_run)
+        feeds = [feed]
     listed = {entry.platform for entry in flaky.entries}
     in_path = next((part for part in reversed(PurePosixPath(path).parent.parts) if part in listed), "")
     feeds = [replace(feed, platform=platform or feed.platform or in_path) for feed in feeds]
@@ -85,8 +88,10 @@ def read_local(
     baseline = load_baseline([result.feed for result in results], files)
     entry = feeds[0].benchmark
     known = {name.casefold() for name in (*entry.key, *entry.metrics, *entry.columns)}
-    passed_over = [] if named else [column for column in baseline.columns if column and column not in known]
-    return LocalResults(root, config, baseline, results, flaky, passed_over)
+    passed_over = [] if named or guessed else [c for c in baseline.columns if c and c not in known]
+    notes = [terminal.not_compared(passed_over)] if passed_over else []
+    notes += guesses_without_config(guessed) if guessed else []
+    return LocalResults(root, config, baseline, results, flaky, notes)
 
 
 def _checkout_of(folder: Path) -> tuple[Path, Config]:
@@ -122,33 +127,6 @@ def _flaky_entries(root: Path, config: Config, named: Sequence[Path]) -> Iterato
             path=str(file), variable=(like or scripts[0]).variable, metrics=like.metrics if like else ()
         )
         yield from parse_script(script, checkout.read(file))
-
-
-def _guessed_feed(config: Config, path: str, data: bytes | None) -> Feed:
-    """For a baseline that no template names: the entry of its file name, or every metric that it has."""
-    entries = [*config.benchmarks, *checkout.preset_config().benchmarks]
-    feeds = [replace(feed_for_file(b, path, {}), platform="", fallback=None) for b in entries if b.baseline]
-    name = PurePosixPath(path).name
-    namesake = next((f for f in feeds if PurePosixPath(f.benchmark.baseline or "").name == name), None)
-    if namesake and not namesake.benchmark.columns:
-        return namesake
-    # A header says more than a name as common as `expected_results.csv`.
-    for feed in (feed for feed in feeds if data is not None and not feed.benchmark.columns):
-        try:
-            columns = read_table(path, data or b"", feed.layout).columns
-        except BadInput:
-            continue
-        if any(metric.column in columns for metric in metrics_in(feed, columns)):
-            metrics = dict(feed.benchmark.metrics)
-            for other in entries:
-                metrics = metrics | {
-                    title: metric
-                    for title, metric in other.metrics.items()
-                    if other.baseline and title.casefold() in columns and title not in metrics
-                }
-            entry = feed.benchmark.model_copy(update={"metrics": metrics})
-            return replace(feed, benchmark=entry, metrics=metrics_of(entry, {}))
-    return namesake or feeds[0]  # Reading the file as this one says what is wrong with it.
 
 
 def _stand_ins(root: Path, expected: Path, feed: Feed) -> dict[str, bytes]:

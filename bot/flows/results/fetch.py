@@ -76,13 +76,13 @@ class Fetcher:
         """Feeds that share a zip are read together, so that it is opened once."""
         values = [run_values(feed, job, self.project.repo.name) for feed in feeds]
         tries: list[list[Fetched]] = [[] for _ in feeds]
-        for url, group in _grouped([self._url(f, v) for f, v in zip(feeds, values, strict=True)]):
+        for url, group in _grouped([self.url_of(f, v) for f, v in zip(feeds, values, strict=True)]):
             link = self.project.bot.storage.public(url)
             read = self._read(link, [(feeds[i], values[i]) for i in group])
             for index, fetched in zip(group, read, strict=True):
                 tries[index].append(fetched)
         lacking = [i for i, feed in enumerate(feeds) if feed.benchmark.artifact and not _has_rows(tries[i])]
-        matched = {i: self._matching(job, feeds[i].benchmark.artifact or "", values[i]) for i in lacking}
+        matched = {i: self.matching(job, feeds[i].benchmark.artifact or "", values[i]) for i in lacking}
         for artifact in dict.fromkeys(artifact for found in matched.values() for artifact in found):
             group = [i for i in lacking if artifact in matched[i]]
             read = self._read_artifact(artifact, [(feeds[i], values[i]) for i in group])
@@ -93,7 +93,8 @@ class Fetcher:
             for tried, feed, own in zip(tries, feeds, values, strict=True)
         ]
 
-    def _url(self, feed: Feed, values: Mapping[str, str]) -> str | None:
+    def url_of(self, feed: Feed, values: Mapping[str, str]) -> str | None:
+        """Where the feed's results are in its bucket, if it has one."""
         # Whatever comes from a job's name stays within one part of the path.
         trusted = {**self.project.config.vars, "repo": self.project.repo.name}
         safe = {
@@ -101,7 +102,8 @@ class Fetcher:
         }
         return feed.benchmark.url and fill(feed.benchmark.url, safe)
 
-    def _matching(self, job: Job, template: str, values: Mapping[str, str]) -> list[Artifact]:
+    def matching(self, job: Job, template: str, values: Mapping[str, str]) -> list[Artifact]:
+        """The artifacts of this execution of the job whose names fit the template."""
         assert job.run is not None
         # What an earlier attempt left under the same name must not pass for this one's.
         since = job.started_at if job.attempt > 1 else None

@@ -1,19 +1,29 @@
 """A config tried on the latest runs. Nothing is written, and nothing is taken from the store."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from bot.core.ci.results import Actual, Cause, Why
-from bot.core.ci.runs import Job
+from bot.core.ci.results import Actual, Cause, Why, run_values
+from bot.core.ci.runs import Job, Run
+from bot.core.config.feeds import Feed
 from bot.core.setup.doctor import Access, DoctorReport, Trace, Tried
+from bot.core.setup.sheets import Sheet
 from bot.core.verdicts.baselines import Files
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Project
 from bot.flows.results.collect import jobs_of
 from bot.flows.results.fetch import Fetcher
-from bot.flows.setup.sample import finished_runs
+from bot.flows.setup.sample import finished_runs, link_if_small, sheets_at
 from bot.github import runs
+from bot.github.downloads import Link
 from bot.github.errors import Refused
 from bot.github.login import AppLogin
+
+# Each artifact that no entry names costs a request to look into.
+MAX_OTHER_ARTIFACTS = 25
+
+Places = dict[str, Callable[[], Link | None]]
 
 
 def run_doctor(project: Project, files: Files) -> DoctorReport:
@@ -63,9 +73,32 @@ def _try_latest(project: Project, workflow: int) -> Tried | None:
         return None
     run = next((run for run in recent if feeding(jobs_of(project, run))), recent[0])
     fetcher, jobs = Fetcher(project), jobs_of(project, run)
-    traces = project.bot.pool.map(lambda job: _traces(fetcher, job), feeding(jobs))
+    of_jobs = project.bot.pool.map(lambda job: _traces(fetcher, job), feeding(jobs))
+    traces = [trace for of_job in of_jobs for trace in of_job]
     names = [artifact.name for artifact in fetcher.artifacts(run)]
-    return Tried(run, jobs, names, [trace for of_job in traces for trace in of_job])
+    return Tried(run, jobs, names, traces, _sheets(fetcher, run, traces))
+
+
+def _sheets(fetcher: Fetcher, run: Run, traces: list[Trace]) -> dict[str, list[Sheet]]:
+    """Reads the run's files as `init` does, since the bot itself keeps only the columns that it compares."""
+    project = fetcher.project
+    places: Places = {}
+    for trace in (trace for trace in traces if not trace.feed.misdirected):
+        places |= _places(fetcher, trace.job, trace.feed)
+    others = [artifact for artifact in fetcher.artifacts(run) if artifact.name not in places]
+    places |= {other.name: partial(link_if_small, project, other) for other in others[:MAX_OTHER_ARTIFACTS]}
+    found = project.bot.pool.map(sheets_at, places.values())
+    return {place: sheets for place, (sheets, _) in zip(places, found, strict=True)}
+
+
+def _places(fetcher: Fetcher, job: Job, feed: Feed) -> Places:
+    project, template = fetcher.project, feed.benchmark.artifact
+    values = run_values(feed, job, project.repo.name)
+    artifacts = fetcher.matching(job, template, values) if template else []
+    places: Places = {artifact.name: partial(link_if_small, project, artifact) for artifact in artifacts}
+    if url := fetcher.url_of(feed, values):
+        places[url.partition("?")[0]] = partial(project.bot.storage.public, url)
+    return places
 
 
 def _traces(fetcher: Fetcher, job: Job) -> list[Trace]:
@@ -73,6 +106,8 @@ def _traces(fetcher: Fetcher, job: Job) -> list[Trace]:
     return [
         Trace(job, feed, Actual(cause=Cause(Why.MISDIRECTED, feed.baseline)))
         if feed.misdirected
-        else Trace(job, feed, found.actual, found.place, found.names, found.files)
+        else Trace(
+            job, feed, found.actual, found.place, found.names, found.files, list(_places(fetcher, job, feed))
+        )
         for feed, found in zip(feeds, fetcher.fetch(job, feeds), strict=True)
     ]

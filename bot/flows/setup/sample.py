@@ -1,17 +1,18 @@
 """The latest run that uploaded results, for `init` to learn from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from bot.core.ci.runs import Run, executions
 from bot.core.errors import BadInput
 from bot.core.setup.inference import Sample, Upload
 from bot.core.setup.matrix import BENCHMARK_WORD
-from bot.core.setup.sheets import read_sheet
+from bot.core.setup.sheets import RESULT_SUFFIXES, Sheet, read_sheet
 from bot.flows.context import Context
 from bot.github import artifacts, runs
 from bot.github.archives import unpacked
 from bot.github.artifacts import Artifact
-from bot.github.downloads import Absent
+from bot.github.downloads import Absent, Link
 
 MAX_WORKFLOWS = 25
 MAX_RUNS = 3
@@ -41,16 +42,31 @@ def latest_sample(context: Context, workflows: Iterable[tuple[int, str]]) -> Sam
 
 
 def _upload(context: Context, artifact: Artifact) -> Upload:
-    def is_wanted(path: str) -> bool:
-        return path.lower().endswith(".csv") and not path.rpartition("/")[2].startswith("._")
+    sheets, paths = sheets_at(lambda: link_if_small(context, artifact))
+    return Upload(artifact.name, artifact.created_at, sheets, paths)
 
-    small = artifact.size <= MAX_ARTIFACT_BYTES
-    link = artifacts.link_to(context.repo, context.bot.storage, artifact) if small else None
-    sheets = []
-    try:
-        if link:
-            with unpacked(link, is_wanted) as contents:
-                sheets = [sheet for path, data in contents.files.items() if (sheet := read_sheet(path, data))]
-    except (Absent, BadInput):
-        pass  # Most artifacts are not results. If this one is, `doctor` says what is wrong with it.
-    return Upload(artifact.name, artifact.created_at, sheets)
+
+def link_if_small(context: Context, artifact: Artifact) -> Link | None:
+    """None for an artifact that has expired, or is too large to be results."""
+    is_small = artifact.size <= MAX_ARTIFACT_BYTES
+    return artifacts.link_to(context.repo, context.bot.storage, artifact) if is_small else None
+
+
+def sheets_at(open_link: Callable[[], Link | None]) -> tuple[list[Sheet], list[str]]:
+    """The files of a download that look like results, and the paths of all its CSV and JSON files."""
+    # A profiler's trace is JSON above the size limit, and must not hide the CSV files beside it.
+    for suffixes in (RESULT_SUFFIXES, (".csv",)):
+        # Most artifacts are not results. If this one is, `doctor` says what is wrong with it.
+        with suppress(Absent, BadInput):
+            link = open_link()
+            return _sheets(link, suffixes) if link else ([], [])
+    return [], []
+
+
+def _sheets(link: Link, suffixes: tuple[str, ...]) -> tuple[list[Sheet], list[str]]:
+    def is_wanted(path: str) -> bool:
+        return path.lower().endswith(suffixes) and not path.rpartition("/")[2].startswith("._")
+
+    with unpacked(link, is_wanted) as contents:
+        sheets = [sheet for path, data in contents.files.items() if (sheet := read_sheet(path, data))]
+        return sheets, list(contents.files)

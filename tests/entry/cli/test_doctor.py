@@ -167,3 +167,51 @@ def test_it_takes_the_settings_that_register_wrote(shell, repo, hub):
     bench(repo)
     shell.write({"app.env": "".join(f'{name}="{value}"\n' for name, value in hub.app_env().items())})
     assert "ok: The App has the permissions" in shell(f"{DOCTOR} --env-file app.env").out
+
+
+TIMED = CONFIG.replace("accuracy: {good: [pass]}", "ms: {better: lower, tolerance: 5%}").replace(
+    "      graph_breaks: {better: lower}\n", ""
+)
+SIZES = "name,rows,ms,commit\ngemm,1024,1.5,ab12cd3\ngemm,2048,3.1,ab12cd3\n"
+
+
+def doctor_on(shell, repo, files, config=TIMED, **other_artifacts):
+    run = repo.start_run("benchmarks")
+    started = run.add_job("bench (cuda, text, 1)")
+    for name, contents in {"results-cuda-text-1": files, **other_artifacts}.items():
+        started.upload(name, contents)
+    started.finish()
+    run.finish()
+    shell.write({CONFIG_PATH: config})
+    return shell(DOCTOR)
+
+
+@pytest.mark.parametrize(
+    ("files", "edit", "words"),
+    [
+        ({"text.csv": SIZES}, "", "merges 2 different rows of text.csv into 1. Add rows to `key`."),
+        ({"text.csv": SIZES}, "key: [name, rows]", None),
+        ({"text.csv": SIZES}, "where: {rows: 1024}", None),
+        ({"text.csv": "name,trial,ms\ngemm,1,1.5\ngemm,2,1.6\n"}, "", None),
+        ({"text.csv": "name,ms\ngemm,1.5\ngemm,1.6\n"}, "", None),
+        ({"fwd.csv": SIZES, "bwd.csv": SIZES}, "key: [name, rows]", "Put {file} in `actual`"),
+        ({"run1.csv": SIZES, "run2.csv": SIZES}, "key: [name, rows]", None),
+    ],
+)
+def test_a_key_that_merges_different_rows_is_a_problem_and_repeats_are_not(shell, repo, files, edit, words):
+    config = TIMED.replace("'{suite}.csv'", f"'*.csv'\n    {edit}")
+    done = doctor_on(shell, repo, files, config)
+    assert [words in problem for problem in problems(done)] == ([True] if words else [])
+    assert done.code == bool(words)
+
+
+def test_it_names_result_files_that_no_entry_reads(shell, repo):
+    results = "name,ms\ngemm,1.5\n"
+    files = {"text.csv": results, "conv.csv": results, "old.csv": results, "log.csv": "name,frame\nf,1\n"}
+    config = TIMED.replace("    metrics:", "    ignore: old.csv\n    metrics:")
+
+    done = doctor_on(shell, repo, files, config, nightly={"text.csv": results}, wheel={"a.whl": "binary"})
+
+    start = done.lines.index("note: No entry reads 2 files of 'benchmarks' with results:")
+    assert done.lines[start + 1 : start + 3] == ["results-cuda-text-1: conv.csv", "nightly: text.csv"]
+    assert done.code == 0

@@ -182,11 +182,11 @@ def test_columns_become_keys_metrics_or_comments(shell, hub):
     done = shell("init --repo acme/kernels")
 
     (entry,) = config_of(shell).benchmarks
-    assert entry.key == ("kernel", "dtype", "batch_size")
+    assert entry.key == ("Kernel", "dtype", "batch_size")
     assert {name: metric.model_dump(exclude_defaults=True) for name, metric in entry.metrics.items()} == {
-        "status": {"good": ("OK",)},
-        "latency_ms": {"better": "lower", "tolerance": "5%"},
-        "tokens_per_sec": {"better": "higher", "tolerance": "5%"},
+        "Status": {"good": ("OK",)},
+        "latency_ms": {"better": "lower", "tolerance": "auto"},
+        "tokens_per_sec": {"better": "higher", "tolerance": "auto"},
         "spills": {"better": "lower"},
     }
     assert "- Uncomment those of these columns that are results: foo." in done.lines

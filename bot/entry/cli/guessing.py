@@ -1,0 +1,92 @@
+"""How local files are read and compared when no entry of a config names their baseline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from bot.core.config.feeds import Feed, feed_for_file, metrics_of
+from bot.core.config.project import Config
+from bot.core.errors import BadInput
+from bot.core.setup.entries import Contents, entry_for_files
+from bot.core.setup.sheets import FILE, Sheet, joined, read_sheet
+from bot.core.tables.formats import TRITON, as_csv
+from bot.core.tables.reader import Layout, read_table, titles_of
+from bot.core.verdicts.baselines import metrics_in
+from bot.entry.cli import checkout
+
+
+def guess_feed(
+    config: Config, path: str, baseline: bytes | None, actuals: Sequence[Path], *, one_run: bool
+) -> tuple[Feed, Contents | None]:
+    """An entry of the config or the preset that fits, or else one inferred from the files, with its guesses.
+
+    `one_run` says that the actuals are parts of one run, and not a series of runs.
+    """
+    feed = _feed_of_an_entry(config, path, baseline)
+    fits = _has_a_metric(feed, path, baseline) if baseline is not None else _can_read(feed, actuals[-1])
+    # A file of any kind fits an entry that expects no header.
+    if fits and not feed.benchmark.columns:
+        return feed, None
+    expected = read_sheet(path, baseline) if baseline else None
+    actual = _actual_sheet(actuals, expected, one_run=one_run)
+    inferred = actual and (actual.tool or not fits) and entry_for_files(actual, expected, path)
+    return (feed_for_file(inferred[0], path, {}), inferred[1]) if inferred else (feed, None)
+
+
+def _actual_sheet(actuals: Sequence[Path], baseline: Sheet | None, *, one_run: bool) -> Sheet | None:
+    """The last actual. Triton's plots have the same rows, so there the file's name tells them apart."""
+    last = actuals[-1]
+    data = checkout.read(last)
+    sheet = read_sheet(str(last), data)
+    if sheet is None:
+        as_csv(str(last), data, None)  # Says what is wrong with damaged JSON.
+        return None
+    is_several = one_run and sheet.tool is TRITON and len({actual.name for actual in actuals}) > 1
+    if FILE in sheet.titles or not (FILE in baseline.titles if baseline else is_several):
+        return sheet
+    sheets = (read_sheet(str(actual), checkout.read(actual)) for actual in actuals)
+    return joined([each for each in sheets if each and each.columns == sheet.columns], sheet.path)
+
+
+def _can_read(feed: Feed, actual: Path) -> bool:
+    try:
+        data = as_csv(str(actual), checkout.read(actual), feed.benchmark.format)
+        titles = titles_of(str(actual), data, Layout(feed.benchmark.key, feed.benchmark.actual_columns))
+    except BadInput:
+        return False
+    return not {metric.source for metric in feed.metrics}.isdisjoint(map(str.casefold, titles))
+
+
+def _has_a_metric(feed: Feed, path: str, baseline: bytes) -> bool:
+    try:
+        columns = [title.casefold() for title in titles_of(path, baseline, feed.layout)]
+    except BadInput:
+        return False
+    return any(metric.column in columns for metric in metrics_in(feed, columns))
+
+
+def _feed_of_an_entry(config: Config, path: str, data: bytes | None) -> Feed:
+    """The entry with the baseline's file name, or one with every known metric that the baseline has."""
+    entries = [*config.benchmarks, *checkout.preset_config().benchmarks]
+    feeds = [replace(feed_for_file(b, path, {}), platform="", fallback=None) for b in entries if b.baseline]
+    name = PurePosixPath(path).name
+    namesake = next((f for f in feeds if PurePosixPath(f.benchmark.baseline or "").name == name), None)
+    if namesake and not namesake.benchmark.columns:
+        return namesake
+    # A header says more than a name as common as `expected_results.csv`.
+    for feed in (feed for feed in feeds if data is not None and not feed.benchmark.columns):
+        try:
+            columns = read_table(path, data or b"", feed.layout).columns
+        except BadInput:
+            continue
+        if any(metric.column in columns for metric in metrics_in(feed, columns)):
+            metrics = dict(feed.benchmark.metrics)
+            for other in entries:
+                metrics = metrics | {
+                    title: metric
+                    for title, metric in other.metrics.items()
+                    if other.baseline and title.casefold() in columns and title not in metrics
+                }
+            entry = feed.benchmark.model_copy(update={"metrics": metrics})
+            return replace(feed, benchmark=entry, metrics=metrics_of(entry, {}))
+    return namesake or feeds[0]  # Reading the file as this one says what is wrong with it.

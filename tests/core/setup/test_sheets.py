@@ -1,0 +1,76 @@
+"""What `init` makes of a file that no known tool wrote."""
+
+import json
+
+import pytest
+
+from bot.core.setup.entries import contents_of, sure_metrics
+from bot.core.setup.sheets import read_sheet
+
+# The file, its key, and which way each compared column is better.
+FILES = {
+    "a commit and a date come first": (
+        "commit,when,op,ms\nab12cd3,2026-03-01,add,1.5\nab12cd4,2026-03-02,add,1.6\nab12cd4,2026-03-02,mul,2.5\n",
+        ["op"],
+        {"ms": "lower"},
+    ),
+    "a commit under another name": (
+        "rev,routine,ms\nab12cd3,add,1.5\nff12cd4,add,1.6\n",
+        ["routine"],
+        {"ms": "lower"},
+    ),
+    "spreads": (
+        "name,min_ms,mean_ms,median_ms,p99_ms,std_ms,rounds\na,1.1,1.3,1.2,1.9,0.1,7\n",
+        ["name"],
+        {"median_ms": "lower"},
+    ),
+    "a plain value and its extremes": (
+        "name,time,time_max,time_cv\na,1.1,1.3,0.1\n",
+        ["name"],
+        {"time": "lower"},
+    ),
+    "a peak alone": ("name,max_memory\na,10.5\n", ["name"], {"max_memory": "lower"}),
+    "rates": (
+        "name,ops,GB/s,ns/op\na,10.5,3.5,2.5\n",
+        ["name"],
+        {"ops": "higher", "GB/s": "higher", "ns/op": "lower"},
+    ),
+    "sizes under any name": (
+        "name,cols,dropout,us\na,10,0.1,1.5\na,10,0.5,1.6\na,200,0.1,2.5\na,200,0.5,2.6\n",
+        ["name", "cols", "dropout"],
+        {"us": "lower"},
+    ),
+    "nothing but sizes": ("tokens,latency\n128,1.5\n256,2.5\n", ["tokens"], {"latency": "lower"}),
+    "repeats whose results differ": (
+        "name,cycles,graph_breaks,ms\na,100,1,1.5\na,104,2,1.6\n",
+        ["name"],
+        {"cycles": "lower", "graph_breaks": "lower", "ms": "lower"},
+    ),
+    "two devices": ("name,gpu,ms\na,A100,1.5\na,H100,0.9\n", ["name", "gpu"], {"ms": "lower"}),
+    "the unit shows the direction": ("name,value,unit\na,15,TFLOPS\n", ["name"], {"value": "higher"}),
+    "a title and a row of units": ("Results\n\nop,time\n,ms\nadd,1.5\n", ["op"], {"time": "lower"}),
+}
+
+
+def contents(path, text):
+    sheet = read_sheet(path, text.encode())
+    return contents_of([sheet], sheet.key, {})
+
+
+@pytest.mark.parametrize("case", FILES)
+def test_the_key_names_each_row_and_one_value_of_each_quantity_is_compared(case):
+    text, key, directions = FILES[case]
+    found = contents("r.csv", text)
+    assert list(found.key) == key
+    assert {name: guess.metric.better for name, guess in sure_metrics(found).items()} == directions
+
+
+def test_times_and_rates_in_one_column_each_get_their_direction():
+    rows = [{"name": "a", "unit": "ms", "value": 1.5}, {"name": "b", "unit": "ops/sec", "value": 900}]
+    found = contents("r.json", json.dumps(rows))
+    assert found.key == ("name", "unit")
+    assert found.metrics["value"].metric.model_dump(exclude_defaults=True) == {
+        "better": "lower",
+        "tolerance": "auto",
+        "overrides": ({"where": {"unit": ("ops/sec",)}, "better": "higher"},),
+    }
