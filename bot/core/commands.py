@@ -56,7 +56,9 @@ COMMANDS = {
             most=_MANY,
             options=(
                 _PLATFORM,
-                Option("all", "also record changes that trunk shares"),
+                Option(
+                    "all", "also record changes that trunk shares; on the health issue, all that it lists"
+                ),
                 Option("now", "do not wait for jobs that are still running"),
                 Option(
                     "remove", "delete the rows of named models that no longer report", needs_arguments=True
@@ -96,6 +98,7 @@ COMMANDS = {
             least=1,
             most=1,
         ),
+        Command("sweep", "Sweep the default branch now. It works on any issue or pull request.", writes=True),
         Command("refresh", "Rebuild the report.", writes=False),
         Command("help", "List these commands.", writes=False),
     )

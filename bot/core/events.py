@@ -90,10 +90,11 @@ class Commented(BaseModel, frozen=True):
     body: str
     created_at: datetime
     url: str
+    sweeps: bool = False  # A copy for the comment's `sweep` command, which takes turns with other sweeps.
 
     @property
     def key(self) -> str:
-        return f"{self.repo.key}#{self.number}"
+        return SweepDue(repo=self.repo).key if self.sweeps else f"{self.repo.key}#{self.number}"
 
 
 class ConfigChanged(BaseModel, frozen=True):

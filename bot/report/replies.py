@@ -16,7 +16,15 @@ _WAITS_AT = "<!-- baseline-bot:waits at {} -->"
 
 CLOSED = "Nothing was done: this pull request is closed."
 NOT_HERE = "Nothing was done: this command works on pull requests, and some on the Baseline health issue."
-NAME_A_MODEL = "Nothing was done: on this issue, name the models, as in `@bot update-expected MODEL`."
+NAME_A_MODEL = (
+    "Nothing was done: on this issue, name the models, as in `@bot update-expected MODEL`, "
+    "or add `--all` for everything that it lists."
+)
+NOTHING_LISTED = (
+    "Nothing was done: this issue lists no change that the default branch still shows. "
+    "`@bot sweep` brings it up to date."
+)
+ONLY_LISTED = "Only changes that the issue lists are included. `@bot sweep` looks for newer ones."
 _WAITING = "Waiting for the benchmarks to end. A push cancels this; `--now` skips the wait."
 CONFIG_IS_GONE = "Nothing was changed: the bot's config was removed while this command waited."
 FORCE_PUSHED = (

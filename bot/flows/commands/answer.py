@@ -19,8 +19,10 @@ from bot.flows.configs import read_config
 from bot.flows.context import Context, Memo
 from bot.flows.review.report import report_now
 from bot.flows.trunk.health_issue import health_issue
+from bot.flows.trunk.sweep import sweep_now
 from bot.github import comments, pulls
 from bot.report import replies, trouble
+from bot.store.inbox import Arrival
 
 # For people without write access.
 COMMANDS_PER_MINUTE = 5
@@ -74,8 +76,23 @@ class _Thread:
             (c for c in self.comments if c.body.startswith(marker) and c.author == self.context.user), None
         )
 
+    @property
+    def sweeping(self) -> set[int]:
+        """The commands that take turns with sweeps. On an issue the others go along, to keep their order."""
+        sweeps = {
+            index
+            for index, command in enumerate(self.commands)
+            if not isinstance(command, Mistake) and command.command.name == "sweep"
+        }
+        return set(range(len(self.commands))) if sweeps and not self.event.on_pull else sweeps
+
+    @property
+    def own(self) -> list[int]:
+        """The commands that this event is to answer."""
+        return [i for i in range(len(self.commands)) if (i in self.sweeping) == self.event.sweeps]
+
     def unanswered(self) -> list[int]:
-        return [i for i in range(len(self.commands)) if self._reply_to(i) is None or self.waited_at(i)]
+        return [i for i in self.own if self._reply_to(i) is None or self.waited_at(i)]
 
     def waited_at(self, index: int) -> str | None:
         reply = self._reply_to(index)
@@ -90,7 +107,7 @@ class _Thread:
         self.context.bot.listener.reported(text)
 
     def end_waiting(self, text: str) -> None:
-        for index in filter(self.waited_at, range(len(self.commands))):
+        for index in filter(self.waited_at, self.own):
             self.reply(index, text)
 
     def is_listed(self) -> bool:
@@ -109,7 +126,11 @@ class _Thread:
 def answer(context: Context, event: Commented, received_at: float) -> None:
     """Raises `Waiting` if a command must be tried again later."""
     thread = _Thread(context, event)
-    if not thread.commands:
+    if thread.sweeping and not event.sweeps:
+        # Two sweeps at once would each open an issue.
+        copy = event.model_copy(update={"sweeps": True})
+        context.store.inbox.add([Arrival(f"comment {event.id}>sweep", copy)], received_at)
+    if not thread.own:
         return
     setup = read_config(context, received_at)
     thread.read()
@@ -150,6 +171,8 @@ def answer(context: Context, event: Commented, received_at: float) -> None:
 def _carry_out(call: CommandContext, *, may_wait: bool) -> str:
     project, event, name = call.project, call.comment, call.parsed.command.name
     try:
+        if name == "sweep":
+            return sweep_now(project).text
         if event.on_pull:
             pull = pulls.get(project.repo, event.number)
             return ON_PULL[name](call, pull) if pull and pull.is_open else replies.CLOSED

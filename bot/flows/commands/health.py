@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bot.core.sweep.health import TrunkHealth
+from bot.core.sweep.listed import only_listed
 from bot.core.update.flaky_lists import Listing, plan_listing, plan_unlisting
 from bot.core.update.plan import check_names, plan_update
 from bot.core.update.rewrite import FileUpdate
 from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.judge_commit import Judgement
 from bot.flows.commands import committing
 from bot.flows.commands.context import CommandContext
-from bot.flows.trunk.sweep import TrunkTip, read_tip, tip_of
+from bot.flows.trunk.health_issue import health_issue
+from bot.flows.trunk.sweep import TrunkTip, listed_in, read_tip, tip_of
 from bot.github import pulls
 from bot.report import flaky, replies, sweep, updates
 from bot.report import markdown as md
@@ -19,8 +22,9 @@ RECENT_RUNS = 10
 
 
 def propose_change(call: CommandContext) -> str:
+    """Answers `update-expected`, `flaky` or `unflaky` on the health issue."""
     repo = call.project.repo
-    if not call.models:
+    if not (call.models or call.has("all")):
         return replies.NAME_A_MODEL
     if opened := pulls.from_branch(repo, repo.name, committing.own_branch(call), state="all"):
         return replies.opened(opened[0].url)
@@ -35,19 +39,30 @@ def propose_change(call: CommandContext) -> str:
 
 
 def _update(call: CommandContext, trunk: TrunkTip) -> str:
-    if overtaken := [f.baseline for f in trunk.overtaken if call.selection.selects(f.key, f.platforms)]:
+    overtaken = [f.baseline for f in trunk.overtaken if call.selection.selects(f.key, f.platforms)]
+    if overtaken and call.models:
         return replies.edited_since(overtaken)
-    judgement = trunk.health.as_shown()
+    judgement = trunk.health.as_shown() if call.models else _listed(call, trunk)
+    if not (call.models or judgement.findings):
+        return replies.NOTHING_LISTED
     shown = {finding.cell for finding in trunk.health.shown}
     unseen = [f for f in trunk.health.passed_over if f.cell not in shown]
     warning = sweep.passed_over([f for f in unseen if call.selection.selects(f.key, f.platforms)])
     update = plan_update(judgement, call.project.config.update, replace(call.selection, asked_at=None))
     if not update.files:
         return sweep.nothing_recorded(warning) if warning else updates.unchanged(update, judgement)
-    account = md.paragraphs(updates.account(update, judgement), warning)
+    account = md.paragraphs(
+        updates.account(update, judgement), warning, "" if call.models else replies.ONLY_LISTED
+    )
     if call.has("dry-run"):
         return replies.preview(account, updates.patch_block(update.files))
     return _open(call, trunk.tip, update.files, updates.commit_message(update), account)
+
+
+def _listed(call: CommandContext, trunk: TrunkTip) -> Judgement:
+    """A change that the issue does not list yet has not been seen by whoever asked."""
+    issue = health_issue(call.project)
+    return only_listed(trunk.health, listed_in(issue) if issue else ())
 
 
 def _list_as_flaky(call: CommandContext, trunk: TrunkTip) -> str:

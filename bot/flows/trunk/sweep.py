@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bot.core.ci.pulls import Commit, Pull
 from bot.core.sweep.health import WINDOW, TrunkHealth, trunk_health, usable_runs, without_outdated
+from bot.core.sweep.listed import listed_ids
 from bot.core.sweep.proposal import Proposal, propose, refusals
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
@@ -15,6 +16,7 @@ from bot.flows.trunk.health_issue import keep_issue
 from bot.flows.trunk.history import recent_results
 from bot.github import commits, pulls
 from bot.github.errors import Refused
+from bot.github.issues import Issue
 from bot.report import replies, trouble
 from bot.report import sweep as words
 
@@ -25,6 +27,8 @@ REQUEST_BUDGET = 600
 
 _HOLDS = "<!-- baseline-bot:proposes {} -->"
 _MAX_IDS = 1_000
+_LISTS = "<!-- baseline-bot:lists {} -->"
+_MAX_LISTED_IDS = 500
 
 
 class Incomplete(Exception):
@@ -47,12 +51,20 @@ class Plan:
     pull_body: str
 
 
+@dataclass(frozen=True)
+class Swept:
+    text: str  # What was done, with the links.
+    problem: str | None
+
+
 def tip_of(project: Project) -> tuple[Commit, Files]:
+    """The newest commit of the default branch, and its files."""
     tip = commits.get(project.repo, f"heads/{project.default_branch}")
     return tip, snapshot(project, tip.sha)
 
 
 def read_tip(project: Project) -> TrunkTip:
+    """What trunk's recent runs show against the files of its tip."""
     runs = recent_results(project, project.default_branch, WINDOW, REQUEST_BUDGET)
     tip, files = tip_of(project)
     seen = trunk_health(project.config, files, usable_runs(runs, tip.date))
@@ -64,6 +76,7 @@ def read_tip(project: Project) -> TrunkTip:
 
 
 def plan_sweep(project: Project) -> Plan:
+    """What a sweep would propose. It writes nothing."""
     trunk = read_tip(project)
     earlier = pulls.from_branch(project.repo, project.repo.name, BRANCH, state="all")
     closings = {
@@ -87,6 +100,14 @@ def _held_by(pull: Pull) -> list[str]:
 
 def sweep(project: Project) -> None:
     """Does the nightly pass. Raises `Incomplete` if it had no results, or its proposal was refused."""
+    swept = sweep_now(project)
+    project.bot.listener.reported(swept.text)
+    if swept.problem:
+        raise Incomplete(swept.problem)
+
+
+def sweep_now(project: Project) -> Swept:
+    """Brings the sweep's pull request and the health issue up to date."""
     plan = plan_sweep(project)
     found, notes, url = plan.trunk.health, [], None
     problem = words.NO_RESULTS if found.no_results else None
@@ -105,10 +126,16 @@ def sweep(project: Project) -> None:
     # What did not reach the pull request must be seen in the issue.
     delivered = Proposal(errors=plan.proposal.errors) if notes else plan.proposal
     body = words.issue_body(found, delivered, project.repo.page, notes)
-    outcome = replies.swept(url, keep_issue(project, body), notes)
-    project.bot.listener.reported(outcome)
-    if problem:
-        raise Incomplete(problem)
+    if ids := [] if found.no_results else listed_ids(found, delivered):
+        body += f"\n\n{_LISTS.format(' '.join(ids[:_MAX_LISTED_IDS]))}"
+    issue = keep_issue(project, body)
+    return Swept(replies.swept(url, issue, [f"🚫 {problem}."] if found.no_results else notes), problem)
+
+
+def listed_in(issue: Issue) -> set[str]:
+    """The ids of the changes that the health issue lists."""
+    listed = re.search(_LISTS.format("([0-9a-f ]*)") + r"\s*\Z", issue.body)
+    return set(listed[1].split()) if listed else set()
 
 
 def _is_taken_over(project: Project, plan: Plan, tip: str) -> bool:
