@@ -13,6 +13,8 @@ from bot.report.rows import error_line
 CAVEATS = {
     Caveat.NOT_TESTED: "not tested",
     Caveat.NOT_TESTED_TOGETHER: "not tested together",
+    Caveat.NO_MATCHING_JOB: "the config matches no job",
+    Caveat.NOT_REACHED: "some baselines were not reached, as on trunk",
     Caveat.ADVISORY: "advisory, so it does not block",
 }
 

@@ -38,7 +38,10 @@ def _is_routine(cause: Cause) -> bool:
 
 def _opening(gaps: Sequence[Gap]) -> str:
     models = len({key for gap in gaps for key in gap.models})
-    return "⚠️ **NO RESULT**" + (f" for {count(models, 'model')}" if models else "")
+    is_excused = all(gap.stopped_by_trunk for gap in gaps)
+    return ("⚪ **NOT REACHED**" if is_excused else "⚠️ **NO RESULT**") + (
+        f" for {count(models, 'model')}" if models else ""
+    )
 
 
 def _job_line(gaps: Sequence[Gap]) -> str:
@@ -47,6 +50,12 @@ def _job_line(gaps: Sequence[Gap]) -> str:
     ending = "was cancelled" if job.conclusion == "cancelled" else "failed"
     if cause.why is Why.RUN_BROKE:
         line = f"⚠️ **NO RESULT** from {code(cause.detail)}: {name} {ending} before any benchmark ran."
+    elif cause.why is Why.UNMATCHED:
+        baselines = codes((gap.baseline for gap in gaps), 3)
+        line = (
+            f"⚠️ **NO RESULT** for {baselines}: {name} looks like the job for that, but matches no entry "
+            "of the config. To rename a job, first let the default branch's config match both names."
+        )
     elif cause.why is Why.NOT_FED:
         baselines = codes((gap.baseline for gap in gaps), 3)
         why = f"no job ran for that here, and {name} {ending}"
@@ -62,6 +71,8 @@ def _job_line(gaps: Sequence[Gap]) -> str:
         )
         quoted = f": {code(cause.log_line)}" if cause.log_line and not _is_routine(cause) else ""
         line = f"{_opening(gaps)}: {name} {what}{runner}{quoted}."
+    if all(gap.stopped_by_trunk for gap in gaps):
+        return f"{line} Trunk's own changes stop the same job there, so this does not block."
     shared = " Trunk has this gap too." if all(gap.on_trunk for gap in gaps) else ""
     return line + shared + (" The job is unstable, so this does not block." if gaps[0].unstable else "")
 
@@ -73,6 +84,7 @@ def _what_happened(gap: Gap) -> str:
     return {
         Why.CANCELLED: "was cancelled",
         Why.TIMED_OUT: "timed out",
+        Why.CUT_SHORT: "failed before it had measured every model",
         Why.SKIPPED: "was skipped after an earlier job failed",
         Why.NO_ARTIFACT: f"left no results: found no {code(cause.detail, 400)}",
         Why.NO_FILE: f"left no file {code(cause.detail)}",

@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from datetime import datetime
 
 from pydantic import AliasChoices, BaseModel, Field
 from sqlalchemy import Select, delete, select, update
@@ -78,6 +79,13 @@ class History:
             renamed = record.model_copy(update={"run": replace(record.run, head_repo=name, branch=branch)})
             row = update(trunk_runs).where(trunk_runs.c.repo == repo, trunk_runs.c.run_id == record.run.id)
             self._database.write(row.values(branch=branch, record=_packed(renamed)))
+
+    def since(self, repo: str, branch: str, workflow: str, time: datetime, most: int) -> list[StoredRun]:
+        """The workflow's first runs from that time on."""
+        query = self._on(repo, branch).where(
+            trunk_runs.c.workflow == workflow, trunk_runs.c.created_at >= time.timestamp()
+        )
+        return self._records(query.order_by(trunk_runs.c.created_at).limit(most))
 
     def actuals(self, digests: Collection[str]) -> dict[str, Actual]:
         wanted = sorted(set(digests))

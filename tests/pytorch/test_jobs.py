@@ -6,7 +6,8 @@ from bot.core.ci.results import Why, run_values
 from bot.core.ci.runs import Job
 from bot.core.config.feeds import feeds_of
 from bot.core.config.templates import fill, match_end
-from bot.core.verdicts.judge_commit import Checkout, judge_all, mark_not_reached
+from bot.core.verdicts.judge_commit import Checkout, judge_all
+from bot.core.verdicts.stopped_jobs import checker_stops, mark_not_reached
 from tests.support import synthesis as torch
 from tests.support.schemas import data_dir
 from tests.support.values import changes, parsed, planned, results_of, run, texts
@@ -198,7 +199,7 @@ def test_training_is_not_reached_only_if_the_inference_check_stopped_the_job(bre
     reports = job.reports(SMALL, {job.baselines[0]: {"dla102": {"graph_breaks": breaks}}})
     del reports["test/test-reports/training_timm_models.csv"]
     found = results_of(PRESET, Job(job.name, run(), conclusion="failure"), reports)
-    marked = mark_not_reached(PRESET, torch.encoded(SMALL), found)
+    marked = mark_not_reached(found, checker_stops(PRESET, Checkout(torch.encoded(SMALL)), found))
     assert [gap.cause.why for gap in judge(SMALL, marked).gaps] == [why]
 
 

@@ -1,144 +1,215 @@
-"""Which jobs speak for a commit, among its runs' attempts and the runs that it inherits."""
+"""Which jobs count for a commit, among all attempts of all its runs and of the runs that it inherits.
+
+The rule: each job's newest execution counts. A job that was skipped or cancelled, or that a run
+does not have, measured nothing, so it displaces nothing.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cache, partial
 
+from bot.core.ci.job_sets import is_same_runner, job_key, with_sets_joined
+from bot.core.ci.results import Result
 from bot.core.ci.runs import BROKEN, Job, Run
-from bot.core.config.feeds import feeds_of
+from bot.core.config.feeds import Feed, feeds_of
 from bot.core.config.project import Config
-from bot.core.spelling import nearest
 
-# By a job's name, its executions in each run, newest run first. One run can have several of a name.
-Executions = dict[str, list[list[Job]]]
+RunJobs = tuple[Run, Sequence[Job]]
+FeedsOf = Callable[[str], Sequence[Feed]]
 
 
 @dataclass(frozen=True)
 class WorkflowState:
-    """The jobs that count for one workflow, from all its runs."""
+    """What counts for one workflow, from all its runs."""
 
-    run: Run  # The newest that counts.
-    jobs: tuple[Job, ...]  # The benchmark jobs.
-    broken: tuple[Job, ...]  # Those of any kind whose end may have kept benchmarks from running.
+    run: Run  # The newest that left a result, or else the newest.
+    jobs: tuple[Job, ...]  # For each benchmark job, the execution that counts.
+    failures: tuple[Job, ...]  # Jobs of any kind that may have kept benchmarks from running.
     running: bool
-    failed_before_benchmarks: bool  # It failed before it had a benchmark job.
-    matches_no_job: bool = False  # It ran to its end and skipped nothing, yet no job matches the config.
-
-    @property
-    def went_wrong(self) -> bool:
-        """A run can also fail with no job to show for it, as when its matrix cannot be built."""
-        is_explained = any(job.conclusion in BROKEN and job.run == self.run for job in self.jobs)
-        return bool(self.broken) or (self.run.conclusion in BROKEN and not is_explained)
+    failed_before_benchmarks: bool = False  # One of the failures is in a run that had no benchmark job.
+    unmatched: tuple[Job, ...] = ()  # The jobs that ran and match no entry.
+    skipped: tuple[Job, ...] = ()  # The skipped jobs, of any kind.
+    displaced: Mapping[Job, Sequence[Job]] = field(default_factory=dict)  # Older executions, newest first.
 
 
-def workflow_state(config: Config, runs: Sequence[tuple[Run, Sequence[Job]]], head: str) -> WorkflowState:
-    """Merges one workflow's runs, newest first, on commits that differ only in their baselines."""
-    # A repeat that the next push cancelled says nothing against the results that it was repeating.
-    superseded = {run.id for run, _ in runs[:-1] if run.conclusion == "cancelled" and run.sha != head}
-    executions: Executions = {}
-    settled = False
-    for run, jobs in runs:
-        ours = _benchmark_jobs(config, run, jobs)
-        _add_older(config, executions, ours)
-        # A cancelled run may not have got as far as creating all its jobs.
-        settled |= bool(ours) and run.conclusion not in (None, "cancelled")
+def workflow_state(config: Config, runs: Sequence[RunJobs]) -> WorkflowState:
+    """Merges one workflow's runs. They come by commit: the head's, then those of each commit before it."""
+    feeds = cache(partial(feeds_of, config))
+    runs = _newest_first(runs)
+    failures = _standing_failures(runs, feeds)
+    histories = job_histories(_attempts(runs), feeds)
+    counted = [(counting_execution(history), history) for history in histories]
 
-    def speaks(jobs: list[Job]) -> bool:
-        cut_short = jobs[0].run is not None and jobs[0].run.id in superseded
-        silent = (None, "skipped", "cancelled") if cut_short else (None, "skipped")
-        return all(job.conclusion not in silent for job in jobs)
-
-    chosen = [job for of_name in executions.values() for job in next(filter(speaks, of_name), of_name[0])]
-    running = any(job.conclusion is None for job in chosen)
-    running |= not settled and any(run.conclusion is None for run, _ in runs)
-    ended = [(run, jobs) for run, jobs in runs if run.conclusion and run.id not in superseded]
-    run, jobs = ended[0] if ended and not running else runs[0]
+    # A skipped benchmark is missing only if a failure came before the skip. Where none ran at all, the
+    # failure is reported once and not for each job.
+    is_listed = config.is_shared(runs[0][0].workflow) or any(j.conclusion != "skipped" for j, _ in counted)
+    jobs = tuple(
+        job
+        for job, history in counted
+        if job.conclusion != "skipped"
+        or (is_listed and any(may_have_skipped(failure, skip) for failure in failures for skip in history))
+    )
+    running = any(job.conclusion is None for job in jobs) or any(
+        run.conclusion is None and not _is_repeat(run, runs, feeds) for run, _ in runs
+    )
+    with_results = {job.run for job in jobs if job.ran_to_its_end}
+    with_benchmarks = {job.run for history in histories for job in history if job.conclusion != "skipped"}
+    listed = [job for _, of_run in runs for job in of_run]
     return WorkflowState(
-        run=run,
-        jobs=tuple(chosen),
-        broken=_broken(config, [(run, jobs)] if running else ended or runs[:1]),
+        run=next((run for run, _ in runs if run in with_results), runs[0][0]),
+        jobs=jobs,
+        failures=failures,
         running=running,
-        failed_before_benchmarks=run.conclusion in BROKEN
-        and not any(config.matches_job(j.name) and j.conclusion != "skipped" for j in jobs),
-        matches_no_job=run.conclusion == "success"
-        and not chosen
-        and all(j.conclusion != "skipped" for j in jobs),
+        failed_before_benchmarks=any(failure.run not in with_benchmarks for failure in failures),
+        unmatched=tuple(job for job in listed if job.ran_to_its_end and not feeds(job.name)),
+        skipped=tuple(job for job in listed if job.conclusion == "skipped"),
+        displaced={
+            job: [older for older in history if older.ran_to_its_end and older is not job]
+            for job, history in counted
+        },
     )
 
 
-def _broken(config: Config, runs: Sequence[tuple[Run, Sequence[Job]]]) -> tuple[Job, ...]:
-    """A failed build stays failed until it has run again, whatever a repeat without it says."""
-    newest = {job.name: job for _, jobs in reversed(runs) for job in jobs if job.conclusion != "skipped"}
-    own = runs[0][1]
-    # CI's checker fails a benchmark job on every change. That holds up only a job that waited for it.
-    skips = any(job.conclusion == "skipped" for job in own)
+def newest_results(runs: Sequence[Sequence[Result]]) -> list[Result]:
+    """The same rule for results that are already read: one baseline's, by run, newest first."""
+    by_job: dict[Job, list[Result]] = defaultdict(list)
+    attempts, feeds = [], {}
+    for age, results in enumerate(runs):
+        # Stored results have no job ids, and equal ones are shared between runs.
+        jobs = {result.job.name: replace(result.job, id=age) for result in results}
+        attempts.append(list(jobs.values()))
+        for result in results:
+            by_job[jobs[result.job.name]].append(result)
+            feeds[result.job.name] = [result.feed]
+    counted = map(counting_execution, job_histories(attempts, feeds.__getitem__))
+    return with_sets_joined([result for job in counted for result in by_job[job]])
 
-    def may_hold_up(job: Job) -> bool:
-        return not config.matches_job(job.name) or (job in own and (skips or job.conclusion == "cancelled"))
 
-    return tuple(job for job in newest.values() if job.conclusion in BROKEN and may_hold_up(job))
+def job_histories(attempts: Iterable[Sequence[Job]], feeds: FeedsOf) -> list[list[Job]]:
+    """Each benchmark job's executions, newest first. `attempts` holds the jobs that ran side by side."""
+    histories: list[list[Job]] = []
+    by_key: dict[Hashable, list[list[Job]]] = defaultdict(list)
+    for jobs in attempts:
+        names, taken = {job.name for job in jobs}, set()
+        for job in (job for job in jobs if feeds(job.name)):
+            alike = by_key[job_key(feeds(job.name))]
+            free = [history for history in alike if id(history) not in taken]
+            same = [history for history in free if history[-1].name == job.name] or [
+                history
+                for history in free
+                if history[-1].name not in names and _moved_to_another_runner(job, history[-1], feeds)
+            ]
+            history = same[0] if same else []
+            if not same:
+                alike.append(history)
+                histories.append(history)
+            history.append(job)
+            taken.add(id(history))
+    return histories
 
 
-def _role(config: Config, name: str) -> object:
-    """What stays the same when a job's name changes with its runner."""
-    return [
-        (feed.baseline, feed.platform, feed.values.get("shard"), [m.column for m in feed.metrics])
-        for feed in feeds_of(config, name)
+def counting_execution(history: Sequence[Job]) -> Job:
+    """The newest execution that ran to its end, or that someone has started again and is waiting for."""
+
+    def rank(job: Job) -> int:
+        if job.ran_to_its_end or (job.conclusion is None and job.attempt > 1):
+            return 0
+        return {None: 1, "skipped": 3}.get(job.conclusion, 2)
+
+    return min(history, key=rank)
+
+
+def may_have_skipped(failure: Job, skipped: Job) -> bool:
+    """Whether the failure can be why the job was skipped. A skip that came first was a choice."""
+    times = [time for time in (skipped.started_at, skipped.finished_at) if time]
+    came_first = bool(times and failure.finished_at and max(times) < failure.finished_at)
+    return failure.run == skipped.run and not came_first
+
+
+def _moved_to_another_runner(old: Job, new: Job, feeds: FeedsOf) -> bool:
+    # A later attempt lists every job again, so one that it lacks goes by another name there.
+    took_its_place = old.run == new.run and old.last_attempt < new.first_attempt
+    return took_its_place or is_same_runner(feeds(old.name)[0].runner, feeds(new.name)[0].runner)
+
+
+def _newest_first(runs: Sequence[RunJobs]) -> list[RunJobs]:
+    commits = list(dict.fromkeys(run.sha for run, _ in runs))
+    by_start = sorted(
+        runs, key=lambda each: (each[0].started_at or each[0].created_at, each[0].id), reverse=True
+    )
+    by_commit = sorted(by_start, key=lambda each: commits.index(each[0].sha))
+    return [(run, [_as_ended(job, run) for job in jobs]) for run, jobs in by_commit]
+
+
+def _as_ended(job: Job, run: Run) -> Job:
+    """GitHub can leave a job queued for ever in a run that has ended."""
+    is_stuck = job.conclusion is None and run.conclusion and job.attempt <= run.attempt
+    return replace(job, conclusion="cancelled") if is_stuck else job
+
+
+def _attempts(runs: Sequence[RunJobs]) -> Iterator[list[Job]]:
+    """The jobs that each attempt of each run started: the nearest commit first, and there the newest."""
+    for sha in dict.fromkeys(run.sha for run, _ in runs):
+        attempts: dict[tuple[Run, int], list[Job]] = defaultdict(list)
+        for run, jobs in (each for each in runs if each[0].sha == sha):
+            for execution in (each for job in jobs for each in (job, *job.earlier)):
+                attempts[run, execution.attempt].append(execution)
+        starts = {key: _start_of(*key, jobs) for key, jobs in attempts.items()}
+        yield from (attempts[key] for key in sorted(attempts, key=starts.__getitem__, reverse=True))
+
+
+def _start_of(run: Run, attempt: int, jobs: Sequence[Job]) -> tuple[datetime, int, int]:
+    starts = [job.started_at for job in jobs if job.started_at and attempt > 1]
+    return min(starts, default=run.started_at if attempt > 1 else None) or run.created_at, run.id, attempt
+
+
+def _has_results(jobs: Iterable[Job], feeds: FeedsOf) -> bool:
+    return any(job.ran_to_its_end and feeds(job.name) for job in jobs)
+
+
+def _is_repeat(run: Run, runs: Sequence[RunJobs], feeds: FeedsOf) -> bool:
+    """Whether the run only started because baselines changed, after a run that went to its end."""
+    older = runs[[each for each, _ in runs].index(run) + 1 :]
+    return run.attempt == 1 and any(
+        other.sha != run.sha and other.conclusion not in (None, "cancelled") and _has_results(jobs, feeds)
+        for other, jobs in older
+    )
+
+
+def _standing_failures(runs: Sequence[RunJobs], feeds: FeedsOf) -> tuple[Job, ...]:
+    """A failure stands until a later run that has results takes the same job to its end."""
+
+    def identity(job: Job) -> Hashable:
+        return job_key(feeds(job.name)) or job.name
+
+    standing: list[Job] = []
+    repeated: set[Hashable] = set()
+    for run, jobs in runs:
+        # Nobody waits for a repeat, so cancelling it is no loss.
+        harmless = "cancelled" if _is_repeat(run, runs, feeds) else None
+        failures = _failures_in(run, jobs, feeds)
+        standing += [job for job in failures if job.conclusion != harmless and identity(job) not in repeated]
+        if _has_results(jobs, feeds):
+            repeated.update(identity(job) for job in jobs if job.ran_to_its_end)
+            repeated.update([identity(run.as_job)] if run.conclusion not in (None, "cancelled") else [])
+    return tuple(standing)
+
+
+def _failures_in(run: Run, jobs: Sequence[Job], feeds: FeedsOf) -> list[Job]:
+    if run.conclusion is not None and run.conclusion not in BROKEN:
+        return []
+    skipped = [job for job in jobs if job.conclusion == "skipped"]
+    broken = [job for job in jobs if job.conclusion in BROKEN]
+    # CI's own checker fails a benchmark job on every change. That only stops jobs that waited for it.
+    failures = [
+        job
+        for job in broken
+        if job.conclusion == "cancelled"
+        or not feeds(job.name)
+        or any(may_have_skipped(job, skip) for skip in skipped)
     ]
-
-
-def _renames(config: Config, gone: Iterable[str], new: Iterable[str]) -> dict[str, str]:
-    """Each new name with the one that it replaces. Among twins that is the most similar."""
-    roles = {name: _role(config, name) for name in gone}
-    renames = {}
-    for name in new if roles else ():
-        role = _role(config, name)
-        if old := nearest(name, [other for other in roles if roles[other] == role], 0):
-            renames[name] = old
-            del roles[old]
-    return renames
-
-
-def _add_older(config: Config, executions: Executions, older: Sequence[Job]) -> None:
-    by_name: dict[str, list[Job]] = defaultdict(list)
-    for job in older:
-        by_name[job.name].append(job)
-    gone, new = (
-        [name for name in by_name if name not in executions],
-        [n for n in executions if n not in by_name],
-    )
-    for name, old in _renames(config, gone, new).items() if new else ():
-        # Shards under two names would be two sets, so the new ones take over together.
-        executions[old] = [jobs for jobs in executions.pop(name) if _end_of(jobs) not in (None, "cancelled")]
-    # A green repeat has all the shards that a set now needs.
-    repeated = (
-        name for name in by_name if any(_end_of(jobs) == "success" for jobs in executions.get(name, ()))
-    )
-    whole = {feed.set_name for name in repeated for feed in feeds_of(config, name)}
-    for name, jobs in by_name.items():
-        if name in executions or not whole or whole.isdisjoint(f.set_name for f in feeds_of(config, name)):
-            executions.setdefault(name, []).append(jobs)
-
-
-def _end_of(jobs: Sequence[Job]) -> str | None:
-    return jobs[0].run.conclusion if jobs[0].run else None
-
-
-def _benchmark_jobs(config: Config, run: Run, jobs: Sequence[Job]) -> list[Job]:
-    ours = [job for job in jobs if config.matches_job(job.name)]
-    if run.conclusion not in BROKEN or all(job.conclusion == "skipped" for job in ours):
-        # Skipped by a condition, or by a failed build that is reported once and not for each job.
-        ours = [job for job in ours if job.conclusion != "skipped"]
-    # A job that was carried over is listed in the later attempt too. One that is not may have a new name.
-    gone = [job.name for job in ours if job.listed_id == job.id and job.attempt < run.attempt]
-    replaced = _renames(
-        config, gone, (job.name for job in ours if job.first_attempt > 1 and job.name not in gone)
-    )
-    # GitHub can leave a job queued for ever in a run that has ended.
-    return [
-        replace(job, conclusion="cancelled")
-        if job.conclusion is None and run.conclusion and job.attempt <= run.attempt
-        else job
-        for job in ours
-        if job.name not in replaced.values()
-    ]
+    # A run can break with no job to show for it, as when its matrix cannot be built.
+    is_explained = failures or (broken and run.conclusion != "cancelled") or run.conclusion is None
+    return failures if is_explained else [run.as_job]

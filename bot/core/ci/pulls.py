@@ -1,11 +1,11 @@
-"""Pull requests, commits and comments as values, and which runs speak for a pull request."""
+"""Pull requests, commits and comments as values, and which runs count for a pull request."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 
-from bot.core.ci.runs import Run, newest_runs
+from bot.core.ci.runs import Run
 from bot.core.config.project import Config
 
 
@@ -91,12 +91,14 @@ def has_moved_since(
     return False
 
 
-def runs_for(config: Config, pull: Candidate, runs: Iterable[Run]) -> list[Run]:
-    """Each workflow's newest run. Where two pull requests share a commit, one's own run comes first."""
-    usable = [r for r in runs if not r.event.startswith("pull_request") or r.head_repo == pull.head_repo]
+def runs_for(pull: Candidate, runs: Iterable[Run]) -> list[Run]:
+    """The runs that test this pull request. Another's on the same commit count only if it has none."""
+    ran = [run for run in runs if not run.never_ran]
+    usable = [r for r in ran if not r.event.startswith("pull_request") or r.head_repo == pull.head_repo]
     others = [run for run in usable if run.event.startswith("pull_request") and run.branch != pull.branch]
     own = [run for run in usable if run not in others]
-    return list({r.workflow: r for r in (*newest_runs(config, others), *newest_runs(config, own))}.values())
+    tested = {run.workflow for run in own}
+    return [*own, *(run for run in others if run.workflow not in tested)]
 
 
 def tests_a_merge(config: Config, run: Run) -> bool:

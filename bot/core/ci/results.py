@@ -32,6 +32,8 @@ class Why(StrEnum):
     MISDIRECTED = "misdirected"
     RUN_BROKE = "run_broke"
     NOT_FED = "not_fed"
+    UNMATCHED = "unmatched"
+    CUT_SHORT = "cut_short"
     NO_MATCHING_ROW = "no_matching_row"
     FILTERED_OUT = "filtered_out"
     OTHER_DEVICE = "other_device"
@@ -75,10 +77,12 @@ class Gap:
     set_name: str = ""
     unstable: bool = False
     on_trunk: bool = False
+    stopped_by_trunk: bool = False  # Not reached, only because of changes that stop trunk's job too.
 
     @property
     def blocks(self) -> bool:
-        return not self.unstable
+        """Whether it fails the check."""
+        return not (self.unstable or self.stopped_by_trunk)
 
     @property
     def may_pass(self) -> bool:
@@ -89,7 +93,7 @@ class Gap:
     def is_a_mismatch(self) -> bool:
         """Whether it shows that the config does not describe what CI does."""
         matches_no_job = self.cause.why is Why.NOT_FED and self.job.conclusion == "success"
-        return matches_no_job or self.cause.why in (Why.NO_MATCHING_ROW, Why.FILTERED_OUT)
+        return matches_no_job or self.cause.why in (Why.UNMATCHED, Why.NO_MATCHING_ROW, Why.FILTERED_OUT)
 
 
 def run_values(feed: Feed, job: Job, repo: str) -> dict[str, str]:

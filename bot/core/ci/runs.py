@@ -1,11 +1,10 @@
 """Workflow runs and their jobs."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-
-from bot.core.config.project import Config
+from itertools import zip_longest
 
 BROKEN = frozenset({"failure", "cancelled", "timed_out", "startup_failure"})
 TRUNK_EVENTS = frozenset({"push", "schedule", "workflow_dispatch"})
@@ -45,7 +44,12 @@ class Run:
     @property
     def never_ran(self) -> bool:
         """It was skipped, or it awaits approval."""
-        return self.conclusion in ("skipped", "action_required")
+        return self.conclusion in ("skipped", "action_required") and self.attempt == 1
+
+    @property
+    def as_job(self) -> "Job":
+        """Stands for the run where a job should be named and none shows what went wrong."""
+        return Job(self.workflow, self, url=self.url, conclusion=self.conclusion)
 
     def is_on(self, repo: str, branch: str) -> bool:
         """Whether this can be a trunk run. It is one if the branch also contains its commit."""
@@ -60,11 +64,19 @@ class Job:
     attempt: int = 1
     listed_id: int = 0  # In the newest attempt, which is the one to run again.
     first_attempt: int = 1  # The first that had a job of this name.
+    last_attempt: int = 1  # The last that lists it.
     url: str = ""
     runner: str = ""
     conclusion: str | None = "success"  # None while it is going.
     started_at: datetime | None = None
     finished_at: datetime | None = None
+    repeated_at: datetime | None = None  # When a later attempt started it again.
+    earlier: tuple["Job", ...] = field(default=(), compare=False, repr=False)  # Executions, newest first.
+
+    @property
+    def ran_to_its_end(self) -> bool:
+        """Whether it passed, failed or timed out, as opposed to being skipped, cancelled or unfinished."""
+        return self.conclusion not in (None, "skipped", "cancelled")
 
     @property
     def workflow(self) -> str:
@@ -72,25 +84,31 @@ class Job:
 
 
 def executions(listed: Iterable[Job]) -> list[Job]:
-    """Each job's newest execution, from the listing of all attempts.
-
-    After a partial re-run GitHub lists the other jobs again, with new ids and their old times.
-    """
+    """Each job's newest execution with its earlier ones, from the listing of all attempts."""
     by_name: dict[str, list[Job]] = defaultdict(list)
     for job in listed:
         by_name[job.name].append(job)
-    newest = []
-    for jobs in by_name.values():
-        first, last = min(job.attempt for job in jobs), max(job.attempt for job in jobs)
-        for job in (job for job in jobs if job.attempt == last):
-            times = (job.started_at, job.finished_at)
-            earlier = [j for j in jobs if j.attempt < last and (j.started_at, j.finished_at) == times]
-            original = min(earlier, key=lambda j: j.attempt, default=job) if job.conclusion else job
-            newest.append(replace(original, listed_id=job.id, first_attempt=first))
-    return newest
+    return [job for jobs in by_name.values() for job in _executions_of_one_name(jobs)]
 
 
-def newest_runs(config: Config, runs: Iterable[Run]) -> list[Run]:
-    """Each watched workflow's newest run."""
-    counted = (run for run in runs if config.watches(run.workflow) and not run.never_ran)
-    return list({run.workflow: run for run in sorted(counted, key=lambda r: (r.created_at, r.id))}.values())
+def _executions_of_one_name(jobs: list[Job]) -> Iterator[Job]:
+    """Usually one job, but a run can have several of one name."""
+    jobs = sorted(jobs, key=lambda job: job.attempt)
+    first, last = jobs[0].attempt, jobs[-1].attempt
+
+    def original(job: Job) -> Job:
+        """After a partial re-run GitHub lists the other jobs again, with new ids and their old times."""
+        times = (job.started_at, job.finished_at)
+        copies = (j for j in jobs if j.attempt < job.attempt and (j.started_at, j.finished_at) == times)
+        return next(copies, job) if job.conclusion else job
+
+    in_last = [job for job in jobs if job.attempt == last]
+    for listed in in_last:
+        # Among several of one name, nothing tells which earlier execution belongs to which.
+        own = list(dict.fromkeys(map(original, jobs if len(in_last) == 1 else [listed])))
+        repeats = [job.started_at for job in own[1:]]
+        *earlier, newest = (
+            replace(job, listed_id=listed.id, first_attempt=first, last_attempt=last, repeated_at=repeated_at)
+            for job, repeated_at in zip_longest(own, repeats)
+        )
+        yield replace(newest, earlier=tuple(reversed(earlier)))

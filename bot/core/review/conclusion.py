@@ -25,6 +25,8 @@ class Caveat(Enum):
 
     NOT_TESTED = auto()
     NOT_TESTED_TOGETHER = auto()
+    NO_MATCHING_JOB = auto()
+    NOT_REACHED = auto()
     ADVISORY = auto()
 
 
@@ -44,6 +46,8 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
         return blocked(State.ACTION_REQUIRED, advisory=advisory)
     applies = {
         Caveat.NOT_TESTED: not review.has_results,
+        Caveat.NO_MATCHING_JOB: not review.has_results and bool(review.unmatched_workflows),
+        Caveat.NOT_REACHED: bool(review.not_reached),
     }
     caveats = tuple(caveat for caveat in applies if applies[caveat])
     return Conclusion(State.NEUTRAL if caveats else State.SUCCESS, caveats)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.core.ci.results import Gap, Result, Why
+from bot.core.ci.results import Result
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList
 from bot.core.tables.reader import Key
@@ -13,7 +13,7 @@ from bot.core.verdicts.comparable import why_incomparable
 from bot.core.verdicts.findings import Finding, Trunk
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.judge_commit import Judgement
-from bot.core.verdicts.rules import MEASURED, OUTSIDE, WRITABLE, Verdict
+from bot.core.verdicts.rules import MEASURED, OUTSIDE, QUIET, WRITABLE, Verdict
 from bot.core.verdicts.unsure import with_unsure
 
 
@@ -24,10 +24,23 @@ class BaselineEvidence:
     sha: str
     files: Files
     results: Sequence[Result]
-    older: Sequence[Result] = ()  # Other workflows', from earlier commits. They only show a conflict.
+    older: Sequence[Result] = ()  # Other job sets', from earlier commits. They only show a conflict.
+    later: Sequence[Result] = ()  # The next results of the sets that predate the commit that CI built on.
+
+    @property
+    def updated(self) -> "BaselineEvidence":
+        """The same evidence, with each job set's next result in place of its older one."""
+        stems = {(result.job.workflow, result.feed.set_stem) for result in self.later}
+
+        def update(results: Sequence[Result]) -> list[Result]:
+            own = {(result.job.workflow, result.feed.set_stem) for result in results}
+            kept = (r for r in results if (r.job.workflow, r.feed.set_stem) not in stems)
+            return [*kept, *(r for r in self.later if (r.job.workflow, r.feed.set_stem) in own)]
+
+        return BaselineEvidence(self.sha, self.files, update(self.results), update(self.older))
 
     def joined(self, other: "BaselineEvidence") -> "BaselineEvidence":
-        """Two workflows that feed one baseline can be judged together if it was the same for both."""
+        """Two job sets that feed one baseline can be judged together if it was the same for both."""
         feed = self.results[0].feed
         if any(result.set_id == other.results[0].set_id for result in (*self.results, *self.older)):
             return self
@@ -47,30 +60,46 @@ class BaselineEvidence:
 @dataclass(frozen=True)
 class TrunkEvidence:
     evidence: Mapping[str, BaselineEvidence] = field(default_factory=dict)
-    # By workflow, from its nearest run: the baselines that it feeds, and those left with a gap.
-    fed: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # The workflows and baselines that trunk has a gap for. The baseline is empty where a whole run broke.
     gaps: frozenset[tuple[str, str]] = frozenset()
     awaited: frozenset[str] = frozenset()  # Commits whose runs, once they end, could change the blame.
+    of_stopped_jobs: Sequence[Result] = ()  # Trunk's results for the files that were not reached here.
+
+
+def whole_sets(results: Sequence[Result]) -> list[list[Result]]:
+    """One baseline's results by job set, without the sets that have a gap."""
+    sets: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in results:
+        sets[result.set_id].append(result)
+    return [members for members in sets.values() if not any(result.actual.cause for result in members)]
 
 
 def blame(judgement: Judgement, trunk: TrunkEvidence, head: Files, fork_point: Files) -> Judgement:
+    """Marks the findings and gaps that trunk has too."""
     changed: dict[str, list[Finding]] = defaultdict(list)
     unchanged: dict[str, list[Finding]] = defaultdict(list)
     for finding in judgement.findings:
         (changed if finding.changed else unchanged)[finding.baseline].append(finding)
     blamed = [finding for path in unchanged if path not in changed for finding in unchanged[path]]
     for path, findings in changed.items():
-        compared, outside = _blame_baseline(findings, trunk.evidence.get(path), head, fork_point)
+        evidence = trunk.evidence.get(path)
+        compared, outside = _blame_baseline(findings, evidence, head, fork_point)
+        if evidence and evidence.later:
+            afterwards, _ = _blame_baseline(findings, evidence.updated, head, fork_point)
+            compared = list(map(_bounded, compared, afterwards))
         # Rows that trunk has slowed must not make noise in the rest of their group look like a change.
         blamed += with_unsure([*unchanged[path], *compared], outside)
-    gaps = [replace(gap, on_trunk=_is_shared(gap, trunk)) for gap in judgement.gaps]
+    gaps = [replace(gap, on_trunk=(gap.job.workflow, gap.baseline) in trunk.gaps) for gap in judgement.gaps]
     return replace(judgement, findings=blamed, gaps=gaps)
 
 
-def _is_shared(gap: Gap, trunk: TrunkEvidence) -> bool:
-    if gap.cause.why is Why.RUN_BROKE:
-        return trunk.fed.get(gap.job.workflow) == frozenset()
-    return (gap.job.workflow, gap.baseline) in trunk.gaps
+def _bounded(before: Finding, after: Finding) -> Finding:
+    """What trunk showed before the commit that CI built on excuses nothing once its next result differs."""
+    if not (before.on_trunk and after.trunk is Trunk.DIFFERS):
+        return before
+    expected, now = after.expected, after.trunk_actual
+    has_recovered = after.rule.compare(expected, now) in QUIET if expected and now else expected == now
+    return replace(after, trunk=Trunk.RECOVERED) if has_recovered else after
 
 
 def _blame_baseline(
@@ -120,7 +149,7 @@ def _compare(finding: Finding, theirs: list[Finding], *, edited: bool) -> Findin
 
 def _is_same(ours: Finding, theirs: Finding) -> bool:
     if theirs.verdict is Verdict.CONFLICT and ours.verdict in WRITABLE:
-        # Only some of trunk's twins have spoken here, so each is held against its own.
+        # Trunk's job sets disagree: compare each one here with the same set on trunk.
         own = {reading.result.feed.set_name for reading in ours.readings}
         matches = [reading for reading in theirs.readings if reading.result.feed.set_name in own]
         alone = (replace(theirs, verdict=r.verdict, actual=r.value, readings=(r,)) for r in matches)
@@ -132,7 +161,7 @@ def _is_same(ours: Finding, theirs: Finding) -> bool:
     if ours.verdict is not theirs.verdict:
         return False
     if ours.verdict is Verdict.NO_RESULT:
-        # A row that trunk loses on one twin does not excuse losing it on all of them.
+        # A row that trunk loses in one job set does not excuse losing it on all of them.
         return ours.absent == theirs.absent and len(ours.readings) <= len(theirs.readings)
     if ours.verdict is Verdict.CONFLICT:
         mine, other = ({reading.value or "" for reading in f.readings} for f in (ours, theirs))

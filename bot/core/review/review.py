@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.core.ci.evidence import WorkflowState
-from bot.core.ci.results import Cause, Gap, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.errors import BadInput
+from bot.core.review.due import Account
 from bot.core.review.loosenings import Edit, config_edits, edits_between
-from bot.core.review.on_trunk import TrunkEvidence, blame
+from bot.core.review.on_trunk import TrunkEvidence
 from bot.core.review.siblings import Siblings, find_siblings
 from bot.core.verdicts.baselines import Files
-from bot.core.verdicts.judge_commit import Checkout, Judgement, job_to_blame
+from bot.core.verdicts.judge_commit import Judgement
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ class Review:
     merged_with: str = ""  # The base's commit, where its baselines differ from the branch's and CI saw them.
     base_files: Files = field(default_factory=dict)  # That commit's.
     stacked: bool = False
-    edits_workflows: bool = False
     edited_files: Sequence[str] = ()
     edits: Sequence[Edit] = ()
     not_run: Sequence[str] = ()
+    unmatched_workflows: Sequence[str] = ()  # They ran, and the config matches none of their jobs.
     siblings: Sequence[Siblings] = ()
     starters: Mapping[str, str] = field(default_factory=dict)  # The `run` name that tests a baseline.
 
@@ -51,47 +51,26 @@ class Review:
         return list(dict.fromkeys(job.run.sha for job in self.jobs if job.run and job.conclusion))
 
     @property
+    def not_reached(self) -> list[str]:
+        """The baselines that went untested without blocking, because trunk's changes stopped their jobs."""
+        return sorted({gap.baseline for gap in self.judgement.gaps if gap.stopped_by_trunk})
+
+    @property
     def loosenings(self) -> list[Edit]:
         return [edit for edit in self.edits if edit.loosens]
 
 
-def with_trunk(review: Review, config: Config, trunk: TrunkEvidence, checkout: Checkout) -> Review:
-    """Adds what trunk tells: the findings that it shares, and the baselines that should have been fed."""
+def with_accounts(review: Review, accounts: Mapping[str, Account]) -> Review:
+    """Adds, by workflow, what became of the baselines that were due and that no job fed."""
     judgement = review.judgement
-    gaps, not_run = list(judgement.gaps), []
-    for state in review.workflows:
-        run = state.run
-        if state.running:
-            continue
-        if state.failed_before_benchmarks:
-            gaps.append(Gap(job_to_blame(state), Cause(Why.RUN_BROKE, run.workflow)))
-            continue
-        fed = {result.feed.baseline for result in judgement.results if result.job.workflow == run.workflow}
-        due = trunk.fed.get(run.workflow) or _due_by_the_files(config, state, judgement, checkout.head)
-        unfed = sorted(due - fed)
-        # A baseline that the pull request deletes together with its job is not missing.
-        unfed = [path for path in unfed if path in checkout.head or path not in checkout.fork_point]
-        if state.went_wrong or (state.matches_no_job and review.edits_workflows):
-            gaps += [Gap(job_to_blame(state), Cause(Why.NOT_FED), path) for path in unfed]
-        else:
-            not_run += unfed
-    blamed = blame(replace(judgement, gaps=gaps), trunk, checkout.head, checkout.fork_point)
-    return replace(review, judgement=blamed, trunk=trunk, not_run=not_run)
-
-
-def _due_by_the_files(
-    config: Config, state: WorkflowState, judgement: Judgement, files: Files
-) -> frozenset[str]:
-    """With no trunk run to go by: if there is only this workflow, every baseline is its to feed."""
-    failures = [job.finished_at for job in state.jobs if job.conclusion == "failure" and job.finished_at]
-    # A job that sums up the others fails whenever CI's checker has failed a benchmark.
-    is_explained = state.broken and all(
-        job in state.jobs or (job.started_at and any(end <= job.started_at for end in failures))
-        for job in state.broken
+    gaps = [*judgement.gaps, *(gap for account in accounts.values() for gap in account.gaps)]
+    not_run = {path for account in accounts.values() for path in account.not_run}
+    return replace(
+        review,
+        judgement=replace(judgement, gaps=gaps),
+        not_run=sorted(not_run - {result.feed.baseline for result in judgement.results}),
+        unmatched_workflows=[name for name, account in accounts.items() if account.matches_no_job],
     )
-    if config.workflows != (state.run.workflow,) or is_explained or not state.went_wrong:
-        return frozenset()
-    return frozenset(filter(config.owner_of, files)) - {result.feed.fallback for result in judgement.results}
 
 
 def with_edits(review: Review, config: Config, before: Files, presets: Mapping[str, str]) -> Review:

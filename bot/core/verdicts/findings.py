@@ -36,6 +36,7 @@ class Trunk(Enum):
     UNKNOWN = auto()
     DIFFERS = auto()
     SAME = auto()
+    RECOVERED = auto()  # It had the same change before the commit that CI built on, and no longer after it.
 
 
 class Excuse(StrEnum):

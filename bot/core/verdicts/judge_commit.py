@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Cause, Gap, Result, Why
-from bot.core.ci.runs import Job
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList, load_flaky
@@ -68,7 +66,7 @@ def judge_all(config: Config, checkout: Checkout, results: Sequence[Result]) -> 
         except BadInput as error:
             errors.append(error)
             continue
-        found, missing = judge(baselines[path], of_baseline, flaky)
+        found, missing = judge(baselines[path], _without_spare_shards(baselines[path], of_baseline), flaky)
         findings += found
         gaps += missing
     return Judgement(
@@ -103,24 +101,18 @@ def _flaky_lists(config: Config, checkout: Checkout) -> tuple[FlakyList, list[Ba
     return FlakyList([*kept, *(entry for entry in base if entry not in before)]), errors
 
 
-def mark_not_reached(config: Config, tested: Files, results: Sequence[Result]) -> list[Result]:
-    """Blames a missing file on CI's own checker, where that failed the job over an earlier file."""
-    marked = list(results)
-    for index, result in enumerate(results):
-        cause = result.actual.cause
-        if cause and cause.why is Why.NO_FILE and result.job.conclusion == "failure":
-            earlier = [
-                replace(r, ended=False) for r in results[:index] if r.job == result.job and r.actual.rows
-            ]
-            stopped = [f for f in judge_all(config, Checkout(tested), earlier).findings if f.blocks]
-            if stopped:
-                actual = replace(result.actual, cause=Cause(Why.NOT_REACHED, stopped[0].baseline))
-                marked[index] = replace(result, actual=actual)
-    return marked
-
-
-def job_to_blame(state: WorkflowState) -> Job:
-    """The job to look at when a run left benchmarks out; the run itself if no job shows why."""
-    run = state.run
-    suspects = sorted(state.broken, key=lambda job: (job in state.jobs, job.conclusion != "failure"))
-    return suspects[0] if suspects else Job(run.workflow, run, url=run.url, conclusion=run.conclusion)
+def _without_spare_shards(baseline: Baseline, results: Sequence[Result]) -> list[Result]:
+    """Drops a set's shards from older runs if its newest run measured every row, as with fewer shards."""
+    sets: dict[object, list[Result]] = defaultdict(list)
+    for result in results:
+        sets[result.set_id, id(result.feed.benchmark)].append(result)
+    spare: set[int] = set()
+    for members in sets.values():
+        newest = max(result.job.run.id if result.job.run else 0 for result in members)
+        older = [result for result in members if result.job.run and result.job.run.id != newest]
+        if older and baseline.rows and not members[0].feed.benchmark.partial:
+            due = {*baseline.rows, *(row.key for result in older for row in result.actual.rows)}
+            newer = (result for result in members if result.job.run and result.job.run.id == newest)
+            if due <= {row.key for result in newer for row in result.actual.rows}:
+                spare.update(map(id, older))
+    return [result for result in results if id(result) not in spare]

@@ -98,9 +98,9 @@ def review_remote(name: str, number: int | None, sha: str | None) -> tuple[Path 
 
 def _candidate_at(project: Project, ref: str) -> Candidate:
     sha = commits.get(project.repo, ref).sha
-    run = next(
-        (run for run in runs.of_commit(project.repo, sha) if project.config.watches(run.workflow)), None
-    )
+    watched = [run for run in runs.of_commit(project.repo, sha) if project.config.watches(run.workflow)]
+    # Taken for a pull request's head if it is one, so that those runs count beside the pushed ones.
+    run = min(watched, key=lambda run: not run.event.startswith("pull_request"), default=None)
     return Candidate(sha, run.branch if run else "", run.head_repo if run else "", project.default_branch)
 
 

@@ -20,7 +20,7 @@ def rerun(call: CommandContext, pull: Pull) -> str:
     review = gather_review(project, pull)
     wanted = jobs_to_repeat(review.judgement)
     # Also the earlier commits' runs, which a repeat on the head hides while they are going.
-    behind = (run for listed in review.runs.values() for run in runs_for(project.config, pull, listed))
+    behind = (run for listed in review.runs.values() for run in runs_for(pull, listed))
     started: list[Job] = []
     refused: list[tuple[Job, str]] = []
     for run in dict.fromkeys([*wanted, *behind]):

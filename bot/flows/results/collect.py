@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import as_completed
 
 from bot.core.ci.evidence import WorkflowState
+from bot.core.ci.job_sets import with_sets_joined
 from bot.core.ci.results import Actual, Cause, Result, Why, lacks_units
 from bot.core.ci.runs import Job, Run, executions
 from bot.core.ci.validity import result_digest
@@ -38,10 +39,11 @@ def collect(project: Project, workflows: Sequence[WorkflowState]) -> list[Result
         saved |= _download(
             project, missing, saved, SizeBudget(saved[slot].actual for slot in slots if slot in saved)
         )
-    return [
+    results = [
         Result(feed, job, saved[slot].actual if _has_uploads(job, feed) else _without(job), not s.running)
         for (s, job, feed), slot in zip(pairs, slots, strict=True)
     ]
+    return with_sets_joined(results)
 
 
 def _has_uploads(job: Job, feed: Feed) -> bool:

@@ -4,12 +4,24 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.core.ci.evidence import WorkflowState
+from bot.core.ci.job_sets import role_of
 from bot.core.ci.results import Actual, Cause, Result, Why, diagnose
 from bot.core.ci.runs import Job
 from bot.core.ci.validity import log_digest
 from bot.core.errors import BadInput
-from bot.core.verdicts.judge_commit import mark_not_reached
+from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.judge_commit import Checkout
+from bot.core.verdicts.stopped_jobs import (
+    Stops,
+    checker_stops,
+    jobs_with_caught_errors,
+    lacks_file,
+    mark_not_reached,
+    may_be_cut_short,
+)
 from bot.flows.context import Project
+from bot.flows.results.collect import collect
 from bot.flows.snapshots import snapshot
 from bot.github import artifacts
 from bot.github.downloads import Absent
@@ -20,28 +32,82 @@ MAX_LOGS = 100
 # A cancelled run leaves dozens of jobs with one story between them.
 MAX_CANCELLED_LOGS = 12
 
+# The runner marks what ended a step with this. Other lines may tell of errors that the job caught.
+_RUNNER_ERROR = "##[error]"
 _WORTH_READING = (Why.CANCELLED, Why.TIMED_OUT, Why.NO_ARTIFACT, Why.NO_FILE, Why.EMPTY)
 
 
-def with_causes(project: Project, results: Sequence[Result]) -> list[Result]:
-    results = _with_not_reached(project, results)
-    jobs = _jobs_to_read(results)
-    digest = log_digest(project.config)
+def with_causes(
+    project: Project, workflows: Sequence[WorkflowState], results: Sequence[Result], checkout: Checkout
+) -> tuple[list[Result], Stops]:
+    """The results with the best cause for each gap, and the findings at which CI's checker stopped jobs."""
+    results = with_cut_short(project, results, checkout)
+    stops = _checker_stops(project, results, checkout)
+    results = [_or_earlier(project, workflows, result) for result in mark_not_reached(results, stops)]
+    logs = _logs(project, _jobs_to_read(results), results)
+
+    def explained(result: Result) -> Result:
+        cause, log = result.actual.cause, logs.get(result.job)
+        if not (cause and log and _needs_log(result)):
+            return result
+        told = replace(cause, diagnosis=log.diagnosis, log_line=log.log_line)
+        return replace(result, actual=Actual(cause=told))
+
+    return list(map(explained, results)), stops
+
+
+def with_cut_short(project: Project, results: Sequence[Result], checkout: Checkout) -> list[Result]:
+    """Makes a gap of a failed job that lost rows, if its log names a cause. The rows that it left stay."""
+    suspects = may_be_cut_short(project.config, checkout, results)
+    logs = _logs(project, list(dict.fromkeys(result.job for result in suspects))[:MAX_LOGS], results)
+    causes = {id(r): log for r in suspects if (log := logs.get(r.job)) and log.diagnosis}
+    return [
+        replace(r, actual=Actual(r.actual.rows, replace(causes[id(r)], why=Why.CUT_SHORT)))
+        if id(r) in causes
+        else r
+        for r in results
+    ]
+
+
+def _checker_stops(project: Project, results: Sequence[Result], checkout: Checkout) -> Stops:
+    """CI's checker saw the files of the tested commit, which may be older than the head."""
+    stops: dict[Job, list[Finding]] = {}
+    for sha in dict.fromkeys(
+        result.job.run.sha for result in results if result.job.run and lacks_file(result)
+    ):
+        of_commit = [result for result in results if result.job.run and result.job.run.sha == sha]
+        stops |= checker_stops(project.config, replace(checkout, head=snapshot(project, sha)), of_commit)
+    return stops
+
+
+def _or_earlier(project: Project, workflows: Sequence[WorkflowState], result: Result) -> Result:
+    """A file that was not reached displaces nothing, so rows from an earlier execution of the job stand."""
+    if not (result.actual.cause and result.actual.cause.why is Why.NOT_REACHED):
+        return result
+    for state in workflows:
+        for job in state.displaced.get(result.job, ()):
+            for earlier in collect(project, [replace(state, jobs=(job,))]):
+                if earlier.actual.rows and role_of(earlier.feed) == role_of(result.feed):
+                    return replace(earlier, feed=result.feed)
+    return result
+
+
+def _logs(project: Project, jobs: Sequence[Job], results: Sequence[Result]) -> dict[Job, Cause]:
+    """What each job's log says of its end. A log is read once."""
+    if not jobs:
+        return {}
+    digest, wanted = log_digest(project.config), set(jobs)
+    caught = jobs_with_caught_errors(project.config, [result for result in results if result.job in wanted])
     saved = {} if project.afresh else project.store.results.load(project.repo.key, [job.id for job in jobs])
     unread = [job for job in jobs if (job.id, digest) not in saved]
-    read = zip(unread, project.bot.pool.map(lambda job: _read_log(project, job), unread), strict=True)
+    causes = project.bot.pool.map(lambda job: _read_log(project, job, errors_only=job in caught), unread)
+    read = zip(unread, causes, strict=True)
     fresh = {(job.id, digest): Saved(Actual(cause=cause), final=True) for job, cause in read if cause}
     project.store.results.save(project.repo.key, fresh)
     saved |= fresh
-
-    def explained(result: Result) -> Result:
-        cause, log = result.actual.cause, saved.get((result.job.id, digest))
-        if not (cause and log and log.actual.cause and _needs_log(result)):
-            return result
-        told = replace(cause, diagnosis=log.actual.cause.diagnosis, log_line=log.actual.cause.log_line)
-        return replace(result, actual=Actual(cause=told))
-
-    return list(map(explained, results))
+    return {
+        job: log.actual.cause for job in jobs if (log := saved.get((job.id, digest))) and log.actual.cause
+    }
 
 
 def _jobs_to_read(results: Sequence[Result]) -> list[Job]:
@@ -57,22 +123,11 @@ def _needs_log(result: Result) -> bool:
     return cause is not None and cause.why in _WORTH_READING
 
 
-def _with_not_reached(project: Project, results: Sequence[Result]) -> list[Result]:
-    """CI's checker saw the files of the tested commit, which may be older than the head."""
-    marked = list(results)
-    lacking = (r for r in results if r.actual.cause and r.actual.cause.why is Why.NO_FILE)
-    for sha in dict.fromkeys(result.job.run.sha for result in lacking if result.job.run):
-        indexes = [i for i, result in enumerate(results) if result.job.run and result.job.run.sha == sha]
-        of_commit = mark_not_reached(project.config, snapshot(project, sha), [results[i] for i in indexes])
-        for index, result in zip(indexes, of_commit, strict=True):
-            marked[index] = result
-    return marked
-
-
-def _read_log(project: Project, job: Job) -> Cause | None:
+def _read_log(project: Project, job: Job, *, errors_only: bool) -> Cause | None:
     """None if the log is out of reach just now. The gap is reported all the same."""
     try:
-        found = diagnose(project.config, artifacts.log_tail(project.repo, project.bot.storage, job))
+        lines = artifacts.log_tail(project.repo, project.bot.storage, job)
+        found = diagnose(project.config, [line for line in lines if _RUNNER_ERROR in line or not errors_only])
         # GitHub calls a job that ran out of time cancelled, and says why only in a note.
         if job.conclusion != "success" and (found is None or job.conclusion == "cancelled"):
             notes = artifacts.annotations(project.repo, job)

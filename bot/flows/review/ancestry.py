@@ -1,4 +1,4 @@
-"""Where a pull request stands in history, and the runs that speak for its head."""
+"""Where a pull request stands in history, and the runs that count for its head."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -92,13 +92,13 @@ def _builds_on_a_pull(project: Project, pull: Candidate) -> bool:
 def workflows_of(
     project: Project, pull: Candidate, before: datetime | None
 ) -> tuple[Ancestry, list[WorkflowState], dict[str, list[Run]]]:
-    """One for each watched workflow, without the runs created after `before`; and every run, by commit."""
+    """Each workflow's state, without the runs created after `before`; and all runs by commit."""
     listed: dict[str, list[Run]] = {}
 
     def tests_of(sha: str) -> list[tuple[Run, list[Job]]]:
         listed[sha] = watched_runs(project, sha)
         seen = (run for run in listed[sha] if before is None or run.created_at <= before)
-        return [(run, jobs_of(project, run)) for run in runs_for(project.config, pull, seen)]
+        return [(run, jobs_of(project, run)) for run in runs_for(pull, seen)]
 
     of_head = project.meanwhile(lambda: tests_of(pull.head))
     ancestry = ancestry_of(project, pull)
@@ -106,7 +106,7 @@ def workflows_of(
     for tests in (of_head.result(), *(tests_of(commit.sha) for commit in ancestry.commits[1:])):
         for run, jobs in tests:
             by_workflow[run.workflow].append((run, jobs))
-    workflows = [workflow_state(project.config, tests, pull.head) for _, tests in sorted(by_workflow.items())]
+    workflows = [workflow_state(project.config, tests) for _, tests in sorted(by_workflow.items())]
     return ancestry, workflows, listed
 
 

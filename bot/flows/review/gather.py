@@ -1,18 +1,26 @@
 """From a pull request to everything that is known about it. Every way in judges through here."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.pulls import Candidate
-from bot.core.review.on_trunk import TrunkEvidence
-from bot.core.review.review import Review, with_edits, with_trunk
+from bot.core.review.due import account_for, without_unrelated_jobs
+from bot.core.review.not_reached import excuse_not_reached
+from bot.core.review.on_trunk import TrunkEvidence, blame
+from bot.core.review.review import Review, with_accounts, with_edits
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
+from bot.core.verdicts.stopped_jobs import Stops
 from bot.flows.context import Project
 from bot.flows.results.collect import collect
 from bot.flows.results.diagnose import with_causes
-from bot.flows.review.ancestry import built_on, workflows_of
-from bot.flows.review.trunk_evidence import search_under, starters, trunk_evidence
+from bot.flows.review.ancestry import Ancestry, built_on, workflows_of
+from bot.flows.review.due import dues_of
+from bot.flows.review.starters import starters
+from bot.flows.review.trunk_evidence import trunk_evidence
+from bot.flows.review.trunk_search import TrunkSearches
 from bot.flows.snapshots import snapshot
 from bot.presets import PRESETS
 
@@ -26,36 +34,57 @@ def gather_review(
     if not workflows and not ancestry.edits_tracked_files:
         return Review(pull.head, Judgement(), runs=listed)
     reading = project.meanwhile(lambda: snapshot(project, pull.head))
-    placing = project.meanwhile(lambda: [(s, search_under(project, ancestry, s)) for s in workflows])
+    # A commit of trunk itself has nobody else to blame.
+    asks_trunk = ancestry.is_fork_point_known and not ancestry.is_on_trunk
+    searches = TrunkSearches(project, ancestry) if asks_trunk else None
+    asking = project.meanwhile(lambda: dues_of(project, searches, workflows, reading.result()))
     results = collect(project, workflows)
-    committed, pasts = reading.result(), placing.result()
-    results = with_causes(project, results)
+    committed, dues = reading.result(), asking.result()
+    workflows, results = without_unrelated_jobs(config, workflows, dues, results)
 
-    fork_sha = ancestry.fork_point.sha
     head = committed if files is None else files
-    fork_point = snapshot(project, fork_sha) if ancestry.edits_tracked_files else committed
-    runs = {job.run for s in workflows for job in s.jobs if job.run and job.conclusion}
-    bases = {run.id: sha for run in runs if (sha := built_on(project, ancestry, run)) != fork_sha}
-    merged_into = {run: snapshot(project, sha) for run, sha in bases.items()}
-    checkout = Checkout(
-        head, fork_point, {run: base for run, base in merged_into.items() if base != fork_point}
-    )
-    judgement = judge_all(config, checkout, results)
-
+    checkout, bases = _checkout(project, ancestry, workflows, head, committed)
+    results, stops = with_causes(project, workflows, results, checkout)
     review = Review(
         head=pull.head,
-        judgement=judgement,
+        judgement=judge_all(config, checkout, results),
         workflows=workflows,
         runs=listed,
         files=head,
         merged_with=bases[max(checkout.merged_into)] if checkout.merged_into else "",
         base_files=checkout.newest_base,
         stacked=ancestry.stacked,
-        edits_workflows=ancestry.edits_workflows,
     )
-    # A commit of trunk itself has nobody else to blame.
-    asks_trunk = ancestry.is_fork_point_known and not ancestry.is_on_trunk
-    trunk = trunk_evidence(pasts, judgement) if asks_trunk else TrunkEvidence()
-    review = with_edits(with_trunk(review, config, trunk, checkout), config, fork_point, PRESETS)
+    accounts = {
+        name: account_for(config, state, dues[name], edits_workflows=ancestry.edits_workflows)
+        for state in workflows
+        if (name := state.run.workflow) in dues
+    }
+    review = _with_trunk(project, with_accounts(review, accounts), searches, stops, checkout)
+    review = with_edits(review, config, checkout.fork_point, PRESETS)
     untested = {path for siblings in review.siblings for path in siblings.baselines}
     return replace(review, starters=starters(project, project.default_branch, untested))
+
+
+def _checkout(
+    project: Project, ancestry: Ancestry, workflows: Sequence[WorkflowState], head: Files, committed: Files
+) -> tuple[Checkout, dict[int, str]]:
+    """The files to judge against; and, by run, the commit of trunk that it was merged with."""
+    fork_sha = ancestry.fork_point.sha
+    fork_point = snapshot(project, fork_sha) if ancestry.edits_tracked_files else committed
+    runs = {job.run for state in workflows for job in state.jobs if job.run and job.conclusion}
+    bases = {run.id: sha for run in runs if (sha := built_on(project, ancestry, run)) != fork_sha}
+    base_files = {run: snapshot(project, sha) for run, sha in bases.items()}
+    merged_into = {run: base for run, base in base_files.items() if base != fork_point}
+    return Checkout(head, fork_point, merged_into), bases
+
+
+def _with_trunk(
+    project: Project, review: Review, searches: TrunkSearches | None, stops: Stops, checkout: Checkout
+) -> Review:
+    """Adds which findings and gaps are trunk's."""
+    trunk = trunk_evidence(searches, review.judgement, stops, checkout) if searches else TrunkEvidence()
+    judgement = blame(review.judgement, trunk, checkout.head, checkout.fork_point)
+    tested = {job.run.sha: snapshot(project, job.run.sha) for job in stops if job.run}
+    judgement = excuse_not_reached(judgement, stops, trunk, tested, checkout.fork_point)
+    return replace(review, judgement=judgement, trunk=trunk)

@@ -5,13 +5,19 @@ from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
 
 from bot.core.ci.evidence import workflow_state
+from bot.core.ci.job_sets import with_sets_joined
 from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.ci.validity import Source, source_of
 from bot.core.config.feeds import Feed
+from bot.core.sweep.commit_runs import with_earlier_runs
 from bot.core.sweep.history import TrunkRun
+from bot.core.verdicts.judge_commit import Checkout
+from bot.core.verdicts.stopped_jobs import failed_with_rows
 from bot.flows.context import Project
 from bot.flows.results.collect import collect, jobs_of
+from bot.flows.results.diagnose import with_cut_short
+from bot.flows.snapshots import snapshot
 from bot.github import commits, runs
 from bot.github.errors import Unavailable
 from bot.store.history import StoredRun
@@ -39,7 +45,9 @@ def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | 
     """None if GitHub has kept failing to serve the run. Nothing is stored then, and the work goes on."""
     history = project.store.history
     try:
-        results = collect(project, [workflow_state(project.config, [(run, jobs_of(project, run))], run.sha)])
+        results = collect(project, [workflow_state(project.config, [(run, jobs_of(project, run))])])
+        if failed_with_rows(results):
+            results = with_cut_short(project, results, Checkout(snapshot(project, run.sha)))
     except Unavailable:
         if project.is_last_try:
             return None
@@ -91,15 +99,26 @@ def results_of(
     def results(run: Run, path: str, parts: list[Part]) -> list[Result]:
         key = (run.workflow, path, tuple((name, digest) for _, name, digest in parts))
         if key not in shared:
-            shared[key] = [
-                Result(f, Job(n, run, url=run.url), actuals.get(d or "", lost)) for f, n, d in parts
-            ]
+            shared[key] = with_sets_joined(
+                [
+                    _stored_result(run, feed, name, actuals.get(digest or "", lost))
+                    for feed, name, digest in parts
+                ]
+            )
         return shared[key]
 
-    return [
+    newest_first = [
         TrunkRun(r.run, {path: results(r.run, path, parts) for path, parts in layouts[r.actuals].items()})
         for r in records
-    ][::-1]
+    ]
+    return with_earlier_runs(newest_first[::-1])
+
+
+def _stored_result(run: Run, feed: Feed, name: str, actual: Actual) -> Result:
+    """A job's conclusion is not stored. Its cause tells whether it ran to its end."""
+    why = actual.cause and actual.cause.why
+    conclusion = str(why) if why in (Why.CANCELLED, Why.SKIPPED) else "success"
+    return Result(feed, Job(name, run, url=run.url, conclusion=conclusion), actual)
 
 
 def watched_workflows(project: Project) -> dict[int, str]:

@@ -1,15 +1,18 @@
 """What trunk excuses, what a pull request loosens, and what it forgot."""
 
+from functools import partial
+
 import pytest
 
 from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Cause, Why
 from bot.core.ci.runs import Job
+from bot.core.config.feeds import feeds_of
 from bot.core.config.project import CONFIG_PATH
+from bot.core.review.due import Due, account_for, missing_jobs
 from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
-from bot.core.review.review import with_edits, with_trunk
+from bot.core.review.review import with_accounts, with_edits
 from bot.core.verdicts.findings import Trunk
-from bot.core.verdicts.judge_commit import Checkout
 from bot.presets import PRESETS
 from tests.support.values import (
     CUDA,
@@ -98,12 +101,12 @@ def test_a_baseline_that_trunk_feeds_is_a_gap_only_if_the_run_broke(
     broken, running, failed_before_benchmarks, gaps, not_run
 ):
     files = as_bytes({CUDA: counts(1), ROCM: counts(1)})
-    before = assessed(
-        judged(files, counts(1)), [WorkflowState(run(), (job(),), broken, running, failed_before_benchmarks)]
-    )
-    after = with_trunk(
-        before, config(), TrunkEvidence(fed={"bench": frozenset(files)}), Checkout(files, files)
-    )
+    jobs = () if failed_before_benchmarks else (job(),)
+    state = WorkflowState(run(), jobs, broken, running, failed_before_benchmarks)
+    on_trunk = [{job().name, job("rocm").name}]
+    due = Due(missing_jobs([job().name], on_trunk, partial(feeds_of, config())), knows_trunk=True)
+    account = account_for(config(), state, due, edits_workflows=False)
+    after = with_accounts(assessed(judged(files, counts(1)), [state]), {"bench": account})
     assert [(gap.cause.why, gap.baseline, gap.job.name) for gap in after.judgement.gaps] == gaps
     assert after.not_run == not_run
 

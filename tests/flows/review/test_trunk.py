@@ -80,7 +80,7 @@ def test_the_evidence_is_the_nearest_whole_result_at_or_before_the_fork_point(wo
     bench(repo, cuda="name,accuracy,graph_breaks\n")
     pull = repo.open_pull()
     land(repo)
-    bench(repo)
+    bench(repo, cuda=DRIFT)
     bench(pull, cuda=DRIFT)
     world.settle()
 

@@ -1,0 +1,206 @@
+"""Finds trunk's runs around the commit that CI built on, and reads their jobs and results."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from itertools import islice
+
+from bot.core.ci.results import Result
+from bot.core.ci.runs import Run
+from bot.flows.context import Project
+from bot.flows.results.collect import jobs_of
+from bot.flows.review.ancestry import Ancestry, built_on
+from bot.flows.trunk import history
+from bot.github import commits, runs
+from bot.store.history import StoredRun
+
+WEEK = timedelta(days=7)
+MAX_ANCESTOR_PAGES = 10
+MAX_LISTED_RUNS = 200
+# Of each workflow, how many runs that were never stored one search may read.
+MAX_FETCHED_RUNS = 5
+
+CommitRuns = Sequence[Run]  # One workflow's finished runs of one commit, newest first.
+
+
+@dataclass
+class TrunkSearch:
+    """Trunk around one commit."""
+
+    project: Project
+    branch: str
+    sha: str
+    until: datetime  # When the pull request's run began.
+    stored: dict[int, StoredRun] = field(default_factory=dict)
+
+    def nearest(self, workflows: Collection[int], only: str = "") -> Iterator[CommitRuns]:
+        """Runs at and before the commit, nearest first: these workflows', and any others that are stored."""
+        found = (each for each in self._at_ancestors(workflows) if only in ("", each[0].workflow))
+        return self._within_reach(found)
+
+    def later(self, workflow: Run) -> Iterator[CommitRuns]:
+        """The runs of the next few commits, for the workflow that this run belongs to."""
+        found = islice(self._after(workflow), MAX_FETCHED_RUNS)
+        return self._within_reach(each for each in found if self._follows(each[0]))
+
+    def awaited(self, workflow: int, evidence: Collection[str | None]) -> set[str]:
+        """The commits whose runs may yet bring nearer evidence than that of these commits."""
+        ancestors = [sha for sha, _ in self._ancestors(1)]
+        reach = max(ancestors.index(sha) if sha in ancestors else len(ancestors) for sha in evidence)
+        going = {run.sha for run in self._listed(workflow) if not run.conclusion}
+        return {self.sha} | going.intersection(ancestors[:reach])
+
+    def benchmark_jobs(self, of_commit: Iterable[Run]) -> set[str]:
+        """The names of the runs' benchmark jobs. This downloads nothing."""
+        names = set()
+        for run in of_commit:
+            if self._is_stored(run):
+                names |= {source.job for source, _ in self.stored[run.id].actuals}
+            else:
+                names |= {job.name for job in jobs_of(self.project, run) if job.conclusion != "skipped"}
+        return {name for name in names if self.project.feeds(name)}
+
+    def results(self, of_commit: Iterable[Run], paths: Collection[str]) -> dict[str, Sequence[Result]]:
+        """The results that count for these baselines. Only runs that feed one of them are downloaded."""
+        records = []
+        for run in of_commit:
+            feeds = (feed for name in self.benchmark_jobs([run]) for feed in self.project.feeds(name))
+            if any(feed.baseline in paths for feed in feeds) and (record := self._record(run)):
+                records.append(record)
+        oldest_first = history.results_of(self.project, records, paths.__contains__)
+        return {path: results for each in oldest_first for path, results in each.results.items()}
+
+    @property
+    def _date(self) -> datetime:
+        return self._ancestors(1)[0][1]
+
+    @property
+    def _hears_of_runs(self) -> bool:
+        """The default branch's runs are stored as they end, so a listing of them need not be fresh."""
+        return self.branch == self.project.default_branch
+
+    def _ancestors(self, page: int) -> list[tuple[str, datetime]]:
+        def ask() -> list[tuple[str, datetime]]:
+            return [
+                (commit.sha, commit.date) for commit in commits.history(self.project.repo, self.sha, page)
+            ]
+
+        return self.project.remember(("ancestors", self.sha, page), ask)
+
+    def _listed(self, workflow: int) -> list[Run]:
+        repo, date = self.project.repo, self._date
+
+        def ask() -> list[Run]:
+            # On a busy trunk the runs of later commits would crowd out the ones that matter.
+            end = date + timedelta(days=1)
+            span = runs.between(date - WEEK, end)
+            found = runs.latest(repo, workflow, MAX_LISTED_RUNS, branch=self.branch, created=span)
+            if self.until > end:
+                found += runs.latest(repo, workflow, 10, branch=self.branch, head_sha=self.sha)
+            return [run for run in found if run.is_on(repo.name, self.branch)]
+
+        def keep(found: list[Run]) -> bool:
+            return self._hears_of_runs or all(run.conclusion for run in found)
+
+        return self.project.remember(("trunk runs", self.branch, self.sha, workflow), ask, keep)
+
+    def _at_ancestors(self, workflows: Collection[int]) -> Iterator[CommitRuns]:
+        project, oldest = self.project, self._date - WEEK
+        listed = [run for workflow in workflows for run in self._listed(workflow)]
+        for page in range(1, MAX_ANCESTOR_PAGES + 1):
+            ancestors = self._ancestors(page)
+            distance = {sha: index for index, (sha, _) in enumerate(ancestors)}
+            stored = self._keep(project.store.history.at_commits(project.repo.key, self.branch, distance))
+            known = [run for run in (*stored, *listed) if run.sha in distance and run.created_at >= oldest]
+            yield from sorted(self._by_commit(known), key=lambda each: distance[each[0].sha])
+            if len(ancestors) < commits.PAGE or ancestors[-1][1] < oldest:
+                return
+
+    def _after(self, workflow: Run) -> Iterator[CommitRuns]:
+        """Oldest first. What is stored or already listed comes before a listing of the whole next week."""
+        project, number, date = self.project, workflow.workflow_id, self._date
+        seen = {sha for sha, _ in self._ancestors(1)}
+
+        def unseen(known: Iterable[Run]) -> list[CommitRuns]:
+            found = self._by_commit(run for run in known if run.sha not in seen and run.created_at >= date)
+            seen.update(each[0].sha for each in found)
+            return found[::-1]
+
+        def ask() -> list[Run]:
+            span = runs.between(date, date + WEEK)
+            found = runs.latest(project.repo, number, MAX_LISTED_RUNS, branch=self.branch, created=span)
+            return [run for run in found if run.is_on(project.repo.name, self.branch)]
+
+        records = project.store.history.since(
+            project.repo.key, self.branch, workflow.workflow, date, 2 * MAX_FETCHED_RUNS
+        )
+        yield from unseen([*self._keep(records), *self._listed(number)])
+        key = ("later trunk runs", self.branch, self.sha, number)
+        yield from unseen(project.remember(key, ask, lambda found: self._hears_of_runs))
+
+    def _follows(self, run: Run) -> bool:
+        """Whether the run's commit is on trunk and holds this commit. A later date alone shows neither."""
+
+        def ask() -> bool:
+            compared = commits.compare(self.project.repo, run.sha, self.sha)
+            holds_it = compared is not None and compared.ahead_by == 0
+            return holds_it and (
+                run.id in self.stored or history.is_trunk_run(self.project, run, self.branch)
+            )
+
+        return self.project.remember(("follows", self.sha, run.sha), ask)
+
+    def _keep(self, records: Sequence[StoredRun]) -> list[Run]:
+        self.stored |= {record.run.id: record for record in records}
+        return [record.run for record in records]
+
+    def _by_commit(self, known: Iterable[Run]) -> list[CommitRuns]:
+        """The finished runs of watched workflows, each in its last attempt, newest first."""
+        finished = [run for run in known if run.conclusion and not run.never_ran]
+        last_attempts = {run.id: run for run in sorted(finished, key=lambda run: run.attempt)}
+        groups: dict[tuple[str, str], list[Run]] = defaultdict(list)
+        for run in sorted(last_attempts.values(), key=lambda run: (run.created_at, run.id), reverse=True):
+            if self.project.config.watches(run.workflow):
+                groups[run.sha, run.workflow].append(run)
+        return list(groups.values())
+
+    def _within_reach(self, found: Iterable[CommitRuns]) -> Iterator[CommitRuns]:
+        """The runs that are stored, and the first few others of each workflow."""
+        fetched: Counter[str] = Counter()
+        for of_commit in found:
+            reachable = []
+            for run in of_commit:
+                fetched[run.workflow] += not self._is_stored(run)
+                if self._is_stored(run) or fetched[run.workflow] <= MAX_FETCHED_RUNS:
+                    reachable.append(run)
+            if reachable:
+                yield reachable
+
+    def _is_stored(self, run: Run) -> bool:
+        return history.is_current(self.project, self.stored.get(run.id), run)
+
+    def _record(self, run: Run) -> StoredRun | None:
+        if self._is_stored(run):
+            return self.stored[run.id]
+        record = history.record(self.project, run, self.stored.get(run.id))
+        self._keep([record] if record else [])
+        return record
+
+
+@dataclass
+class TrunkSearches:
+    """One search for each commit of trunk that a pull request's runs were built on."""
+
+    project: Project
+    ancestry: Ancestry
+    _by_sha: dict[str, TrunkSearch] = field(default_factory=dict)
+
+    def under(self, run: Run) -> TrunkSearch:
+        """Trunk at the commit that this run was built on."""
+        sha = built_on(self.project, self.ancestry, run)
+        search = self._by_sha.setdefault(
+            sha, TrunkSearch(self.project, self.ancestry.trunk, sha, run.created_at)
+        )
+        search.until = max(search.until, run.created_at)
+        return search
