@@ -7,7 +7,7 @@ from bot.core.ci.runs import Run
 from bot.core.sweep.history import Observation
 from bot.core.tables.numbers import parse_number, plain, truncated
 from bot.core.verdicts.findings import Excuse, Finding, Trunk, worst_first
-from bot.core.verdicts.rules import Rule, Verdict
+from bot.core.verdicts.rules import Rule, Verdict, is_among
 from bot.report import markdown as md
 from bot.report.rows import actual, expected, metric, place, value, where
 
@@ -96,7 +96,7 @@ def strip(record: Sequence[Observation]) -> str:
         if finding.verdict is Verdict.CONFLICT:
             return "🟨"
         if finding.rule.is_status:
-            return "🟩" if finding.actual in finding.rule.good else "🟥"
+            return "🟩" if is_among(finding.actual or "", finding.rule.good) else "🟥"
         return {Verdict.FAIL: "🟥", Verdict.UNSURE: "🟥", Verdict.IMPROVED: "🟦"}.get(finding.verdict, "🟩")
 
     return "".join(square(seen.finding) for seen in record[-RECENT_RUNS:])

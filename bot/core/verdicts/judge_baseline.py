@@ -16,7 +16,7 @@ from bot.core.verdicts.baselines import Baseline
 from bot.core.verdicts.comparable import in_unit_of, unit_of, why_incomparable
 from bot.core.verdicts.findings import Finding, Reading, Refusal
 from bot.core.verdicts.flakiness import is_flaky
-from bot.core.verdicts.rules import QUIET, Rule, Verdict, rule_for
+from bot.core.verdicts.rules import QUIET, Rule, Verdict, is_among, rule_for
 from bot.core.verdicts.unsure import with_repeats, with_unsure
 
 Readings = dict[str, list[Reading]]
@@ -105,6 +105,9 @@ def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> lis
         if expected is None and (row is not None or not _admits_new(baseline, result, metric)):
             continue
         value = cells.get(metric.source) or None
+        if value and value != expected and rule.is_status:
+            # `PASS` is shown and recorded as the baseline or the config spells it.
+            value = next((known for known in (expected or "", *rule.good) if is_among(value, [known])), value)
         reading = Reading(result, rule, Verdict.NO_RESULT, expected, value, cells=cells)
         if rule.is_measurement or metric.settings.unit_column:
             _convert_to_baselines_unit(reading, metric, row or {})
@@ -152,7 +155,8 @@ def _verdict(rule: Rule, expected: str | None, value: str | None) -> Verdict:
 
 
 def _has_bad_status(metrics: Sequence[Metric], cells: Cells) -> bool:
-    return any(m.settings.good and cells.get(m.source) not in (None, "", *m.settings.good) for m in metrics)
+    statuses = (metric for metric in metrics if metric.settings.good and cells.get(metric.source))
+    return any(not is_among(cells[metric.source], metric.settings.good) for metric in statuses)
 
 
 def _unmeasured_verdict(reading: Reading, *, crashed: bool) -> Verdict:

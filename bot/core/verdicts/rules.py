@@ -68,9 +68,10 @@ class Rule:
     def compare(self, expected: str, actual: str) -> Verdict:
         """The verdict on an actual value."""
         if self.is_status:
-            if actual in self.good:
-                return Verdict.PASS if actual == expected else Verdict.IMPROVED
-            return Verdict.XFAIL if actual == expected else Verdict.FAIL
+            is_same = actual.casefold() == expected.casefold()
+            if is_among(actual, self.good):
+                return Verdict.PASS if is_same else Verdict.IMPROVED
+            return Verdict.XFAIL if is_same else Verdict.FAIL
         if actual == expected:
             return Verdict.PASS
         before, now = Decimal(expected), Decimal(actual)
@@ -84,7 +85,7 @@ class Rule:
     def agree(self, values: Sequence[str]) -> bool:
         """Whether the values are the same, or for a measurement within tolerance of each other."""
         if self.is_status:
-            return len(set(values)) == 1
+            return len(set(map(str.casefold, values))) == 1
         numbers = [Decimal(value) for value in values]
         low, high = min(numbers), max(numbers)
         # A floor has no tolerance: any two values on the same side of it tell the same story.
@@ -107,6 +108,11 @@ class Rule:
         """How much worse than this value another may be and still pass; or how much better."""
         tolerance = (better and self.better_tolerance) or self.tolerance
         return tolerance.around(Decimal(value)) if tolerance else Decimal(0)
+
+
+def is_among(status: str, statuses: Sequence[str]) -> bool:
+    """Whether a status is one of these. Its case does not matter: `PASS` is `pass`."""
+    return status in statuses or status.casefold() in map(str.casefold, statuses)
 
 
 def rule_for(feed: Feed, metric: Metric, key: Key, row: Cells | None) -> Rule:
