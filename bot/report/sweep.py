@@ -7,6 +7,7 @@ from bot.core.sweep.classify import FlakyCell, LastingChange, WrongBaseline
 from bot.core.sweep.health import CleanEntry, TrunkHealth
 from bot.core.sweep.outages import Outage
 from bot.core.sweep.proposal import Proposal
+from bot.core.sweep.timings import Drift, Retuning
 from bot.core.sweep.trend import CLEAN_RUNS
 from bot.core.tables.reader import model_name
 from bot.core.update.rewrite import CellUpdate
@@ -27,6 +28,10 @@ _LAST_SWEEP = "\n\n---\n\nFrom the last sweep that ended:\n\n"
 _COMMANDS = (
     "Comment `@bot update-expected MODEL` or `@bot flaky MODEL` here to get a pull request for one of these."
 )
+_RECENTRE = (
+    "Soon a harmless pull request will cross that edge. "
+    "To accept the drift, comment `@bot update-expected MODEL` here, which records trunk's value."
+)
 _USE_AUTO = (
     "Set `tolerance: auto` for these metrics, and each row gets a tolerance learnt from its own noise. "
     "They are not listed as flaky, because that would excuse a real slowdown too."
@@ -40,6 +45,7 @@ def title(proposal: Proposal) -> str:
     values, entries = len(proposal.changes), len(listed) + len(proposal.clean_entries)
     parts = [
         values and md.count(values, "baseline value"),
+        proposal.retunings and md.count(len(proposal.retunings), "tolerance"),
         entries and md.count(entries, "flaky entry", "flaky entries"),
     ]
     return "Update " + " and ".join(str(part) for part in parts if part)
@@ -80,6 +86,7 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
             "These values moved on the default branch and stayed there",
             md.table(columns, proposal.changes, recorded, 28_000),
         ),
+        _section("These tolerances are learnt from the newest runs", _retunings(proposal.retunings)),
         _section(
             "These go back and forth, so they are listed as flaky",
             md.table(["Model", "Where", "Metric", "Record", "Runs"], proposal.flakes, flake, 12_000),
@@ -92,6 +99,20 @@ def pull_body(proposal: Proposal, repo_url: str) -> str:
         "The nightly sweep keeps this pull request current until someone commits to it. "
         "Close it, and what it holds will not be proposed again.",
     )
+
+
+def _retunings(retunings: Sequence[Retuning]) -> str:
+    def cells(item: Retuning) -> list[str]:
+        finding = item.finding
+        old = str(finding.rule.tolerance) if finding.rule.is_learnt else "–"
+        level = (
+            f"{value(finding.expected)} → {actual(finding)}" if item.recentres else value(finding.expected)
+        )
+        return [*_cell(finding), level, old, f"**{item.tolerance}**"]
+
+    # What was widened comes first, since that is what a reviewer must weigh.
+    widest_first = sorted(retunings, key=lambda item: -item.widening)
+    return md.table(["Model", "Where", "Metric", "Value:", "Old:", "New:"], widest_first, cells, 10_000)
 
 
 def _deviation(finding: Finding) -> str:
@@ -170,6 +191,8 @@ def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Seq
             md.table(columns[:-1], noisy, lambda finding: [*_cell(finding), expected(finding)], 4_000),
         ),
         _USE_AUTO if noisy else "",
+        _section("Measurements that have drifted near the edge of their tolerance", _drifts(found.drifts)),
+        _RECENTRE if found.drifts else "",
         _section(
             "Baselines whose newest runs all lack results",
             md.bullets(list(map(md.code, found.without_results)), 4_000),
@@ -192,6 +215,13 @@ def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Seq
         "Models that keep failing will be listed as regressions." if outages else "",
     )
     return md.paragraphs(body, _COMMANDS if changes or found.wrong_baselines else "")
+
+
+def _drifts(drifts: Sequence[Drift]) -> str:
+    def cells(item: Drift) -> list[str]:
+        return [*_cell(item.finding), expected(item.finding), actual(item.finding)]
+
+    return md.table(["Model", "Where", "Metric", "Expected:", "Trunk:"], drifts, cells, 4_000)
 
 
 def _failed_in(outage: Outage) -> str:

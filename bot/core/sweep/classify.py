@@ -8,6 +8,7 @@ from statistics import median, mode
 
 from bot.core.ci.runs import Run
 from bot.core.digests import digest_of
+from bot.core.noise.series import has_auto_value
 from bot.core.sweep.history import AS_EXPECTED, Observation, Timeline
 from bot.core.sweep.trend import (
     BLIP_RUNS,
@@ -93,8 +94,11 @@ def classify(timeline: Timeline, agree: int) -> Iterator[Classified]:
     """What became of each cell that differed from its baseline in any run."""
     # A metric that never blocks needs nobody's attention, but a new row is written with all its metrics.
     changed = (f for f in timeline.findings() if f.changed and (f.rule.blocks or f.expected is None))
-    for cell in sorted({(finding.key, finding.metric) for finding in changed}):
-        yield from _classify_cell(timeline, cell, agree)
+    # The values of cells under `auto` are for `sweep.timings`. Only their absence is classified here.
+    for cell in sorted({(finding.key, finding.metric) for finding in changed if not has_auto_value(finding)}):
+        for item in _classify_cell(timeline, cell, agree):
+            if isinstance(item, FlakyCell) or not has_auto_value(item.finding):
+                yield item
 
 
 def _classify_cell(timeline: Timeline, cell: Cell, agree: int) -> Iterator[Classified]:

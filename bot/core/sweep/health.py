@@ -14,8 +14,9 @@ from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky
 from bot.core.sweep.classify import FlakyCell, LastingChange, NoisyMeasurement, WrongBaseline, classify
 from bot.core.sweep.history import AS_EXPECTED, History, JudgedRun, Observation, Timeline, TrunkRun, replay
 from bot.core.sweep.outages import Outage, find_outages, without_outages
+from bot.core.sweep.timings import Drift, Retuning, examine_timings
 from bot.core.sweep.trend import CLEAN_RUNS
-from bot.core.verdicts.baselines import Files, load_baseline
+from bot.core.verdicts.baselines import Baseline, Files, load_baseline
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_flaky
 from bot.core.verdicts.judge_commit import Judgement
@@ -50,6 +51,8 @@ class TrunkHealth:
     flakes: Sequence[FlakyCell] = ()
     noisy: Sequence[NoisyMeasurement] = ()
     wrong_baselines: Sequence[WrongBaseline] = ()
+    retunings: Sequence[Retuning] = ()
+    drifts: Sequence[Drift] = ()
     clean_entries: Sequence[CleanEntry] = ()
     outages: Sequence[Outage] = ()  # Those among a baseline's newest runs.
     passed_over: Sequence[Finding] = ()  # What differs in a baseline's newest run, if `latest` is older.
@@ -62,7 +65,8 @@ class TrunkHealth:
     @property
     def since_commits(self) -> set[str]:
         """The commits whose files `without_outdated` needs."""
-        items: list[LastingChange | CleanEntry | WrongBaseline] = [
+        items: list[LastingChange | CleanEntry | WrongBaseline | Drift] = [
+            *self.drifts,
             *self.changes,
             *self.clean_entries,
             *self.wrong_baselines,
@@ -85,7 +89,12 @@ class TrunkHealth:
     @property
     def shown(self) -> list[Finding]:
         """The values in the issue and the pull request."""
-        return [*(item.finding for item in self.changes), *(item.finding for item in self.wrong_baselines)]
+        items: list[LastingChange | WrongBaseline | Drift] = [
+            *self.changes,
+            *self.wrong_baselines,
+            *self.drifts,
+        ]
+        return [item.finding for item in items]
 
     def as_shown(self) -> Judgement:
         """The values that are shown, and the newest for other models. The newest may be a flake."""
@@ -114,7 +123,12 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
     feeds = _current_feeds(runs, max(agree, IDLE_RUNS))
     fed = {path for feed in feeds for path in (feed.baseline, feed.fallback)}
     timelines = {path: timeline for path, timeline in sorted(history.timelines.items()) if path in fed}
-    items = [item for timeline in timelines.values() for item in classify(timeline, agree)]
+    items = [
+        item
+        for timeline in timelines.values()
+        for item in (*classify(timeline, agree), *examine_timings(timeline, agree))
+    ]
+    settled = {item.finding.cell for item in items if isinstance(item, LastingChange | WrongBaseline)}
     unwritten = (
         f.baseline for f in feeds if f.benchmark.baseline and not {f.baseline, f.fallback} & files.keys()
     )
@@ -126,6 +140,8 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
         flakes=[item for item in items if isinstance(item, FlakyCell)],
         noisy=[item for item in items if isinstance(item, NoisyMeasurement)],
         wrong_baselines=[item for item in items if isinstance(item, WrongBaseline)],
+        retunings=[item for item in items if isinstance(item, Retuning)],
+        drifts=[item for item in items if isinstance(item, Drift) and item.finding.cell not in settled],
         # The model may be flaky in the very baseline that cannot be read.
         clean_entries=[] if history.errors else list(_clean_entries(flaky, timelines)),
         outages=[each for each in outages if any((path, each.run.id) in recent for path in each.failed)],
@@ -188,13 +204,17 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
     """Leaves out cells and flaky entries that someone has edited since the runs. `then` is by commit."""
     lists = {sha: load_flaky(config.flaky, files)[0] for sha, files in then.items()}
 
+    earlier: dict[tuple[str, str], Baseline] = {}
+
     def cell_untouched(finding: Finding, since: Run) -> bool:
         now = found.history.timelines[finding.baseline].baseline
+        version = finding.baseline, since.sha
         try:
-            before = load_baseline([finding.readings[0].result.feed], then[since.sha])
+            if version not in earlier:
+                earlier[version] = load_baseline([finding.readings[0].result.feed], then[since.sha])
         except BadInput:
             return False
-        return before.cell(finding.key, finding.metric) == now.cell(finding.key, finding.metric)
+        return earlier[version].cell(finding.key, finding.metric) == now.cell(finding.key, finding.metric)
 
     def still_counts(seen: Observation) -> bool:
         """Not if its entry has been removed since, or if it was seen around an earlier baseline."""
@@ -207,6 +227,7 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
         found,
         changes=[item for item in found.changes if cell_untouched(item.finding, item.since)],
         wrong_baselines=[item for item in found.wrong_baselines if cell_untouched(item.finding, item.since)],
+        drifts=[item for item in found.drifts if cell_untouched(item.finding, item.since)],
         flakes=[flake for flake in flakes if flake.unlisted],
         clean_entries=[item for item in found.clean_entries if item.entry in lists[item.since.sha].entries],
     )

@@ -8,8 +8,10 @@ from bot.core.config.project import Config
 from bot.core.digests import digest_of
 from bot.core.errors import BadInput, text_of
 from bot.core.flaky.editor import add_entries, remove_entries
+from bot.core.noise.series import tolerance_cell
 from bot.core.sweep.classify import FlakyCell, LastingChange
 from bot.core.sweep.health import CleanEntry, TrunkHealth
+from bot.core.sweep.timings import Retuning, retuning_id
 from bot.core.update.flaky_lists import entries_covering
 from bot.core.update.plan import machine_trouble
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
@@ -28,6 +30,8 @@ class Proposal:
     flakes: Sequence[FlakyCell] = ()
     clean_entries: Sequence[CleanEntry] = ()
     errors: Sequence[BadInput] = ()
+    retunings: Sequence[Retuning] = ()  # Of rows that the baselines have already.
+    retuning_ids: Sequence[str] = ()
 
     @property
     def ids(self) -> list[str]:
@@ -37,7 +41,7 @@ class Proposal:
             *self.flakes,
             *self.clean_entries,
         ]
-        return sorted(item.id for item in items)
+        return [*self.retuning_ids, *sorted(item.id for item in items)]
 
     @property
     def digest(self) -> str:
@@ -61,8 +65,8 @@ def propose(
     """Chooses what is safe to record and writes it. `declined` holds the ids that a person rejected."""
     latest = found.latest
     changes = _proposable([change for change in found.changes if change.id not in declined], latest, config)
-    edits, written = rewrite(latest, [change.finding for change in changes], [])
-    proposal = Proposal(edits, list(zip(changes, written, strict=True)))
+    proposal = _with_baselines(found, latest, changes, declined)
+    edits = proposal.files
     path = config.flaky.file
     flakes = [flake for flake in found.flakes if flake.id not in declined]
     clean_entries = [
@@ -78,6 +82,30 @@ def propose(
         return replace(proposal, errors=[error])
     return replace(
         proposal, files={**edits, path: FileUpdate(old, new)}, flakes=flakes, clean_entries=clean_entries
+    )
+
+
+def _with_baselines(
+    found: TrunkHealth, latest: Judgement, changes: Sequence[LastingChange], declined: frozenset[str]
+) -> Proposal:
+    """Writes the changes, and the tolerances that are due."""
+    paths = {each.finding.baseline for each in found.retunings}
+    ids = {path: retuning_id(found.history.timelines[path]) for path in paths}
+    recorded = {change.finding.cell for change in changes}
+    of_new_rows = [r for r in found.retunings if r.finding.expected is None and r.finding.cell in recorded]
+    retunings = [
+        r
+        for r in found.retunings
+        if r.finding.expected is not None and ids[r.finding.baseline] not in declined
+    ]
+    findings = [*(change.finding for change in changes), *(r.finding for r in retunings if r.recentres)]
+    beside = [tolerance_cell(each.finding, each.tolerance) for each in (*of_new_rows, *retunings)]
+    edits, written = rewrite(latest, findings, [], beside)
+    return Proposal(
+        edits,
+        list(zip(changes, written[: len(changes)], strict=True)),
+        retunings=retunings,
+        retuning_ids=sorted({ids[each.finding.baseline] for each in retunings}),
     )
 
 

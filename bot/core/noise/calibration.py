@@ -1,0 +1,142 @@
+"""`calibrate`: a baseline's values and tolerances, learnt afresh from a series of runs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import log
+
+from bot.core.ci.results import Result
+from bot.core.errors import BadInput
+from bot.core.flaky.lists import FlakyList
+from bot.core.noise.learn import WINDOW
+from bot.core.noise.series import (
+    Learnt,
+    Series,
+    devices_of,
+    has_auto_value,
+    learn_each,
+    series_of,
+    tolerance_cell,
+    tolerance_text,
+    with_value,
+)
+from bot.core.update.rewrite import FileUpdate, SideCell, rewrite
+from bot.core.verdicts.baselines import Baseline, Cell
+from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.judge_baseline import judge
+from bot.core.verdicts.judge_commit import Judgement
+from bot.core.verdicts.noise import ALONE, LEAST
+from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.unsure import tolerance_of, worsening
+
+# With a wider tolerance than this, a row that alone gets twice as bad does not fail.
+TOO_NOISY = log(2) - ALONE
+
+
+@dataclass(frozen=True)
+class NamedRun:
+    """One run's results for a baseline, with what to call the run."""
+
+    name: str
+    results: Sequence[Result]
+
+
+@dataclass(frozen=True)
+class CalibratedRow:
+    """One cell, as `calibrate` writes it."""
+
+    finding: Finding  # Its actual is the learnt value.
+    tolerance: str | None  # None with too few runs.
+    is_too_noisy: bool = False
+    was: float | None = None  # Set if it got worse: its value in the baseline, or in the earlier runs.
+    pending: float | None = None  # The newest value, if that is far out and was left out.
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """One baseline's new text, and what is worth telling about it."""
+
+    baseline: str
+    files: Mapping[str, FileUpdate]
+    rows: Sequence[CalibratedRow]
+    runs: int  # How many were used.
+    devices: frozenset[str]
+    other_devices: Mapping[str, frozenset[str]]  # The runs that were passed over, by name.
+    replaced_devices: frozenset[str]  # The baseline's, if the newest run's are different.
+    left_out: Sequence[Finding]  # Cells of the newest run without a usable value.
+
+
+def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
+    """Learns from the runs on the newest one's device. `runs` is oldest first, and none is empty."""
+    devices = {run.name: devices_of(run.results) for run in runs}
+    adopted = devices[runs[-1].name]
+    used = [run for run in runs if devices[run.name] <= adopted][-WINDOW:]
+    hardware = runs[-1].results[0].feed.benchmark.hardware or ""
+    replaced = frozenset(row.get(hardware.casefold(), "") for row in baseline.rows.values() if hardware)
+    replaced -= {"", *adopted}
+    anywhere = _on_any_device(baseline, hardware.casefold()) if replaced else baseline
+    judged = [judge(anywhere, run.results, FlakyList())[0] for run in used]
+    series = list(_series(baseline, judged))
+    if not series:
+        raise BadInput(runs[-1].name, "has no value above zero for a metric with `tolerance: auto`")
+    pairs = zip(series, learn_each(series), strict=True)
+    rows = [_row(each, learnt, is_comparable=not replaced) for each, learnt in pairs]
+
+    learnt_cells = {row.finding.cell for row in rows}
+    others = [finding for finding in judged[-1] if finding.cell not in learnt_cells]
+    # A new row is written whole, and on a new device so is every row.
+    written = [row.finding for row in rows]
+    written += [f for f in others if f.can_be_recorded and (f.verdict is Verdict.NEW or replaced)]
+    beside = [tolerance_cell(row.finding, row.tolerance or "") for row in rows if row.tolerance or replaced]
+    if replaced:
+        beside += [SideCell(f, hardware, f.readings[0].cells[hardware.casefold()]) for f in written]
+    files, _ = rewrite(Judgement(used[-1].results, {baseline.path: baseline}), written, [], beside)
+    return Calibration(
+        baseline=baseline.path,
+        files=files,
+        rows=rows,
+        runs=len(used),
+        devices=adopted,
+        other_devices={name: each - adopted for name, each in devices.items() if not each <= adopted},
+        replaced_devices=replaced,
+        left_out=[f for f in others if f.verdict in (Verdict.NO_RESULT, Verdict.CONFLICT) and not f.absent],
+    )
+
+
+def _on_any_device(baseline: Baseline, column: str) -> Baseline:
+    return replace(baseline, rows={key: row | {column: ""} for key, row in baseline.rows.items()})
+
+
+def _series(baseline: Baseline, judged: Sequence[Sequence[Finding]]) -> Iterator[Series]:
+    cells: dict[Cell, list[Finding]] = defaultdict(list)
+    for findings in judged:
+        for finding in filter(has_auto_value, findings):
+            cells[finding.key, finding.metric].append(finding)
+    current = {(finding.key, finding.metric) for finding in judged[-1] if has_auto_value(finding)}
+    for cell, findings in cells.items():
+        # A row that the newest run has dropped would be missing from every later one too.
+        is_wanted = cell in current or cell[0] in baseline.rows or _is_partial(findings[-1])
+        if is_wanted and (series := series_of(findings)).values:
+            yield series
+
+
+def _is_partial(finding: Finding) -> bool:
+    return finding.readings[0].result.feed.benchmark.partial
+
+
+def _row(series: Series, learnt: Learnt, *, is_comparable: bool) -> CalibratedRow:
+    finding, rule = series.newest, series.newest.rule
+    allowed = tolerance_of(rule) if rule.is_learnt else learnt.tolerance or LEAST
+    expected = float(finding.expected or 0) if is_comparable else 0
+    was = None
+    if expected > 0 and worsening(rule, expected, learnt.value) > allowed:
+        was = expected
+    elif not expected and learnt.before and worsening(rule, learnt.before, learnt.value) > 0:
+        was = learnt.before
+    return CalibratedRow(
+        finding=with_value(finding, learnt.value),
+        tolerance=None if learnt.tolerance is None else tolerance_text(rule, learnt.tolerance),
+        is_too_noisy=(learnt.tolerance or 0) > TOO_NOISY,
+        was=was,
+        pending=series.values[-1] if learnt.is_pending else None,
+    )

@@ -1,0 +1,49 @@
+"""`calibrate`: its options and its output."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bot.core.config.project import CONFIG_PATH
+from bot.core.errors import BadInput
+from bot.core.noise.calibration import Calibration, NamedRun, calibrate
+from bot.entry.cli import checkout
+from bot.entry.cli.local import read_local
+from bot.entry.errors import Problem
+from bot.report.calibration import calibration_lines
+from bot.report.patch import render_patch
+
+
+def run_calibrate(
+    runs: Sequence[Path], expected: Path | None, repo: str | None, platform: str | None, *, dry_run: bool
+) -> None:
+    """Writes the baselines, unless it is a dry run, and says what it found."""
+    if repo and (runs or platform):
+        raise Problem("--repo takes the default branch's runs, so it goes without files and --platform")
+    if repo:
+        # Local files must not pay for GitHub's client.
+        from bot.entry.cli.trunk_runs import calibrate_from_trunk
+
+        root, calibrations = calibrate_from_trunk(repo, expected)
+    elif runs and expected:
+        root, calibrations = _from_files(runs, expected, platform)
+    else:
+        raise Problem("give --expected and one file for each run, oldest first; or --repo")
+    files = {path: edit for calibration in calibrations for path, edit in calibration.files.items()}
+    if not dry_run:
+        checkout.save(root, files)
+    for calibration in calibrations:
+        print("\n".join(calibration_lines(calibration, dry_run=dry_run)))
+    print(render_patch(files) if dry_run else "", end="")
+
+
+def _from_files(runs: Sequence[Path], expected: Path, platform: str | None) -> tuple[Path, list[Calibration]]:
+    if any(run.resolve() == expected.resolve() for run in runs):
+        raise Problem(f"{expected} is the baseline, so it cannot be one of the runs too")
+    read = read_local(runs, expected, platform=platform)
+    for result in read.results:
+        if not result.actual.rows:
+            raise BadInput(result.job.name, "has no rows; leave this run out")
+    if not any(metric.settings.has_auto for metric in read.results[-1].feed.metrics):
+        raise Problem(f"no metric of {expected} has `tolerance: auto`; set that in {CONFIG_PATH}")
+    named = [NamedRun(result.job.name, [result]) for result in read.results]
+    return read.root, [calibrate(read.baseline, named)]
