@@ -1,5 +1,6 @@
 """`calibrate`: its options and its output."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -40,6 +41,8 @@ def _from_files(runs: Sequence[Path], expected: Path, platform: str | None) -> t
     if any(run.resolve() == expected.resolve() for run in runs):
         raise Problem(f"{expected} is the baseline, so it cannot be one of the runs too")
     read = read_local(runs, expected, platform=platform)
+    for note in read.notes:
+        print(note, file=sys.stderr)
     for result in read.results:
         if not result.actual.rows:
             raise BadInput(result.job.name, "has no rows; leave this run out")
