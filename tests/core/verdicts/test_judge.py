@@ -35,7 +35,7 @@ def verdicts(judgement):
         ("fail_accuracy,7", "fail_accuracy,7,1", "XFAIL PASS", False),
         ("pass_due_to_skip,0", "pass_due_to_skip,0,0", "XFAIL SKIPPED", False),
         ("pass,7", "fail_accuracy,7,1", "FAIL PASS", True),
-        ("pass,7", "PASS,7,1", "FAIL PASS", True),
+        ("pass,7", "PASS,7,1", "PASS PASS", False),
         ("fail_accuracy,7", "fail_to_run,7,1", "FAIL PASS", True),
         ("fail_accuracy,7", "pass_due_to_skip,7,1", "FAIL PASS", True),
         ("fail_accuracy,7", "pass,7,1", "IMPROVED PASS", True),
