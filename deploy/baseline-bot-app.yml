@@ -30,14 +30,22 @@ permissions: {}
 jobs:
   handle:
     # No runner starts for a comment without a command, or for a run of the default branch.
+    # A slash counts only at the start of a word, so a path such as site-packages/botocore starts none.
     # `in_progress` matters only for a run that is started again, which sends no `requested`.
     if: >-
       (github.event_name != 'issue_comment' || (
         github.event.comment.user.type != 'Bot' && (
           contains(github.event.comment.body, '@bot') ||
-          contains(github.event.comment.body, '/bot') ||
-          contains(github.event.comment.body, '/update-expected') ||
-          contains(github.event.comment.body, format('@{0}', vars.BASELINE_BOT_APP_SLUG)))))
+          startsWith(github.event.comment.body, '/bot') ||
+          contains(github.event.comment.body, ' /bot') ||
+          contains(toJSON(github.event.comment.body), '\n/bot') ||
+          contains(toJSON(github.event.comment.body), '\t/bot') ||
+          startsWith(github.event.comment.body, '/update-expected') ||
+          contains(github.event.comment.body, ' /update-expected') ||
+          contains(toJSON(github.event.comment.body), '\n/update-expected') ||
+          contains(toJSON(github.event.comment.body), '\t/update-expected') ||
+          (vars.BASELINE_BOT_APP_SLUG &&
+            contains(github.event.comment.body, format('@{0}', vars.BASELINE_BOT_APP_SLUG))))))
       && (github.event_name != 'workflow_run' ||
         github.event.workflow_run.event == 'pull_request' ||
         github.event.workflow_run.head_branch != github.event.repository.default_branch ||
@@ -60,7 +68,7 @@ jobs:
     timeout-minutes: 30
     steps:
       - id: app
-        uses: actions/create-github-app-token@v2
+        uses: actions/create-github-app-token@1b10c78c7865c340bc4f6099eb2f838309f1e8c3  # v3.1.1
         with:
           app-id: ${{ vars.BASELINE_BOT_APP_ID }}
           private-key: ${{ secrets.BASELINE_BOT_PRIVATE_KEY }}

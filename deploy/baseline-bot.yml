@@ -34,13 +34,20 @@ permissions:
 jobs:
   handle:
     # No runner starts for a comment without a command, or for a run of the default branch.
+    # A slash counts only at the start of a word, so a path such as site-packages/botocore starts none.
     # `in_progress` matters only for a run that is started again, which sends no `requested`.
     if: >-
       (github.event_name != 'issue_comment' || (
         github.event.comment.user.type != 'Bot' && (
           contains(github.event.comment.body, '@bot') ||
-          contains(github.event.comment.body, '/bot') ||
-          contains(github.event.comment.body, '/update-expected') ||
+          startsWith(github.event.comment.body, '/bot') ||
+          contains(github.event.comment.body, ' /bot') ||
+          contains(toJSON(github.event.comment.body), '\n/bot') ||
+          contains(toJSON(github.event.comment.body), '\t/bot') ||
+          startsWith(github.event.comment.body, '/update-expected') ||
+          contains(github.event.comment.body, ' /update-expected') ||
+          contains(toJSON(github.event.comment.body), '\n/update-expected') ||
+          contains(toJSON(github.event.comment.body), '\t/update-expected') ||
           contains(github.event.comment.body, '@github-actions'))))
       && (github.event_name != 'workflow_run' ||
         github.event.workflow_run.event == 'pull_request' ||

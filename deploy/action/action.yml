@@ -12,24 +12,29 @@ inputs:
 runs:
   using: composite
   steps:
-    # No pip cache: this job can write to the repository, so it installs nothing that another job stored.
-    - uses: actions/setup-python@v6
+    - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1  # v6.3.0
       with:
         python-version: '3.13'
 
-    # Away from the workspace, where Python would import whatever an earlier step checked out.
-    - name: Install baseline-bot
+    # No cache: this job can write to the repository, so it installs nothing that another job stored.
+    # Both steps run in baseline-bot's own folder. In the workspace, Python would import whatever an
+    # earlier step checked out.
+    - name: Install what baseline-bot needs
       shell: bash
       working-directory: ${{ github.action_path }}/../..
       run: |
-        python -m venv --clear "$RUNNER_TEMP/baseline-bot"
-        "$RUNNER_TEMP/baseline-bot/bin/pip" install --quiet --disable-pip-version-check \
-          --constraint constraints.txt .
+        python -m pip install --quiet --disable-pip-version-check --no-cache-dir --only-binary :all: \
+          --upgrade --target "$RUNNER_TEMP/baseline-bot-uv" uv==0.13.15
+        python -m venv --clear --without-pip "$RUNNER_TEMP/baseline-bot"
+        "$RUNNER_TEMP/baseline-bot-uv/bin/uv" pip install --quiet --python "$RUNNER_TEMP/baseline-bot" \
+          --no-cache --no-deps --only-binary :all: \
+          --requirement deploy/action/packages.txt --constraint constraints.txt
 
     - name: Handle the event
       shell: bash
+      working-directory: ${{ github.action_path }}/../..
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         BASELINE_BOT_RESULT_HOSTS: ${{ inputs.result-hosts }}
       run: |
-        "$RUNNER_TEMP/baseline-bot/bin/baseline-bot" handle
+        "$RUNNER_TEMP/baseline-bot/bin/python" -m bot handle

@@ -34,11 +34,17 @@ def until(condition: Callable[[], object], what: str, patience: float = PATIENCE
     return value
 
 
-def reserve_port() -> socket.socket:
+def clean_env() -> dict[str, str]:
+    """This process's environment, without what would change how the bot runs."""
+    own = ("BASELINE_BOT_", "GITHUB_", "PYTHON")
+    return {name: value for name, value in os.environ.items() if not name.startswith(own)}
+
+
+def reserve_port(host: str = "127.0.0.1", port: int = 0) -> socket.socket:
     """Bound but not listening: a server can still take the port, and no stranger is given it meanwhile."""
     reserved = socket.socket()
     reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    reserved.bind(("127.0.0.1", 0))
+    reserved.bind((host, port))
     return reserved
 
 
@@ -51,14 +57,13 @@ class Server:
         database_url: str,
         env: Mapping[str, str] | None = None,
         python: str = sys.executable,
+        address: tuple[str, int] = ("127.0.0.1", 0),
     ) -> None:
         self.hub, self._python = hub, python
-        own = ("BASELINE_BOT_", "GITHUB_")
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(own)}
-        self.env |= hub.app_env() | {"BASELINE_BOT_DATABASE_URL": database_url} | dict(env or {})
-        self._reserved = reserve_port()
-        self.port = self._reserved.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = clean_env() | hub.app_env() | {"BASELINE_BOT_DATABASE_URL": database_url} | dict(env or {})
+        self._reserved = reserve_port(*address)
+        self.host, self.port = self._reserved.getsockname()
+        self.url = f"http://{self.host}:{self.port}"
         self.webhook_url = f"{self.url}/webhook"
         hub.webhook_url = hub.webhook_url or self.webhook_url
         self._database = create_engine(url_of(database_url), poolclass=NullPool)
@@ -91,7 +96,7 @@ class Server:
 
     def spawn(self) -> None:
         """Starts it without waiting for it."""
-        command = [self._python, "-m", "bot", "serve", "--host", "127.0.0.1", "--port", str(self.port)]
+        command = [self._python, "-m", "bot", "serve", "--host", self.host, "--port", str(self.port)]
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(command, env=self.env, cwd=ROOT, stdout=log, stderr=log)
 
@@ -130,7 +135,7 @@ class Server:
     def request(
         self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
     ) -> tuple[int, str]:
-        with closing(HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)) as connection:
+        with closing(HTTPConnection(self.host, self.port, timeout=PATIENCE_SECONDS)) as connection:
             connection.request(method, path, body, dict(headers or {}))
             response = connection.getresponse()
             return response.status, response.read().decode()

@@ -1,0 +1,101 @@
+"""What one event costs in the workflow install: `python -m benchmarks.install_speed [--pip]`.
+
+It runs the action's own scripts as committed, beside those of release 0.1.0. Each installs
+from the package index without a cache, and then reports on one pull request.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ruamel.yaml import YAML
+
+from benchmarks.targets import Targets
+from bot.sandbox import Hub
+from tests.support.server import ROOT, clean_env
+from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, verdicts
+
+RELEASE = "97f2416"  # 0.1.0
+API = ("/repos", "/graphql", "/user")
+WITH_PIP = """
+python -m venv --without-pip "$RUNNER_TEMP/baseline-bot"
+python -m pip --python "$RUNNER_TEMP/baseline-bot" install --quiet --no-compile --no-deps \
+    --only-binary :all: --requirement deploy/action/packages.txt --constraint constraints.txt
+"""
+
+
+def scripts(source):
+    steps = YAML(typ="safe").load(source / "deploy/action/action.yml")["runs"]["steps"]
+    return [step["run"] for step in steps if "run" in step]
+
+
+def job_env(repo, folder):
+    """The environment of a job that the stand-in's last `workflow_run` event started."""
+    event = [each for each in repo.hub.deliveries if each.event == "workflow_run"][-1]
+    (folder / "event.json").write_text(json.dumps(event.payload))
+    return clean_env() | {
+        # As after `setup-python`, `python` has none of the bot's packages.
+        "PATH": f"{Path(sys.base_prefix, 'bin')}{os.pathsep}{os.environ['PATH']}",
+        # A fresh runner has no cache and no bytecode.
+        "PIP_NO_CACHE_DIR": "1",
+        "RUNNER_TEMP": str(folder),
+        "GITHUB_API_URL": repo.hub.api_url,
+        "GITHUB_EVENT_NAME": event.event,
+        "GITHUB_EVENT_PATH": str(folder / "event.json"),
+        "GITHUB_TOKEN": repo.hub.actions_token(repo),
+        "BASELINE_BOT_RESULT_HOSTS": "127.0.0.1",
+    }
+
+
+def cost(script, source, env):
+    """Seconds of CPU, and on the clock."""
+    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    done = subprocess.run(["bash", "-e", "-c", script], cwd=source, env=env, capture_output=True, text=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, time.perf_counter() - began
+
+
+def measure(targets, name, revision, install=None):
+    with Hub() as hub, TemporaryDirectory() as scratch:
+        source = Path(scratch, "source")
+        source.mkdir()
+        archive = subprocess.check_output(["git", "archive", revision], cwd=ROOT)
+        subprocess.run(["tar", "--extract"], input=archive, cwd=source, check=True)
+        own_install, handle = scripts(source)
+        pull = hub.create_repo("acme/kernels", {CONFIG_PATH: CONFIG, CUDA: csv(), ROCM: csv()}).open_pull()
+        bench(pull, cuda={"hf_T5": "pass,4"})
+        env = job_env(pull.repo, Path(scratch))
+        costs = {"install": cost(install or own_install, source, env), "handle": cost(handle, source, env)}
+        assert verdicts(pull) == [("IMPROVED", "hf_T5", "cuda")]
+        packages = len(list(Path(scratch).glob("baseline-bot/lib/*/site-packages/*.dist-info")))
+    for step, (cpu, wall) in costs.items():
+        targets.note(f"{name}, {packages} packages: {step}", f"{cpu:.1f} s of CPU, {wall:.1f} s")
+    targets.note(f"{name}: API requests", sum(each.path.startswith(API) for each in hub.requests))
+    return costs
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pip", action="store_true", help="also install the action's packages with pip")
+    with_pip, targets = parser.parse_args().pip, Targets()
+    old, new = measure(targets, "0.1.0", RELEASE), measure(targets, "HEAD", "HEAD")
+    if with_pip:
+        measure(targets, "HEAD with pip in place of uv", "HEAD", WITH_PIP)
+    for index, kind in enumerate(["CPU time", "wall time"]):
+        share = new["install"][index] / old["install"][index]
+        targets.hold(f"the install against 0.1.0's, {kind}", f"{share:.2f}", "1/3", share <= 1 / 3)
+        # Nothing is compiled at install, so `handle` does that for what it imports.
+        share = sum(each[index] for each in new.values()) / sum(each[index] for each in old.values())
+        targets.note(f"the same with `handle`, {kind}", f"{share:.2f}")
+    targets.exit()
+
+
+if __name__ == "__main__":
+    main()
