@@ -7,7 +7,7 @@ BENCHMARKS ?= check_speed report_speed install_speed webhook_burst traffic histo
 # Tests start many processes, and without bytecode each would compile the bot again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test lint bench mutants constraints
 .NOTPARALLEL:
 
 demo: .venv/has-bot
@@ -27,6 +27,10 @@ bench: .venv/has-tools
 	@failed=; for name in $(BENCHMARKS); do \
 		echo "== $$name"; $(BIN)/python -m benchmarks.$$name || failed="$$failed $$name"; \
 	done; test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
+
+mutants: .venv/has-tools
+	@$(INSTALL) mutmut==3.10.0
+	$(BIN)/python -m benchmarks.mutants $(ARGS)
 
 # Moves every pin to its newest release. Run it on the oldest Python that is supported.
 constraints: | $(BIN)/pip
