@@ -10,6 +10,7 @@ from bot.core.config.feeds import metrics_of
 from bot.core.config.project import UpdateSettings
 from bot.core.spelling import nearest
 from bot.core.tables.reader import Key, names_of
+from bot.core.update.conflicts import Conflicts
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
 from bot.core.verdicts.findings import Excuse, Finding, Refusal, worst_first
 from bot.core.verdicts.judge_commit import Judgement, by_baseline
@@ -89,13 +90,16 @@ def check_names(judgement: Judgement, models: Iterable[str], platform: str | Non
         raise UnknownName("platform", platform, platforms)
 
 
-def plan_update(judgement: Judgement, settings: UpdateSettings, selection: Selection) -> Update:
+def plan_update(
+    judgement: Judgement, settings: UpdateSettings, selection: Selection, conflicts: Conflicts = frozenset()
+) -> Update:
+    """What to write for the selected findings, and why the others are left out."""
     check_names(judgement, selection.models, selection.platform)
     if selection.remove:
-        return _plan_removal(judgement, selection)
+        return _plan_removal(judgement, selection, conflicts)
     if judgement.unread_lists and not selection.models:
         raise judgement.unread_lists[0]
-    context = _Context(judgement, settings, selection)
+    context = _Context(judgement, settings, selection, conflicts)
     written, left_out = [], []
     for finding in sorted(filter(_has_moved, judgement.findings), key=worst_first):
         if not selection.selects(finding.key, finding.platforms):
@@ -149,8 +153,11 @@ def _half_rows(judgement: Judgement) -> Iterator[tuple[str, Key]]:
 
 
 class _Context:
-    def __init__(self, judgement: Judgement, settings: UpdateSettings, selection: Selection) -> None:
+    def __init__(
+        self, judgement: Judgement, settings: UpdateSettings, selection: Selection, conflicts: Conflicts
+    ) -> None:
         self.judgement, self.settings, self.selection = judgement, settings, selection
+        self.conflicts = conflicts
         self.with_trunk = selection.with_trunk or judgement.has_no_baselines
         self.troubled = machine_trouble(judgement.findings, settings)
         self.half_rows = set(_half_rows(judgement))
@@ -178,7 +185,8 @@ class _Context:
             Reason.MACHINE: (finding.baseline, finding.key) in self.troubled and unnamed,
             Reason.UNSEEN_REGRESSION: finding.is_worse and not self._was_seen(finding),
             Reason.UNNAMED_REGRESSION: finding.is_worse and unnamed and self.settings.regressions == "named",
-            Reason.BEHIND_BASE: self._needs_base(finding),
+            Reason.BEHIND_BASE: self._needs_base(finding)
+            or (finding.baseline, finding.key) in self.conflicts,
             Reason.HALF_A_ROW: (finding.baseline, finding.key) in self.half_rows and unnamed,
         }
         return next((reason for reason, applies in objections.items() if applies), None)
@@ -199,7 +207,7 @@ class _Context:
         return (row or {}).get(finding.metric) != finding.expected
 
 
-def _plan_removal(judgement: Judgement, selection: Selection) -> Update:
+def _plan_removal(judgement: Judgement, selection: Selection, conflicts: Conflicts) -> Update:
     removed, left_out = [], []
     with_gaps = {gap.baseline for gap in judgement.gaps}
     for path, results in by_baseline(judgement.results).items():
@@ -217,7 +225,7 @@ def _plan_removal(judgement: Judgement, selection: Selection) -> Update:
             objections = {
                 Reason.STILL_REPORTS: key in reported,
                 Reason.INCOMPLETE: not whole,
-                Reason.BEHIND_BASE: key not in on_branch,
+                Reason.BEHIND_BASE: key not in on_branch or (path, key) in conflicts,
             }
             if reason := next(filter(objections.get, objections), None):
                 left_out.append(LeftOut(path, key, reason))

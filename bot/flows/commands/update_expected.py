@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from bot.core.ci.pulls import Commit, Pull, has_moved_from, has_moved_since
 from bot.core.ci.runs import Run
-from bot.core.update.plan import check_names, plan_update
+from bot.core.review.review import Review
+from bot.core.update.plan import Update, check_names, plan_update
 from bot.flows.commands import committing
+from bot.flows.commands.conflicts import conflicts_with_trunk
 from bot.flows.commands.context import CommandContext, Waiting
 from bot.flows.review.ancestry import ancestry_of
 from bot.flows.review.gather import gather_review
@@ -31,7 +33,7 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
         if project.bot.stays_up:
             raise Waiting(call.waited_at or pull.head)
         return replies.CANNOT_WAIT
-    update = plan_update(judgement, project.config.update, selection)
+    update = _plan(call, pull, review)
     if not update.files:
         return updates.unchanged(update, judgement)
     outcome = committing.commit(call, pull, update.files, updates.commit_message(update))
@@ -39,6 +41,11 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
         return updates.committed(update, judgement, outcome)
     command = updates.local_command(project.repo.name, pull.number, selection)
     return updates.as_patch(update, judgement, outcome.obstacle, outcome.refusal, command)
+
+
+def _plan(call: CommandContext, pull: Pull, review: Review) -> Update:
+    conflicts = conflicts_with_trunk(call.project, pull, review)
+    return plan_update(review.judgement, call.project.config.update, call.selection, conflicts)
 
 
 def _was_pushed_to(call: CommandContext, pull: Pull, runs: Mapping[str, Sequence[Run]]) -> bool:
@@ -51,11 +58,10 @@ def _was_pushed_to(call: CommandContext, pull: Pull, runs: Mapping[str, Sequence
 
 def _retold(call: CommandContext, pull: Pull, done: Commit) -> str:
     """The reply for a commit that exists. Jobs may have ended since, so the plan is checked against it."""
-    judgement = gather_review(
-        call.project, replace(pull, head=done.parents[0]), call.selection.asked_at
-    ).judgement
-    update = plan_update(judgement, call.project.config.update, call.selection)
+    pull = replace(pull, head=done.parents[0])
+    review = gather_review(call.project, pull, call.selection.asked_at)
+    update = _plan(call, pull, review)
     before, after = (snapshot(call.project, sha) for sha in (done.parents[0], done.sha))
     if {**before, **{path: edit.new.encode() for path, edit in update.files.items()}} == after:
-        return updates.committed(update, judgement, done.sha)
+        return updates.committed(update, review.judgement, done.sha)
     return replies.committed_earlier(done.sha, done.message.rpartition("\n\n")[0])

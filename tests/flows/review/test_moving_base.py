@@ -1,5 +1,7 @@
 """A `pull_request` run tests a merge, and the base moves on meanwhile."""
 
+import pytest
+
 from tests.support.world import (
     CONFIG,
     CONFIG_PATH,
@@ -37,6 +39,24 @@ def test_a_row_that_the_base_changed_is_not_written(world):
     bench(pull, cuda={"resnet50": "pass,6"})
     assert "`resnet50`: the base branch has changed this row" in world.ask(pull, UPDATE)
     assert bot_commits(pull) == []
+
+
+@pytest.mark.parametrize(
+    ("on_trunk", "written"),
+    [("pass,4", "pass,5"), ("fail_accuracy,5", "pass,5"), (None, "pass,5"), ("pass,7", "pass,7")],
+    ids=["the same cell", "another cell", "the row is gone", "the same edit"],
+)
+def test_an_update_makes_no_merge_conflict_with_what_ci_never_saw(world, on_trunk, written):
+    repo = world.repo({CONFIG_PATH: CONFIG + "checkout: head\n"})
+    pull = repo.open_pull()
+    land(repo, {CUDA: csv({"hf_T5": on_trunk})})
+    elsewhere = {"vision_maskrcnn": "pass,29"}
+    bench(pull, cuda={"hf_T5": "pass,7"} | elsewhere)
+
+    reply = world.ask(pull, UPDATE)
+
+    assert pull.read(CUDA) == csv({"hf_T5": written} | elsewhere)
+    assert ("rebase first" in reply) is (written == "pass,5")
 
 
 def test_a_row_that_only_the_base_has_is_not_removed(world):
