@@ -17,11 +17,13 @@ from bot.flows.commands.explain import explain
 from bot.flows.commands.update_expected import update_expected
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Memo
+from bot.flows.review.doubles import remove_doubles
 from bot.flows.review.report import report_now
 from bot.flows.trunk.health_issue import health_issue
 from bot.flows.trunk.sweep import sweep_now
 from bot.github import comments, pulls
 from bot.report import replies, trouble
+from bot.report.comment import MARKER
 from bot.store.inbox import Arrival
 
 # For people without write access.
@@ -65,7 +67,9 @@ class _Thread:
 
     def read(self) -> None:
         since = self.event.created_at - timedelta(minutes=1)
-        self.comments = list(comments.on(self.context.repo, self.event.number, since))
+        listed = comments.on(self.context.repo, self.event.number, since)
+        # A doubled report is left to the next look, which also corrects the text of the one that stays.
+        self.comments = remove_doubles(self.context, [c for c in listed if not c.body.startswith(MARKER)])
 
     def tag(self, index: int) -> str:
         return f"{self.event.id}-{index}"
@@ -102,6 +106,7 @@ class _Thread:
         body, earlier = f"{replies.marker(self.tag(index))}\n{text}", self._reply_to(index)
         if earlier is None:
             comments.add(self.context.repo, self.event.number, body)
+            self.read()  # Another job, or an earlier try, may have replied too.
         elif earlier.body != body:
             comments.edit(self.context.repo, earlier.id, body)
         self.context.bot.listener.reported(text)
