@@ -32,12 +32,12 @@ def repositories(login: AppLogin, installation: int) -> Iterator[Address]:
 
 
 def failed_attempts(login: AppLogin) -> Iterator[Attempt]:
-    """Newest first. GitHub keeps them for three days, and never tries again by itself."""
+    """Lists failed webhook deliveries, newest first. GitHub keeps them three days and never retries."""
     for each in islice(login.app.pages("/app/hook/deliveries", status="failure"), MAX_LISTED_DELIVERIES):
         yield Attempt(each["id"], each["guid"], each["event"], each["action"], each["status_code"])
 
 
 @retry_read
 def redeliver(login: AppLogin, attempt: Attempt) -> None:
-    """Safe to repeat: the inbox knows a delivery that comes twice."""
+    """Asks GitHub to send a webhook again. Safe to repeat: the inbox ignores duplicates."""
     login.app.send("POST", f"/app/hook/deliveries/{attempt.id}/attempts")

@@ -42,13 +42,13 @@ _DAMAGE = (
 
 @dataclass
 class Contents:
-    names: list[str] = field(default_factory=list)  # The first few, to show someone who looks for a file.
+    names: list[str] = field(default_factory=list)  # The first few, for the message about a missing file.
     files: dict[str, bytes] = field(default_factory=dict)
 
 
 @contextmanager
 def unpacked(link: Link, wanted: Callable[[str], bool]) -> Iterator[Contents]:
-    """Parse the files inside the `with` block: it is what bounds memory."""
+    """Unpacks the wanted files. Parse them inside the `with` block, which limits memory use."""
     with link, ExitStack() as stack:
         reader = _Reader(link.name, wanted, stack)
         try:
@@ -68,12 +68,12 @@ class _Reader:
     def read(self, link: Link) -> None:
         tail = link.tail(TAIL_BYTES)
         size = link.size or 0
-        # Nothing but its bytes shows that an artifact was uploaded unzipped.
+        # An artifact may be a plain file, and only its content shows whether it is a zip.
         if ZIP_END not in tail and self.wanted(self.name):
             self._reserve(self.name, size)
             with io.BytesIO(tail) if len(tail) == size else link.part(0, size) as whole:
                 self.contents = Contents([self.name], {self.name: whole.read()})
-                link.check_digest(whole)  # A zip needs none: each of its files has a checksum.
+                link.check_digest(whole)  # Only here: each file in a zip has its own checksum.
         elif ZIP_END not in tail and self.name.lower().endswith((".csv", ".json", ".txt")):
             self.contents = Contents([self.name])
         else:

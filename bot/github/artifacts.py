@@ -18,11 +18,11 @@ class Artifact:
     size: int
     created_at: datetime
     expired: bool
-    sha256: str = ""  # Old uploads have none.
+    sha256: str = ""  # Empty for old uploads.
 
 
 def of_run(repo: Repo, run: Run) -> list[Artifact]:
-    """The newest of each name: every attempt can leave one, and ids are not in the order of time."""
+    """Lists a run's artifacts: the newest of each name, since every attempt can upload one."""
     listed = [
         Artifact(
             a["id"],
@@ -34,11 +34,12 @@ def of_run(repo: Repo, run: Run) -> list[Artifact]:
         )
         for a in repo.pages(f"actions/runs/{run.id}/artifacts", "artifacts")
     ]
+    # By time, because ids are not given out in order.
     return list({a.name: a for a in sorted(listed, key=lambda a: (a.created_at, a.id))}.values())
 
 
 def link_to(repo: Repo, storage: Storage, artifact: Artifact) -> Link | None:
-    """None if it has expired or was deleted."""
+    """Gets an artifact's download link, or None if it has expired or was deleted."""
     url = None if artifact.expired else _signed_url(repo, f"actions/artifacts/{artifact.id}/zip")
     return storage.signed(artifact.name, url, artifact.size, artifact.sha256) if url else None
 
@@ -52,7 +53,7 @@ def log_tail(repo: Repo, storage: Storage, job: Job) -> list[str]:
 
 
 def annotations(repo: Repo, job: Job) -> list[str]:
-    """A lost runner writes no log; only GitHub's note on the job tells of it."""
+    """Reads GitHub's notes on a job. They are the only sign of a lost runner, which writes no log."""
     try:
         return [note["message"] or "" for note in repo.get(f"check-runs/{job.id}/annotations", per_page=100)]
     except Refused:

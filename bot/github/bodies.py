@@ -1,4 +1,4 @@
-"""Whether a downloaded body is whole, by what its host says of it, and its bytes without their encoding."""
+"""Checks that a downloaded body is complete, and removes its `Content-Encoding`."""
 
 import base64
 import gzip
@@ -38,7 +38,7 @@ class Incomplete(Unavailable):
 
 
 class Mismatch(Incomplete):
-    """An answer ended in good order, and its body is not what the host said it would be."""
+    """The response ended normally, but its body does not match its headers."""
 
 
 def encodings_of(headers: Mapping[str, str]) -> list[str]:

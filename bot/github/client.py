@@ -33,7 +33,7 @@ class Client:
             return self._token
 
     def send(self, verb: str, url: str, body: object = None, /, **query: object) -> Response:
-        """One attempt. GitHub does nothing for a request that it answers with 401, so that is sent again."""
+        """Sends a request without retries, except after a 401, which GitHub has not acted on."""
         if (seconds := self._blocked_until - time.time()) > 0:
             raise RateLimited(seconds)
         self.requests += 1
@@ -77,7 +77,7 @@ class Client:
                 raise Unavailable(f"{response.request}: {response.reason}")
             case kind:
                 status = _GRAPHQL_STATUS.get(kind, 422)
-                # GraphQL names no permission, and contents is the one that its requests can lack.
+                # GraphQL does not name the missing permission. Ours only ever need `contents`.
                 needed = f"contents={'write' if document.lstrip().startswith('mutation') else 'read'}"
                 raise Refused(
                     status, response.reason, response.request, needed if response.lacks_permission else None

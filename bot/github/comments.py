@@ -9,7 +9,7 @@ from bot.github.repo import Repo, timestamp
 
 
 def on(repo: Repo, number: int, since: datetime | None = None) -> Iterator[Comment]:
-    """Oldest first."""
+    """Lists the comments on an issue or pull request, oldest first."""
     for each in repo.pages(f"issues/{number}/comments", **({"since": timestamp(since)} if since else {})):
         author = (each.get("user") or {}).get("login", "")
         yield Comment(each["id"], author, each.get("body") or "", datetime.fromisoformat(each["created_at"]))
@@ -28,7 +28,7 @@ def delete(repo: Repo, comment_id: int) -> None:
 
 
 def acknowledge(repo: Repo, comment_id: int) -> bool:
-    """Reacts to a comment, and returns whether GitHub has it. A repeat adds no second reaction."""
+    """Reacts to a comment with 👀, and returns False if the comment was deleted. Safe to repeat."""
     try:
         repo.write("POST", f"issues/comments/{comment_id}/reactions", content="eyes")
     except Refused as error:  # The conversation may be locked. The reply matters more than the reaction.
@@ -37,6 +37,6 @@ def acknowledge(repo: Repo, comment_id: int) -> bool:
 
 
 def has_write_access(repo: Repo, user: str) -> bool:
-    # `author_association` would be free, but it tells of a relationship and not of a right.
+    # `author_association` would cost no request, but a MEMBER may have no write access.
     found = repo.find(f"collaborators/{user}/permission")
     return found is not None and found["permission"] in ("admin", "write")

@@ -4,11 +4,11 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ra
 
 
 class GitHubError(Exception):
-    """Its text holds no token and no signed link, so it may be shown."""
+    """A failed request. The message holds no token or signed link, so users may see it."""
 
 
 class Unavailable(GitHubError):
-    """A passing fault. A write that ends in one may have taken effect."""
+    """A temporary failure. A write that ends in one may have taken effect."""
 
 
 class RateLimited(GitHubError):
@@ -18,7 +18,7 @@ class RateLimited(GitHubError):
 
 
 class Refused(GitHubError):
-    """GitHub understood, and said no."""
+    """GitHub rejected the request. Repeating it will not help."""
 
     def __init__(self, status: int, reason: str, request: str = "", permission: str | None = None) -> None:
         super().__init__(f"{request}: {status} {reason}" if request else reason)
@@ -26,7 +26,7 @@ class Refused(GitHubError):
 
 
 class BranchMoved(GitHubError):
-    """A commit lost the race for its branch."""
+    """A commit was refused because someone pushed to the branch first."""
 
 
 # Only for reads. A failed write is repeated by running its flow again, which looks before it writes.

@@ -57,7 +57,7 @@ def listing(repo: Repo, sha: str, folders: Sequence[Folder], wanted: Callable[[s
     asked = [(f"{sha}:{folder.path}", _selection(folder.depth)) for folder in folders]
     commit, *found = _objects(repo, [(sha, "oid"), *asked])
     if commit is None:
-        # Otherwise a commit that GitHub has yet to catch up with would look like one without baselines.
+        # Retry: a commit that GitHub cannot find yet must not look like one without baselines.
         raise Unavailable(f"GitHub does not have the commit {sha[:7]}")
     files = (file for folder, node in zip(folders, found, strict=True) for file in _walk(folder.path, node))
     return {path: oid for path, oid in files if wanted(path)}
@@ -97,7 +97,7 @@ def _content(repo: Repo, blob: Any) -> bytes:
         # Every reader refuses a file of this length, so there is no need to fetch it.
         return str(blob["oid"]).encode().ljust(MAX_FILE_BYTES + 1)
     data = str(blob["text"] or "").encode()
-    # GraphQL cuts long text and mends odd bytes. Only git's own hash shows that this is the file.
+    # GraphQL truncates long files and replaces invalid UTF-8, so check git's hash of the text.
     if hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest() == blob["oid"]:
         return data
     return base64.b64decode(repo.get(f"git/blobs/{blob['oid']}")["content"])

@@ -1,4 +1,4 @@
-"""Issues."""
+"""Finds, opens and edits issues."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def labelled(repo: Repo, label: str) -> Iterator[Issue]:
 
 
 def _listed(repo: Repo, **filters: str) -> Iterator[Issue]:
-    """Newest first."""
+    """Lists issues, newest first, without pull requests."""
     try:
         for each in repo.pages("issues", state="all", **filters):
             if "pull_request" not in each:

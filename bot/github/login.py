@@ -1,4 +1,4 @@
-"""The two ways to be someone on GitHub: an App with its installations, or one token."""
+"""The two ways to log in to GitHub: as an App with its installations, or with one token."""
 
 import math
 import threading
@@ -35,14 +35,14 @@ class TokenLogin:
         except Refused as error:
             if error.status != 403:
                 raise
-        # An Actions job's token and an installation's may not ask REST who they are.
+        # REST's /user refuses a job's token and an installation's token. GraphQL accepts both.
         login = self._client.query("query { viewer { login } }")["viewer"]["login"]
         return f"{login.removesuffix('[bot]')}[bot]"
 
 
 class AppLogin:
     def __init__(self, transport: Transport, app_id: str, private_key: str) -> None:
-        # Loaded once, and unchecked: it is the operator's own, and the check takes 50 ms for each JWT.
+        # Load the key once and skip validating it: it is the operator's own, and validation takes 50 ms.
         key: Any = load_pem_private_key(private_key.encode(), None, unsafe_skip_rsa_key_validation=True)
         auth = Auth.AppAuth(app_id, lambda: key, jwt_expiry=JWT_SECONDS)
         self.app = Client(transport, "app", lambda: (auth.create_jwt(), time.time() + JWT_SECONDS))

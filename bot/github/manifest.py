@@ -1,4 +1,4 @@
-"""The App that the bot acts as: what it may do, what it hears of, and how GitHub creates it."""
+"""The bot's GitHub App: its permissions, its webhook events, and how to register it."""
 
 import json
 import math
@@ -17,7 +17,7 @@ PERMISSIONS = {
     "metadata": "read",
     "pull_requests": "write",
 }
-# Every App hears of its own installations without asking.
+# Installation events are not listed, because every App gets them.
 EVENTS = (
     "check_run",
     "check_suite",
@@ -41,7 +41,7 @@ class NewApp:
 
 
 def manifest(webhook_url: str, name: str | None = None) -> dict[str, object]:
-    """Without a name, GitHub's page asks for one."""
+    """Builds the manifest that registers the App. Without a name, GitHub's page asks for one."""
     return ({"name": name} if name else {}) | {
         "description": "Compares benchmark results with committed baselines, and updates them on request.",
         "url": urljoin(webhook_url, "/"),
@@ -64,7 +64,7 @@ def creation_page(transport: Transport, organization: str | None, state: str) ->
 
 
 def convert(transport: Transport, code: str) -> NewApp:
-    """The code is the only credential, and works once."""
+    """Exchanges the one-time code from GitHub's registration page for the new App's secrets."""
     client = Client(transport, "anonymous", lambda: (None, math.inf))
     app = client.send("POST", f"/app-manifests/{quote(code, safe='')}/conversions").body
     return NewApp(app["id"], app["slug"], app["html_url"], app["pem"], app["webhook_secret"])

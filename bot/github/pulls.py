@@ -1,4 +1,4 @@
-"""Pull requests."""
+"""Finds, opens and edits pull requests."""
 
 from datetime import datetime
 from itertools import islice
@@ -43,7 +43,7 @@ def get(repo: Repo, number: int) -> Pull | None:
 
 
 def from_branch(repo: Repo, head_repo: str, branch: str, state: str = "open") -> list[Pull]:
-    """Newest first. This is the one lookup that finds a fork's pull request."""
+    """Lists a branch's pull requests, newest first. No other lookup finds those from a fork."""
     listed = repo.pages("pulls", state=state, head=f"{head_repo.partition('/')[0]}:{branch}")
     return [pull for pull in map(_pull, listed) if pull.head_repo == head_repo]
 

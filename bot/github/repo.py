@@ -24,7 +24,7 @@ class Repo:
 
     @property
     def key(self) -> RepoKey:
-        """What the store knows it by."""
+        """The repository's key in the store, which survives a rename."""
         return self.address.key
 
     @property
@@ -56,7 +56,7 @@ class Repo:
 
 
 def address_of(login: Login, name: str) -> Address:
-    """The repository under its present name: a redirect from an old one would drop writes."""
+    """Looks up a repository's present name, because writes to an old name are lost in the redirect."""
     return parse_address(login.client(name).get(quote(f"/repos/{name}")).body, None)
 
 
@@ -70,7 +70,7 @@ def parse_address(payload: Any, installation: int | None) -> Address:
 
 
 def find_again(login: Login, stored: Address, seen: Address) -> Address:
-    """The present address of a repository that has had these two. Only its id is sure to lead to it."""
+    """Finds a repository that may have been renamed or transferred, by its id where that is known."""
     url = f"/repositories/{stored.id}" if stored.id else quote(f"/repos/{seen.name}")
     try:
         payload = login.client(seen.name, seen.installation).get(url).body

@@ -54,7 +54,7 @@ class _Job(BaseModel):
 
     @property
     def is_a_check(self) -> bool:
-        """A check made with a job's token is listed among some run's jobs, with no steps and no runner."""
+        """Whether this is a check run, not a job. GitHub lists those that a job's token made among jobs."""
         if self.steps or self.runner_name:
             return False
         # A real job lacks both only while it waits, if it was stopped first, or if it got no runner.
@@ -104,7 +104,7 @@ def of_commit(repo: Repo, sha: str) -> list[Run]:
 
 
 def latest(repo: Repo, workflow: int | str | None, most: int, **filters: str) -> list[Run]:
-    """Newest first: of one workflow, by its id or file name, or of all."""
+    """Lists runs, newest first: of one workflow, by its id or file name, or of all."""
     path = f"actions/workflows/{workflow}/runs" if workflow else "actions/runs"
     listed = repo.pages(path, "workflow_runs", per_page=min(most, 100), **filters)
     return [_run(repo, each) for each in islice(listed, most)]

@@ -38,7 +38,7 @@ class Response:
 
     @property
     def wait(self) -> float | None:
-        """How long GitHub wants to be left alone, if this is a rate limit."""
+        """How long to wait before the next request, if this is a rate limit."""
         says_so = self.status == 403 and (
             "retry-after" in self.headers or "rate limit" in self.reason.lower()
         )
@@ -52,7 +52,7 @@ class Response:
 
     @property
     def lacks_permission(self) -> bool:
-        """GitHub refuses for many other reasons with the same status and headers."""
+        """Whether a permission is missing. Only the message tells: other refusals have the same status."""
         return self.reason.startswith("Resource not accessible by")
 
     def checked(self) -> "Response":

@@ -1,4 +1,4 @@
-"""Webhook payloads: checked, and reduced to where to look."""
+"""Validates webhook payloads and turns them into events."""
 
 import hmac
 import re
@@ -55,7 +55,7 @@ def _comment(payload: Any) -> Event | None:
     comment, issue = payload["comment"], payload["issue"]
     # JSON can spell half a surrogate pair, which could not be stored.
     body = (comment["body"] or "").encode(errors="replace").decode()
-    # With a person's token the bot's own comments are not a bot's, so its markers count too.
+    # With a personal token the bot posts as a person, so its comments are also known by their markers.
     if comment["user"]["type"] == "Bot" or body.startswith("<!-- baseline-bot:"):
         return None
     if not re.search(r"(?:^|[\r\n])[ \t]*[@/]", body):
@@ -143,7 +143,7 @@ def matters(name: str, action: str | None) -> bool:
 
 
 def parse_event(name: str, payload: Any) -> Event | None:
-    """None for an event that asks nothing of the bot."""
+    """Turns a webhook into an event, or None if the bot has nothing to do for it."""
     try:
         return _PARSERS[name][1](payload) if matters(name, payload.get("action")) else None
     except (KeyError, TypeError, AttributeError, ValueError) as error:

@@ -13,7 +13,7 @@ DUE_AHEAD_SECONDS = 7_200
 
 
 def bring_times_back(database: Database, now: float) -> None:
-    """Otherwise sweeps, config reads and retries would all wait for the clock to catch up."""
+    """Resets stored times that lie in the future, so that sweeps and retries do not wait for them."""
     ahead = now + AHEAD_SECONDS
     is_open = inbox.c.state.in_(OPEN)
     with database.transaction() as connection:

@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_random
 
 MIGRATION_LOCK = 0x62626F74
-# A process that is frozen, or cut off without a goodbye, loses its locks after this long.
+# A process that is frozen, or loses its network, loses its locks after this long.
 SILENCE_SECONDS = 30
 # Without these, a query to a host that has vanished waits for a quarter of an hour or more.
 POSTGRES_PATIENCE = {
@@ -25,7 +25,7 @@ POSTGRES_PATIENCE = {
     "keepalives_interval": 2,
 }
 
-# The errors that a later try may not meet.
+# Temporary errors, which are worth a retry.
 AWAY = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 
 
@@ -104,6 +104,6 @@ def _use_write_ahead_log(connection: sqlite3.Connection, _record: object) -> Non
 
 
 def _end_silent_holds(connection: Any, _record: object) -> None:
-    """A frozen replica's open transaction would keep its rows from all the others."""
+    """Makes PostgreSQL end a frozen replica's transaction, whose row locks would block the others."""
     connection.execute(f"SET idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s'")
     connection.commit()

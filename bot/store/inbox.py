@@ -76,7 +76,10 @@ class Inbox:
         return new
 
     def _is_first_in_line(self, connection: Connection, key: str, delivery: str) -> bool:
-        """A burst needs one wake-up. The row lock holds `take` back until this arrival can be seen."""
+        """Whether this event must wake its key. In a burst, only the first one does.
+
+        The row lock makes `take` wait until this transaction has committed.
+        """
         ahead = update(inbox).where(inbox.c.key == key, inbox.c.state == State.PENDING, inbox.c.queued)
         if connection.execute(ahead.values(queued=True)).rowcount:
             return False
@@ -105,13 +108,13 @@ class Inbox:
         ]
 
     def installation_of(self, key: str) -> int | None:
-        """Whose work the key's open events are. None if there are none, or they are of no installation."""
+        """The installation that the key's open events belong to, if any."""
         query = select(inbox.c.event).where(inbox.c.key == key, inbox.c.state.in_(OPEN)).limit(1)
         events = (EVENT.validate_json(row.event) for row in self._database.read(query))
         return next((event.repo.installation for event in events if not isinstance(event, Chore)), None)
 
     def begin(self, items: Sequence[Item], attempts: int) -> None:
-        """Counts an attempt beforehand, since one that ends the process cannot be counted afterwards."""
+        """Counts an attempt before it starts, so that one that kills the process is counted too."""
         rows = update(inbox).where(inbox.c.id.in_([item.id for item in items]))
         self._database.write(rows.values(attempts=attempts))
 
@@ -131,7 +134,7 @@ class Inbox:
             self.wake(connection, key, delay)
 
     def note(self, delivery: str) -> None:
-        """Remembers that something was done, for as long as deliveries are remembered. It always writes."""
+        """Records that something was done, so that it is not done again. `/healthz` relies on the write."""
         now = self._clock()
         row = {"key": "", "event": "", "state": State.DONE.value, "queued": False, "attempts": 0}
         insert = self._database.insert(inbox).values(delivery=delivery, received_at=now, due_at=now, **row)
@@ -147,7 +150,7 @@ class Inbox:
         return {row.key: row[1] for row in self._database.read(query.order_by(due))}
 
     def wake_overdue(self, seconds: float) -> None:
-        """A safety net for a wake-up that was lost, for instance while the database was away."""
+        """Wakes keys whose wake-up was lost, for example while the database was down."""
         overdue = inbox.c.state.in_(OPEN) & (inbox.c.due_at < self._clock() - seconds)
         with self._database.transaction() as connection:
             for key in connection.execute(select(inbox.c.key).where(overdue).distinct()).scalars().all():

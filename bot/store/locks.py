@@ -1,4 +1,4 @@
-"""Named locks between processes. The system, not a clock, frees those of a dead process."""
+"""Named locks between processes. The OS or the database frees a dead process's locks."""
 
 import hashlib
 import threading
@@ -24,7 +24,7 @@ class Lock:
 
 
 def _number(name: str) -> int:
-    """Replicas of different versions must agree on it."""
+    """A lock's number. Do not change it: replicas of different versions must agree on it."""
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
 
 
@@ -34,7 +34,7 @@ class FileLocks:
         self._folder.mkdir(exist_ok=True)
 
     def take(self, name: str, *, lasting: bool = False) -> Lock | None:
-        """None if it is taken. A `lasting` lock has a file to itself, as nothing could take turns with it."""
+        """Takes a lock, or returns None if it is held. A `lasting` lock shares its file with no other."""
         file = name if lasting else str(_number(name) % LOCK_FILES)
         lock = FileLock(self._folder / file, thread_local=False)
         try:

@@ -14,7 +14,7 @@ AWAITS_TRUNK_SECONDS = 3 * 86_400
 
 @dataclass
 class Published:
-    """A digest is None when GitHub must be asked, and empty when there is known to be nothing."""
+    """The comment and check that were last written. A digest is None if unknown, empty if none exists."""
 
     repo: str
     number: int

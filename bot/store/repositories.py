@@ -55,14 +55,14 @@ class Repositories:
         return list(map(_known, self._database.read(select(repositories).where(*conditions))))
 
     def get(self, key: RepoKey) -> Known | None:
-        """None until its config has been looked for."""
+        """The stored repository, or None if the bot has not yet tried to read its config."""
         return next(iter(self._where(_key == key, _was_read)), None)
 
     def all(self) -> list[Known]:
         return self._where(_was_read)
 
     def address(self, key: RepoKey) -> Address | None:
-        """Where it was last known to be. The name is empty once another repository has taken it."""
+        """The last known address. Its name is empty once another repository has taken that name."""
         return next((known.address for known in self._where(_key == key)), None)
 
     def identify(self, address: Address) -> Address:
@@ -78,7 +78,7 @@ class Repositories:
         has_no_id = repositories.c.id.is_(None) & (_key == address.name)
         with self._database.transaction() as connection:
             connection.execute(update(repositories).where(has_no_id).values(id=address.id))
-            # The second key is for a name that an earlier repository had. The id is unique, so one is added.
+            # Use the name as the key, or name and id if that is taken. Ids are unique, so one insert wins.
             for key in (address.name, f"{address.name} ({address.id})"):
                 self._add(connection, key, address)
             self._free_name(connection, address.name, repositories.c.id != address.id)
@@ -90,7 +90,7 @@ class Repositories:
         connection.execute(insert.on_conflict_do_nothing())
 
     def _free_name(self, connection: Connection, name: str, is_another: ColumnElement[bool]) -> None:
-        """Whichever repository had the name before is renamed or deleted, and must not be sought there."""
+        """Takes the name away from any other repository, which must have been renamed or deleted."""
         connection.execute(update(repositories).where(_name == name, is_another).values(present_name=""))
 
     def move(self, address: Address) -> None:
