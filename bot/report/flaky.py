@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.core.flaky.lists import EVERY_PLATFORM, FlakyEntry
 from bot.core.spelling import nearest
-from bot.core.update.flaky_lists import Listing, ScriptEntry
+from bot.core.update.flaky_lists import Listing, ScriptChange
 from bot.report import markdown as md
 from bot.report.updates import inert, patch_block
 
@@ -15,7 +15,6 @@ def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = 
     done = "Listed as flaky" if listing.adds else "No longer flaky"
     heading = f"The patch {'lists' if listing.adds else 'takes off the list'}" if with_patch else done
     scopes = md.bullets(list(map(_scope, listing.entries)))
-    by_hand = md.bullets([_by_hand(edit, listing.adds) for edit in listing.scripts])
     return md.paragraphs(
         outcome or ("" if listing.entries else "Nothing was changed."),
         scopes and f"{heading}:\n{scopes}",
@@ -25,7 +24,7 @@ def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = 
         _about(listing.unlisted_by_base, "The base branch has taken {} off the list; merge or rebase first."),
         _about(listing.everywhere, "Still listed for all platforms: {}. Leave out `--platform` to end that."),
         _unaffected(listing),
-        by_hand and f"CI's own jobs read other lists, which the bot does not edit. There:\n{by_hand}",
+        _scripts(listing),
     )
 
 
@@ -41,11 +40,27 @@ def _scope(entry: FlakyEntry) -> str:
     return f"{md.code(entry.model)} on {md.code(entry.platform)}{metrics}{baselines}{values}{absent}"
 
 
-def _by_hand(edit: ScriptEntry, adds: bool) -> str:
-    model, platform = md.code(edit.entry.model), edit.entry.platform
+def _scripts(listing: Listing) -> str:
+    if not listing.scripts:
+        return ""
+    patched = listing.script_files
+    steps = [_step(change, entry, listing.adds) for change in listing.scripts for entry in change.entries]
+    widened = list(dict.fromkeys(model for change in listing.scripts for model in change.widened))
+    by_hand = [c.script.path for c in listing.scripts if not c.edit or c.edit is not patched[c.script.path]]
+    return md.paragraphs(
+        f"CI's own jobs read lists in scripts, which the bot never commits to. There:\n{md.bullets(steps)}",
+        patch_block(patched) if patched else "",
+        "A model in a script's list is excused for any value." if patched and listing.adds else "",
+        _about(widened, "The script has no list for that platform, so the patch lists {} for all platforms."),
+        _about(by_hand, "The bot could not work out a patch for {}; edit it by hand."),
+    )
+
+
+def _step(change: ScriptChange, entry: FlakyEntry, adds: bool) -> str:
+    model, platform = md.code(entry.model), entry.platform
     what = f"add {model} to" if adds else f"remove {model} from"
     where = "" if platform == EVERY_PLATFORM else f", for {md.code(platform)}"
-    return f"{what} {md.code(edit.variable)} in {md.code(edit.path)}{where}"
+    return f"{what} {md.code(change.script.variable)} in {md.code(change.script.path)}{where}"
 
 
 def _unaffected(listing: Listing) -> str:

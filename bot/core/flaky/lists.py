@@ -146,7 +146,8 @@ def parse_flaky_file(path: str, data: bytes) -> tuple[FlakyEntry, ...]:
 def parse_script(script: FlakyScript, data: bytes) -> tuple[FlakyEntry, ...]:
     text = text_of(script.path, data, MAX_DOCUMENT_BYTES).removeprefix(BOM)
     try:
-        listed = list(_listed_in(ast.parse(text).body, script, EVERY_PLATFORM))
+        lists = lists_in(ast.parse(text), script)
+        listed = [(platform, model) for platform, value in lists for model in _strings_in(value)]
     except SyntaxError as error:
         raise BadInput(script.path, f"is not valid Python: {error.msg}", error.lineno) from None
     except (ValueError, RecursionError, MemoryError):
@@ -154,8 +155,12 @@ def parse_script(script: FlakyScript, data: bytes) -> tuple[FlakyEntry, ...]:
     return tuple(FlakyEntry(platform, model, script.metrics, file=script.path) for platform, model in listed)
 
 
-def _listed_in(body: list[ast.stmt], script: FlakyScript, platform: str) -> Iterator[tuple[str, str]]:
-    """Names put in the set outright, or under `if "PLATFORM" in …`. Other conditions list nothing."""
+def lists_in(module: ast.Module, script: FlakyScript) -> Iterator[tuple[str, ast.expr]]:
+    """What is put in the set outright, or under `if "PLATFORM" in …`. Other conditions list nothing."""
+    return _listed_in(module.body, script, EVERY_PLATFORM)
+
+
+def _listed_in(body: list[ast.stmt], script: FlakyScript, platform: str) -> Iterator[tuple[str, ast.expr]]:
     for statement in body:
         match statement:
             case ast.FunctionDef(body=inner):
@@ -171,7 +176,7 @@ def _listed_in(body: list[ast.stmt], script: FlakyScript, platform: str) -> Iter
                 | ast.AugAssign(target=ast.Name(id=name), op=ast.BitOr() | ast.Add(), value=value)
                 | ast.Expr(ast.Call(ast.Attribute(ast.Name(id=name), "update" | "add"), [value]))
             ) if name == script.variable:
-                yield from ((platform, model) for model in _strings_in(value))
+                yield platform, value
 
 
 def _strings_in(value: ast.expr) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""What `flaky` and `unflaky` change: the YAML file, and what is left for a person to edit."""
+"""What `flaky` and `unflaky` change: the YAML file, and the scripts that a person must patch."""
 
 import glob
 from collections import defaultdict
@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple
 
-from bot.core.config.project import FlakySettings
-from bot.core.errors import text_of
+from bot.core.config.project import FlakyScript, FlakySettings
+from bot.core.errors import BadInput, text_of
 from bot.core.flaky.editor import add_entries, remove_entries
-from bot.core.flaky.lists import EVERY_PLATFORM, FlakyEntry, FlakyList, load_flaky
+from bot.core.flaky.lists import EVERY_PLATFORM, FlakyEntry, FlakyList, load_flaky, parse_script
+from bot.core.flaky.script_editor import add_models, platforms_listed, remove_models
 from bot.core.update.plan import Selection
 from bot.core.update.rewrite import FileUpdate
 from bot.core.verdicts.baselines import Files
@@ -19,10 +20,13 @@ from bot.core.verdicts.flakiness import deviating, is_flaky
 from bot.core.verdicts.rules import Verdict
 
 
-class ScriptEntry(NamedTuple):
-    entry: FlakyEntry
-    path: str
-    variable: str
+class ScriptChange(NamedTuple):
+    """What one of CI's own lists needs. The bot never commits it."""
+
+    script: FlakyScript
+    entries: Sequence[FlakyEntry]
+    edit: FileUpdate | None  # None if the script is missing, or too unusual for a patch.
+    widened: Sequence[str] = ()  # Models added for all platforms, since theirs has no list in the script.
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,17 @@ class Listing:
     adds: bool
     files: Mapping[str, FileUpdate] = field(default_factory=dict)
     entries: Sequence[FlakyEntry] = ()
-    scripts: Sequence[ScriptEntry] = ()  # CI's own lists, which the bot never edits.
+    scripts: Sequence[ScriptChange] = ()
     covered: Sequence[str] = ()  # Named models that the lists cover already.
     unlisted_by_base: Sequence[str] = ()  # Named models that only the branch's lists still cover.
     everywhere: Sequence[str] = ()  # Named models that stay listed, since their entry is for all platforms.
     unaffected: Sequence[str] = ()  # Named models with nothing to list, or to take off.
     listed: Sequence[str] = ()
+
+    @property
+    def script_files(self) -> dict[str, FileUpdate]:
+        """The scripts' edits. One patch cannot change a file twice, so a second list in it is left out."""
+        return {change.script.path: change.edit for change in reversed(self.scripts) if change.edit}
 
 
 def entries_covering(findings: Iterable[Finding], file: str, issue: str | None = None) -> list[FlakyEntry]:
@@ -81,14 +90,12 @@ def plan_listing(
     entries = entries_covering((f for f in chosen if issue or not f.flaky), settings.file, issue)
     entries = [entry for entry in entries if selection.platform in (None, entry.platform)]
     known = _readable(settings, files)
+    # Also for a model that the YAML file covers already: CI's own checker does not read that file.
+    wanted = [e for e in entries_covering(chosen, settings.file) if selection.platform in (None, e.platform)]
     scripts = [
-        ScriptEntry(entry, script.path, script.variable)
-        for entry in entries
+        _script_change(script, files, lacking, adds=True)
         for script in settings.scripts
-        if (not script.metrics or set(map(str.casefold, script.metrics)) & set(entry.metrics))
-        and not any(
-            e.file == script.path and e.covers(entry.platform, "") for e in known.of_model(entry.model)
-        )
+        if (lacking := [entry for entry in wanted if _lacks(script, entry, known)])
     ]
     old = text_of(settings.file, files[settings.file]) if settings.file in files else None
     new = add_entries(settings.file, old or "", entries)
@@ -120,14 +127,13 @@ def plan_unlisting(settings: FlakySettings, files: Files, selection: Selection) 
     staying = [
         m for m, own in by_name.items() if any(e.platform == EVERY_PLATFORM and e not in chosen for e in own)
     ]
-    variables = {script.path: script.variable for script in settings.scripts}
     listing = Listing(
         adds=False,
         entries=[entry for entry in chosen if entry.file == settings.file],
         scripts=[
-            ScriptEntry(entry, entry.file, variables[entry.file])
-            for entry in chosen
-            if entry.file in variables
+            _script_change(script, files, own, adds=False)
+            for script in settings.scripts
+            if (own := [entry for entry in _entries_of(script, files) or () if entry in chosen])
         ],
         everywhere=staying,
         unaffected=[
@@ -141,6 +147,35 @@ def plan_unlisting(settings: FlakySettings, files: Files, selection: Selection) 
     return replace(
         listing, files={settings.file: FileUpdate(old, remove_entries(settings.file, old, listing.entries))}
     )
+
+
+def _lacks(script: FlakyScript, entry: FlakyEntry, known: FlakyList) -> bool:
+    if script.metrics and set(map(str.casefold, script.metrics)).isdisjoint(entry.metrics):
+        return False
+    own = (e for e in known.of_model(entry.model) if (e.file, e.metrics) == (script.path, script.metrics))
+    return not any(each.covers(entry.platform, "") for each in own)
+
+
+def _entries_of(script: FlakyScript, files: Files) -> Sequence[FlakyEntry] | None:
+    try:
+        return parse_script(script, files[script.path]) if script.path in files else None
+    except BadInput:
+        return None
+
+
+def _script_change(
+    script: FlakyScript, files: Files, entries: Sequence[FlakyEntry], *, adds: bool
+) -> ScriptChange:
+    if _entries_of(script, files) is None:
+        return ScriptChange(script, entries, None)
+    old = text_of(script.path, files[script.path])
+    platforms = {EVERY_PLATFORM, *platforms_listed(script, old)}
+    widened = dict.fromkeys(entry.model for entry in entries if entry.platform not in platforms)
+    models = {(EVERY_PLATFORM if e.model in widened else e.platform, e.model) for e in entries}
+    new = (add_models if adds else remove_models)(script, old, models)
+    if new is None:
+        return ScriptChange(script, entries, None)
+    return ScriptChange(script, entries, FileUpdate(old, new), list(widened))
 
 
 def _readable(settings: FlakySettings, files: Files) -> FlakyList:
