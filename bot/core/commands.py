@@ -209,5 +209,7 @@ def _parse_line(line: str) -> ParsedCommand | Mistake:
 
 def _words(line: str) -> list[str]:
     """Split at spaces and commas, except in quotes. Phones turn `--` into a dash, and quotes curly."""
-    words = re.findall(r'`([^`]++)`|["“]([^"“”]++)["”]|([^\s,]+)', line)
+    # A comma in brackets is part of a name, as in `add_size(2,2)`.
+    word = r"(?:\([^\s()]*+\)|\[[^\s\[\]]*+\]|<[^\s<>]*+>|[^\s,])++"
+    words = re.findall(rf'`([^`]++)`|["“]([^"“”]++)["”]|({word})', line)
     return [code or quoted or re.sub("^[—–]-?", "--", bare) for code, quoted, bare in words]
