@@ -1,15 +1,18 @@
-# pytorch/pytorch: the dynamo benchmarks of .ci/pytorch/test.sh.
+# pytorch/pytorch: the benchmark gates of .ci/pytorch/test.sh.
 version: 1
 vars:
   bucket: https://gha-artifacts.s3.amazonaws.com
   expected: benchmarks/dynamo/ci_expected_accuracy
-workflows: [inductor, inductor-periodic, inductor-nightly]
+workflows: [inductor, inductor-periodic, inductor-nightly, operator_benchmark]
+shared_workflows: [trunk]  # For pr_time_benchmarks.
 checkout: head
 pull_request_tag: '^ciflow/[^/]+/(?P<number>\d+)$'
 run:
   inductor: {label: ciflow/inductor}
   inductor-periodic: {label: ciflow/inductor-periodic}
   inductor-nightly: {dispatch: inductor-nightly.yml}
+  operator_benchmark: {label: ciflow/op-benchmark}
+  trunk: {label: ciflow/trunk}
 flaky:
   scripts:
     - path: benchmarks/dynamo/check_accuracy.py
@@ -18,6 +21,9 @@ flaky:
     - path: benchmarks/dynamo/check_graph_breaks.py
       variable: flaky_models
       metrics: [graph_breaks, calls_captured, fallbacks_to_eager]
+    - path: benchmarks/operator_benchmark/check_perf_csv.py
+      variable: SKIP_TEST_LISTS
+      metrics: [Execution Time]
 
 benchmarks:
   # A job is "PREFIX / test (CONFIG, SHARD, SHARDS, RUNNER[, FLAGS])". CONFIG ends with the suite,
@@ -80,6 +86,15 @@ benchmarks:
     measured: compression_ratio
     metrics:
       compression_ratio: {better: higher, tolerance: 5%, ratchet: false}
+  # The warm-start check: a few models must keep their accuracy when compiled from the cache.
+  - <<: *smoke
+    actual: inductor_warm_start_smoketest_*.csv
+    ignore: ['*_graph_breaks.csv', '*_compilation_metrics.csv']
+    baseline: '{expected}/inductor_huggingface_training.csv'
+    partial: true
+    new_models: ignore
+    metrics:
+      accuracy: {good: [pass]}
   - job: '(?P<step>test[\w-]*) \((?P<config>inductor_torchbench_cpu_smoketest_perf), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
     platform: cpu
     url: *url
@@ -105,3 +120,20 @@ benchmarks:
     key: [name, metric]
     metrics:
       value: {better: lower, tolerance: 10%, tolerance_column: margin, digits: 4}
+
+  # CI's checker fails above twice the time, and asks for an update from 1.5 times the speed.
+  - &operators
+    job: '(?P<step>test[\w-]*) \((?P<config>cpu_operator_benchmark_short), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
+    only: x86
+    platform: cpu
+    url: *url
+    artifact: *artifact
+    actual: operator_benchmark_eager_float32_cpu.csv
+    baseline: benchmarks/operator_benchmark/x86_64_expected_ci_operator_benchmark_eager_float32_cpu.csv
+    key: Case Name
+    metrics:
+      Execution Time: {better: lower, tolerance: {worse: 100%, better: 33.333%}}
+  - <<: *operators
+    only: aarch64
+    platform: aarch64
+    baseline: benchmarks/operator_benchmark/aarch64_expected_ci_operator_benchmark_eager_float32_cpu.csv

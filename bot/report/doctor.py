@@ -111,11 +111,11 @@ def _about_names(report: DoctorReport) -> Iterator[Remark]:
         yield Remark(Level.NOTE if report.traces else Level.PROBLEM, text)
     jobs = [job.name for tried in report.tried.values() if tried for job in tried.jobs]
     for index in report.unmatched_entries if any(report.tried.values()) else ():
-        regex = report.config.benchmarks[index].job
+        regex, place = report.config.benchmarks[index].job, report.config.place_of(index)
         if level is Level.NOTE:
-            yield Remark(level, f"benchmarks[{index}] matches no job of these runs.")
+            yield Remark(level, f"{place} matches no job of these runs.")
         else:
-            text = f"benchmarks[{index}].job '{regex}' matches no job that ran. The jobs are:"
+            text = f"{place}.job '{regex}' matches no job that ran. The jobs are:"
             yield Remark(level, text, _nearest(regex, jobs))
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.core.ci.results import Why, run_values
 from bot.core.ci.runs import Job
-from bot.core.config.feeds import feeds_of
+from bot.core.config.feeds import feeds_of, feeds_of_path
 from bot.core.config.templates import fill, match_end
 from bot.core.verdicts.judge_commit import Checkout, judge_all
 from bot.core.verdicts.stopped_jobs import checker_stops, mark_not_reached
@@ -134,6 +134,11 @@ G5 = "linux.g5.4xlarge.nvidia.gpu"
             "test (pr_time_benchmarks, 1, 1, lf.linux.g4dn.metal.nvidia.gpu)",
             [("cuda", torch.PR_TIME)],
         ),
+        (torch.OPERATORS_JOB.name, [("cpu", torch.OPERATORS)]),
+        (
+            "aarch64-opbenchmark-test / test (cpu_operator_benchmark_short, 1, 1, linux.arm64.m8g.4xlarge)",
+            [("aarch64", torch.OPERATORS.replace("x86_64", "aarch64"))],
+        ),
         ("xpu-n-py3.10-inductor-benchmark / test (inductor_timm_perf_xpu, 1, 6, linux.idc.xpu)", []),
         (f"cuda12.4 / test (inductor_timm_perf_compare, 1, 2, {G5})", []),
         (f"cuda12.4 / test (inductor_huggingface_perf, 1, 3, {G5})", []),
@@ -145,6 +150,12 @@ G5 = "linux.g5.4xlarge.nvidia.gpu"
 )
 def test_job_names_as_they_have_been_spelled(name, wanted):
     assert fed(name) == wanted
+
+
+def test_the_warm_start_check_does_not_narrow_what_its_baseline_is_compared_by():
+    whole, warm = feeds_of_path(PRESET, torch.WARM_START)
+    assert ("graph_breaks" in whole.benchmark.metrics, whole.benchmark.partial) == (True, False)
+    assert warm.benchmark.actual == ("inductor_warm_start_smoketest_*.csv",)
 
 
 def test_the_bucket_key_follows_the_step_and_leaves_out_flags():

@@ -66,11 +66,12 @@ def gate(request):
 
     def run_gate(heading, job_name, config, source, planted):
         job = torch.torch_job(config, platform="cpu" if "cpu" in config else "cuda")
-        (path,) = job.baselines
+        path = job.baselines[0]
         text = real(source)
-        members = job.reports({path: text}, {path: planted})
+        others = dict.fromkeys(job.baselines[1:], torch.baseline_text("GoogleFnet,pass,5"))
+        members = job.reports({path: text, **others}, {path: planted})
         if request.param == "preset":
-            judgement = judge(parsed(torch.CONFIG), {path: text}, {job.name: members})
+            judgement = judge(parsed(torch.CONFIG), {path: text, **others}, {job.name: members})
         else:
             path = Path(path).name
             judgement = judge(layout(heading), {path: text}, {job_name: members})

@@ -18,6 +18,8 @@ EXPECTED = f"{DYNAMO}/ci_expected_accuracy"
 MEMORY_BASELINE = f"{DYNAMO}/expected_ci_perf_inductor_torchbench.csv"
 CPU_TARGETS = f"{DYNAMO}/expected_ci_speedup_inductor_torchbench_cpu.csv"
 PR_TIME = f"{DYNAMO}/pr_time_benchmarks/expected_results.csv"
+WARM_START = f"{EXPECTED}/inductor_huggingface_training.csv"
+OPERATORS = "benchmarks/operator_benchmark/x86_64_expected_ci_operator_benchmark_eager_float32_cpu.csv"
 CONFIG = "version: 1\npreset: pytorch\n"
 
 _COUNTERS = (
@@ -30,6 +32,18 @@ PERFORMANCE_HEADER = (
     f"eager_peak_mem,dynamo_peak_mem,{_COUNTERS}"
 )
 MEMORY_MODELS = ("hf_Albert", "timm_vision_transformer")
+WARM_START_MODELS = (
+    "AlbertForQuestionAnswering",
+    "AllenaiLongformerBase",
+    "DistilBertForMaskedLM",
+    "DistillGPT2",
+    "GoogleFnet",
+    "YituTechConvBert",
+)
+OPERATORS_HEADER = (
+    "Benchmarking Framework,Benchmarking Module Name,Case Name,tag,run_backward,Execution Time,"
+    "Peak Memory (KB),Memory Bandwidth (GB/s)"
+)
 
 ACCURACY_FLAKY = {
     "all": ("yolov3", "moondream", "vision_maskrcnn"),
@@ -88,6 +102,10 @@ class TorchJob:
             made = cpu_smoke_actuals(files[CPU_TARGETS], changes.get(CPU_TARGETS))
         elif self.config.endswith("smoketest_perf"):
             made = smoke_actuals(files[MEMORY_BASELINE], changes.get(MEMORY_BASELINE))
+            made |= warm_start_actuals(files[WARM_START], changes.get(WARM_START))
+        elif self.config == "cpu_operator_benchmark_short":
+            actual = operators_actual(files[OPERATORS], changes.get(OPERATORS))
+            made = {"operator_benchmark_eager_float32_cpu.csv": actual}
         else:
             made = {}
             suite = self.config.rpartition("_")[2].replace("timm", "timm_models")
@@ -101,7 +119,7 @@ class TorchJob:
 
 
 def full_path(baseline: str) -> str:
-    return baseline if baseline.startswith(f"{DYNAMO}/") else f"{EXPECTED}/{baseline}"
+    return baseline if baseline.startswith("benchmarks/") else f"{EXPECTED}/{baseline}"
 
 
 def torch_job(
@@ -121,8 +139,28 @@ def torch_job(
 
 
 def _gates(name: str) -> tuple[str, ...]:
-    gates = {"cpu_smoketest_perf": CPU_TARGETS, "smoketest_perf": MEMORY_BASELINE, "pr_time": PR_TIME}
-    return tuple(path for word, path in gates.items() if word in name)[:1]
+    gates = {
+        "cpu_smoketest_perf": (CPU_TARGETS,),
+        "smoketest_perf": (MEMORY_BASELINE, WARM_START),
+        "pr_time": (PR_TIME,),
+    }
+    return next((paths for word, paths in gates.items() if word in name), ())
+
+
+PR_TIME_JOB = TorchJob(
+    "trunk",
+    "linux-jammy-cuda13.0-py3.10-gcc11 / test (pr_time_benchmarks, 1, 1, lf.linux.g4dn.metal.nvidia.gpu)",
+    "cuda",
+    "s3",
+    (PR_TIME,),
+)
+OPERATORS_JOB = TorchJob(
+    "operator_benchmark",
+    "x86-opbenchmark-test / test (cpu_operator_benchmark_short, 1, 1, mt-l-x86iavx512-48-384)",
+    "cpu",
+    "s3",
+    (OPERATORS,),
+)
 
 
 @cache
@@ -234,6 +272,42 @@ def smoke_actuals(baseline: str, changes: Changes | None = None) -> dict[str, st
         made[f"{names[model]}.csv"] = performance_actual([rows[model]])
         made[f"{names[model]}_compilation_metrics.csv"] = f"dev,name,batch_size,frame_key\ncuda,{model},4,1\n"
     return made
+
+
+def warm_start_actuals(baseline: str, changes: Changes | None = None) -> dict[str, str]:
+    rows = (row for row in _changed(rows_of(baseline), changes) if row["name"] in WARM_START_MODELS)
+    made = {}
+    for row in rows:
+        name = f"inductor_warm_start_smoketest_{row['name']}"
+        made[f"{name}.csv"] = _csv(ACCURACY_HEADER, [_accuracy_row(row, "cuda")])
+        made[f"{name}_graph_breaks.csv"] = "model,reason,user_stack\n"
+    return made
+
+
+def operators_baseline(sizes: int = 200) -> str:
+    """Made-up times in the layout of PyTorch's file, which has over a thousand rows, some of them quoted."""
+    cases = (
+        (module, name.format(size), size * factor)
+        for size in range(1, sizes + 1)
+        for module, name, factor in (
+            ("add", "add_M{0}_N64_K64_cpu", 1.5),
+            ("add", "add_M{0}_N64_K64_cpu_bwdall_BACKWARD", 4200.25),
+            ("add", "add_in_one[{0},1,64]_in_two[1,64,1]_cpu_dtypetorch.float32", 10.75),
+            ("as_strided", "as_strided_M{0}_N8_size(2,2)_stride(1,1)_storage_offset0_cpu", 1.25),
+            ("batchnorm", "batchnorm_N{0}_C256_cpu_trainingTrue_cudnnFalse", 116.5),
+            ("bmm", "bmm_B{0}_M64_N32_K64_cpu_dtypetorch.bfloat16", 27.125),
+        )
+    )
+    rows = (
+        ("PyTorch", module, name, "short", str("BACKWARD" in name), str(time), "0.0", "")
+        for module, name, time in cases
+    )
+    return _csv(OPERATORS_HEADER, (dict(zip(OPERATORS_HEADER.split(","), row, strict=True)) for row in rows))
+
+
+def operators_actual(baseline: str, changes: Changes | None = None) -> str:
+    rows = (row | {"name": row["Case Name"]} for row in rows_of(baseline))
+    return _csv(OPERATORS_HEADER, _changed(rows, changes))
 
 
 def cpu_smoke_actuals(targets: str, changes: Changes | None = None) -> dict[str, str]:

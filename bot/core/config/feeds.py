@@ -117,11 +117,19 @@ def feed_for_file(benchmark: Benchmark, path: str, values: Mapping[str, str]) ->
 
 def feeds_of_path(config: Config, path: str) -> list[Feed]:
     """Entries can share a template, each filling its own columns or its own files."""
-    owner = config.owner_of(path)
+    owners = config.owners_of(path)
+    owner = next(owners, None)
     if owner is None:
         return []
-    template = owner[0].baseline
+    # A smoke test may check a few cells of another entry's baseline. That entry describes the file.
+    others = owners if owner[0].partial else ()
+    whole = [o for o in others if not o[0].partial and o[0].metrics.keys() >= owner[0].metrics.keys()]
+    return [feed for each in (*whole[:1], owner) for feed in _feeds_sharing(config, path, *each)]
+
+
+def _feeds_sharing(config: Config, path: str, owner: Benchmark, fields: Mapping[str, str]) -> list[Feed]:
+    template = owner.baseline
     # A fallback's template does not say whose file it is; the baseline's may.
-    values = {**(match_end(template or "", path, config.vars) or {}), **config.vars, **owner[1]}
+    values = {**(match_end(template or "", path, config.vars) or {}), **config.vars, **fields}
     sharing = (entry for entry in config.benchmarks if entry.baseline == template)
     return [feed_for_file(entry, path, values) for entry in sharing]

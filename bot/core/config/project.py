@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from bot.core.config.benchmarks import Benchmark, Names, Regex
 from bot.core.config.documents import Strict, load_document, validate
@@ -17,6 +17,9 @@ from bot.core.spelling import nearest
 
 CONFIG_PATH = ".github/baseline-bot.yml"
 RUN_FIELDS = ("repo", "run_id", "attempt", "job_id")
+
+# Release 0.1.0's preset did not watch these, so a config that replaces its entries has none for them.
+_WORKFLOWS_OF_NEWER_ENTRIES = ("operator_benchmark",)
 
 
 class FlakyScript(Strict):
@@ -93,6 +96,7 @@ class Config(Strict):
     vars: dict[str, str] = Field({}, description="Values for templates.")
     workflows: Names = Field(min_length=1, description="Names of the watched workflows; globs allowed.")
     shared_workflows: Names = Field((), description="Watched workflows that also hold unrelated jobs.")
+    more_benchmarks: tuple[Benchmark, ...] = Field((), description="Entries added to the preset's.")
     benchmarks: tuple[Benchmark, ...] = Field(min_length=1, description="Jobs, results and baselines.")
     checkout: Literal["merge", "head"] = Field("merge", description="What `pull_request` runs check out.")
     pull_request_tag: Regex | None = Field(None, description="Regex on a tag; group `number` is the PR.")
@@ -110,10 +114,16 @@ class Config(Strict):
     run: dict[str, Starter] = Field({}, description="Workflows that `run NAME` may start, by name.")
     causes: tuple[LogCause, ...] = Field((), description="Log patterns, tried before the built-in ones.")
 
+    @field_validator("benchmarks")
+    @classmethod
+    def _with_more(cls, entries: tuple[Benchmark, ...], info: ValidationInfo) -> tuple[Benchmark, ...]:
+        """Once loaded, `benchmarks` holds every entry. `more_benchmarks` is declared first for this."""
+        return (*entries, *info.data.get("more_benchmarks", ()))
+
     @model_validator(mode="after")
     def _templates_can_be_filled(self) -> Self:
         for index, benchmark in enumerate(self.benchmarks):
-            _check_templates(f"benchmarks[{index}]", benchmark, self.vars)
+            _check_templates(self.place_of(index), benchmark, self.vars)
         for path in self.flaky_paths:
             if not is_plain_path(path):
                 raise ValueError(f"flaky: '{path}' is not a plain path from the repository's root")
@@ -128,6 +138,11 @@ class Config(Strict):
             raise ValueError(f"benchmarks: their regexes are above the limit of {MAX_SIZE:,} characters")
         return self
 
+    def place_of(self, index: int) -> str:
+        """Where the file has this one of `benchmarks`, for a message."""
+        first_added = len(self.benchmarks) - len(self.more_benchmarks)
+        return f"benchmarks[{index}]" if index < first_added else f"more_benchmarks[{index - first_added}]"
+
     def watches(self, workflow: str) -> bool:
         """Whether the bot reads this workflow's runs."""
         return _is_listed(workflow, (*self.workflows, *self.shared_workflows))
@@ -140,7 +155,7 @@ class Config(Strict):
         """The entries that match a job. Raises SlowRegex if finding them takes more than `seconds`."""
         searcher = Searcher(CONFIG_PATH, seconds)
         for index, benchmark in enumerate(self.benchmarks):
-            if match := benchmark.match(job_name, searcher, f"benchmarks[{index}]"):
+            if match := benchmark.match(job_name, searcher, self.place_of(index)):
                 yield benchmark, match
 
     def matches_job(self, name: str, seconds: float = TIME_LIMIT) -> bool:
@@ -178,12 +193,15 @@ class Config(Strict):
             owners.setdefault(template, benchmark)
         return owners
 
-    def owner_of(self, path: str) -> tuple[Benchmark, dict[str, str]] | None:
-        """The entry whose template names this path as a baseline, and the fields that the path reveals."""
+    def owners_of(self, path: str) -> Iterator[tuple[Benchmark, dict[str, str]]]:
+        """An entry for each template that names this baseline, with the fields that the path reveals."""
         for template, benchmark in self._template_owners.items():
             if (fields := match_whole(template, path)) is not None:
-                return benchmark, fields
-        return None
+                yield benchmark, fields
+
+    def owner_of(self, path: str) -> tuple[Benchmark, dict[str, str]] | None:
+        """The most specific of `owners_of`."""
+        return next(self.owners_of(path), None)
 
     def is_writable(self, path: str) -> bool:
         """Whether the bot may write this file. Changing only such files leaves results valid."""
@@ -243,7 +261,7 @@ def parse_config(data: bytes, presets: Mapping[str, str], file: str = CONFIG_PAT
         preset = load_document(f"preset {name}", presets[name].encode())
         # The file says which format it is written in, so that a newer preset cannot change its meaning.
         preset.pop("version", None)
-        document = _overlay(preset, document)
+        document = _overlay(_with_fitting_workflows(preset, document), document)
     return validate(file, Config, document)
 
 
@@ -254,6 +272,17 @@ def asks_for_advisory(data: bytes) -> bool:
     except BadInput:
         return False
     return isinstance(document, dict) and document.get("check") == "advisory"
+
+
+def _with_fitting_workflows(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """A config that brings its own workflows or entries is not made to watch further workflows."""
+    if own.keys().isdisjoint({"workflows", "benchmarks"}):
+        return preset
+    usual = [name for name in preset["workflows"] if name not in _WORKFLOWS_OF_NEWER_ENTRIES]
+    watched = own.get("workflows", usual)
+    globs = tuple(map(str, watched if isinstance(watched, list) else [watched]))
+    shared = [name for name in preset.get("shared_workflows", ()) if _is_listed(name, globs)]
+    return preset | {"workflows": usual, "shared_workflows": shared}
 
 
 def _overlay(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

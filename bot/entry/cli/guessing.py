@@ -81,7 +81,7 @@ def _feed_of_an_entry(config: Config, path: str, data: bytes | None) -> Feed:
             continue
         if any(metric.column in columns for metric in metrics_in(feed, columns)):
             metrics = dict(feed.benchmark.metrics)
-            for other in entries:
+            for other in (other for other in entries if other.key[0] == feed.benchmark.key[0]):
                 metrics = metrics | {
                     title: metric
                     for title, metric in other.metrics.items()

@@ -24,6 +24,12 @@ BAD = [
     (PRESET + "run: {x: {lable: y}}", "'lable' in run.x (the nearest valid key is 'label')"),
     (config_text(basline="x"), "'basline' in benchmarks[0] (the nearest valid key is 'baseline')"),
     (metric(beter="lower"), "'beter' in benchmarks[0].metrics.x (the nearest valid key is 'better')"),
+    (PRESET + "more_benchmarks: [{jb: x}]", "'jb' in more_benchmarks[0] (the nearest valid key is 'job')"),
+    (
+        PRESET
+        + "more_benchmarks: [{job: x, artifact: '{y}', actual: a, baseline: b, metrics: {m: {good: p}}}]",
+        "more_benchmarks[0].artifact: unknown field {y}",
+    ),
     ("version: 1\npreset: pytroch", "unknown preset 'pytroch' (the nearest is 'pytorch')"),
     ("", "starting with 'version: 1'"),
     ("- a", "starting with 'version: 1'"),
@@ -87,6 +93,27 @@ def test_the_repositorys_keys_override_the_presets():
     assert own.vars == parsed(PRESET).vars | {"bucket": "https://b.test"}
     assert (own.workflows, own.flaky.file) == (("mine",), "f.yml")
     assert own.flaky.scripts == parsed(PRESET).flaky.scripts
+
+
+ENTRIES = "[{job: x, artifact: y, actual: a, baseline: b, metrics: {m: {good: p}}}]"
+
+
+@pytest.mark.parametrize(
+    ("keys", "watched", "shared"),
+    [
+        ("", "inductor operator_benchmark trunk", "trunk"),
+        (f"more_benchmarks: {ENTRIES}", "inductor operator_benchmark trunk", "trunk"),
+        (f"benchmarks: {ENTRIES}", "inductor", ""),
+        ("workflows: [inductor, pull]", "inductor pull", ""),
+        ("workflows: trunk", "trunk", "trunk"),
+        ("workflows: inductor\nshared_workflows: pull", "inductor pull", "pull"),
+        ("shared_workflows: []", "inductor operator_benchmark", ""),
+    ],
+)
+def test_a_config_with_its_own_workflows_or_entries_watches_no_further_ones(keys, watched, shared):
+    config, names = parsed(PRESET + keys), ["inductor", "operator_benchmark", "pull", "trunk"]
+    assert list(filter(config.watches, names)) == watched.split()
+    assert list(filter(config.is_shared, names)) == shared.split()
 
 
 @pytest.mark.parametrize(
