@@ -216,7 +216,7 @@ class ActionsRepo(GitRepo):
         self.artifacts_by_id: dict[int, Artifact] = {}
 
     def workflow(self, name: str) -> Workflow:
-        """The workflow of that name, which comes into being if it is new."""
+        """The workflow of that name. It is created if it is new."""
         with self.hub.lock:
             if name not in self.workflows:
                 self.workflows[name] = Workflow(self.hub.next_id(), name)

@@ -1,4 +1,4 @@
-"""Who is calling: the App's key, the tokens in circulation, and what each may do."""
+"""Who is calling: the App's key, the tokens that were issued, and what each may do."""
 
 from __future__ import annotations
 

@@ -205,7 +205,7 @@ def _create_commit(call: Call, _info: object, input: Json) -> Json:
 def _may_commit(caller: Caller, repo: Repo, branch: str) -> bool:
     if caller.reaches(repo) and caller.may(repo, "contents", "write"):
         return True
-    # A fork's branch is open to the parent's writers for as long as a pull request invites them.
+    # Maintainers may push to a fork's branch while its pull request allows their edits.
     return (
         repo.parent is not None
         and not repo.refuses_pushes

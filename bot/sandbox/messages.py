@@ -1,4 +1,4 @@
-"""HTTP requests and answers, and GitHub's way of saying no."""
+"""HTTP requests and responses, and GitHub's error responses."""
 
 import json
 from collections.abc import Mapping

@@ -34,7 +34,7 @@ class Site:
 
     @contextmanager
     def change(self) -> Iterator[datetime]:
-        """Hold the lock for one change of state, which gets a second to itself."""
+        """Hold the lock for one change of state, and move the clock on by a second."""
         with self.lock:
             self._now += timedelta(seconds=1)
             yield self._now

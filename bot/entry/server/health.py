@@ -1,4 +1,4 @@
-"""Whether the database can store work just now, found out by writing to it."""
+"""The test behind `/healthz`: writes to the database, to show that work can be stored."""
 
 import asyncio
 import time

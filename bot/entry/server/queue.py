@@ -16,7 +16,7 @@ from bot.flows.queue import chores
 from bot.flows.queue.work import work
 from bot.store.database import AWAY
 
-# Pending work is stored under these names and this version. Changing any of them strands it.
+# Pending work is stored under these names and this version. If one changes, that work is never run.
 APPLICATION = "baseline-bot"
 VERSION = "1"
 QUEUE = "events"
@@ -34,7 +34,7 @@ GIVE_WAY_SECONDS = 5
 
 @event.listens_for(Engine, "connect")
 def _teach_old_sqlite(connection: object, _record: object) -> None:
-    """On Python 3.12 and later DBOS asks for fractions of a second, which SQLite learnt in 3.42."""
+    """Gives SQLite before 3.42 the fractions of a second that DBOS asks for on Python 3.12 and later."""
     if isinstance(connection, sqlite3.Connection) and sqlite3.sqlite_version_info < (3, 42):
         connection.create_function("unixepoch", 1, lambda _: time.time())
 
@@ -106,7 +106,7 @@ class Queue:
         chores.start(store)
 
     def stop(self) -> None:
-        """Work that takes longer than this is resumed by the next start, or by another replica."""
+        """Waits for running work. What is left is resumed by the next start, or by another replica."""
         self.replica.leaving.set()
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=STOP_SECONDS)
         self.replica.stop()
@@ -128,7 +128,7 @@ class Queue:
         chores.after_outage(self._bot.store)
 
     def give_way(self) -> None:
-        """Deliveries are pouring in. They share the interpreter with the workers, and cannot wait."""
+        """Pauses the workers during a burst of webhooks, which share the interpreter and must not wait."""
         self._burst_at = time.monotonic()
 
     def _let_deliveries_pass(self) -> None:

@@ -14,7 +14,7 @@ from bot.store.database import SILENCE_SECONDS, Database
 from bot.store.locks import Lock, locks_on
 
 HEARTBEAT_SECONDS = 1.0
-# As long as GitHub works on a request: a dead replica's last write has landed by then, or never will.
+# GitHub's own limit for a request. After it, a dead replica's last write can no longer take effect.
 GRACE_SECONDS = 10.0
 
 log = structlog.get_logger()
@@ -25,19 +25,20 @@ class Busy(Exception):
 
 
 class Replica:
-    """It takes the lowest free seat, so a lone server that is restarted finds its own work at once.
+    """One server process. It names itself with the lowest free number, so that a restarted server finds its
+    work.
 
-    The queue gives a key to one worker at a time, but cannot stop one that it has written off. So a
-    worker also holds the key's lock, and work whose lock nobody holds is stranded, whoever began it.
+    The queue gives a key to one worker at a time, but cannot stop a worker that it believes dead. So a worker
+    also holds the key's lock. Work whose lock nobody holds was abandoned, and any replica resumes it.
     """
 
     def __init__(self, database: Database, after_outage: Callable[[], None]) -> None:
         self._locks, self._after_outage = locks_on(database), after_outage
-        self._seat: Lock | None = None
+        self._name_lock: Lock | None = None
         for number in itertools.count():
             self.name = f"replica-{number}"
-            if seat := self._locks.take(self.name, lasting=True):
-                self._seat = seat
+            if lock := self._locks.take(self.name, lasting=True):
+                self._name_lock = lock
                 break
         self._in_touch_at = time.monotonic()
         self._was_away = False
@@ -58,8 +59,8 @@ class Replica:
         for thread in self._threads:
             if thread.is_alive():
                 thread.join(5)
-        if self._seat:
-            self._seat.release()
+        if self._name_lock:
+            self._name_lock.release()
         self._locks.close()
 
     @property
@@ -68,7 +69,7 @@ class Replica:
 
     @contextmanager
     def holding(self, key: str) -> Iterator[Callable[[], None]]:
-        """Gives the guard to call before each write to GitHub."""
+        """Holds the key's lock, and yields a check to call before each write to GitHub."""
         lock = self._locks.take(key)
         if lock is None:
             raise Busy
@@ -87,15 +88,15 @@ class Replica:
             try:
                 task()
             except Exception as error:
-                # With the database every lock was away, and the living need time to take theirs again.
+                # After a database outage, give live replicas time to retake their locks.
                 self._unheld_since = {}
                 log.warning("the database is away", error=str(error).partition("\n")[0])
 
     def _keep_in_touch(self) -> None:
-        if self._seat and not self._seat.is_held():
-            self._seat, self._was_away = None, True
-        # A newcomer may have the seat by now. Sharing a name does no harm, so this only keeps trying.
-        self._seat = self._seat or self._locks.take(self.name, lasting=True)
+        if self._name_lock and not self._name_lock.is_held():
+            self._name_lock, self._was_away = None, True
+        # A new replica may have taken our name meanwhile. That does no harm, so just keep trying.
+        self._name_lock = self._name_lock or self._locks.take(self.name, lasting=True)
         self._in_touch_at = time.monotonic()
         if self._was_away:
             self._after_outage()
@@ -108,13 +109,13 @@ class Replica:
         unheld = {}
         for workflow in DBOS.list_workflows(status="PENDING", load_input=False, load_output=False):
             name, key = workflow.workflow_id, workflow.queue_partition_key or workflow.name
-            # Most work ends before it is seen twice, and is not disturbed by a try at its lock.
+            # Try a lock only for work that was seen before, so that short work is not disturbed.
             if name not in earlier or not self._is_free(key):
                 unheld[name] = now
             elif now - earlier[name] < GRACE_SECONDS:
                 unheld[name] = earlier[name]
             else:
-                # Without its queue's name the work would no longer be in line with its key's.
+                # Name the queue, or the work would run beside other work on the same key.
                 DBOS.resume_workflow(name, queue_name=workflow.queue_name)
                 log.warning("took over stranded work", key=key, replica=workflow.executor_id)
                 resumed += 1

@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 
 def repeat(replica: Replica, name: str, seconds: float, chore: Callable[[], None]) -> None:
-    """Until the replica leaves. A replica skips its turn while another is at the same chore."""
+    """Runs a chore at intervals until the replica stops. It skips a turn while another replica runs it."""
 
     def loop() -> None:
         while not replica.leaving.wait(seconds):
@@ -31,7 +31,7 @@ def repeat(replica: Replica, name: str, seconds: float, chore: Callable[[], None
 
 
 def end_old_schedules() -> None:
-    """Version 0.1.0 ran these chores as schedules of DBOS, which are stored in the database."""
+    """Deletes the DBOS schedules that version 0.1.0 stored for these chores."""
     names = ["tick", "prune"]
     for name in names:
         DBOS.delete_schedule(name)

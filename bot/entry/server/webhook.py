@@ -1,4 +1,4 @@
-"""The HTTP face of the server. A delivery is stored before it is answered, and worked on afterwards."""
+"""The server's HTTP routes. A webhook is stored before it is answered, and handled afterwards."""
 
 import asyncio
 import json
