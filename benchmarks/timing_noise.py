@@ -1,0 +1,173 @@
+"""How often `tolerance: auto` blocks a real run of Liger-Kernel, and how many slowdowns it catches.
+
+python -m benchmarks.timing_noise [--window 12] [--metric speed] [--backwards] [--rows 100]
+
+Each run is judged against the runs before it: as it is, and with slowdowns put in.
+The targets hold for the defaults. With other options the figures are only shown.
+"""
+
+import argparse
+import random
+from collections import Counter, defaultdict
+from dataclasses import replace
+from statistics import fmean, median, stdev
+
+from benchmarks.targets import Targets, data_folder
+from bot.core.ci.results import Actual, Result, read_rows
+from bot.core.ci.runs import Job
+from bot.core.config.feeds import feeds_of
+from bot.core.config.project import parse_config
+from bot.core.flaky.lists import FlakyList
+from bot.core.noise.calibration import NamedRun, calibrate
+from bot.core.noise.learn import ENOUGH_RUNS
+from bot.core.verdicts.baselines import load_baseline
+from bot.core.verdicts.judge_baseline import judge
+from bot.core.verdicts.rules import Verdict
+from tests.support import liger
+
+KERNEL, ROW, THROUGHOUT = 1.15, 2, 1.25
+MOST_BLOCKED, LEAST_KERNELS, LEAST_ROWS = 1 / 9, 0.9, 0.6
+Z_SCORE = 3
+
+
+def values_of(result):
+    return {key: float(cells[liger.VALUE]) for key, cells in result.actual.rows}
+
+
+def kernel_of(key):
+    return key[: len(liger.GROUP)]
+
+
+class Auto:
+    """The product: `calibrate` writes a baseline, and the run is judged against that file."""
+
+    name = "tolerance: auto"
+
+    def __init__(self, earlier, run):
+        feeds = [run.feed]
+        written = calibrate(load_baseline(feeds, {}), [NamedRun(r.job.name, [r]) for r in earlier]).files
+        self.baseline = load_baseline(feeds, {path: file.new.encode() for path, file in written.items()})
+        self.run = run
+
+    def findings(self, values):
+        rows = [
+            row._replace(cells=row.cells | {liger.VALUE: repr(values[row.key])})
+            for row in self.run.actual.rows
+            if row.key in values
+        ]
+        return judge(self.baseline, [replace(self.run, actual=Actual(rows))], FlakyList())[0]
+
+    def failures(self, values):
+        return {finding.key for finding in self.findings(values) if finding.blocks}
+
+
+class Fixed:
+    """Only slower rows count against the two simple methods, as with `auto`."""
+
+    name = "5% above the median"
+
+    def __init__(self, earlier, _run):
+        series = defaultdict(list)
+        for result in earlier:
+            for key, value in values_of(result).items():
+                series[key].append(value)
+        self.limits = {key: self.limit(values) for key, values in series.items() if len(values) > 1}
+
+    def limit(self, values):
+        return 1.05 * median(values)
+
+    def failures(self, values):
+        return {key for key, value in values.items() if value > self.limits[key]}
+
+
+class ZScore(Fixed):
+    name = f"z-score above {Z_SCORE}"
+
+    def limit(self, values):
+        return fmean(values) + Z_SCORE * stdev(values)
+
+
+def read_runs(metric):
+    config = parse_config(liger.CONFIG.replace("speed", metric).encode(), {})
+    (feed,) = feeds_of(config, "bench")
+    return [
+        Result(feed, Job(name), Actual(read_rows(feed, name, text.encode(), {})), ended=False)
+        for name, text in liger.runs(data_folder(), liger.HBM3).items()
+    ]
+
+
+def judged_values(earlier, run):
+    """The run's rows that are in the newest earlier run, and in enough of them for a tolerance."""
+    seen = Counter(key for result in earlier for key in values_of(result))
+    newest = values_of(earlier[-1])
+    return {key: value for key, value in values_of(run).items() if key in newest and seen[key] >= ENOUGH_RUNS}
+
+
+def trial(method, values, single_rows):
+    """For each kind of case, whether each one failed. Only a slowed row's failure counts as a catch."""
+
+    def is_caught(keys, factor):
+        slowed = values | {key: values[key] * factor for key in keys}
+        return not method.failures(slowed).isdisjoint(keys)
+
+    kernels = defaultdict(list)
+    for key in values:
+        kernels[kernel_of(key)].append(key)
+    return {
+        "blocked": [is_caught(values, 1)],
+        "kernels": [is_caught(keys, KERNEL) for keys in kernels.values()],
+        "rows": [is_caught([key], ROW) for key in single_rows],
+        "throughout": [is_caught(values, THROUGHOUT)],
+    }
+
+
+def untouched(findings):
+    failed = Counter(" ".join(kernel_of(finding.key)) for finding in findings if finding.blocks)
+    unsure = sum(finding.verdict is Verdict.UNSURE for finding in findings)
+    return f"{len(findings):,} rows, {unsure} unsure, {failed.total()} fail {dict(failed) or ''}"
+
+
+def show(targets, name, outcomes, *, has_targets):
+    lines = [
+        ("blocked", "untouched runs that block", "<= 1 of 9", lambda share: share <= MOST_BLOCKED),
+        ("kernels", "kernels 15% slower that fail", ">= 90%", lambda share: share >= LEAST_KERNELS),
+        ("rows", "single rows twice as slow that fail", ">= 60%", lambda share: share >= LEAST_ROWS),
+        ("throughout", "runs 25% slower throughout that fail", "all", lambda share: share == 1),
+    ]
+    for kind, what, target, is_met in lines:
+        share = fmean(outcomes[kind])
+        figure = f"{sum(outcomes[kind]):,} of {len(outcomes[kind]):,} ({share:.1%})"
+        if has_targets:
+            targets.hold(f"{name}: {what}", figure, target, is_met(share))
+        else:
+            targets.note(f"{name}: {what}", figure)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--window", type=int, default=12, help="runs to calibrate on")
+    parser.add_argument("--metric", choices=["speed", "memory"], default="speed")
+    parser.add_argument("--backwards", action="store_true", help="take the runs newest first")
+    parser.add_argument("--rows", type=int, default=100, help="single rows to slow in each run")
+    options = parser.parse_args()
+    runs = read_runs(options.metric)[:: -1 if options.backwards else 1]
+    targets, chance = Targets(), random.Random(0)
+    outcomes = {kind: defaultdict(list) for kind in (Auto, Fixed, ZScore)}
+    for place in range(options.window, len(runs)):
+        earlier, run = runs[place - options.window : place], runs[place]
+        values = judged_values(earlier, run)
+        single_rows = chance.sample(list(values), min(options.rows, len(values)))
+        for kind, found in outcomes.items():
+            method = kind(earlier, run)
+            if kind is Auto:
+                targets.note(run.job.name, untouched(method.findings(values)))
+            for case, failed in trial(method, values, single_rows).items():
+                found[case] += failed
+    is_standard = (options.window, options.metric, options.backwards) == (12, "speed", False)
+    for kind, found in outcomes.items():
+        show(targets, kind.name, found, has_targets=is_standard and kind is Auto)
+    targets.exit()
+
+
+if __name__ == "__main__":
+    main()
