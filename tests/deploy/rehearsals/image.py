@@ -1,4 +1,4 @@
-"""The image's and the action's own commands, in clean environments. Slow, so only `.ci/run` names it."""
+"""The image's own commands, in a clean environment."""
 
 import json
 import os
@@ -10,16 +10,12 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
 
 from tests.support.postgres import database_or_skip
-from tests.support.world import CONFIG_PATH, bench, verdicts
-
-ROOT = Path(__file__).parents[2]
-OUTSIDE = {k: v for k, v in os.environ.items() if not k.startswith(("BASELINE_BOT_", "GITHUB_", "PYTHON"))}
+from tests.support.server import ROOT, clean_env
+from tests.support.world import CONFIG_PATH
 
 
 def instructions(word):
@@ -39,7 +35,7 @@ def image(tmp_path_factory):
             assert f"!{name}" in allowed
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / target)
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
-    env = OUTSIDE | {"PATH": f"{folder}/venv/bin{os.pathsep}{os.environ['PATH']}"}
+    env = clean_env() | {"PATH": f"{folder}/venv/bin{os.pathsep}{os.environ['PATH']}"}
     (install,) = (command for command in instructions("RUN") if "pip install" in command)
     subprocess.run(install, shell=True, cwd=source, env=env, check=True)
     shutil.rmtree(source)
@@ -85,6 +81,17 @@ def test_the_image_becomes_healthy_and_stops_on_sigterm(image, hub, tmp_path, re
             assert not is_healthy()
 
 
+def test_a_plain_install_has_every_command(image, tmp_path):
+    """Commands import their code only when they run, so every module is imported here."""
+    script = """
+import importlib, pkgutil, bot
+for module in pkgutil.walk_packages(bot.__path__, "bot."):
+    if module.name not in ("bot.__main__", "bot.store.migrations.env"):
+        importlib.import_module(module.name)
+"""
+    subprocess.run(["python", "-c", script], cwd=tmp_path, env=image, check=True)
+
+
 def test_the_wheel_holds_the_preset(image, tmp_path):
     (tmp_path / CONFIG_PATH).parent.mkdir()
     (tmp_path / CONFIG_PATH).write_text("version: 1\npreset: pytorch\n")
@@ -93,33 +100,3 @@ def test_the_wheel_holds_the_preset(image, tmp_path):
     check = ["baseline-bot", "check", "--actual", "actual.csv", "--expected", "expected.csv"]
     done = subprocess.run(check, cwd=tmp_path, env=image, capture_output=True, text=True)
     assert "graph_breaks=29, expected=30" in done.stdout, done.stderr
-
-
-def test_the_actions_scripts_post_a_report(world, tmp_path):
-    repo = world.repo()
-    pull = repo.open_pull()
-    bench(pull, cuda={"hf_T5": "pass,4"})
-    event = [each for each in world.hub.deliveries if each.event == "workflow_run"][-1]
-    (tmp_path / "event.json").write_text(json.dumps(event.payload))
-    runner = OUTSIDE | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "RUNNER_TEMP": str(tmp_path),
-        "GITHUB_API_URL": world.hub.api_url,
-        "GITHUB_EVENT_NAME": event.event,
-        "GITHUB_EVENT_PATH": str(tmp_path / "event.json"),
-    }
-    values = {
-        "github.action_path": str(ROOT / "deploy/action"),
-        "inputs.token": world.hub.actions_token(repo),
-        "inputs.result-hosts": "127.0.0.1",
-    }
-
-    def expanded(text):
-        return re.sub(r"\$\{\{ (\S+) }}", lambda match: values[match[1]], text)
-
-    for step in YAML(typ="safe").load(ROOT / "deploy/action/action.yml")["runs"]["steps"]:
-        if "run" in step:
-            env = runner | {name: expanded(value) for name, value in step.get("env", {}).items()}
-            folder = expanded(step.get("working-directory", str(tmp_path)))
-            subprocess.run(["bash", "-e", "-c", step["run"]], cwd=folder, env=env, check=True)
-    assert verdicts(pull) == [("IMPROVED", "hf_T5", "cuda")]

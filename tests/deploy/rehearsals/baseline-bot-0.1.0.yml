@@ -1,0 +1,60 @@
+# Copy this to .github/workflows/baseline-bot.yml on the default branch, and edit the lines marked EDIT.
+# Never add a checkout: this job can write to the repository, and strangers' pull requests start it.
+name: baseline-bot
+
+on:
+  workflow_run:
+    workflows: [benchmarks]  # EDIT: the workflows that .github/baseline-bot.yml names
+    types: [requested, completed]
+  issue_comment:
+    types: [created]
+  # For a pull request that edits baselines, flaky lists or the config, and may start no benchmark.
+  pull_request_target:
+    types: [opened, reopened, synchronize]
+    paths: ['**.csv', '.github/baseline-*.yml']
+  schedule:
+    - cron: '17 3 * * *'
+  workflow_dispatch:
+    inputs:
+      pr:
+        description: The number of a pull request to report on. Leave it empty to sweep.
+        required: false
+        type: string
+
+permissions:
+  actions: write
+  checks: write
+  contents: write
+  issues: write
+  pull-requests: write
+
+jobs:
+  handle:
+    # No runner starts for a comment without a command, or for a run of the default branch.
+    if: >-
+      (github.event_name != 'issue_comment' || (
+        github.event.comment.user.type != 'Bot' && (
+          contains(github.event.comment.body, '@bot') ||
+          contains(github.event.comment.body, '/bot') ||
+          contains(github.event.comment.body, '/update-expected') ||
+          contains(github.event.comment.body, '@github-actions'))))
+      && (github.event_name != 'workflow_run' ||
+        github.event.workflow_run.event == 'pull_request' ||
+        github.event.workflow_run.head_branch != github.event.repository.default_branch ||
+        github.event.workflow_run.head_repository.full_name != github.repository)
+    # GitHub keeps one pending job in a group and cancels the rest, so each command has a group of its own.
+    # Reports on a branch share one: each reads the present state, so the newest does the work of all.
+    concurrency:
+      group: >-
+        baseline-bot-${{
+          github.event.comment.id ||
+          github.event.workflow_run.head_repository.full_name ||
+          github.event.pull_request.head.repo.full_name ||
+          inputs.pr ||
+          'sweep'
+        }}-${{ github.event.workflow_run.head_branch || github.event.pull_request.head.ref }}
+      cancel-in-progress: false
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: OWNER/baseline-bot/deploy/action@REF  # EDIT: your copy of baseline-bot, and a tag or commit
