@@ -14,6 +14,7 @@ import pandas as pd
 from bot.core.errors import BadInput, text_of
 
 MAX_ROWS = 250_000
+MAX_COLUMNS = 1_000
 MAX_CELLS = 5_000_000
 MAX_LINES_ABOVE_HEADER = 50
 DELIMITERS = ",;\t"
@@ -209,6 +210,9 @@ def _find_header(path: str, text: str, layout: Layout) -> tuple[str, tuple[str, 
         _refuse_merge_marker(path, text, line.start())
         delimiter = _delimiter_of(line[0], key)
         names = _names_in(line[0], delimiter)
+        if len(names) == MAX_COLUMNS and _end_of_cells(line[0], delimiter, MAX_COLUMNS) is None:
+            cause = f"has more than the limit of {MAX_COLUMNS:,} columns"
+            raise BadInput(path, cause, _line_at(text, line.start()))
         if given and _OPEN_QUOTE.search(_QUOTED.sub("", line[0])):
             raise BadInput(path, _UNCLOSED, _line_at(text, line.start()))
         if first_row is None and len(names) > len(key) and sum(map(bool, names)) >= len(key):
@@ -244,7 +248,7 @@ def _names_in(line: str, delimiter: str) -> tuple[str, ...]:
 
 
 def _cells_in(line: str, delimiter: str) -> tuple[str, ...]:
-    cells = (line[start:end].strip() for start, end in islice(cell_spans(line, delimiter), 1000))
+    cells = (line[start:end].strip() for start, end in islice(cell_spans(line, delimiter), MAX_COLUMNS))
     return tuple(re.sub(r'(?s)\A"(.*)"\Z', r"\1", cell).strip() for cell in cells)
 
 
@@ -284,11 +288,17 @@ def _trimmed(path: str, text: str, span: Span, delimiter: str, width: int) -> st
     record = text[slice(*span)]
     if record.count(delimiter) < width:
         return record
-    *_, last = islice(cell_spans(record, delimiter), width)
-    if record[last.end :].strip(delimiter + ' "'):
+    end = _end_of_cells(record, delimiter, width)
+    if end is None:
         cause = f"the row has more cells than the {width} columns; quote a cell that holds '{delimiter}'"
         raise BadInput(path, cause, _line_at(text, span.start))
-    return record[: last.end]
+    return record[:end]
+
+
+def _end_of_cells(record: str, delimiter: str, count: int) -> int | None:
+    """Where the first `count` cells end. None if a later cell holds anything."""
+    *_, last = islice(cell_spans(record, delimiter), count)
+    return None if record[last.end :].strip(delimiter + ' "') else last.end
 
 
 def _holds_data(record: str, heading: str | None, delimiter: str) -> bool:

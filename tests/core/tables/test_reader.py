@@ -86,6 +86,17 @@ def test_a_file_past_a_limit_is_refused(head, row, times):
         read_table("big.csv", (head + row * times).encode(), Layout(("name",)))
 
 
+@pytest.mark.parametrize("key", ["c0", "c999"])
+def test_a_file_may_have_1000_columns_and_no_more(key):
+    def read(columns, ending=""):
+        line = ",".join(f"c{number}" for number in range(columns)) + ending
+        return read_table("wide.csv", f"{line}\n{line.upper()}\n".encode(), Layout((key,)))
+
+    assert read(1_000, ",,").rows[0].cells["c999"] == "C999"
+    with pytest.raises(BadInput, match="line 1: has more than the limit of 1,000 columns"):
+        read(1_001)
+
+
 @pytest.mark.parametrize(
     "text", ["a,x,\nb,y,2\n", "#name,metric,value\na,x,\nb,y,2\n", "Title\nname,metric,value\na,x,\nb,y,2\n"]
 )
