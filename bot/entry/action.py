@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.events import Address, Chore, Event, Look, RunMoved, SweepDue
-from bot.entry import logs
+from bot.entry import logs, output
 from bot.entry.assembly import temporary_bot
 from bot.entry.errors import Problem
 from bot.entry.settings import read_settings
@@ -57,7 +57,7 @@ def handle_event() -> int:
             outcome.problems.append(str(error))
     problems = [logs.redacted(" ".join(problem.split())) for problem in outcome.problems]
     for problem in problems:
-        print(f"::error::{problem}")
+        output.annotate("error", problem)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         texts = [*(f"🚫 {markdown.code(problem, 400)}" for problem in problems), *outcome.texts]
         with Path(summary).open("a", encoding="utf-8") as file:
@@ -79,13 +79,15 @@ def _work_off(bot: Bot, name: str, path: Path, outcome: _Outcome) -> None:
     known = bot.store.repositories.get(event.repo.key)
     if known and known.config is None:
         # A server leaves such a repository alone, but whoever added this job expects a report.
-        print(f"::warning::{event.repo.default_branch} has no {CONFIG_PATH}; `baseline-bot init` writes one")
+        output.annotate(
+            "warning", f"{event.repo.default_branch} has no {CONFIG_PATH}; `baseline-bot init` writes one"
+        )
     elif known and isinstance(event, RunMoved):
         # The name stands in two files, and they can drift apart.
         setup = setup_of(known.config)
         if isinstance(setup, Config) and not setup.watches(event.workflow):
-            print(
-                f"::warning::`workflows` in {CONFIG_PATH} does not name '{markdown.one_line(event.workflow)}'"
+            output.annotate(
+                "warning", f"`workflows` in {CONFIG_PATH} does not name '{markdown.one_line(event.workflow)}'"
             )
 
 

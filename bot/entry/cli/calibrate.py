@@ -7,6 +7,7 @@ from pathlib import Path
 from bot.core.config.project import CONFIG_PATH
 from bot.core.errors import BadInput
 from bot.core.noise.calibration import Calibration, NamedRun, calibrate
+from bot.entry import output
 from bot.entry.cli import checkout
 from bot.entry.cli.local import read_local
 from bot.entry.errors import Problem
@@ -34,7 +35,7 @@ def run_calibrate(
         checkout.save(root, files)
     for calibration in calibrations:
         print("\n".join(calibration_lines(calibration, dry_run=dry_run)))
-    print(render_patch(files) if dry_run else "", end="")
+    output.print_patch(render_patch(files) if dry_run else "")
 
 
 def _from_files(runs: Sequence[Path], expected: Path, platform: str | None) -> tuple[Path, list[Calibration]]:

@@ -1,6 +1,5 @@
 """`check` and `update`: their options, their output and their exit codes."""
 
-import os
 import shlex
 import sys
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from bot.core.config.project import Config
 from bot.core.review.review import Review
 from bot.core.update.plan import Selection, UnknownName, plan_update
 from bot.core.verdicts.judge_commit import Judgement
+from bot.entry import output
 from bot.entry.cli import checkout
 from bot.entry.cli.local import judge_files
 from bot.entry.errors import Problem
@@ -96,7 +96,7 @@ def check(inputs: Inputs, form: str) -> int:
     if inputs.expected and not any(baseline.table for baseline in judgement.baselines.values()):
         print(f"note: {inputs.expected} does not exist yet", file=sys.stderr)
     if form == "json":
-        print(terminal.as_json(judgement))
+        output.print_json(terminal.as_json(judgement))
     elif form == "markdown":
         print(
             comment.render_report(found.review, local=True)
@@ -105,8 +105,9 @@ def check(inputs: Inputs, form: str) -> int:
         )
     else:
         lines = terminal.check_lines(judgement, inputs.update_command(), changes_only=bool(inputs.repo))
-        notes = terminal.annotations(judgement) if os.environ.get("GITHUB_ACTIONS") == "true" else ()
-        print("\n".join([*lines, *notes]))
+        print("\n".join(lines))
+        for annotation in terminal.annotations(judgement) if output.is_in_actions() else ():
+            output.print_command(annotation)
     return _exit_code(judgement, blocked=judgement.blocks)
 
 
@@ -127,10 +128,10 @@ def update(
     if not dry_run:
         checkout.save(found.root, planned.files)
     if form == "json":
-        print(terminal.as_json(judgement))
+        output.print_json(terminal.as_json(judgement))
     elif form == "markdown":
         print(updates.account(planned, judgement))
     else:
         print("\n".join(terminal.update_lines(planned, judgement.gaps, dry_run=dry_run)))
-        print(render_patch(planned.files) if dry_run else "", end="")
+        output.print_patch(render_patch(planned.files) if dry_run else "")
     return _exit_code(judgement, blocked=any(gap.blocks for gap in judgement.gaps))

@@ -13,6 +13,7 @@ from typer import Argument, Exit, Option
 
 from bot.core.errors import BadInput
 from bot.entry.errors import Problem
+from bot.entry.output import guard
 
 app = typer.Typer(
     help="Compare benchmark results with committed CSV baselines, and keep the baselines true.",
@@ -270,6 +271,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows, or a Latin-1 locale, has no spelling for the report's symbols.
         sys.stdout.reconfigure(errors="replace")
+    guard()
     try:
         app(prog_name="baseline-bot")
     except (Problem, BadInput) as error:
