@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from bot.core.noise.calibration import CalibratedRow, Calibration
 from bot.core.noise.learn import ENOUGH_RUNS, WINDOW
 from bot.core.tables.reader import Key, model_name
+from bot.core.update.plan import Reason
 from bot.report.markdown import count, one_line
+from bot.report.updates import REASONS
 
 _MOST_LINES = 20
 
@@ -33,6 +35,9 @@ def calibration_lines(calibration: Calibration, *, dry_run: bool) -> Iterator[st
         first = left_out[0]
         example = f"{one_line(first.model)} is {first.label}"
         yield f"Left out {count(len(left_out), 'row')} without one usable value in the newest run; {example}."
+    if formulas := list(dict.fromkeys(finding.model for finding in calibration.formulas)):
+        more = f" and {len(formulas) - 1:,} more" if formulas[1:] else ""
+        yield f"Left out {one_line(formulas[0])}{more}: {REASONS[Reason.FORMULA]}."
     if unlearnt := sum(row.tolerance is None for row in rows):
         yield f"No tolerance was learnt for {count(unlearnt, 'row')}: that takes {ENOUGH_RUNS} runs."
     yield _summary(calibration, dry_run=dry_run)

@@ -10,6 +10,7 @@ from bot.core.sweep.proposal import Proposal
 from bot.core.sweep.timings import Drift, Retuning
 from bot.core.sweep.trend import CLEAN_RUNS
 from bot.core.tables.reader import model_name
+from bot.core.update.plan import Reason
 from bot.core.update.rewrite import CellUpdate
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.rules import Verdict
@@ -18,6 +19,7 @@ from bot.report.explanation import LEGEND, commit_range, strip
 from bot.report.patch import render_patch
 from bot.report.rows import actual, error_line, expected, label, lost_value, metric, place, value
 from bot.report.trouble import SWEEP_FAILED
+from bot.report.updates import REASONS
 
 ISSUE_TITLE = "Baseline health"
 ISSUE_MARKER = "<!-- baseline-bot:health -->"
@@ -175,6 +177,7 @@ def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Seq
     )
     outages = [f"{commit(outage.run)}: {_failed_in(outage)}" for outage in found.outages]
     noisy = [item.finding for item in found.noisy]
+    formulas = [change.finding.model for change in changes if change.finding.has_formula]
     body = md.paragraphs(
         warnings,
         _section("Regressions", md.table([*columns, "Last good", "First bad"], regressions, cells, 20_000)),
@@ -182,6 +185,7 @@ def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Seq
             "Other lasting changes that are not proposed",
             md.table([*columns, "Last as before", "Since"], others, cells, 7_000),
         ),
+        f"Left out {md.codes(formulas)}: {REASONS[Reason.FORMULA]}." if formulas else "",
         _section(
             "Flaky values that usually differ from their baseline",
             md.table([*columns[:-1], "Usually:"], found.wrong_baselines, usual, 4_000),

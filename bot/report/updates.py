@@ -25,6 +25,7 @@ REASONS = {
     Reason.FLOOR: "the floor is set in the config",
     Reason.ZERO: "zero or less is no measurement; name it to record that anyway",
     Reason.UNIT: "its unit has changed; set the metric's `unit_column`, or edit the row by hand",
+    Reason.FORMULA: "it has text that starts with `=`, `+`, `-` or `@`, which a spreadsheet would run",
     Reason.INFO: "the metric has `blocks: false`; name the row to record it",
     Reason.UNSURE: "noise could explain it; name the row to record it anyway",
     Reason.GAIN: "the sweep records a gain once it lasts; name the row to record it now",

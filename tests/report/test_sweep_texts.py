@@ -4,6 +4,7 @@ import pytest
 
 from bot.core.errors import BadInput
 from bot.core.sweep.trend import CLEAN_RUNS
+from bot.core.tables.formulas import is_formula
 from bot.report import sweep as texts
 from bot.report.markdown import MAX_BYTES, size
 from tests.support.trunk import (
@@ -168,7 +169,20 @@ def test_the_issue_does_not_change_with_more_of_the_same(baseline, runs, later):
     assert issue(files_with(baseline), runs) == issue(files_with(baseline), runs + later) != ""
 
 
-@pytest.mark.parametrize("text", HOSTILE)
+@pytest.mark.parametrize("text", list(filter(is_formula, HOSTILE)))
+def test_a_strangers_text_that_is_not_proposed_stays_text(text):
+    name = quoted(text)
+    files = files_with(f"{name},pass,7")
+    runs = [f"{name},{status},7 {quoted(text + 'n')},{name},1" for status in ("pass", name)] * 3
+    found, proposal = sweep(files, runs)
+    body = texts.issue_body(found, proposal, REPO_URL)
+    assert proposal.flakes and "a spreadsheet would run" in body
+    assert_inert(texts.pull_body(proposal, REPO_URL))
+    assert_inert(body)
+
+
+# A cell or a line that starts with `@` is a formula, which would not be proposed.
+@pytest.mark.parametrize("text", [text.replace("@", "cc @") for text in HOSTILE])
 def test_a_strangers_text_stays_text(text):
     def rows(status):
         name = quoted(text)

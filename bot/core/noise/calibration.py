@@ -20,6 +20,7 @@ from bot.core.noise.series import (
     tolerance_text,
     with_value,
 )
+from bot.core.tables.formulas import is_formula
 from bot.core.update.rewrite import FileUpdate, SideCell, rewrite
 from bot.core.verdicts.baselines import Baseline, Cell
 from bot.core.verdicts.findings import Finding
@@ -64,6 +65,7 @@ class Calibration:
     other_devices: Mapping[str, frozenset[str]]  # The runs that were passed over, by name.
     replaced_devices: frozenset[str]  # The baseline's, if the newest run's are different.
     left_out: Sequence[Finding]  # Cells of the newest run without a usable value.
+    formulas: Sequence[Finding]  # Cells that are left out because a spreadsheet would run their text.
 
 
 def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
@@ -71,6 +73,8 @@ def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
     devices = {run.name: devices_of(run.results) for run in runs}
     adopted = devices[runs[-1].name]
     used = [run for run in runs if devices[run.name] <= adopted][-WINDOW:]
+    if any(map(is_formula, adopted)):
+        raise BadInput(runs[-1].name, "names a device that a spreadsheet would run as a formula")
     hardware = runs[-1].results[0].feed.benchmark.hardware or ""
     replaced = frozenset(row.get(hardware.casefold(), "") for row in baseline.rows.values() if hardware)
     replaced -= {"", *adopted}
@@ -79,6 +83,8 @@ def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
     series = list(_series(baseline, judged))
     if not series:
         raise BadInput(runs[-1].name, "has no value above zero for a metric with `tolerance: auto`")
+    formulas = [each.newest for each in series if each.newest.has_formula]
+    series = [each for each in series if not each.newest.has_formula]
     pairs = zip(series, learn_each(series), strict=True)
     rows = [_row(each, learnt, is_comparable=not replaced) for each, learnt in pairs]
 
@@ -100,6 +106,7 @@ def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
         other_devices={name: each - adopted for name, each in devices.items() if not each <= adopted},
         replaced_devices=replaced,
         left_out=[f for f in others if f.verdict in (Verdict.NO_RESULT, Verdict.CONFLICT) and not f.absent],
+        formulas=formulas + [f for f in others if replaced and f.has_formula],
     )
 
 

@@ -24,6 +24,7 @@ class Reason(Enum):
     FLOOR = auto()
     ZERO = auto()
     UNIT = auto()
+    FORMULA = auto()
     INFO = auto()
     UNSURE = auto()
     GAIN = auto()
@@ -121,7 +122,7 @@ def _has_moved(finding: Finding) -> bool:
 
 
 def machine_trouble(findings: Iterable[Finding], settings: UpdateSettings) -> set[tuple[str, Key]]:
-    """Models whose status tells of the machine rather than of the model."""
+    """Models whose status looks like an infrastructure failure, such as OOM or a timeout."""
     return {
         (finding.baseline, finding.key)
         for finding in findings
@@ -170,6 +171,8 @@ class _Context:
     def objection(self, finding: Finding) -> Reason | None:
         if finding.refusal is Refusal.UNIT:
             return Reason.UNIT
+        if finding.has_formula:
+            return Reason.FORMULA
         is_zero = finding.refusal is Refusal.ZERO and finding.verdict is Verdict.NO_RESULT
         if not (finding.can_be_recorded or is_zero):
             return Reason.FLOOR if finding.verdict in WRITABLE else Reason[finding.verdict.name]

@@ -1,6 +1,6 @@
 """Whether a result can be compared with its baseline: the same device, and a unit that converts."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from bot.core.ci.results import Cause, Result, Why, lacks_units
 from bot.core.config.feeds import Feed, Metric
@@ -116,3 +116,14 @@ def describing_cells(feed: Feed, metric: Metric, actual: Cells, columns: Collect
     if (unit := unit_of(feed, metric, actual)) and (column := unit_column(feed, metric, columns)):
         cells[column] = unit
     return {column: cell for column, cell in cells.items() if column in columns}
+
+
+def new_row_texts(feed: Feed, actual: Cells) -> Iterator[str]:
+    """Every text besides the key that a new row, or a new file's header, may copy from a result."""
+    yield from (actual.get(column.casefold(), "") for column in feed.benchmark.where)
+    for metric in feed.metrics:
+        yield metric.title
+        if metric.settings.good:
+            yield actual.get(metric.source, "")
+        for column in describing_columns(feed, metric, actual):
+            yield from (column, actual.get(column, ""))

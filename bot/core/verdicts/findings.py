@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
 from bot.core.ci.results import Result
+from bot.core.tables.formulas import is_formula
 from bot.core.tables.reader import Cells, Key, model_name
+from bot.core.verdicts.comparable import new_row_texts
 from bot.core.verdicts.noise import Doubt
 from bot.core.verdicts.rules import OUTSIDE, QUIET, WRITABLE, Rule, Verdict
 
@@ -154,9 +156,19 @@ class Finding:
         return self.excuse.upper()
 
     @property
+    def has_formula(self) -> bool:
+        """Whether recording it would put a spreadsheet formula in the baseline."""
+        if self.verdict is Verdict.NEW:
+            reading = self.readings[0]
+            return any(map(is_formula, {*self.key, *new_row_texts(reading.result.feed, reading.cells)}))
+        return self.verdict in WRITABLE and self.rule.is_status and is_formula(self.actual or "")
+
+    @property
     def can_be_recorded(self) -> bool:
         """Whether an update could write the actual. A floor is in the config, not in a baseline."""
-        return (self.verdict in WRITABLE or self.off_centre) and self.rule.floor is None
+        return (
+            (self.verdict in WRITABLE or self.off_centre) and self.rule.floor is None and not self.has_formula
+        )
 
     @property
     def is_regression(self) -> bool:

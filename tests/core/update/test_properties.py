@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.core.tables.formulas import is_formula
 from bot.core.verdicts.rules import WRITABLE
 from tests.support.values import CUDA, judged, planned, texts
 
 SEEDED = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 COLUMNS = ("name", "accuracy", "graph_breaks", "speedup")
 
-WORDS = st.text('ab7.,;"#<= \n\té', min_size=1, max_size=5).map(str.strip).filter(bool)
+TEXTS = st.text('ab7.,;"#<= \n\té', min_size=1, max_size=5).map(str.strip)
+WORDS = TEXTS.filter(lambda text: text and not is_formula(text))  # A formula is never written.
 CELLS = st.tuples(
     st.sampled_from(["pass", "fail_accuracy"]) | WORDS.map("fail {}".format),
     st.integers(0, 3).map(str),
@@ -35,6 +37,7 @@ class Form:
 
     def cell(self, text):
         risky = any(char in text for char in f'"\n{self.delimiter}') or text[0] in "#<="
+        risky |= " #" in text or "\t#" in text
         return '"' + text.replace('"', '""') + '"' if risky else text
 
     def text(self, models):
