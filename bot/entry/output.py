@@ -34,7 +34,7 @@ class _Guarded:
 
 
 def _unguarded(stream: Any) -> TextIO:
-    return stream.unguarded if isinstance(stream, _Guarded) else stream  # type: ignore[no-any-return]
+    return stream.unguarded if isinstance(stream, _Guarded) else stream
 
 
 def guard() -> None:
