@@ -7,53 +7,60 @@ from tests.support.world import CONFIG, CONFIG_PATH, bench, csv, job, replies, r
 
 WORSE = {"resnet50": "fail_accuracy,7"}
 ADVISORY = CONFIG + "check: advisory\n"
+EVERY_INSTALL = pytest.mark.parametrize("install", ["server", "workflow", "first release"], indirect=True)
 
 
+def neutral(repo):
+    """A commit status has no neutral."""
+    return "success" if repo.statuses else "neutral"
+
+
+@EVERY_INSTALL
 @pytest.mark.parametrize("seen_queued", [False, True])
 @pytest.mark.parametrize("whole_run", [False, True])
-def test_a_run_that_skips_its_benchmarks_is_neutral(world, seen_queued, whole_run):
-    pull = world.repo().open_pull({"README.md": "Docs only.\n"})
+def test_a_run_that_skips_its_benchmarks_is_neutral(install, seen_queued, whole_run):
+    pull = install.repo().open_pull({"README.md": "Docs only.\n"})
     run = pull.start_run("benchmarks")
     if seen_queued:
-        world.settle()
+        install.settle()
         assert pull.check.status == "in_progress"
     run.add_job("changes").finish("skipped" if whole_run else "success")
     run.add_job("bench").finish("skipped")
     run.finish("skipped" if whole_run else "success")
-    world.settle()
+    install.settle()
 
-    assert (pull.check.conclusion, pull.check.title, pull.comments) == ("neutral", "Not tested", [])
+    assert (pull.check.conclusion, pull.check.title, pull.comments) == (neutral(pull.repo), "Not tested", [])
 
 
-def test_a_run_that_awaits_approval_is_not_a_skip(world):
-    repo = world.repo()
+def test_a_run_that_awaits_approval_is_not_a_skip(install):
+    repo = install.repo()
     pull = repo.open_pull(fork=repo.fork("newcomer"))
     run = pull.start_run("benchmarks")
     run.finish("action_required")
-    world.settle()
-    assert pull.check.conclusion == "action_required"
+    install.settle()
+    assert pull.check.conclusion == ("failure" if repo.statuses else "action_required")
 
     run.rerun([])
     job(run, "cuda")
     job(run, "rocm")
     run.finish()
-    world.settle()
+    install.settle()
     assert pull.check.conclusion == "success"
 
 
-def test_a_run_that_is_started_again_puts_the_check_back_in_progress(world):
-    pull = world.repo().open_pull()
+def test_a_run_that_is_started_again_puts_the_check_back_in_progress(install):
+    pull = install.repo().open_pull()
     run = bench(pull)
-    world.settle()
+    install.settle()
 
     (again,) = run.rerun(["bench (cuda, vision, 1)"]).values()
-    world.settle()
+    install.settle()
     assert pull.check.status == "in_progress"
 
     again.upload("results-cuda-vision-1", {"vision.csv": csv(WORSE)})
     again.finish()
     run.finish()
-    world.settle()
+    install.settle()
     assert pull.check.conclusion == "failure"
 
 
@@ -74,20 +81,20 @@ def test_the_rerun_buttons_look_again_for_missing_results(world, whole_suite, fr
 
 
 @pytest.mark.parametrize("is_older", [False, True])
-def test_a_report_that_github_stored_late_is_deleted_at_the_next_look(world, hub, is_older):
-    pull = world.repo().open_pull()
+def test_a_report_that_github_stored_late_is_deleted_at_the_next_look(install, hub, is_older):
+    pull = install.repo().open_pull()
     first_id = hub.next_id()
     hub.fail("POST", r"/issues/1/comments$")
     run = bench(pull, cuda=WORSE)
-    world.settle()
-    late = pull.say(f"{MARKER}\nThe report of the first try", by=hub.app.login)
+    install.settle()
+    late = pull.say(f"{MARKER}\nThe report of the first try", by=install.bot.login.user)
     if is_older:
         late.id = first_id
         pull.repo.comments_by_id[late.id] = late
     imitation = pull.say(late.body, by="contributor")
 
     run.announce("completed")
-    world.settle()
+    install.settle()
 
     assert verdicts(pull) == [("FAIL", "resnet50", "cuda")]
     assert imitation in pull.comments
@@ -104,32 +111,33 @@ def test_a_reply_that_github_stored_late_is_deleted(world, hub):
     assert len(replies(pull)) == 1
 
 
-def test_advisory_reports_everything_and_never_fails(world):
-    pull = world.repo({CONFIG_PATH: ADVISORY}).open_pull()
+@EVERY_INSTALL
+def test_advisory_reports_everything_and_never_fails(install):
+    pull = install.repo({CONFIG_PATH: ADVISORY}).open_pull()
     bench(pull, cuda=WORSE)
-    world.settle()
+    install.settle()
     assert (pull.check.conclusion, pull.check.title) == (
-        "neutral",
+        neutral(pull.repo),
         "1 failure; advisory, so it does not block",
     )
     assert "❌ Baselines: 1 failure" in report(pull)
 
     pull.push()
     bench(pull)
-    world.settle()
+    install.settle()
     assert pull.check.conclusion == "success"
 
 
 @pytest.mark.parametrize("is_config_broken", [False, True])
-def test_advisory_also_covers_the_bots_own_trouble(world, hub, is_config_broken):
-    pull = world.repo({CONFIG_PATH: ADVISORY + "coment: changes\n" * is_config_broken}).open_pull()
+def test_advisory_also_covers_the_bots_own_trouble(install, hub, is_config_broken):
+    pull = install.repo({CONFIG_PATH: ADVISORY + "coment: changes\n" * is_config_broken}).open_pull()
     if not is_config_broken:
         hub.fail("GET", "/compare/", 400, times=None)
     bench(pull)
-    world.settle()
+    install.settle()
 
     trouble = "The config is not valid" if is_config_broken else "The report could not be made"
-    assert (pull.check.conclusion, pull.check.title.partition(";")[0]) == ("neutral", trouble)
+    assert (pull.check.conclusion, pull.check.title.partition(";")[0]) == (neutral(pull.repo), trouble)
 
 
 def test_a_pull_request_cannot_make_its_own_check_advisory(world):
