@@ -60,6 +60,7 @@ class Look(BaseModel, frozen=True):
     afresh: bool = False  # Someone asked for it: trust nothing that is remembered.
     group: MergeGroup | None = None
     is_reminder: bool = False  # An earlier look at the group asked for this one.
+    prompted_by: tuple[int, ...] = ()  # The pull requests lower in its stack whose looks led to this one.
 
     @property
     def key(self) -> str:

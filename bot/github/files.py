@@ -13,9 +13,11 @@ from bot.github.errors import Unavailable
 from bot.github.repo import Repo
 
 BLOBS_PER_QUERY = 200
+COMPARED_FOLDERS = 50
 CACHE_BYTES = 96 * 2**20
 
 _BLOB = "... on Blob { oid byteSize text }"
+_ENTRIES = "... on Tree { entries { name type mode oid } }"
 
 
 class Folder(NamedTuple):
@@ -61,6 +63,39 @@ def listing(repo: Repo, sha: str, folders: Sequence[Folder], wanted: Callable[[s
         raise Unavailable(f"GitHub does not have the commit {sha[:7]}")
     files = (file for folder, node in zip(folders, found, strict=True) for file in _walk(folder.path, node))
     return {path: oid for path, oid in files if wanted(path)}
+
+
+def have_same_tree(repo: Repo, one: str, other: str) -> bool:
+    """Whether two commits or branches hold exactly the same files."""
+    first, second = _objects(repo, [(f"{ref}:", "oid") for ref in (one, other)])
+    return first is not None and first == second
+
+
+def differing_paths(repo: Repo, one: str, other: str) -> tuple[str, ...] | None:
+    """The files that differ between two commits. None if they lie in many folders, or a commit is gone.
+
+    GitHub's own comparison starts at the merge base, so it cannot tell what a rebase changed.
+    """
+    paths: list[str] = []
+    folders = [""]
+    while folders:
+        if len(folders) > COMPARED_FOLDERS:
+            return None
+        trees = _objects(repo, [(f"{sha}:{folder}", _ENTRIES) for folder in folders for sha in (one, other)])
+        if folders == [""] and None in trees:
+            return None
+        differing = {
+            (f"{folder}/{name}".lstrip("/"), kind)
+            for folder, ours, theirs in zip(folders, trees[::2], trees[1::2], strict=True)
+            for name, kind, *_ in _entries(ours) ^ _entries(theirs)
+        }
+        paths += [path for path, kind in differing if kind != "tree"]
+        folders = sorted(path for path, kind in differing if kind == "tree")
+    return tuple(sorted(paths))
+
+
+def _entries(tree: Any) -> set[tuple[str, str, int, str]]:
+    return {(e["name"], e["type"], e["mode"], e["oid"]) for e in (tree or {}).get("entries") or ()}
 
 
 def _selection(depth: int) -> str:

@@ -17,6 +17,15 @@ query($owner: String!, $name: String!, $number: Int!, $since: DateTime!) {
   } }
 }
 """
+_REPLACED_HEADS = """
+query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    timelineItems(itemTypes: [HEAD_REF_FORCE_PUSHED_EVENT], last: 20) {
+      nodes { ... on HeadRefForcePushedEvent { beforeCommit { oid } afterCommit { oid } } }
+    }
+  } }
+}
+"""
 
 
 def _pull(payload: Any) -> Pull:
@@ -48,6 +57,11 @@ def from_branch(repo: Repo, head_repo: str, branch: str, state: str = "open") ->
     return [pull for pull in map(_pull, listed) if pull.head_repo == head_repo]
 
 
+def into_branch(repo: Repo, branch: str) -> list[Pull]:
+    """The newest open pull requests that have this base."""
+    return list(map(_pull, repo.get("pulls", state="open", base=branch)))
+
+
 def any_merged_into(repo: Repo, branch: str) -> bool:
     return any(_pull(each).merged for each in repo.get("pulls", state="closed", base=branch))
 
@@ -73,6 +87,17 @@ def was_force_pushed(repo: Repo, pull: Pull, since: datetime) -> bool:
         _FORCE_PUSHES, owner=owner, name=name, number=pull.number, since=timestamp(since)
     )
     return bool(found["repository"]["pullRequest"]["timelineItems"]["nodes"])
+
+
+def replaced_heads(repo: Repo, pull: Pull) -> dict[str, str]:
+    """For each head that a recent force push brought, the head that it replaced."""
+    owner, name = repo.name.split("/")
+    found = repo.client.query(_REPLACED_HEADS, owner=owner, name=name, number=pull.number)
+    return {
+        push["afterCommit"]["oid"]: push["beforeCommit"]["oid"]
+        for push in found["repository"]["pullRequest"]["timelineItems"]["nodes"]
+        if push["afterCommit"] and push["beforeCommit"]
+    }
 
 
 def create(repo: Repo, branch: str, title: str, body: str) -> Pull:

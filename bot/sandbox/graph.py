@@ -18,7 +18,7 @@ from bot.sandbox import shapes
 from bot.sandbox.auth import Caller
 from bot.sandbox.git import Entry
 from bot.sandbox.messages import ApiError, Json, Response, json_response
-from bot.sandbox.repo import Repo
+from bot.sandbox.repo import Pull, Repo
 from bot.sandbox.rest import Call
 
 TEXT_LIMIT = 512_000
@@ -42,7 +42,7 @@ type PullRequest {
 enum PullRequestTimelineItemsItemType { HEAD_REF_FORCE_PUSHED_EVENT }
 type PullRequestTimelineItemsConnection { nodes: [PullRequestTimelineItems] }
 union PullRequestTimelineItems = HeadRefForcePushedEvent
-type HeadRefForcePushedEvent { createdAt: DateTime! }
+type HeadRefForcePushedEvent { createdAt: DateTime!  beforeCommit: Commit  afterCommit: Commit }
 interface GitObject { oid: GitObjectID! }
 type Commit implements GitObject { oid: GitObjectID!  url: URI! }
 type Tree implements GitObject { oid: GitObjectID!  entries: [TreeEntry!] }
@@ -123,12 +123,21 @@ def _repository(call: Call, _info: object, owner: str, name: str) -> Json:
 
 def _pull_request(repo: Repo, _info: object, number: int) -> Json | None:
     pull = next((pull for pull in repo.pulls if pull.number == number), None)
-    return {"timelineItems": partial(_force_pushes, pull.force_pushed_at)} if pull else None
+    return {"timelineItems": partial(_force_pushes, pull)} if pull else None
 
 
-def _force_pushes(times: list[datetime], _info: object, since: str, **_options: object) -> Json:
-    later = (shapes.timestamp(time) for time in times if time >= datetime.fromisoformat(since))
-    return {"nodes": [{"__typename": "HeadRefForcePushedEvent", "createdAt": time} for time in later]}
+def _force_pushes(pull: Pull, _info: object, last: int, since: str = "", **_options: object) -> Json:
+    nodes = [
+        {
+            "__typename": "HeadRefForcePushedEvent",
+            "createdAt": shapes.timestamp(time),
+            "beforeCommit": _object(pull.repo, before),
+            "afterCommit": _object(pull.repo, after),
+        }
+        for time, before, after in pull.force_pushes
+        if not since or time >= datetime.fromisoformat(since)
+    ]
+    return {"nodes": nodes[-last:]}
 
 
 def _look_up(caller: Caller, repo: Repo, _info: object, expression: str = "", oid: str = "") -> Json | None:

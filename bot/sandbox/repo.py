@@ -106,7 +106,7 @@ class Pull(Issue):
         self.base = base
         self.allow_edits = allow_edits
         self.squashed_as: str | None = None
-        self.force_pushed_at: list[datetime] = []
+        self.force_pushes: list[tuple[datetime, str, str]] = []  # when, the old head, the new head
         self._note_tips()
 
     @property
@@ -191,7 +191,7 @@ class Pull(Issue):
         self._note_tips()
         self.updated_at = self.hub.now()
         if not self.repo.store.contains(self.head_sha, before):
-            self.force_pushed_at.append(self.updated_at)
+            self.force_pushes.append((self.updated_at, before, self.head_sha))
         if self.repo.store.contains(self.base_sha, self.head_sha):
             self.close(by)  # nothing is left to merge
         else:

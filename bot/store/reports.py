@@ -26,6 +26,7 @@ class Published:
     in_progress: bool = False
     has_results: bool = False
     awaits_trunk: str | None = None  # The commits whose trunk runs could excuse a finding.
+    stacked_on: str | None = None  # Its base, if that is part of a stack.
     looked_at: float = 0.0
 
 
@@ -48,6 +49,11 @@ class Reports:
 
     def with_head(self, repo: str, sha: str) -> list[int]:
         return [each.number for each in self._where(reports.c.repo == repo, reports.c.head == sha)]
+
+    def stacked_on(self, repo: str, branch: str) -> list[int]:
+        """The open pull requests that are stacked on this branch."""
+        found = self._where(reports.c.repo == repo, reports.c.stacked_on == branch, reports.c.head != "")
+        return [each.number for each in found]
 
     def awaiting(self, repo: str, *commits: str) -> list[int]:
         waits = or_(*map(reports.c.awaits_trunk.contains, commits))

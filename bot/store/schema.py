@@ -49,6 +49,7 @@ reports = Table(
     Column("in_progress", Boolean, nullable=False),
     Column("has_results", Boolean, nullable=False),
     Column("awaits_trunk", Text),
+    Column("stacked_on", Text),
     Column("looked_at", Double, nullable=False),
     Index("reports_by_head", "repo", "head"),
     Index("reports_by_age", "looked_at"),

@@ -1,16 +1,17 @@
 """Where a pull request stands in history, and the runs that count for its head."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.core.ci.evidence import WorkflowState, workflow_state
-from bot.core.ci.pulls import Candidate, Commit, Comparison, keeps_results, runs_for, tests_a_merge
+from bot.core.ci.pulls import Candidate, Commit, Comparison, Pull, keeps_results, runs_for, tests_a_merge
 from bot.core.ci.runs import Job, Run
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
 from bot.flows.review.commit_runs import watched_runs
-from bot.github import commits, pulls, runs
+from bot.github import commits, files, pulls, runs
 from bot.github.errors import Refused, Unavailable
 
 MAX_COMMITS_BACK = 20
@@ -36,11 +37,12 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
     known = _compare(project, trunk, pull.head)
     compared = known or Comparison(commits.get(repo, f"heads/{trunk}"), ahead_by=1, commits=(), paths=None)
     chain = [head.result()]
-    while len(chain) <= MAX_COMMITS_BACK and keeps_results(config, chain[-1]):
+    while len(chain) <= MAX_COMMITS_BACK:
+        step = _as_restacked(project, pull, chain) if stacked and isinstance(pull, Pull) else chain[-1]
         # Trunk's own results are evidence about trunk, and no test of a pull request.
-        if compared.fork_point.sha in (chain[-1].sha, *chain[-1].parents):
+        if not keeps_results(config, step) or compared.fork_point.sha in (step.sha, *step.parents):
             break
-        chain.append(commit_of(project, chain[-1].parents[0]))
+        chain.append(commit_of(project, step.parents[0]))
     edits = compared.paths is None or any(map(config.is_tracked, compared.paths))
     edits_ci = any(path.startswith(".github/workflows/") for path in compared.paths or ())
     return Ancestry(
@@ -53,6 +55,23 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
         tuple(chain),
         bool(known),
     )
+
+
+def _as_restacked(project: Project, pull: Pull, chain: Sequence[Commit]) -> Commit:
+    """The chain's last commit as a change to the head before it: a restack is a rebase or a merge."""
+    repo, commit = project.repo, chain[-1]
+    replaced = project.remember(
+        ("replaced", pull.number, pull.head), lambda: pulls.replaced_heads(repo, pull)
+    )
+    before = replaced.get(commit.sha)
+    if before and all(each.sha != before for each in chain):
+        paths = project.remember(
+            ("differing", before, commit.sha), lambda: files.differing_paths(repo, before, commit.sha)
+        )
+        rebased = replace(commit, parents=(before,), paths=paths)
+        if keeps_results(project.config, rebased):
+            return rebased
+    return replace(commit, parents=commit.parents[:1])  # GitHub lists a merge's files against this parent.
 
 
 def _compare(project: Project, trunk: str, head: str) -> Comparison | None:
@@ -75,18 +94,21 @@ def commit_of(project: Project, sha: str) -> Commit:
 
 
 def _builds_on_a_pull(project: Project, pull: Candidate) -> bool:
-    """A base that takes merges and has runs of its own is a trunk, even while its release is open."""
     repo, base = project.repo, pull.base
 
     def ask() -> bool:
-        if not pulls.from_branch(repo, repo.name, base):
-            return False
-        if not pulls.any_merged_into(repo, base):
-            return True
-        listed = runs.latest(repo, None, 100, branch=base, event="push")
-        return not any(run.is_on(repo.name, base) and project.config.watches(run.workflow) for run in listed)
+        return bool(pulls.from_branch(repo, repo.name, base)) and not is_a_trunk(project, base)
 
     return base != project.default_branch and project.remember(("stacked", base, pull.head), ask)
+
+
+def is_a_trunk(project: Project, branch: str) -> bool:
+    """Whether the branch takes merges and has runs of its own, as `develop` does. It is then in no stack."""
+    repo = project.repo
+    if not pulls.any_merged_into(repo, branch):
+        return False
+    listed = runs.latest(repo, None, 100, branch=branch, event="push")
+    return any(run.is_on(repo.name, branch) and project.config.watches(run.workflow) for run in listed)
 
 
 def workflows_of(

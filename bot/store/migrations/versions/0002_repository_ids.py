@@ -1,4 +1,4 @@
-"""Repositories get their id, and a name that can change.
+"""Repositories get their id, and a name that can change. Reports get their place in a stack.
 
 Rows, pending events and the queue's work stay under the name that they have, which becomes the
 repository's key. So nothing is rewritten, and a replica of the last version can go on working meanwhile.
@@ -16,3 +16,4 @@ def upgrade() -> None:
     op.add_column("repositories", sa.Column("id", sa.BigInteger()))
     op.add_column("repositories", sa.Column("present_name", sa.Text()))
     op.create_index("repositories_by_id", "repositories", ["id"], unique=True)
+    op.add_column("reports", sa.Column("stacked_on", sa.Text()))
