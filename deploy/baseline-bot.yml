@@ -12,6 +12,9 @@ on:
   pull_request_target:
     types: [opened, reopened, synchronize]
     paths: ['**.csv', '.github/baseline-*.yml']
+  # For stacks: a pull request is judged again when its base changes, or the one below it is closed.
+  pull_request:
+    types: [edited, closed]
   merge_group:
     types: [checks_requested]
   schedule:
@@ -54,6 +57,9 @@ jobs:
         github.event.workflow_run.head_branch != github.event.repository.default_branch ||
         github.event.workflow_run.head_repository.full_name != github.repository)
       && (github.event.action != 'in_progress' || github.event.workflow_run.run_attempt > 1)
+      && (github.event_name != 'pull_request' || (
+        github.event.pull_request.head.repo.full_name == github.repository &&
+        (github.event.changes.base || (github.event.action == 'closed' && !github.event.pull_request.merged))))
     # GitHub keeps one pending job in a group and cancels the rest, so each command has a group of its own.
     # Reports on a branch share one: each reads the present state, so the newest does the work of all.
     concurrency:

@@ -14,11 +14,9 @@ from bot.sandbox import Delivery, Hub
 from bot.store.inbox import Arrival
 from tests.support.world import SharedStore, World
 
-WORKFLOW = YAML(typ="safe").load(Path(__file__).parents[2] / "deploy/baseline-bot.yml")
-FIRST_RELEASE = {
-    "on": {"workflow_run": {"types": ["requested", "completed"]}, "issue_comment": {"types": ["created"]}},
-    "permissions": dict.fromkeys(("actions", "checks", "contents", "issues", "pull-requests"), "write"),
-}
+ROOT = Path(__file__).parents[2]
+WORKFLOW = YAML(typ="safe").load(ROOT / "deploy/baseline-bot.yml")
+FIRST_RELEASE = YAML(typ="safe").load(ROOT / "tests/deploy/rehearsals/baseline-bot-0.1.0.yml")
 
 
 class WorkflowWorld(World):

@@ -27,6 +27,7 @@ class Caveat(Enum):
     NOT_TESTED_TOGETHER = auto()
     NO_MATCHING_JOB = auto()
     NOT_REACHED = auto()
+    BELOW = auto()
     ADVISORY = auto()
 
 
@@ -48,6 +49,7 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
         Caveat.NOT_TESTED: not review.has_results,
         Caveat.NO_MATCHING_JOB: not review.has_results and bool(review.unmatched_workflows),
         Caveat.NOT_REACHED: bool(review.not_reached),
+        Caveat.BELOW: any(finding.below for finding in review.judgement.findings),
     }
     caveats = tuple(caveat for caveat in applies if applies[caveat])
     return Conclusion(State.NEUTRAL if caveats else State.SUCCESS, caveats)

@@ -41,11 +41,20 @@ class Trunk(Enum):
     RECOVERED = auto()  # It had the same change before the commit that CI built on, and no longer after it.
 
 
+@dataclass(frozen=True)
+class Below:
+    """The pull request lower in the stack that a finding comes from."""
+
+    number: int
+    url: str
+
+
 class Excuse(StrEnum):
     """Why a changed finding does not block."""
 
     FLAKY = "flaky"
     ON_TRUNK = "on trunk"
+    BELOW = "below"  # It blocks a pull request lower in the stack.
     UNSTABLE = "unstable"
     INFO = "info"  # The metric has `blocks: false`.
     UNSURE = "unsure"
@@ -63,6 +72,7 @@ class Finding:
     flaky: bool = False
     trunk: Trunk = Trunk.NOT_ASKED
     trunk_actual: str | None = None
+    below: Below | None = None
     status_failed: bool = False  # A number of a model whose status regressed.
     doubt: Doubt | None = None  # Why it is UNSURE.
     repeated: bool = False  # Under `auto`: the job's earlier execution was outside the tolerance too.
@@ -132,6 +142,7 @@ class Finding:
         applies = {
             Excuse.FLAKY: self.flaky,
             Excuse.ON_TRUNK: self.on_trunk,
+            Excuse.BELOW: self.below is not None,
             Excuse.UNSTABLE: self.unstable,
             Excuse.INFO: not self.rule.blocks,
             Excuse.UNSURE: self.verdict is Verdict.UNSURE,

@@ -133,6 +133,18 @@ def test_a_run_starts_a_runner_unless_it_is_trunks_own(workflow, repo):
     assert dict(zip(cases, starts, strict=True)) == {name: right for name, (_, right) in cases.items()}
 
 
+def test_another_base_or_a_close_without_a_merge_starts_a_runner(workflow, repo):
+    repo.reset("release", repo.tip())
+    pull, from_fork = repo.open_pull(), repo.open_pull(fork=repo.fork("stranger"))
+    pull.announce("edited", "contributor", changes={"body": {"from": ""}})
+    events = [last(repo, "pull_request")]
+    for step in (from_fork.close, repo.open_pull().merge, lambda: pull.change_base("release"), pull.close):
+        step()
+        events.append(last(repo, "pull_request"))
+
+    assert workflow.starts(events) == [False, False, False, True, True]
+
+
 def test_only_jobs_that_can_do_each_others_work_share_a_group(workflow, repo):
     """GitHub cancels a pending job when another joins its group."""
     kinds = [[("schedule", {}), by_hand("")], [by_hand("1")], [by_hand("2")]]
