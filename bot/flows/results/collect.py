@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from concurrent.futures import as_completed
+from dataclasses import replace
 
 from bot.core.ci.evidence import WorkflowState
-from bot.core.ci.job_sets import with_sets_joined
+from bot.core.ci.job_sets import role_of, with_sets_joined
 from bot.core.ci.results import Actual, Cause, Result, Why, lacks_units
 from bot.core.ci.runs import Job, Run, executions
 from bot.core.ci.validity import result_digest
@@ -28,6 +29,28 @@ def jobs_of(project: Project, run: Run) -> list[Job]:
 
 
 def collect(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
+    """What the jobs that count have left. Under `tolerance: auto`, also what they left the time before."""
+
+    def with_earlier(result: Result) -> Result:
+        if not (result.actual.rows and any(metric.settings.has_auto for metric in result.feed.metrics)):
+            return result
+        earlier = earlier_result(project, workflows, result)
+        return replace(result, earlier=earlier.actual) if earlier else result
+
+    return list(map(with_earlier, _results_of(project, workflows)))
+
+
+def earlier_result(project: Project, workflows: Sequence[WorkflowState], result: Result) -> Result | None:
+    """The same job's newest earlier execution that left rows for this baseline."""
+    for state in workflows:
+        for job in state.displaced.get(result.job, ()):
+            for earlier in _results_of(project, [replace(state, jobs=(job,))]):
+                if earlier.actual.rows and role_of(earlier.feed) == role_of(result.feed):
+                    return earlier
+    return None
+
+
+def _results_of(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
     pairs = [(s, job, feed) for s in workflows for job in s.jobs for feed in project.feeds(job.name)]
     slots = [(job.id, result_digest(feed, project.bot.storage.hosts)) for _, job, feed in pairs]
     saved = project.store.results.load(project.repo.key, {job.id for _, job, _ in pairs})

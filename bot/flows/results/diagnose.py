@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.ci.evidence import WorkflowState
-from bot.core.ci.job_sets import role_of
 from bot.core.ci.results import Actual, Cause, Result, Why, diagnose
 from bot.core.ci.runs import Job
 from bot.core.ci.validity import log_digest
@@ -21,7 +20,7 @@ from bot.core.verdicts.stopped_jobs import (
     may_be_cut_short,
 )
 from bot.flows.context import Project
-from bot.flows.results.collect import collect
+from bot.flows.results.collect import earlier_result
 from bot.flows.snapshots import snapshot
 from bot.github import artifacts
 from bot.github.downloads import Absent
@@ -84,12 +83,8 @@ def _or_earlier(project: Project, workflows: Sequence[WorkflowState], result: Re
     """A file that was not reached displaces nothing, so rows from an earlier execution of the job stand."""
     if not (result.actual.cause and result.actual.cause.why is Why.NOT_REACHED):
         return result
-    for state in workflows:
-        for job in state.displaced.get(result.job, ()):
-            for earlier in collect(project, [replace(state, jobs=(job,))]):
-                if earlier.actual.rows and role_of(earlier.feed) == role_of(result.feed):
-                    return replace(earlier, feed=result.feed)
-    return result
+    earlier = earlier_result(project, workflows, result)
+    return replace(earlier, feed=result.feed) if earlier else result
 
 
 def _logs(project: Project, jobs: Sequence[Job], results: Sequence[Result]) -> dict[Job, Cause]:
