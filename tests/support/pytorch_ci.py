@@ -23,6 +23,9 @@ from typing import IO, Self
 
 from bot.sandbox import Hub, Job, Pull, Run
 from tests.support.synthesis import (
+    ACCURACY_FLAKY,
+    ACCURACY_HEADER,
+    GRAPH_BREAKS_FLAKY,
     Files,
     Planted,
     TorchJob,
@@ -30,6 +33,7 @@ from tests.support.synthesis import (
     real_baselines,
     real_jobs,
     repo_files,
+    rows_of,
     zipped,
 )
 
@@ -49,6 +53,7 @@ class TorchCI:
     ) -> None:
         """`zip_bytes` pads every zip to about that size. `config` is added to the repository's config."""
         self.hub, self.jobs, self.zip_bytes = hub, tuple(jobs), zip_bytes
+        self.stops_at_a_failed_check = True  # False is test.sh as docs/pytorch.md changes it.
         self._by_name = {(job.workflow, job.name): job for job in jobs}
         files = repo_files(baselines, hub.bucket_url)
         files[".github/baseline-bot.yml"] += config
@@ -87,10 +92,14 @@ class TorchCI:
         run.finish()
 
     def complete(self, job: Job, planted: Planted | None = None, store: str | None = None) -> None:
-        """Uploads the job's results. CI's own checker turns it red if they differ from the baselines."""
-        members = self.reports(job, planted, store)
+        """Uploads the job's results. A failed check turns the job red, and keeps training from running."""
+        members, platform = self.reports(job, planted, store), self.kind(job).platform
+        expected = self.reports(job, None, store) if planted else members
+        failed = [path for path in members if _fails_check(members[path], expected.get(path), platform)]
+        if self.stops_at_a_failed_check and any("/inference_" in path for path in failed):
+            members = {path: text for path, text in members.items() if "/training_" not in path}
         self.upload(job, members, store)
-        job.finish("failure" if planted and members != self.reports(job, None, store) else "success")
+        job.finish("failure" if failed else "success")
 
     def reports(self, job: Job, planted: Planted | None = None, store: str | None = None) -> dict[str, str]:
         """The members of the job's zip: what the tested commit expects, but for what is planted."""
@@ -114,6 +123,24 @@ class TorchCI:
 
     def key(self, job: Job) -> str:
         return self.kind(job).bucket_key(self.repo.full_name, job.run.id, job.id, job.attempt)
+
+
+def _fails_check(actual: str, expected: str | None, platform: str) -> bool:
+    """As PyTorch's checkers do, this passes over flaky models, lost rows and a crashed model's counts."""
+    if actual == expected or not actual.startswith(ACCURACY_HEADER):
+        return actual != expected
+    before = {row["name"]: row for row in rows_of(expected)}
+
+    def differs(row, column, flaky):
+        is_flaky = row["name"] in (*flaky["all"], *flaky.get(platform, ()))
+        return row[column] != before[row["name"]][column] and not is_flaky
+
+    return any(
+        row["name"] not in before
+        or differs(row, "accuracy", ACCURACY_FLAKY)
+        or (row["unique_graphs"] != "0" and differs(row, "graph_breaks", GRAPH_BREAKS_FLAKY))
+        for row in rows_of(actual)
+    )
 
 
 def padded(members: Mapping[str, str], size: int) -> memoryview:

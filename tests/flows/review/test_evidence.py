@@ -1,0 +1,177 @@
+"""Evidence only accumulates: a second run, a skip or a new name never hides a result."""
+
+import pytest
+
+from tests.support.world import (
+    CONFIG,
+    CONFIG_PATH,
+    CUDA,
+    MODELS,
+    ROCM,
+    UPDATE,
+    bench,
+    bot_commits,
+    csv,
+    job,
+    land,
+    report,
+    run_of,
+    verdicts,
+)
+
+BUG = {"resnet50": "fail_accuracy,7"}
+TIMEOUT = "##[error]The action 'Test' has timed out after 210 minutes."
+
+
+def named_job(run, name, artifact, changes=None, text=None):
+    added = run.add_job(name)
+    added.upload(artifact, {"vision.csv": text or csv(changes)})
+    added.finish()
+
+
+def cancelled_run(where):
+    run = where.start_run("benchmarks")
+    run.add_job("bench (cuda, vision, 1)")
+    run.add_job("bench (rocm, vision, 1)")
+    run.finish()
+
+
+def test_a_second_labels_run_does_not_hide_the_first_ones_failure(world):
+    pull = world.repo().open_pull()
+    run_of(pull, cuda=BUG)
+    world.settle()
+    run_of(pull, rocm={"hf_T5": "pass,4"})
+    world.settle()
+    assert pull.check.conclusion == "failure"
+    assert verdicts(pull) == [("FAIL", "resnet50", "cuda"), ("IMPROVED", "hf_T5", "rocm")]
+
+
+def test_trunks_evidence_comes_from_all_runs_of_its_commit(world):
+    repo = world.repo()
+    run_of(repo, cuda=BUG)
+    run_of(repo, rocm=BUG)
+    cancelled_run(repo)
+    pull = repo.open_pull()
+    bench(pull, cuda=BUG, rocm=BUG)
+    world.settle()
+    assert (pull.check.conclusion, {label for label, *_ in verdicts(pull)}) == ("success", {"ON TRUNK"})
+
+
+@pytest.mark.parametrize("trunk_has_run", [True, False])
+@pytest.mark.parametrize(
+    ("name", "artifact"),
+    [("bench (rocm-6.2, vision, 1)", "results-rocm-6.2-vision-1"), ("AMD", "results-rocm-vision-1")],
+    ids=["by its name", "by its files"],
+)
+def test_a_renamed_job_is_recognised_and_leaves_a_gap(world, trunk_has_run, name, artifact):
+    repo = world.repo()
+    if trunk_has_run:
+        bench(repo)
+    pull = repo.open_pull()
+    run = pull.start_run("benchmarks")
+    job(run, "cuda")
+    named_job(run, name, artifact, BUG)
+    run.finish()
+    world.settle()
+    (line,) = [line for line in report(pull).splitlines() if "NO RESULT" in line]
+    assert (pull.check.conclusion, name in line, ROCM in line) == ("failure", True, True)
+
+
+def all_renamed(where, skipped=None):
+    run = where.start_run("benchmarks")
+    if skipped:
+        run.add_job(skipped).finish("skipped")
+    for platform in ("cuda", "rocm"):
+        named_job(run, f"gpu / {platform} vision 1", f"results-{platform}-vision-1", BUG)
+    run.finish()
+
+
+@pytest.mark.parametrize("skipped", [None, "deploy docs"])
+def test_renaming_every_job_fails_and_names_each(world, skipped):
+    repo = world.repo()
+    bench(repo)
+    pull = repo.open_pull({"ci/matrix.py": "new names"})
+    all_renamed(pull, skipped)
+    world.settle()
+    assert pull.check.conclusion == "failure"
+    assert all(text in report(pull) for text in (CUDA, ROCM, "gpu / cuda vision 1", "gpu / rocm vision 1"))
+
+
+@pytest.mark.parametrize("skipped", [None, "deploy docs"])
+def test_once_a_rename_has_merged_the_check_and_the_health_issue_say_that_no_job_matches(world, skipped):
+    repo = world.repo()
+    bench(repo)
+    land(repo)
+    all_renamed(repo, skipped)
+    pull = repo.open_pull()
+    all_renamed(pull, skipped)
+    world.settle()
+    assert (pull.check.conclusion, pull.check.title) == ("neutral", "Not tested; the config matches no job")
+
+
+def test_a_bug_that_trunk_has_since_reverted_is_no_excuse(world):
+    repo = world.repo()
+    bench(repo, cuda=BUG)
+    land(repo)
+    cancelled_run(repo)
+    pull = repo.open_pull()
+    bench(pull, cuda=BUG)
+    world.settle()
+    assert verdicts(pull) == [("ON TRUNK", "resnet50", "cuda")]
+
+    land(repo)
+    bench(repo)
+    world.settle()
+    assert (pull.check.conclusion, verdicts(pull)) == ("failure", [("FAIL", "resnet50", "cuda")])
+
+
+def test_shards_on_two_runner_labels_are_one_set(world):
+    config = CONFIG.replace(r"(?P<shard>\d+)\)", r"(?P<shard>\d+), ")
+    pull = world.repo({CONFIG_PATH: config, ROCM: None}).open_pull()
+    run = pull.start_run("benchmarks")
+    models = list(MODELS.items())
+    for shard, runner, rows in ((1, "linux.g5", models[:2]), (2, "linux.g6", models[2:])):
+        name = f"bench (cuda, vision, {shard}, {runner})"
+        named_job(run, name, f"results-cuda-vision-{shard}", text=csv(base=dict(rows)))
+    run.finish()
+    world.settle()
+    assert (pull.check.conclusion, pull.check.title) == ("success", "All as expected")
+
+
+def test_a_step_that_timed_out_is_one_gap_and_removes_no_row(world):
+    pull = world.repo().open_pull()
+    run = pull.start_run("benchmarks")
+    slow = run.add_job("bench (cuda, vision, 1)")
+    slow.upload("results-cuda-vision-1", {"vision.csv": csv(base={"alexnet": "pass,0"})})
+    slow.finish("failure", TIMEOUT)
+    job(run, "rocm")
+    run.finish()
+    world.settle()
+    assert (pull.check.title, verdicts(pull)) == ("1 job without results", [])
+    assert all(text in report(pull) for text in ("for 3 models", "timed out", "`@bot rerun`"))
+    assert "--remove" not in report(pull)
+
+    assert "not every job" in world.ask(pull, f"{UPDATE} --remove hf_T5")
+    assert bot_commits(pull) == []
+    assert "already match" not in world.ask(pull, UPDATE)
+    assert f"left no result for it in `{CUDA}`" in world.ask(pull, "@bot explain hf_T5")
+
+
+def test_a_repeat_that_agrees_turns_unsure_into_fail(world):
+    config = CONFIG.partition("      accuracy")[0] + "      ms: {better: lower, tolerance: auto}\n"
+    kernels = "".join(f"kernel_{index},100\n" for index in range(9))
+    repo = world.repo({CONFIG_PATH: config, CUDA: f"name,ms\ngemm,100\n{kernels}", ROCM: None})
+    for again, conclusion in ((120, "failure"), (101, "success")):
+        pull = repo.open_pull()
+        run = run_of(pull, cuda=f"name,ms\ngemm,120\n{kernels}")
+        world.settle()
+        assert (pull.check.conclusion, pull.check.title) == ("success", "Nothing blocks, 1 unsure")
+
+        world.ask(pull, "@bot rerun")
+        (repeat,) = run.jobs
+        assert (repeat.attempt, repeat.conclusion) == (2, None)
+        repeat.upload("results-cuda-vision-1", {"vision.csv": f"name,ms\ngemm,{again}\n{kernels}"})
+        repeat.finish()
+        run.finish()
+        world.settle()
+        assert (pull.check.conclusion, "unsure" in pull.check.title) == (conclusion, False)
