@@ -1,19 +1,22 @@
 """YAML documents: read within limits, and checked against a model in words that name the key."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.scanner import Scanner, ScannerError
 
 from bot.core.errors import BadInput, text_of
 from bot.core.spelling import nearest
 
 MAX_DOCUMENT_BYTES = 256 * 2**10
 MAX_VALUES = 50_000
+MAX_CHARACTERS = 4 * MAX_DOCUMENT_BYTES
+MAX_OPEN_BRACKETS = 20
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -22,16 +25,31 @@ class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
 
+class _ShallowScanner(Scanner):
+    """The scanner goes through all open brackets for each token, so their number must be bounded."""
+
+    def fetch_flow_collection_start(self, *args: Any, **kwargs: Any) -> None:
+        if self.flow_level >= MAX_OPEN_BRACKETS:
+            problem = f"it is nested too deeply, past the limit of {MAX_OPEN_BRACKETS} open brackets"
+            raise ScannerError(problem=problem, problem_mark=self.reader.get_mark())
+        super().fetch_flow_collection_start(*args, **kwargs)
+
+
 def load_document(file: str, data: bytes, *, as_text: bool = False) -> Any:
     """The document's value. With `as_text` every scalar is a string, so `007` stays `007`."""
     text = text_of(file, data, MAX_DOCUMENT_BYTES)
     yaml = YAML(typ="base" if as_text else "safe", pure=True)
+    yaml.Scanner = _ShallowScanner
     try:
         root = yaml.compose(text)
         if root is None:
             return None
-        if _expanded_size(root, {}) > MAX_VALUES:
+        if _expanded_size(root, lambda _: 1, {}) > MAX_VALUES:
             raise BadInput(file, f"its aliases expand to more than the limit of {MAX_VALUES:,} values")
+        if _expanded_size(root, _characters, {}) > MAX_CHARACTERS:
+            raise BadInput(
+                file, f"its aliases expand to more than the limit of {MAX_CHARACTERS:,} characters"
+            )
         return yaml.constructor.construct_document(root)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
@@ -44,14 +62,18 @@ def load_document(file: str, data: bytes, *, as_text: bool = False) -> Any:
         raise BadInput(file, f"is not valid YAML: {problem}") from None
 
 
-def _expanded_size(node: Node, known: dict[int, int]) -> int:
+def _characters(node: Node) -> int:
+    return len(node.value) if isinstance(node, ScalarNode) else 0
+
+
+def _expanded_size(node: Node, size: Callable[[Node], int], known: dict[int, int]) -> int:
     if id(node) not in known:
         children = []
         if isinstance(node, SequenceNode):
             children = node.value
         elif isinstance(node, MappingNode):
             children = [part for pair in node.value for part in pair]
-        known[id(node)] = 1 + sum(_expanded_size(child, known) for child in children)
+        known[id(node)] = size(node) + sum(_expanded_size(child, size, known) for child in children)
     return known[id(node)]
 
 

@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from bot.core.config.documents import MAX_DOCUMENT_BYTES, Strict, load_document,
 from bot.core.config.globs import matches_glob
 from bot.core.config.project import FlakyScript, FlakySettings
 from bot.core.errors import BadInput, text_of
+from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import BOM, Key, names_of
 
 EVERY_PLATFORM = "all"
@@ -90,10 +92,26 @@ class FlakyEntry:
         return self.platform in (EVERY_PLATFORM, platform) and self.covers_baseline(baseline)
 
 
+class Allowance:
+    """What a model's entries allow one metric between them, so that no row has to go through them all."""
+
+    def __init__(self, entries: Sequence[FlakyEntry], metric: str) -> None:
+        own = [entry for entry in entries if entry.covers_metric(metric)]
+        self.is_listed = bool(own)
+        # A row is lost whole, whichever metrics the entry names.
+        self.may_be_absent = any(entry.may_be_absent for entry in entries)
+        self.may_be_blank = any(entry.may_be_absent for entry in own)
+        self.any_value = any(entry.values is None for entry in own)
+        self.values = {value for entry in own for value in entry.values or ()}
+        self.numbers = {number for number in map(parse_number, self.values) if number is not None}
+        self.extremes: list[Decimal] = [min(self.numbers), max(self.numbers)] if self.numbers else []
+
+
 class FlakyList:
     def __init__(self, entries: Iterable[FlakyEntry] = ()) -> None:
         self.entries = tuple(dict.fromkeys(entries))
         self._by_model: dict[str, list[FlakyEntry]] = defaultdict(list)
+        self._allowances: dict[tuple[str, str, str, str], Allowance] = {}
         for entry in self.entries:
             self._by_model[entry.model].append(entry)
 
@@ -106,6 +124,14 @@ class FlakyList:
     def entries_for(self, key: Key, platform: str, baseline: str) -> list[FlakyEntry]:
         listed = (entry for name in names_of(key) for entry in self.of_model(name))
         return [entry for entry in listed if entry.covers(platform, baseline)]
+
+    def allowance(self, model: str, platform: str, baseline: str, metric: str) -> Allowance:
+        """What the entries for this name allow the metric there."""
+        scope = model, platform, baseline, metric
+        if scope not in self._allowances:
+            entries = [entry for entry in self.of_model(model) if entry.covers(platform, baseline)]
+            self._allowances[scope] = Allowance(entries, metric)
+        return self._allowances[scope]
 
 
 def load_flaky(settings: FlakySettings, files: Mapping[str, bytes]) -> tuple[FlakyList, list[BadInput]]:

@@ -9,10 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bot.core.errors import MAX_FILE_BYTES, BadInput, text_of
-from bot.core.tables.reader import BOM, MAX_CELLS, MAX_ROWS, Layout, read_table, titles_of
+from bot.core.tables.reader import BOM, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Layout, read_table, titles_of
 
 MAX_JSON_CONTAINERS = 500_000
-MAX_FIELDS = 1_000
 MAX_FIELD_NAME = 200
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
@@ -116,8 +115,8 @@ def fields_in(records: Sequence[Record]) -> list[str]:
 
 def refuse_above_limits(path: str, rows: int, columns: int) -> None:
     """Holds what a file is turned into to the limits of a CSV file."""
-    if rows > MAX_ROWS or columns > MAX_FIELDS or rows * columns > MAX_CELLS:
-        limits = f"{MAX_ROWS:,} rows, {MAX_FIELDS:,} columns or {MAX_CELLS:,} cells"
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        limits = f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
         raise BadInput(path, f"has more than the limit of {limits}")
 
 

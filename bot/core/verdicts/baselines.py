@@ -1,9 +1,12 @@
 """The expected results for one baseline, from a commit's files."""
 
-import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
+from operator import itemgetter
 
 from bot.core.config.feeds import Feed, Metric
 from bot.core.config.templates import fields_of, match_end
@@ -15,6 +18,7 @@ from bot.core.tables.reader import Cells, Key, Table, model_name, read_table
 Files = Mapping[str, bytes]
 Cell = tuple[Key, str]
 
+_MOST_NEIGHBOURS = 50
 _COMMENT_AT_THE_END = re.compile(r'[^\s,;][ \t]++#[^",;]*+\Z')
 
 
@@ -135,9 +139,11 @@ def _letters(name: str) -> str:
 def _neighbour(feed: Feed, files: Files) -> Table | None:
     """The file with the most similar path that the same template names and that has a compared column."""
     template = feed.benchmark.baseline or ""
-    constants = {name: value for name, value in feed.values.items() if "/" in value}
-    siblings = [path for path in sorted(files) if match_end(template, path, constants) is not None]
-    for path in sorted(siblings, key=lambda path: -len(posixpath.commonprefix([path, feed.baseline]))):
+    constants = tuple(
+        (name, feed.values[name]) for name in fields_of(template) if "/" in feed.values.get(name, "")
+    )
+    siblings = _named_by(template, constants, tuple(files))
+    for path in islice(_most_similar_first(siblings, feed.baseline), _MOST_NEIGHBOURS):
         try:
             table = read_table(path, files[path], feed.layout)
         except BadInput:
@@ -145,6 +151,21 @@ def _neighbour(feed: Feed, files: Files) -> Table | None:
         if any(metric.column in table.columns for metric in feed.metrics):
             return table
     return None
+
+
+@lru_cache(maxsize=16)
+def _named_by(template: str, constants: tuple[tuple[str, str], ...], paths: tuple[str, ...]) -> list[str]:
+    return sorted(path for path in paths if match_end(template, path, dict(constants)) is not None)
+
+
+def _most_similar_first(paths: Sequence[str], wanted: str) -> Iterator[str]:
+    """The sorted paths, by how long a start they share with the wanted one."""
+    first = last = bisect_left(paths, wanted)
+    for length in range(len(wanted), -1, -1):
+        start = itemgetter(slice(length))
+        low, high = (find(paths, wanted[:length], key=start) for find in (bisect_left, bisect_right))
+        yield from (*paths[low:first], *paths[last:high])
+        first, last = low, high
 
 
 def merged(head: Baseline, fork_point: Baseline, base: Baseline) -> Baseline:

@@ -1,7 +1,8 @@
 """Whether the flaky lists excuse a finding."""
 
-from bot.core.flaky.lists import FlakyEntry, FlakyList
+from bot.core.flaky.lists import Allowance, FlakyList
 from bot.core.tables.numbers import parse_number
+from bot.core.tables.reader import names_of
 from bot.core.verdicts.findings import Finding, Reading
 from bot.core.verdicts.rules import QUIET, Verdict
 
@@ -10,8 +11,8 @@ def is_flaky(finding: Finding, flaky: FlakyList) -> bool:
     """Whether every job's deviation is covered by an entry for that job's own platform."""
 
     def is_listed(reading: Reading) -> bool:
-        entries = flaky.entries_for(finding.key, reading.result.feed.platform, finding.baseline)
-        return any(_excuses(entry, finding.metric, reading) for entry in entries)
+        place = reading.result.feed.platform, finding.baseline, finding.metric
+        return any(_excuses(flaky.allowance(name, *place), reading) for name in names_of(finding.key))
 
     return finding.expected is not None and all(map(is_listed, deviating(finding) or finding.readings))
 
@@ -21,26 +22,25 @@ def deviating(finding: Finding) -> list[Reading]:
     return [reading for reading in finding.readings if reading.verdict not in QUIET]
 
 
-def _excuses(entry: FlakyEntry, metric: str, reading: Reading) -> bool:
+def _excuses(allowed: Allowance, reading: Reading) -> bool:
     if reading.verdict is Verdict.NO_RESULT:
-        # A row is lost whole, whichever metrics the entry names.
-        return entry.may_be_absent and (reading.absent or entry.covers_metric(metric))
-    if not entry.covers_metric(metric):
-        return False
-    if entry.values is None or reading.verdict in QUIET:
-        return True
-    return any(_covers(listed, reading) for listed in entry.values)
+        return allowed.may_be_absent if reading.absent else allowed.may_be_blank
+    if reading.verdict in QUIET:
+        return allowed.is_listed
+    return allowed.any_value or _covers(allowed, reading)
 
 
-def _covers(listed: str, reading: Reading) -> bool:
+def _covers(allowed: Allowance, reading: Reading) -> bool:
     """A measurement never repeats exactly, so its listed value covers everything up to that value."""
     rule = reading.rule
     if rule.is_status:
-        return listed == reading.value
-    limit, expected, actual = (parse_number(text or "") for text in (listed, reading.expected, reading.value))
-    if limit is None or expected is None or actual is None:
+        return reading.value in allowed.values
+    expected, actual = parse_number(reading.expected or ""), parse_number(reading.value or "")
+    if expected is None or actual is None:
         return False
     if not rule.is_measurement:
-        return actual == limit
-    slack = rule.slack(limit)
-    return min(expected, limit - slack) <= actual <= max(expected, limit + slack)
+        return actual in allowed.numbers
+    return any(
+        min(expected, limit - rule.slack(limit)) <= actual <= max(expected, limit + rule.slack(limit))
+        for limit in allowed.extremes
+    )

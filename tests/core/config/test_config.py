@@ -71,6 +71,8 @@ BAD = [
     ("%YAML 1.7\n---\n" + PRESET, "not valid YAML"),
     (PRESET + "a: &a [*a]", "an alias contains itself"),
     ("- " * 2_000, "nested too deeply"),
+    ("{" * 4_000, "past the limit of 20 open brackets"),
+    (f"a: [&a {'x' * 20_000}{', *a' * 60}]", "aliases expand to more than the limit of 1,048,576 characters"),
     (ALIASES, "aliases expand to more than the limit"),
     ("#" * (MAX_DOCUMENT_BYTES + 1), "larger than the limit"),
 ]

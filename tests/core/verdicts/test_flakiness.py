@@ -27,6 +27,7 @@ CASES = {
     "a status among the numbers": ("values: [fail_accuracy, 8]", ["m,fail_accuracy,8,2"], False),
     "a measurement on the way to the listed one": ("values: [1.5]", ["m,pass,7,1.8"], False),
     "within tolerance of it": ("values: [1.5]", ["m,pass,7,1.43"], False),
+    "the furthest of several": ("values: [1.8, 1.2, 2.5]", ["m,pass,7,1.3"], False),
     "beyond it": ("values: [1.5]", ["m,pass,7,1.4"], True),
     "in the other direction": ("values: [2.5]", ["m,pass,7,1.8"], True),
     "jobs disagree by a listed value": ("values: [8]", ["m,pass,8,2", "m,pass,7,2"], False),
