@@ -1,9 +1,13 @@
 """A comment's commands: each is acknowledged, authorised, carried out and answered once."""
 
+import hashlib
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import cache
+from functools import cached_property
+
+from cachetools import LRUCache, cached
 
 from bot.core.ci.pulls import Comment, Pull
 from bot.core.commands import Mistake, parse_commands
@@ -56,6 +60,16 @@ ON_HEALTH_ISSUE: dict[str, Callable[[CommandContext], str]] = {
 }
 
 
+@cached(
+    LRUCache(4_096),
+    key=lambda body, slug: (hashlib.sha256(repr(body).encode()).digest(), slug),
+    lock=threading.Lock(),
+)
+def _command_count(body: str, slug: str) -> int:
+    """Cached, since each comment of a flood counts all those before it."""
+    return len(parse_commands(body, slug))
+
+
 class _Thread:
     """The comments around a command. A reply's marker is how a second try knows that it was answered."""
 
@@ -64,10 +78,28 @@ class _Thread:
         self.slug = context.user.removesuffix("[bot]")
         self.commands = parse_commands(event.body, self.slug)
         self.comments: Sequence[Comment] = ()
+        self.commands_before = 0  # The author's, in the minute before this comment.
+
+    @cached_property
+    def is_writer(self) -> bool:
+        return comments.has_write_access(self.context.repo, self.event.author)
+
+    @property
+    def is_flood(self) -> bool:
+        """Whether the author is past the limit, and an earlier comment's reply says so."""
+        return self.commands_before > COMMANDS_PER_MINUTE and not self.is_writer
 
     def read(self) -> None:
+        """Of a flood it reads only enough to know that it is one."""
         since = self.event.created_at - timedelta(minutes=1)
-        listed = comments.on(self.context.repo, self.event.number, since)
+        listed, self.commands_before = [], 0
+        for comment in comments.on(self.context.repo, self.event.number, since):
+            listed.append(comment)
+            is_earlier = comment.id < self.event.id and comment.created_at > since
+            if is_earlier and comment.author == self.event.author:
+                self.commands_before += _command_count(comment.body, self.slug)
+                if self.is_flood:
+                    break
         # A doubled report is left to the next look, which also corrects the text of the one that stays.
         self.comments = remove_doubles(self.context, [c for c in listed if not c.body.startswith(MARKER)])
 
@@ -118,15 +150,6 @@ class _Thread:
     def is_listed(self) -> bool:
         return any(comment.id == self.event.id for comment in self.comments)
 
-    def commands_just_before(self) -> int:
-        event, minute_ago = self.event, self.event.created_at - timedelta(minutes=1)
-        own = (
-            c
-            for c in self.comments
-            if c.author == event.author and c.id < event.id and c.created_at > minute_ago
-        )
-        return sum(len(parse_commands(comment.body, self.slug)) for comment in own)
-
 
 def answer(context: Context, event: Commented, received_at: float) -> None:
     """Raises `Waiting` if a command must be tried again later."""
@@ -143,20 +166,19 @@ def answer(context: Context, event: Commented, received_at: float) -> None:
         thread.end_waiting(replies.CONFIG_IS_GONE)
         return
     may_wait = context.store.clock() - received_at < LONGEST_WAIT_DAYS * 86_400
-    is_writer = cache(lambda: comments.has_write_access(context.repo, event.author))
-    before, waits = thread.commands_just_before(), False
+    before, waits = thread.commands_before, False
     # Past the limit only the first command is told so. Answering a flood would double it.
-    for index in (i for i in thread.unanswered() if before + i <= COMMANDS_PER_MINUTE or is_writer()):
+    for index in (i for i in thread.unanswered() if before + i <= COMMANDS_PER_MINUTE or thread.is_writer):
         # Either of GitHub's two answers can lag behind a new comment.
         if not comments.acknowledge(context.repo, event.id) and not thread.is_listed():
             thread.end_waiting(replies.CANCELLED)
             return
         command = thread.commands[index]
-        if before + index == COMMANDS_PER_MINUTE and not is_writer():
+        if before + index == COMMANDS_PER_MINUTE and not thread.is_writer:
             text = replies.too_fast(COMMANDS_PER_MINUTE)
         elif isinstance(command, Mistake):
             text = replies.mistake(command)
-        elif command.writes and not is_writer():
+        elif command.writes and not thread.is_writer:
             text = replies.needs_write(command.command, event.author)
         elif command.command.name == "help":
             text = replies.help_text()
@@ -197,7 +219,7 @@ def tell_failure(context: Context, event: Commented, problem: str, permission: s
     thread = _Thread(context, event)
     if thread.commands:
         thread.read()
-    for index in thread.unanswered():
+    for index in () if thread.is_flood else thread.unanswered():
         command = thread.commands[index]
         # Any attempt may have lost the answer to its commit, and finding out is what keeps failing.
         is_unsure = not isinstance(command, Mistake) and command.writes and command.command.commits

@@ -328,6 +328,19 @@ def test_rate_limits_do_not_use_up_a_commands_attempts(world):
     assert world.hub.faults.failures[0].times == 0
 
 
+def test_a_comment_in_a_flood_costs_one_page_of_comments_however_long_the_flood(world, hub):
+    pull = world.repo().open_pull()
+    world.settle()
+    for _ in range(250):
+        pull.say("@bot help", "stranger")
+    world.receive(hub.take_deliveries()[20:21])
+
+    asked = world.requests_during(world.settle)
+
+    assert sum(request.path.endswith("/comments") for request in asked) == 1
+    assert not replies(pull)
+
+
 def test_people_without_write_access_get_five_commands_a_minute(world):
     pull = world.repo().open_pull()
     for _ in range(9):
