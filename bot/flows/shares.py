@@ -16,7 +16,7 @@ class Share:
         self.downloads = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
         # Its own threads, so that one pull request's downloads do not hold up another's requests.
         self.reads = ThreadPoolExecutor(PARALLEL_READS, "read")
-        # Large inputs are unpacked and parsed one at a time, so that they cannot add up in memory.
+        # Large inputs are downloaded and unpacked one at a time, so that they cannot add up in memory.
         self.large_inputs = threading.RLock()
 
 

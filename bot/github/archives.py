@@ -6,7 +6,7 @@ import struct
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO
@@ -25,8 +25,11 @@ MAX_WANTED_FILES = 1_000
 NAMES_KEPT = 200
 LARGE_BYTES = 2**17
 
-# Large inputs are unpacked and parsed one at a time, so that parallel downloads cannot add up in memory.
-_one_large_input = threading.RLock()
+Turn = AbstractContextManager[object]
+
+# Parsing takes many times a file's size, so the whole process parses one large input at a time.
+# Nothing is downloaded under this lock: a slow host would hold up every installation.
+_one_large_parse = threading.Lock()
 
 _DAMAGE = (
     BadZipFile,
@@ -47,21 +50,25 @@ class Contents:
 
 
 @contextmanager
-def unpacked(link: Link, wanted: Callable[[str], bool]) -> Iterator[Contents]:
-    """Unpacks the wanted files. Parse them inside the `with` block, which limits memory use."""
+def unpacked(link: Link, wanted: Callable[[str], bool], turn: Turn) -> Iterator[Contents]:
+    """Unpacks the wanted files. Parse them inside the `with` block, which limits memory use.
+
+    `turn` is a reentrant lock that is held for a large input, so that parallel downloads cannot add up.
+    """
     with link, ExitStack() as stack:
-        reader = _Reader(link.name, wanted, stack)
+        reader = _Reader(link.name, wanted, stack, turn)
         try:
             reader.read(link)
         except _DAMAGE as error:
             why = str(error)[:200] or "it is cut off"
             raise BadInput(link.name, f"is not a valid zip file ({why})") from None
-        yield reader.contents
+        with _one_large_parse if reader.unpacked > LARGE_BYTES else nullcontext():
+            yield reader.contents
 
 
 class _Reader:
-    def __init__(self, name: str, wanted: Callable[[str], bool], stack: ExitStack) -> None:
-        self.name, self.wanted, self.stack = name, wanted, stack
+    def __init__(self, name: str, wanted: Callable[[str], bool], stack: ExitStack, turn: Turn) -> None:
+        self.name, self.wanted, self.stack, self._turn = name, wanted, stack, turn
         self.contents = Contents()
         self.unpacked = self.spooled = 0
 
@@ -129,7 +136,7 @@ class _Reader:
 
     def take_turn(self, size: int) -> None:
         if size > LARGE_BYTES:
-            self.stack.enter_context(_one_large_input)
+            self.stack.enter_context(self._turn)
 
 
 @dataclass

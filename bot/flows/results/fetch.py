@@ -130,7 +130,7 @@ class Fetcher:
             return any(match_actual(feed, path, values) is not None for feed, values in feeds)
 
         try:
-            with unpacked(link, is_wanted) as contents:
+            with unpacked(link, is_wanted, self.project.share.large_inputs) as contents:
                 return [_parsed(link.name, contents, feed, values, self.budget) for feed, values in feeds]
         except Absent:
             return [Fetched(Actual(cause=absent or Cause(Why.NO_ARTIFACT)))] * len(feeds)

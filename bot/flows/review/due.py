@@ -141,7 +141,7 @@ def _members(project: Project, artifact: Artifact) -> Sequence[str]:
     if link is None:
         return []
     try:
-        with unpacked(link, lambda path: False) as contents:
+        with unpacked(link, lambda path: False, project.share.large_inputs) as contents:
             return list(contents.names)
     except (Absent, BadInput):
         return [artifact.name]

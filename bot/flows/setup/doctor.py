@@ -73,7 +73,7 @@ def _try_latest(project: Project, workflow: int) -> Tried | None:
         return None
     run = next((run for run in recent if feeding(jobs_of(project, run))), recent[0])
     fetcher, jobs = Fetcher(project), jobs_of(project, run)
-    of_jobs = project.bot.pool.map(lambda job: _traces(fetcher, job), feeding(jobs))
+    of_jobs = project.share.downloads.map(lambda job: _traces(fetcher, job), feeding(jobs))
     traces = [trace for of_job in of_jobs for trace in of_job]
     names = [artifact.name for artifact in fetcher.artifacts(run)]
     return Tried(run, jobs, names, traces, _sheets(fetcher, run, traces))
@@ -87,7 +87,7 @@ def _sheets(fetcher: Fetcher, run: Run, traces: list[Trace]) -> dict[str, list[S
         places |= _places(fetcher, trace.job, trace.feed)
     others = [artifact for artifact in fetcher.artifacts(run) if artifact.name not in places]
     places |= {other.name: partial(link_if_small, project, other) for other in others[:MAX_OTHER_ARTIFACTS]}
-    found = project.bot.pool.map(sheets_at, places.values())
+    found = project.share.downloads.map(partial(sheets_at, project), places.values())
     return {place: sheets for place, (sheets, _) in zip(places, found, strict=True)}
 
 

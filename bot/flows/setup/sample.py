@@ -35,14 +35,14 @@ def latest_sample(context: Context, workflows: Iterable[tuple[int, str]]) -> Sam
         # A green run has all its artifacts.
         for run in sorted(finished_runs(context, workflow), key=lambda run: run.conclusion != "success"):
             listed = artifacts.of_run(context.repo, run)
-            uploads = list(context.bot.pool.map(lambda artifact: _upload(context, artifact), listed))
+            uploads = list(context.share.downloads.map(lambda artifact: _upload(context, artifact), listed))
             if any(upload.sheets for upload in uploads):
                 return Sample(run, executions(runs.jobs(context.repo, run)), uploads)
     return None
 
 
 def _upload(context: Context, artifact: Artifact) -> Upload:
-    sheets, paths = sheets_at(lambda: link_if_small(context, artifact))
+    sheets, paths = sheets_at(context, lambda: link_if_small(context, artifact))
     return Upload(artifact.name, artifact.created_at, sheets, paths)
 
 
@@ -52,21 +52,21 @@ def link_if_small(context: Context, artifact: Artifact) -> Link | None:
     return artifacts.link_to(context.repo, context.bot.storage, artifact) if is_small else None
 
 
-def sheets_at(open_link: Callable[[], Link | None]) -> tuple[list[Sheet], list[str]]:
+def sheets_at(context: Context, open_link: Callable[[], Link | None]) -> tuple[list[Sheet], list[str]]:
     """The files of a download that look like results, and the paths of all its CSV and JSON files."""
     # A profiler's trace is JSON above the size limit, and must not hide the CSV files beside it.
     for suffixes in (RESULT_SUFFIXES, (".csv",)):
         # Most artifacts are not results. If this one is, `doctor` says what is wrong with it.
         with suppress(Absent, BadInput):
             link = open_link()
-            return _sheets(link, suffixes) if link else ([], [])
+            return _sheets(context, link, suffixes) if link else ([], [])
     return [], []
 
 
-def _sheets(link: Link, suffixes: tuple[str, ...]) -> tuple[list[Sheet], list[str]]:
+def _sheets(context: Context, link: Link, suffixes: tuple[str, ...]) -> tuple[list[Sheet], list[str]]:
     def is_wanted(path: str) -> bool:
         return path.lower().endswith(suffixes) and not path.rpartition("/")[2].startswith("._")
 
-    with unpacked(link, is_wanted) as contents:
+    with unpacked(link, is_wanted, context.share.large_inputs) as contents:
         sheets = [sheet for path, data in contents.files.items() if (sheet := read_sheet(path, data))]
         return sheets, list(contents.files)

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import random
 import re
+import threading
 import zlib
 
 import pytest
@@ -41,7 +42,7 @@ def ran(world, artifact=None):
 
 def fetched(hub, seconds=60):
     link = Storage(["127.0.0.1"], seconds).public(f"{hub.bucket_url}/vision.csv")
-    with unpacked(link, lambda path: True) as contents:
+    with unpacked(link, lambda path: True, threading.RLock()) as contents:
         return contents.files["vision.csv"]
 
 
