@@ -64,6 +64,7 @@ class Server:
         self._reserved = reserve_port(*address)
         self.host, self.port = self._reserved.getsockname()
         self.url = f"http://{self.host}:{self.port}"
+        self._arguments = ["serve", "--host", self.host, "--port", str(self.port)]
         self.webhook_url = f"{self.url}/webhook"
         hub.webhook_url = hub.webhook_url or self.webhook_url
         self._database = create_engine(url_of(database_url), poolclass=NullPool)
@@ -96,7 +97,7 @@ class Server:
 
     def spawn(self) -> None:
         """Starts it without waiting for it."""
-        command = [self._python, "-m", "bot", "serve", "--host", self.host, "--port", str(self.port)]
+        command = [self._python, "-m", "bot", *self._arguments]
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(command, env=self.env, cwd=ROOT, stdout=log, stderr=log)
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.server import Server
+from tests.support.forked import ForkedServer
 from tests.support.world import CONFIG_PATH, CUDA, FLAKY_PATH, MODELS, ROCM, bench, csv, replies, report, rows
 
 
@@ -63,7 +63,7 @@ def test_serve_handle_check_and_sweep_find_the_same(shell, repo, hub, tmp_path):
 
     served = repo.open_pull()
     bench(served, cuda=actual)
-    with Server(hub, f"sqlite:///{tmp_path}/bot.sqlite", {"BASELINE_BOT_BATCH_SECONDS": "0"}) as server:
+    with ForkedServer(hub, f"sqlite:///{tmp_path}/bot.sqlite", {"BASELINE_BOT_BATCH_SECONDS": "0"}) as server:
         server.settle()
     assert in_report(served) == wanted
 

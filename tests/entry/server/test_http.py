@@ -11,7 +11,8 @@ import pytest
 from bot.entry.logs import redacted
 from bot.entry.server.webhook import MAX_BODY_BYTES
 from bot.sandbox import Hub
-from tests.support.server import Server, until
+from tests.support.forked import ForkedServer
+from tests.support.server import until
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, replies, verdicts
 
 # The test vector in GitHub's documentation.
@@ -25,7 +26,7 @@ def server(tmp_path_factory):
         hub.webhook_secret = SECRET
         env = {"BASELINE_BOT_APP_ID": "", "GITHUB_TOKEN": hub.user_token("maintainer")}
         url = f"sqlite:///{tmp_path_factory.mktemp('http')}/bot.sqlite"
-        with Server(hub, url, env | {"BASELINE_BOT_BATCH_SECONDS": "0"}) as server:
+        with ForkedServer(hub, url, env | {"BASELINE_BOT_BATCH_SECONDS": "0"}) as server:
             yield server
 
 

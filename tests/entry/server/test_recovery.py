@@ -4,8 +4,9 @@ import signal
 import threading
 from contextlib import closing
 
+from tests.support.forked import ForkedServer
 from tests.support.postgres import Relay, database_or_skip
-from tests.support.server import PATIENCE_SECONDS, Server, until
+from tests.support.server import PATIENCE_SECONDS, until
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, replies, report
 
 GAIN = {"hf_T5": "pass,3"}
@@ -41,7 +42,7 @@ def hold_after_commit(hub, pull):
 
 def test_a_lone_server_is_killed_twice_and_then_stopped(hub, database_url):
     killed, missed, stopped = improved_pulls(hub, 3)
-    with Server(hub, database_url, ENV) as server:
+    with ForkedServer(hub, database_url, ENV) as server:
         hub.after("POST", "/issues/1/comments", server.kill)
         hub.flush()
         until(lambda: not server.is_running, "the kill")
@@ -76,8 +77,8 @@ def test_replicas_stand_in_for_one_that_is_cut_off_and_for_one_that_is_dead(hub)
     with (
         database_or_skip() as url,
         Relay(url) as relay,
-        closing(Server(hub, relay.url, ENV)) as first,
-        closing(Server(hub, url, ENV)) as second,
+        closing(ForkedServer(hub, relay.url, ENV)) as first,
+        closing(ForkedServer(hub, url, ENV)) as second,
     ):
         first.start()
         first.settle()

@@ -2,7 +2,7 @@ import pytest
 
 from bot.sandbox import Hub
 from tests.fixtures import stored
-from tests.support.server import Server
+from tests.support.forked import ForkedServer
 from tests.support.world import CUDA, job, replies, verdicts
 
 
@@ -17,7 +17,7 @@ def test_an_earlier_versions_database_opens_whole_and_its_work_is_finished(name,
         for artifact in repo.artifacts_by_id.values():
             artifact.expire()
 
-        with Server(hub, database_url, stored.ENV) as server:
+        with ForkedServer(hub, database_url, stored.ENV) as server:
             server.settle()
             assert (len(replies(ended)), replies(going)[0][:11]) == (2, "Waiting for")
             # What was stored under the old name has to follow.

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from tests.support.forked import ForkedServer
 from tests.support.pytorch_ci import TorchCI
 from tests.support.schemas import data_dir
-from tests.support.server import Server
 from tests.support.synthesis import (
     ACCURACY_FLAKY,
     DYNAMO,
@@ -59,7 +59,7 @@ def test_through_the_server_planted_changes_show_once_and_reach_the_right_files(
     pull = ci.repo.open_pull()
     tested = pull.head_sha
     ci.play(pull, {path: {model: cells} for path, (model, cells, _) in edits.items()})
-    with Server(hub, f"sqlite:///{tmp_path}/bot.sqlite", {"BASELINE_BOT_BATCH_SECONDS": "0"}) as server:
+    with ForkedServer(hub, f"sqlite:///{tmp_path}/bot.sqlite", {"BASELINE_BOT_BATCH_SECONDS": "0"}) as server:
         # A job's start tells nothing, and the last of each kind is enough to say where to look.
         for delivery in hub.take_deliveries()[-3:]:
             hub.send(delivery)
