@@ -105,6 +105,26 @@ def test_carry_never_hides_what_the_group_measured(world):
     assert group.check.conclusion == "failure"
 
 
+@pytest.mark.parametrize("setting", ["judge", "carry"])
+def test_advisory_never_keeps_a_group_from_merging(world, setting):
+    repo = world.repo({CONFIG_PATH: f"{CONFIG}check: advisory\nmerge_queue: {setting}\n"})
+    without_runs, red = repo.open_pull().enqueue(), repo.open_pull().enqueue()
+    bench(red, cuda=WORSE)
+    world.settle()
+
+    for group in (without_runs, red):
+        assert (group.check.conclusion, "advisory" in group.check.title) == ("neutral", True)
+
+
+@pytest.mark.parametrize("install", ["workflow", "first release"], indirect=True)
+def test_without_a_server_a_group_is_judged_with_or_without_its_own_trigger(install):
+    group = install.repo().open_pull().enqueue()
+    bench(group, cuda=WORSE)
+    install.settle()
+
+    assert (group.check.conclusion, group.check.title) == ("failure", "1 failure")
+
+
 def test_only_the_pull_request_that_mends_the_config_gets_through_the_queue(world):
     repo = world.repo({CONFIG_PATH: "version: 1\n"})
     groups = [repo.open_pull().enqueue(), repo.open_pull({CONFIG_PATH: CONFIG}).enqueue()]
