@@ -1,4 +1,4 @@
-"""Two replicas on PostgreSQL under random kills and API faults: `python -m benchmarks.chaos --seed 1`.
+"""Two replicas on PostgreSQL under random kills and faults: `python -m benchmarks.chaos --seed 1`.
 
 The seed fixes the stories, the order of deliveries and the dice. The system's scheduling still varies.
 """
@@ -20,6 +20,7 @@ from tests.support.server import Server, until
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, job, replies, report, verdicts
 
 FAULT_RATE = 0.1
+DAMAGE_RATE = 0.1  # Of downloads: cut short, or stalled.
 REPEAT_RATE = 0.05
 PULLS_AT_ONCE = 10
 SECONDS_BETWEEN_STEPS = 0.25
@@ -27,7 +28,8 @@ SECONDS_BETWEEN_KILLS = (3, 12)
 # Some of these are longer than it takes the other replica to take over.
 SECONDS_DOWN = (0, 0, 0, 3, 15)
 PATIENCE_SECONDS = 600
-ENV = {"BASELINE_BOT_BATCH_SECONDS": "2"}
+# A host that is silent for a quarter of the deadline is asked again.
+ENV = {"BASELINE_BOT_BATCH_SECONDS": "2", "BASELINE_BOT_DOWNLOAD_SECONDS": "20"}
 BOT = "baseline-bot[bot]"
 OWNER = """
 SELECT executor_id FROM dbos.workflow_status WHERE status = 'PENDING' AND queue_partition_key LIKE '%#1'
@@ -155,7 +157,7 @@ def chaos(database_url: str, seed: int, pulls: int) -> list[str]:
         stories = [Story(dice.choice(repos), dice) for _ in range(pulls)]
         balancer = Balancer(hub, [one, two], random.Random(dice.random()))
         killer = Killer(hub, [one, two], balancer, random.Random(dice.random()))
-        hub.chaos(FAULT_RATE, seed)
+        hub.chaos(FAULT_RATE, seed, DAMAGE_RATE)
         killer.start()
         try:
             unstarted, going = [story.steps() for story in stories], []
@@ -188,6 +190,7 @@ def chaos(database_url: str, seed: int, pulls: int) -> list[str]:
             f"{sum(not each.succeeded for each in attempts)} failed deliveries, {killer.kills + 1} kills, "
             f"{said['took over stranded work']} pieces of work taken over, "
             f"{sum(r.status == 502 for r in hub.requests)} faults in {len(hub.requests):,} requests, "
+            f"{hub.faults.damaged_by_chance} downloads cut or stalled, "
             f"{time.monotonic() - began:.0f} s, {len(mistakes)} mistakes"
         )
         return mistakes

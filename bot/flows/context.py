@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from bot.core.errors import BadInput
 from bot.core.events import Address
 from bot.core.update.rewrite import FileUpdate
 from bot.flows.shares import Share, Shares
-from bot.github.downloads import PARALLEL_DOWNLOADS, Storage
+from bot.github.downloads import Storage
 from bot.github.files import Blobs
 from bot.github.login import Login
 from bot.github.repo import Repo
@@ -75,7 +75,6 @@ class Bot:
     def __post_init__(self) -> None:
         self.blobs = Blobs()
         self.memo = Memo(self.store.clock)
-        self.pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
         self.shares = Shares()
 
     def on(self, address: Address, before_write: Callable[[], None] = lambda: None) -> "Context":
@@ -83,7 +82,6 @@ class Bot:
         return Context(self, Repo(client, address, before_write), self.memo)
 
     def close(self) -> None:
-        self.pool.shutdown(cancel_futures=True)
         self.shares.close()
         self.store.close()
 

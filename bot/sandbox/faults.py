@@ -65,6 +65,7 @@ class Faults:
         self.after: list[Rule[Callback]] = []
         self.damages: list[Rule[Damage]] = []
         self.chaos_rate = self.damage_rate = 0.0
+        self.damaged_by_chance = 0
         self.dice = random.Random()
 
     def around(self, request: Request, handle: Callable[[Request], Response]) -> Response | None:
@@ -87,6 +88,7 @@ class Faults:
                 if rule.matches(request):
                     return rule.spend()(response)
             if self.damage_rate and self.dice.random() < self.damage_rate:
+                self.damaged_by_chance += 1
                 lost = self.dice.randint(1, 40)
                 kinds = [cut(lost, "whole"), cut(lost, "none"), stall(3_600), stall(3_600, in_headers=True)]
                 # Only a range says how long it should be, apart from its Content-Length.

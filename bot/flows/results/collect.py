@@ -95,7 +95,8 @@ def _download(
     """In parallel. What arrived is saved even if another download fails, so a retry has less to do."""
     fetcher, bot = Fetcher(project, budget), project.bot
     futures = {
-        bot.pool.submit(fetcher.fetch, job, list(feeds.values())): job for job, feeds in missing.items()
+        project.share.downloads.submit(fetcher.fetch, job, list(feeds.values())): job
+        for job, feeds in missing.items()
     }
     fetched, errors = {}, []
     for done, future in enumerate(as_completed(futures), 1):

@@ -95,7 +95,9 @@ def _logs(project: Project, jobs: Sequence[Job], results: Sequence[Result]) -> d
     caught = jobs_with_caught_errors(project.config, [result for result in results if result.job in wanted])
     saved = {} if project.afresh else project.store.results.load(project.repo.key, [job.id for job in jobs])
     unread = [job for job in jobs if (job.id, digest) not in saved]
-    causes = project.bot.pool.map(lambda job: _read_log(project, job, errors_only=job in caught), unread)
+    causes = project.share.downloads.map(
+        lambda job: _read_log(project, job, errors_only=job in caught), unread
+    )
     read = zip(unread, causes, strict=True)
     fresh = {(job.id, digest): Saved(Actual(cause=cause), final=True) for job, cause in read if cause}
     project.store.results.save(project.repo.key, fresh)

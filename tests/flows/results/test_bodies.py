@@ -13,10 +13,12 @@ import pytest
 from bot.core.config.globs import matches_glob
 from bot.core.errors import MAX_FILE_BYTES, BadInput
 from bot.entry.settings import S3_HOSTS
-from bot.github.archives import unpacked
-from bot.github.downloads import Storage
+from bot.flows.queue.work import work
+from bot.github.archives import LARGE_BYTES, unpacked
+from bot.github.downloads import PARALLEL_DOWNLOADS, Storage
 from bot.sandbox import zip_of
-from tests.support.world import CONFIG, CONFIG_PATH, csv, report, verdicts
+from tests.support.server import until
+from tests.support.world import CONFIG, CONFIG_PATH, bench, csv, report, verdicts
 
 # Cut by two bytes, the last row reads as the expected 30.
 WORSE = csv({"vision_maskrcnn": "pass,300"}).encode()
@@ -156,6 +158,37 @@ def test_a_host_that_sends_a_byte_now_and_then_meets_the_deadline(world, hub, in
 
     assert "vision.csv: the download did not end within the limit of 0.3 seconds" in report(pull)
     assert pull.check.conclusion == "failure"
+
+
+def test_stalled_downloads_hold_up_no_other_installation(world, hub):
+    large, go_on, inbox = WORSE + b"#" * LARGE_BYTES, threading.Event(), world.bot.store.inbox
+    config = re.sub("artifact: .*", f"url: {hub.bucket_url}/{{shard}}/vision.csv", CONFIG)
+    run = (
+        world.repo({CONFIG_PATH: config}, "slow/kernels", installation=2).open_pull().start_run("benchmarks")
+    )
+    for shard in range(PARALLEL_DOWNLOADS):
+        run.add_job(f"bench (cuda, vision, {shard})").finish()
+        hub.put_object(f"{shard}/vision.csv", large)
+        # The second request stalls: it is made during the turn for large inputs.
+        path = f"^/bucket/{shard}/"
+        hub.after("GET", path, lambda path=path: hub.before("GET", path, go_on.wait))
+    run.finish()
+    world.receive(hub.take_deliveries()[-1:])
+    work(world.bot, *inbox.due_times())
+    (slow_key,) = inbox.due_times()
+    slow = threading.Thread(target=work, args=(world.bot, slow_key))
+    slow.start()
+    try:
+        until(lambda: sum(r.host == "storage" for r in hub.requests) > PARALLEL_DOWNLOADS, "the stall")
+        pull = world.repo().open_pull()
+        bench(pull, large.decode())
+        world.receive(hub.take_deliveries()[-1:])
+        while keys := inbox.due_times().keys() - {slow_key}:
+            work(world.bot, keys.pop())
+        assert (verdicts(pull), slow.is_alive()) == (FOUND, True)
+    finally:
+        go_on.set()
+        slow.join()
 
 
 @pytest.mark.parametrize(
