@@ -1,12 +1,13 @@
 """Plays a policy through a world with the product's own functions. Every proposal is merged unread."""
 
 from collections.abc import Callable, Mapping, Sequence
+from csv import DictReader
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import takewhile
 
-from benchmarks.sweep_world import COLUMNS, Cell, Pull, Rows, Values, World
+from benchmarks.sweep_world import COLUMNS, KERNELS, Cell, Pull, Rows, Values, World
 from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed, feeds_of
@@ -39,9 +40,16 @@ benchmarks:
     job: '(?P<platform>\w+) (?P<suite>speed) (?P<shard>\d+)'
     metrics:
       speedup: {better: higher, tolerance: 5%}
+  - <<: *models
+    job: '(?P<platform>\w+) (?P<suite>kernels) (?P<shard>\d+)'
+    key: [name, size]
+    group: [name]
+    metrics:
+      ms: {better: lower, tolerance: auto}
 """
 CONFIG = parse_config(CONFIG_TEXT, {})
 PROPOSING = parse_config(CONFIG_TEXT + b"sweep: {regressions: propose}\n", {})
+METRICS = {**COLUMNS, KERNELS: ("ms",)}
 
 
 @dataclass(frozen=True)
@@ -154,23 +162,32 @@ def compare_with_trunk(judgement: Judgement, pull: Pull, runs: list[TrunkRun], r
 
 
 def values_in(files: Files) -> Values:
-    return {cell: value for path in COLUMNS for cell, value in _values(path, files.get(path, b"")).items()}
+    return {cell: value for path in METRICS for cell, value in _values(path, files.get(path, b"")).items()}
 
 
 @cache
 def _values(path: str, data: bytes) -> Values:
-    rows = (line.split(",") for line in data.decode().splitlines()[1:])
-    return {(path, row[0], m): value for row in rows for m, value in zip(COLUMNS[path], row[1:], strict=True)}
+    return {(path, model, m): row[m] for model, row in _rows(path, data).items() for m in METRICS[path]}
+
+
+def _key_columns(path: str) -> tuple[str, ...]:
+    return ("name", "size") if path == KERNELS else ("name",)
+
+
+def _rows(path: str, data: bytes) -> dict[str, dict[str, str]]:
+    rows = DictReader(data.decode().splitlines())
+    return {":".join(row[column] for column in _key_columns(path)): row for row in rows}
 
 
 def _with_values(files: Files, changes: Values) -> Files:
-    if not changes:
-        return files
-    values, edited = values_in(files) | changes, dict(files)
-    for path, metrics in COLUMNS.items():
-        models = sorted({model for of_path, model, _ in values if of_path == path})
-        rows = [("name", *metrics), *((name, *(values[path, name, m] for m in metrics)) for name in models)]
-        edited[path] = "".join(",".join(row) + "\n" for row in rows).encode()
+    """An author's edit, which leaves the tolerances as they are."""
+    edited = dict(files)
+    for (path, model, metric), value in changes.items():
+        rows = _rows(path, edited.get(path, b""))
+        rows.setdefault(model, dict(zip(_key_columns(path), model.split(":"), strict=True)))[metric] = value
+        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        lines = [columns, *([rows[name].get(column, "") for column in columns] for name in sorted(rows))]
+        edited[path] = "".join(",".join(line) + "\n" for line in lines).encode()
     return edited
 
 
@@ -186,8 +203,11 @@ def _job(path: str, shard: int) -> tuple[Feed, Job]:
 
 
 def _results(path: str, shards: tuple[Rows, ...]) -> list[Result]:
-    columns = (*COLUMNS[path], "unique_graphs")
-    tables = [tuple(Row(row[:1], dict(zip(columns, row[1:], strict=True))) for row in s) for s in shards]
+    columns = (*METRICS[path], "unique_graphs")
+    tables = [
+        tuple(Row(tuple(name.split(":")), dict(zip(columns, cells, strict=True))) for name, *cells in shard)
+        for shard in shards
+    ]
     return [
         Result(*_job(path, shard), Actual(rows, None if rows else Cause(Why.NO_FILE)))
         for shard, rows in enumerate(tables)

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 
 from benchmarks.sweep_causes import Blamed, LetThrough, why_blamed, why_let_through
+from benchmarks.sweep_kernels import is_short, with_kernels
 from benchmarks.sweep_play import (
     CONFIG,
     PROPOSING,
@@ -28,7 +29,7 @@ from benchmarks.sweep_play import (
     trunk_runs,
     values_in,
 )
-from benchmarks.sweep_world import DAYS, Cell, Move, Pull, World, make_world
+from benchmarks.sweep_world import DAYS, KERNELS, Cell, Move, Pull, World, make_world
 from bot.core.sweep.history import TrunkRun
 
 # Tune only on seeds below 2000, so that these stay a fair test.
@@ -66,8 +67,11 @@ def compare(cell: Cell, old: str | None, new: str) -> int:
         return 1
     if cell[2] == "accuracy":
         return 0 if new == old else 1 if new == "pass" else -1
-    gain = float(new) / float(old) - 1 if cell[2] == "speedup" else int(old) - int(new)
-    return (gain > 0.05) - (gain < -0.05)
+    if cell[2] == "graph_breaks":
+        return (int(new) < int(old)) - (int(new) > int(old))
+    gain = float(new) / float(old) - 1 if cell[2] == "speedup" else float(old) / float(new) - 1
+    margin = 0.25 if is_short(cell) else 0.05
+    return (gain > margin) - (gain < -margin)
 
 
 def score_changes(world: World, record: Record, score: Score) -> None:
@@ -75,6 +79,10 @@ def score_changes(world: World, record: Record, score: Score) -> None:
         for change in night.changes:
             cell = cell_of(change.finding)
             wrong = compare(cell, change.value, world.truth[now][cell]) != 0
+            if cell[0] == KERNELS:
+                score.tally["timings"] += 1
+                score.tally["wrong timings"] += wrong
+                continue
             soon = world.truth[min(now + 5 * world.runs_a_day, len(world.truth) - 1)][cell]
             score.tally["changes"] += 1
             score.tally["wrong"] += wrong
@@ -98,12 +106,18 @@ def score_moves(world: World, record: Record, score: Score) -> None:
     held, week = [values_in(files) for files in record.files], 7 * world.runs_a_day
     for move, spell in lasting(world):
         cell, way = move.cell, compare(move.cell, move.old, move.new)
+        if is_short(cell):
+            continue
         if compare(cell, held[move.at].get(cell), move.new) != way:
             # The baseline is there already, as after the revert of a change that it never took.
             continue
         nights = [now for now in spell if now in record.nights]
         written = [now for now in nights if compare(cell, held[now + 1].get(cell), move.new) != way]
         told = sorted(written + [now for now in nights if cell in record.nights[now].reported])
+        if cell[0] == KERNELS:
+            score.tally["timing moves"] += 1
+            score.tally["timing moves missed"] += not (written if way > 0 else told)
+            continue
         if way < 0:
             score.loss_delays.append(told[0] - move.at + 1 if told else math.inf)
             continue
@@ -159,6 +173,8 @@ def figures(score: Score) -> dict[str, str]:
         "… once compared with trunk": share(score.first.blamed.total(), "harmless"),
         "Harmful pull requests let through": share(score.first.let_through.total(), "harmful"),
         "Flaky listings of cells that never flaked": of("listed wrongly", "listed"),
+        "Kernels: wrong baseline changes": of("wrong timings", "timings"),
+        "Kernels: lasting changes of steady rows missed": of("timing moves missed", "timing moves"),
     }
 
 
@@ -209,7 +225,7 @@ def main() -> int:
     scores = {name: Score() for name in policies}
     first, last = options.seeds
     for seed in range(first, last + 1):
-        world = make_world(seed, options.runs_a_day)
+        world = with_kernels(make_world(seed, options.runs_a_day), seed)
         runs = trunk_runs(world)
         for name, policy in policies.items():
             record = play(world, runs, policy)

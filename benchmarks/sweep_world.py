@@ -4,6 +4,7 @@ Nothing here depends on a policy, so every policy meets the same days.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from random import Random
 
@@ -71,6 +72,7 @@ class World:
     moves: list[Move]
     flakes: list[Flake]
     outage: range
+    victims: set[tuple[str, str]]  # The models that crash in the outage.
     truth: list[Values] = field(default_factory=list)
     runs: list[dict[str, list[Rows]]] = field(default_factory=list)  # By baseline and shard; empty if lost.
     struck: list[list[Flake]] = field(default_factory=list)  # The flakes that show in each run.
@@ -88,8 +90,8 @@ def make_world(seed: int, runs_a_day: int) -> World:
     flakes = [_flake(random, cell, length) for cell in random.sample(list(start), FLAKES)]
     moves = _moves(random, start, flakes, runs_a_day)
     dark = random.randrange(length - OUTAGE_DAYS * runs_a_day)
-    world = World(runs_a_day, start, moves, flakes, range(dark, dark + OUTAGE_DAYS * runs_a_day))
     victims = {cell[:2] for cell in start if cell[2] != "graph_breaks" and random.random() < OUTAGE_CRASHES}
+    world = World(runs_a_day, start, moves, flakes, range(dark, dark + OUTAGE_DAYS * runs_a_day), victims)
     struck: list[Flake] = []
     for now in range(length):
         truth = (world.truth[-1] if now else start) | {m.cell: m.new for m in moves if m.at == now}
@@ -100,7 +102,7 @@ def make_world(seed: int, runs_a_day: int) -> World:
         world.struck.append(struck)
         world.runs.append(_measure(random, truth, struck, down, LOST_SHARDS))
         if now % runs_a_day == runs_a_day - 1:
-            world.pulls += [_pull(random, world, victims) for _ in range(PULLS_A_DAY)]
+            world.pulls += [_pull(random, world) for _ in range(PULLS_A_DAY)]
     return world
 
 
@@ -119,7 +121,7 @@ def _shifted(random: Random, cell: Cell, value: str, *, better: bool, most: int 
     return f"{float(value) * (1 + random.uniform(0.06, 0.25) * (1 if better else -1)):.3f}"
 
 
-def _log_uniform(random: Random, low: float, high: float) -> float:
+def log_uniform(random: Random, low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
@@ -127,8 +129,15 @@ def _flake(random: Random, cell: Cell, length: int) -> Flake:
     kinds = ["better", "worse"] * 3 + ["lost"] + ["crash"] * 2 * (cell[2] == "accuracy")
     start = random.choice([0, random.randrange(length)])
     end = random.choice([length, length, random.randint(start + 1, length)])
-    rate = _log_uniform(random, *FLAKE_RATES)
+    rate = log_uniform(random, *FLAKE_RATES)
     return Flake(cell, random.choice(kinds), rate, random.random() < BURSTY, start, end)
+
+
+def turns_of_change(random: Random, at: int, runs_a_day: int) -> Iterator[int]:
+    """When a change lands, and perhaps is reverted, and perhaps lands again."""
+    for _ in range(1 if random.random() >= REVERTED else 3 if random.random() < LANDED_AGAIN else 2):
+        yield at
+        at += math.ceil(log_uniform(random, 0.125, 5) * runs_a_day)
 
 
 def _moves(random: Random, start: Values, flakes: list[Flake], runs_a_day: int) -> list[Move]:
@@ -141,12 +150,10 @@ def _moves(random: Random, start: Values, flakes: list[Flake], runs_a_day: int) 
         for flake in flakes:
             if flake.cell == cell and flake.start <= at < flake.end and random.random() < ENDS_FLAKE:
                 flake.end = at
-        turns = 1 if random.random() >= REVERTED else 3 if random.random() < LANDED_AGAIN else 2
-        for _ in range(turns):
-            moves.append(Move(at, cell, old, new, recorded))
-            values[cell], busy_until[cell] = new, at
+        for turn in turns_of_change(random, at, runs_a_day):
+            moves.append(Move(turn, cell, old, new, recorded))
+            values[cell], busy_until[cell] = new, turn
             old, new = new, old
-            at += math.ceil(_log_uniform(random, 0.125, 5) * runs_a_day)
     for index in range(NEW_MODELS):
         path, at = random.choice([CUDA, ROCM]), random.randrange(1, length)
         moves += [Move(at, (path, f"new_{index}", m), None, _first_value(random, m)) for m in COLUMNS[path]]
@@ -178,12 +185,20 @@ def _measure(
     }
 
 
-def _pull(random: Random, world: World, victims: set[tuple[str, str]]) -> Pull:
+def _pull(random: Random, world: World) -> Pull:
     base = len(world.truth) - 1 - random.randrange(world.runs_a_day)
     truth, harms = dict(world.truth[base]), None
     if random.random() < HARMFUL_PULLS and base not in world.outage:
         harms = random.choice([cell for cell in world.start if truth[cell] != "fail_accuracy"])
         truth[harms] = _shifted(random, harms, truth[harms], better=False)
+    return _tested(random, world, base, truth, (harms,) if harms else ())
+
+
+def harmless_pull(random: Random, world: World, base: int) -> Pull:
+    return _tested(random, world, base, world.truth[base], ())
+
+
+def _tested(random: Random, world: World, base: int, truth: Values, harms: tuple[Cell, ...]) -> Pull:
     struck = [f for f in world.flakes if f.start <= base < f.end and random.random() < f.rate]
-    rows = _measure(random, truth, struck, victims if base in world.outage else set(), losses=0)
-    return Pull(base, base - random.randrange(2), rows, (harms,) if harms else (), struck)
+    rows = _measure(random, truth, struck, world.victims if base in world.outage else set(), losses=0)
+    return Pull(base, base - random.randrange(2), rows, harms, struck)
