@@ -23,10 +23,11 @@ class Blamed(StrEnum):
 
 
 class LetThrough(StrEnum):
-    """No single run could tell the first two from a harmless pull request."""
+    """No single run could tell the first three from a harmless pull request."""
 
     SAME_AS_FLAKE = "the harm is a value that the cell's flake also gives"
     NOT_MEASURED = "the model crashed or lost its row in that run"
+    HIDDEN_BY_FLAKE = "a flake hid the harm in that run"
     OUTDATED_ENTRY = "a flaky entry excused a value that no flake gives now"
     ON_TRUNK = "trunk's result showed the same value"
     OUTDATED_BASELINE = "it undid a gain that was not recorded yet"
@@ -73,6 +74,8 @@ def why_let_through(world: World, pull: Pull, reviewed: Reviewed) -> LetThrough:
         return LetThrough.NOT_MEASURED
     if any(flake.kind == "crash" and _shows_in(flake, cell) for flake in pull.struck):
         return LetThrough.NOT_MEASURED
+    if not finding.changed and any(flake.cell == cell for flake in pull.struck):
+        return LetThrough.HIDDEN_BY_FLAKE
     if finding.excuse is Excuse.FLAKY:
         active = [f for f in world.flakes if f.cell == cell and f.start <= pull.base < f.end]
         gives_it = any(flake.kind in ("better", "worse") for flake in active)

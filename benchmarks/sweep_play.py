@@ -1,8 +1,9 @@
 """Plays a policy through a world with the product's own functions. Every proposal is merged unread."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from csv import DictReader
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import takewhile
@@ -12,7 +13,7 @@ from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed, feeds_of
 from bot.core.config.project import Config, parse_config
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
+from bot.core.review.on_trunk import EARLIER_RESULTS, BaselineEvidence, TrunkEvidence, blame, needs_neighbours
 from bot.core.sweep.health import WINDOW, trunk_health, without_outdated
 from bot.core.sweep.history import TrunkRun
 from bot.core.sweep.proposal import propose
@@ -151,12 +152,16 @@ def judge_pull(pull: Pull, record: Record) -> Judgement:
 def compare_with_trunk(judgement: Judgement, pull: Pull, runs: list[TrunkRun], record: Record) -> Reviewed:
     """Excuses what the pull request shares with trunk's nearest whole result among the finished runs."""
     oldest = runs[pull.base].run.created_at - timedelta(weeks=1)
-    nearest: dict[str, int] = {}
+    whole: dict[str, list[BaselineEvidence]] = defaultdict(list)
     for index in takewhile(lambda i: runs[i].run.created_at >= oldest, range(pull.newest_run, -1, -1)):
         for path, results in runs[index].results.items():
             if not any(result.actual.cause for result in results):
-                nearest.setdefault(path, index)
-    evidence = {p: BaselineEvidence(str(i), record.files[i], runs[i].results[p]) for p, i in nearest.items()}
+                whole[path].append(BaselineEvidence(str(index), record.files[index], results))
+    evidence = {}
+    for path, (first, *earlier) in whole.items():
+        is_needed = needs_neighbours([f for f in judgement.findings if f.baseline == path], first)
+        evidence[path] = replace(first, neighbours=earlier[:EARLIER_RESULTS]) if is_needed else first
+    nearest = {path: int(each.sha) for path, each in evidence.items()}
     files = record.files[pull.base]
     return Reviewed(blame(judgement, TrunkEvidence(evidence), files, files).findings, nearest)
 

@@ -138,6 +138,9 @@ def score_pulls(world: World, runs: list[TrunkRun], record: Record, score: Score
         score.tally["blamed plainly"] += not pull.harms and judgement.blocks
         first = compare_with_trunk(judgement, pull, runs, record)
         score.first.add(world, pull, first)
+        unlisted = {cell_of(f) for f in first.findings if replace(f, flaky=False).blocks}
+        score.tally["blamed with no list"] += not pull.harms and bool(unlisted)
+        score.tally["let through with no list"] += bool(pull.harms) and unlisted.isdisjoint(pull.harms)
         # The bot judges a pull request again when trunk's run of its base commit ends.
         later = replace(pull, newest_run=pull.base)
         score.later.add(
@@ -171,7 +174,10 @@ def figures(score: Score) -> dict[str, str]:
         "Runs until a regression is shown (median, p90)": spread(score.loss_delays),
         "Harmless pull requests blamed, by baselines alone": share(tally["blamed plainly"], "harmless"),
         "… once compared with trunk": share(score.first.blamed.total(), "harmless"),
+        "… once trunk's run of their base has ended": share(score.later.blamed.total(), "harmless"),
+        "… at first, if flaky lists excused nothing": share(tally["blamed with no list"], "harmless"),
         "Harmful pull requests let through": share(score.first.let_through.total(), "harmful"),
+        "… if flaky lists excused nothing": share(tally["let through with no list"], "harmful"),
         "Flaky listings of cells that never flaked": of("listed wrongly", "listed"),
         "Kernels: wrong baseline changes": of("wrong timings", "timings"),
         "Kernels: lasting changes of steady rows missed": of("timing moves missed", "timing moves"),

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from statistics import median
 
 from bot.core.ci.results import Result
 from bot.core.errors import BadInput
@@ -16,6 +18,11 @@ from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import MEASURED, OUTSIDE, QUIET, WRITABLE, Verdict
 from bot.core.verdicts.unsure import with_unsure
 
+# How many of trunk's results before the nearest are read, where that one cannot settle a finding.
+EARLIER_RESULTS = 4
+
+_ByCell = dict[Cell, list[Finding]]
+
 
 @dataclass(frozen=True)
 class BaselineEvidence:
@@ -26,6 +33,8 @@ class BaselineEvidence:
     results: Sequence[Result]
     older: Sequence[Result] = ()  # Other job sets', from earlier commits. They only show a conflict.
     later: Sequence[Result] = ()  # The next results of the sets that predate the commit that CI built on.
+    # For cells that this result cannot settle: trunk's next result if it has one, then those before this.
+    neighbours: Sequence["BaselineEvidence"] = ()
 
     @property
     def updated(self) -> "BaselineEvidence":
@@ -37,7 +46,7 @@ class BaselineEvidence:
             kept = (r for r in results if (r.job.workflow, r.feed.set_stem) not in stems)
             return [*kept, *(r for r in self.later if (r.job.workflow, r.feed.set_stem) in own)]
 
-        return BaselineEvidence(self.sha, self.files, update(self.results), update(self.older))
+        return replace(self, results=update(self.results), older=update(self.older), later=())
 
     def joined(self, other: "BaselineEvidence") -> "BaselineEvidence":
         """Two job sets that feed one baseline can be judged together if it was the same for both."""
@@ -109,29 +118,100 @@ def _blame_baseline(
     unknown: tuple[list[Finding], dict[Cell, str]] = [replace(f, trunk=Trunk.UNKNOWN) for f in findings], {}
     if evidence is None:
         return unknown
+    theirs = _judged(evidence)
+    if theirs is None:
+        return unknown
     feeds = [result.feed for result in evidence.results]
     try:
-        expected, mine, before = (load_baseline(feeds, files) for files in (evidence.files, head, fork_point))
+        mine, before = (load_baseline(feeds, files) for files in (head, fork_point))
     except BadInput:
         return unknown
-    if any(why_incomparable(expected, result) for result in evidence.results):
-        return unknown
-    theirs: dict[tuple[Key, str], list[Finding]] = defaultdict(list)
-    for finding in judge(expected, evidence.results, FlakyList())[0]:
-        theirs[finding.key, finding.metric].append(finding)
-    for finding in (
-        judge(expected, [*evidence.results, *evidence.older], FlakyList())[0] if evidence.older else ()
-    ):
-        if finding.verdict is Verdict.CONFLICT:
-            theirs[finding.key, finding.metric].append(finding)
-    compared = [_compare(f, theirs[f.key, f.metric], edited=_is_edited(f, mine, before)) for f in findings]
+    others = list(filter(None, map(_judged, evidence.neighbours)))
+    compared = []
+    for finding in findings:
+        cell = finding.key, finding.metric
+        counterparts = _counterparts(finding, theirs[cell], [each[cell] for each in others])
+        compared.append(_compare(finding, counterparts, edited=_is_edited(finding, mine, before)))
+    levels = _slowed_levels([finding for of_cell in theirs.values() for finding in of_cell])
     outside = {
-        (ours.key, ours.metric): other.actual or ""
+        cell: levels[cell]
         for ours in findings
-        for other in theirs[ours.key, ours.metric]
-        if other.verdict in OUTSIDE and _expect_alike(ours, other) and not _is_edited(ours, mine, before)
+        if (cell := (ours.key, ours.metric)) in levels and not _is_edited(ours, mine, before)
+        if any(_expect_alike(ours, other) for other in theirs[cell])
     }
     return compared, outside
+
+
+def _slowed_levels(theirs: Sequence[Finding]) -> dict[Cell, str]:
+    """Trunk's values of the cells that it has made worse.
+
+    Under `auto`, a noisy row that still passes has moved too if most of its group has, and by as much.
+    """
+    levels = {(f.key, f.metric): f.actual or "" for f in theirs if f.verdict in OUTSIDE}
+    groups: dict[tuple[Key, str], list[Finding]] = defaultdict(list)
+    for finding in theirs:
+        if finding.rule.is_auto and finding.verdict in MEASURED and Decimal(finding.expected or 0) > 0:
+            groups[finding.group, finding.metric].append(finding)
+    for rows in groups.values():
+        if 2 * sum(row.verdict in OUTSIDE for row in rows) > len(rows):
+            factor = median(Decimal(row.actual or 0) / Decimal(row.expected or 0) for row in rows)
+            for row in rows:
+                levels.setdefault((row.key, row.metric), f"{Decimal(row.expected or 0) * factor:f}")
+    return levels
+
+
+def _judged(evidence: BaselineEvidence) -> _ByCell | None:
+    """Trunk's findings against its own baseline. None if they cannot be compared."""
+    try:
+        expected = load_baseline([result.feed for result in evidence.results], evidence.files)
+    except BadInput:
+        return None
+    if any(why_incomparable(expected, result) for result in evidence.results):
+        return None
+    findings = judge(expected, evidence.results, FlakyList())[0]
+    if evidence.older:
+        together = judge(expected, [*evidence.results, *evidence.older], FlakyList())[0]
+        findings += [finding for finding in together if finding.verdict is Verdict.CONFLICT]
+    by_cell: _ByCell = defaultdict(list)
+    for finding in findings:
+        by_cell[finding.key, finding.metric].append(finding)
+    return by_cell
+
+
+def needs_neighbours(findings: Sequence[Finding], evidence: BaselineEvidence) -> bool:
+    """Whether trunk's other results could excuse one of a baseline's findings that its nearest does not."""
+    blocking = [finding for finding in findings if finding.blocks]
+    theirs = _judged(evidence) if blocking else None
+    return theirs is not None and any(_is_unsettled(f, theirs[f.key, f.metric]) for f in blocking)
+
+
+def _is_unsettled(ours: Finding, nearest: Sequence[Finding]) -> bool:
+    if ours.verdict not in WRITABLE or any(_is_same(ours, other) for other in nearest):
+        return False
+    return _lacks_value(nearest) or any(_is_within_noise(ours, other) for other in nearest)
+
+
+def _lacks_value(findings: Sequence[Finding]) -> bool:
+    return bool(findings) and all(f.verdict in (Verdict.NO_RESULT, Verdict.SKIPPED) for f in findings)
+
+
+def _is_within_noise(one: Finding, other: Finding) -> bool:
+    """Whether two measurements with a fixed tolerance stray alike from one baseline, but for noise."""
+    rule = one.rule
+    if not rule.tolerance or rule.is_auto or one.verdict is not other.verdict or one.verdict not in MEASURED:
+        return False
+    return _expect_alike(one, other) and rule.agree([one.actual or "", other.actual or ""])
+
+
+def _counterparts(ours: Finding, nearest: list[Finding], others: Sequence[list[Finding]]) -> list[Finding]:
+    """What trunk has for this cell: its nearest result, unless that lost the cell or may be off by noise."""
+    if not (others and _is_unsettled(ours, nearest)):
+        return nearest
+    if _lacks_value(nearest):
+        return next((findings for findings in others if not _lacks_value(findings)), nearest)
+    near = next(other for other in nearest if _is_within_noise(ours, other))
+    alike = [near, *(other for findings in others for other in findings if _is_within_noise(near, other))]
+    return [replace(near, actual=f"{median(Decimal(each.actual or 0) for each in alike):f}")]
 
 
 def _is_edited(finding: Finding, mine: Baseline, before: Baseline) -> bool:

@@ -3,10 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import dropwhile, islice
 
 from bot.core.ci.results import Gap, Result, Why
 from bot.core.ci.runs import BROKEN, Run
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame, whole_sets
+from bot.core.review.on_trunk import (
+    EARLIER_RESULTS,
+    BaselineEvidence,
+    TrunkEvidence,
+    blame,
+    needs_neighbours,
+    whole_sets,
+)
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Checkout, Judgement
 from bot.core.verdicts.stopped_jobs import Stops
@@ -17,6 +25,7 @@ from bot.store.reports import ANY_TRUNK_RUN
 
 # Once each baseline has some evidence, how many more commits are searched for its other job sets.
 COMMITS_FOR_OTHER_SETS = 5
+COMMITS_FOR_NEIGHBOURS = 10
 
 Wanted = Mapping[str, Collection[str]]  # By baseline, the stems of the job sets that evidence is needed for.
 
@@ -36,6 +45,12 @@ def trunk_evidence(
             search_of.setdefault(path, search)
         sources = {evidence[path].sha if path in evidence else None for path in wanted}
         awaited |= search.awaited(run.workflow_id, sources)
+
+    for path, found in evidence.items():
+        if needs_neighbours([finding for finding in findings if finding.baseline == path], found):
+            following, earlier = _neighbours(search_of[path], path, found)
+            evidence[path] = replace(found, neighbours=[*following, *earlier])
+            awaited |= set() if following else {ANY_TRUNK_RUN}
 
     # Evidence from before the commit that CI built on may be out of date. Trunk's next result tells.
     older = {path: found for path, found in evidence.items() if _older_than(found, search_of[path].sha)}
@@ -98,6 +113,27 @@ def _first_whole(
         if not lacking or patience < 0:
             break
     return found
+
+
+def _neighbours(
+    search: TrunkSearch, path: str, nearest: BaselineEvidence
+) -> tuple[list[BaselineEvidence], list[BaselineEvidence]]:
+    """The same job sets' next result without a gap, if there is one yet; and their earlier ones."""
+    run = nearest.results[0].job.run
+    if run is None:
+        return [], []
+    stems = {result.feed.set_stem for result in nearest.results}
+
+    def whole(commits: Iterable[CommitRuns]) -> Iterator[BaselineEvidence]:
+        for of_commit in islice(commits, COMMITS_FOR_NEIGHBOURS):
+            sha, sets = of_commit[0].sha, whole_sets(search.results(of_commit, [path]).get(path, ()))
+            if results := [each for members in sets for each in members if each.feed.set_stem in stems]:
+                yield BaselineEvidence(sha, snapshot(search.project, sha), results)
+
+    back = dropwhile(lambda each: each[0].sha != run.sha, search.nearest([run.workflow_id], run.workflow))
+    return list(islice(whole(search.later(run)), 1)), list(
+        islice(whole(islice(back, 1, None)), EARLIER_RESULTS)
+    )
 
 
 def _older_than(evidence: BaselineEvidence, sha: str) -> list[Result]:
