@@ -85,8 +85,8 @@ def with_edits(review: Review, config: Config, before: Files, presets: Mapping[s
             errors.append(error)
     # A file that the base has changed meanwhile is not forgotten for what the branch's copy holds.
     merged = {**after, **{path: data for path, data in review.base_files.items() if path not in edited}}
-    ran = {result.feed.baseline for result in judgement.results}
-    ran.update(b.table.path for b in judgement.baselines.values() if b.table)
+    ran = {result.feed.baseline for result in judgement.results if not result.feed.benchmark.partial}
+    ran |= {b.table.path for path, b in judgement.baselines.items() if b.table and path in ran}
     distinct = {str(error): error for error in (*judgement.errors, *errors)}
     return replace(
         review,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core.config.feeds import feeds_of_path
 from bot.core.config.project import Config
@@ -27,6 +27,7 @@ class Siblings:
 def find_siblings(
     config: Config, files: Files, judgement: Judgement, edits: Sequence[Edit], ran: Collection[str]
 ) -> list[Siblings]:
+    """For each value that the pull request moved, the baselines outside `ran` that still hold the old one."""
     # Edits count too: after `update-expected` the finding is gone, and the other files are still forgotten.
     moves = {(e.key, e.metric, e.old): e.file for e in edits if e.kind in (Kind.TIGHTENED, Kind.WORSENED)}
     moves |= {
@@ -38,10 +39,14 @@ def find_siblings(
         return []
     baselines = _readable(config, files, {*files} - {*ran} | {*moves.values()})
     untested = [baseline for path, baseline in baselines.items() if path not in ran]
+    # A job that runs only some of a baseline's models has tested just those.
+    tables = {path: each.table.path for path, each in judgement.baselines.items() if each.table}
+    tested = {(tables.get(f.baseline), f.key, f.metric) for f in judgement.findings}
     likeness: dict[tuple[str, str], float] = {}
     siblings = []
     for (key, metric, old), source in moves.items():
         holders = [other for other in untested if old and other.cell(key, metric) == old]
+        holders = [other for other in holders if (other.path, key, metric) not in tested]
         for other in holders:
             if (source, other.path) not in likeness:
                 likeness[source, other.path] = _likeness(baselines.get(source, Baseline(source, {})), other)
@@ -49,6 +54,12 @@ def find_siblings(
             ranked = sorted((-likeness[source, other.path], other.path) for other in holders)
             siblings.append(Siblings(key, metric, old, tuple(path for _, path in ranked)))
     return siblings
+
+
+def only_fed(siblings: Sequence[Siblings], fed: Collection[str] | None) -> list[Siblings]:
+    """Leaves out the files that no job reads. `fed` is None where trunk's history does not tell."""
+    kept = (replace(s, baselines=tuple(p for p in s.baselines if fed is None or p in fed)) for s in siblings)
+    return [each for each in kept if each.baselines]
 
 
 def _readable(config: Config, files: Files, paths: Collection[str]) -> dict[str, Baseline]:

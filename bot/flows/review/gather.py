@@ -10,6 +10,7 @@ from bot.core.review.due import account_for, without_unrelated_jobs
 from bot.core.review.not_reached import excuse_not_reached
 from bot.core.review.on_trunk import TrunkEvidence, blame
 from bot.core.review.review import Review, with_accounts, with_edits
+from bot.core.review.siblings import only_fed
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
 from bot.core.verdicts.stopped_jobs import Stops
@@ -22,6 +23,7 @@ from bot.flows.review.starters import starters
 from bot.flows.review.trunk_evidence import trunk_evidence
 from bot.flows.review.trunk_search import TrunkSearches
 from bot.flows.snapshots import snapshot
+from bot.flows.trunk.coverage import fed_on_trunk
 from bot.presets import PRESETS
 
 
@@ -62,8 +64,14 @@ def gather_review(
     }
     review = _with_trunk(project, with_accounts(review, accounts), searches, stops, checkout)
     review = with_edits(review, config, checkout.fork_point, PRESETS)
-    untested = {path for siblings in review.siblings for path in siblings.baselines}
-    return replace(review, starters=starters(project, project.default_branch, untested))
+    return _with_siblings_in_use(project, review)
+
+
+def _with_siblings_in_use(project: Project, review: Review) -> Review:
+    """Drops the siblings that no job reads, and adds how to test the others."""
+    siblings = only_fed(review.siblings, fed_on_trunk(project)) if review.siblings else []
+    untested = {path for each in siblings for path in each.baselines}
+    return replace(review, siblings=siblings, starters=starters(project, untested))
 
 
 def _checkout(

@@ -1,0 +1,66 @@
+"""Which baselines each workflow feeds, going by its newest runs on the default branch."""
+
+from functools import partial
+from itertools import islice
+
+from bot.core.ci.runs import Run
+from bot.core.config.feeds import Feed, feeds_of_path
+from bot.flows.context import Project
+from bot.flows.results.collect import jobs_of
+from bot.flows.trunk import history
+from bot.github import runs
+
+STORED_RUNS_TO_ASK = 20
+LISTED_RUNS_TO_ASK = 3
+
+
+def fed_by(project: Project, workflow: str) -> frozenset[str] | None:
+    """The files that this workflow's jobs are compared with. None if its runs do not tell."""
+    return project.remember(("feeds", workflow, project.settings_digest), partial(_ask, project, workflow))
+
+
+def fed_on_trunk(project: Project) -> frozenset[str] | None:
+    """The files that any job is compared with. None unless every watched workflow's runs tell."""
+    fed: frozenset[str] = frozenset()
+    for workflow in set(history.watched_workflows(project).values()):
+        own = fed_by(project, workflow)
+        if own is None:
+            return None
+        fed |= own
+    return fed or None
+
+
+def _ask(project: Project, workflow: str) -> frozenset[str] | None:
+    branch = project.default_branch
+    records = project.store.history.newest(project.repo.key, branch, workflow, STORED_RUNS_TO_ASK)
+    fed = _files_of(project, {source.job for record in records for source, _ in record.actuals})
+    if fed and len(records) >= LISTED_RUNS_TO_ASK:
+        return fed
+    has_passed = False
+    for run in _listed(project, workflow):
+        own = _files_of(project, {job.name for job in jobs_of(project, run) if job.conclusion != "skipped"})
+        fed |= own
+        has_passed |= run.conclusion == "success"
+        # In a run that failed, a broken build may have kept some jobs from starting.
+        if own and run.conclusion == "success":
+            break
+    return fed if fed or has_passed else None
+
+
+def _listed(project: Project, workflow: str) -> list[Run]:
+    repo, branch = project.repo, project.default_branch
+    numbers = [number for number, name in history.watched_workflows(project).items() if name == workflow]
+    listed = (r for n in numbers for r in runs.latest(repo, n, 10, branch=branch, status="completed"))
+    return list(islice((run for run in listed if run.is_on(repo.name, branch)), LISTED_RUNS_TO_ASK))
+
+
+def _files_of(project: Project, jobs: set[str]) -> frozenset[str]:
+    def is_extra(feed: Feed) -> bool:
+        """A job that runs a few models of another job's baseline does not test that baseline."""
+        others = feeds_of_path(project.config, feed.baseline) if feed.benchmark.partial else ()
+        return any(not other.benchmark.partial for other in others)
+
+    feeds = (
+        feed for name in jobs for feed in project.feeds(name) if not (feed.misdirected or is_extra(feed))
+    )
+    return frozenset(path for feed in feeds for path in (feed.baseline, feed.fallback) if path)
