@@ -60,9 +60,9 @@ def last_before(repo: Repo, branch: str, time: datetime) -> Commit | None:
     return _commit(listed[0]) if listed else None
 
 
-def compare(repo: Repo, branch: str, head: str) -> Comparison | None:
-    """None if the two share no history, or one of them is gone."""
-    found = repo.find(f"compare/{branch}...{head}", per_page=10)
+def compare(repo: Repo, branch: str, head: str, listed: int = 10) -> Comparison | None:
+    """With the first `listed` commits. None if the two share no history, or one of them is gone."""
+    found = repo.find(f"compare/{branch}...{head}", per_page=listed)
     if found is None:
         return None
     commits = tuple(map(_commit, found["commits"]))

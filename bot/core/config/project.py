@@ -46,6 +46,7 @@ class SweepSettings(Strict):
     cron: str | None = Field("0 3 * * *", description="When `serve` sweeps, in UTC; null turns it off.")
     agree: int = Field(3, ge=1, le=50, description="Runs in a row that must show a change.")
     regressions: Literal["report", "propose"] = Field("report", description="In the issue, or proposed.")
+    comment_on_merged: bool = Field(True, description="Tell the merged pull request behind a regression.")
 
     @field_validator("cron")
     @classmethod

@@ -1,24 +1,28 @@
 """The nightly pass over the default branch: one rolling pull request, and one issue."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from bot.core.ci.pulls import Commit, Pull
 from bot.core.sweep.health import WINDOW, TrunkHealth, trunk_health, usable_runs, without_outdated
 from bot.core.sweep.listed import listed_ids
+from bot.core.sweep.origins import Origin
 from bot.core.sweep.proposal import Proposal, propose, refusals
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
 from bot.flows.context import Project
 from bot.flows.snapshots import snapshot
-from bot.flows.trunk.health_issue import keep_issue
+from bot.flows.trunk.health_issue import health_issue, keep_issue
 from bot.flows.trunk.history import recent_results
+from bot.flows.trunk.origins import find_origins, tell_pulls
 from bot.github import commits, pulls
 from bot.github.errors import Refused
 from bot.github.issues import Issue
 from bot.report import replies, trouble
 from bot.report import sweep as words
+from bot.report.markdown import paragraphs
+from bot.report.origins import issue_section
 
 BRANCH = "baseline-bot/sweep"
 TRAILER = "Baseline-Bot-Proposal"
@@ -29,6 +33,7 @@ _HOLDS = "<!-- baseline-bot:proposes {} -->"
 _MAX_IDS = 1_000
 _LISTS = "<!-- baseline-bot:lists {} -->"
 _MAX_LISTED_IDS = 500
+_TOLD = "<!-- baseline-bot:told {} -->"
 
 
 class Incomplete(Exception):
@@ -49,6 +54,7 @@ class Plan:
     proposal: Proposal
     pulls: Sequence[Pull]  # From the sweep's branch, newest first.
     pull_body: str
+    origins: Sequence[Origin]
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,7 @@ def plan_sweep(project: Project) -> Plan:
     body = (
         f"{_HOLDS.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{words.pull_body(proposal, project.repo.page)}"
     )
-    return Plan(trunk, proposal, earlier, body)
+    return Plan(trunk, proposal, earlier, body, find_origins(project, trunk.health))
 
 
 def _held_by(pull: Pull) -> list[str]:
@@ -125,11 +131,39 @@ def sweep_now(project: Project) -> Swept:
         problem = f"the sweep's pull request was refused: {refusal}"
     # What did not reach the pull request must be seen in the issue.
     delivered = Proposal(errors=plan.proposal.errors) if notes else plan.proposal
-    body = words.issue_body(found, delivered, project.repo.page, notes)
-    if ids := [] if found.no_results else listed_ids(found, delivered):
-        body += f"\n\n{_LISTS.format(' '.join(ids[:_MAX_LISTED_IDS]))}"
-    issue = keep_issue(project, body)
+    issue = _keep_issue_and_tell(project, plan, delivered, notes)
     return Swept(replies.swept(url, issue, [f"🚫 {problem}."] if found.no_results else notes), problem)
+
+
+def _keep_issue_and_tell(
+    project: Project, plan: Plan, delivered: Proposal, notes: Sequence[str]
+) -> str | None:
+    """The issue comes first, since the comments on merged pull requests link to it."""
+    found = plan.trunk.health
+    text = paragraphs(
+        words.issue_body(found, delivered, project.repo.page, notes),
+        issue_section(plan.origins, project.repo.page),
+    )
+    ids = [] if found.no_results else listed_ids(found, delivered)[:_MAX_LISTED_IDS]
+
+    def keep(told: Collection[int]) -> str | None:
+        hidden = [(_TOLD, list(map(str, sorted(told)))), (_LISTS, ids)]
+        markers = [marker.format(" ".join(items)) for marker, items in hidden if items]
+        return keep_issue(project, text and "\n\n".join([text, *markers]))
+
+    told = _told_in(health_issue(project)) if plan.origins or found.no_results else set()
+    url = keep(told)
+    if url and project.config.sweep.comment_on_merged and not found.no_results:
+        now_told = tell_pulls(project, plan.origins, url, told)
+        if now_told != told:
+            keep(now_told)
+    return url
+
+
+def _told_in(issue: Issue | None) -> set[int]:
+    """The merged pull requests that have had their comment."""
+    told = issue and re.search(_TOLD.format("([0-9 ]*)"), issue.body)
+    return set(map(int, told[1].split())) if told else set()
 
 
 def listed_in(issue: Issue) -> set[str]:

@@ -1,0 +1,112 @@
+"""Finds the merged pull request behind each lasting regression, and tells it once."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from itertools import islice
+
+from bot.core.ci.pulls import Commit, keeps_results
+from bot.core.review.loosenings import Edit, edits_between
+from bot.core.sweep.health import TrunkHealth
+from bot.core.sweep.origins import (
+    Origin,
+    Pin,
+    Reason,
+    Regression,
+    first_parents,
+    regressions_by_range,
+    resolved_pull,
+    same_edit,
+)
+from bot.flows.context import Project
+from bot.flows.snapshots import snapshot
+from bot.github import comments, commits, pulls
+from bot.github.errors import Refused
+from bot.report import origins as words
+
+# These bound the requests of one sweep.
+MAX_RANGES = 20
+MAX_COMMITS_OF_A_PULL = 10
+
+
+def find_origins(project: Project, found: TrunkHealth) -> list[Origin]:
+    """For the newest regressions: the pull request that caused each, or else the candidates."""
+    ranges = islice(regressions_by_range(found, project.config), MAX_RANGES)
+    return [origin for regressions in ranges for origin in _origins_in_range(project, regressions)]
+
+
+def _origins_in_range(project: Project, regressions: Sequence[Regression]) -> Iterator[Origin]:
+    good, bad = regressions[0].good.sha, regressions[0].bad.sha
+    compared = commits.compare(project.repo, good, bad, listed=commits.PAGE)
+    # Runs need not start in the order of their commits: someone may have tested an old one.
+    if compared is None or compared.fork_point.sha != good:
+        return
+    is_whole = len(compared.commits) == compared.ahead_by
+    chain = first_parents(compared.commits, bad) if is_whole else []
+    pull_of = cache(partial(_merged_pull, project))
+
+    @cache
+    def edits_until(commit: Commit) -> list[Edit]:
+        return edits_between(project.config, snapshot(project, good), snapshot(project, commit.sha))[0]
+
+    @cache
+    def changes_code(commit: Commit) -> bool:
+        """A commit that only edits baselines records a regression. It cannot have caused it."""
+        return not keeps_results(project.config, commits.get(project.repo, commit.sha))
+
+    def pin_by_edit(regression: Regression) -> Pin | None:
+        if not (chain and same_edit(regression, edits_until(chain[-1]))):
+            return None
+        first = chain[bisect_left(chain, True, key=lambda c: bool(same_edit(regression, edits_until(c))))]
+        edit, pull = same_edit(regression, edits_until(first)), pull_of(first)
+        return Pin(pull, Reason.SAME_EDIT, edit.file) if edit and pull and changes_code(first) else None
+
+    alone = None
+    if 0 < len(chain) <= MAX_COMMITS_OF_A_PULL:
+        causes = filter(changes_code, chain)
+        if (only := next(map(pull_of, causes), None)) and all(pull_of(commit) == only for commit in causes):
+            alone = Pin(only, Reason.ALONE)
+    by_pin: dict[Pin | None, list[Regression]] = defaultdict(list)
+    for regression in regressions:
+        by_pin[alone or pin_by_edit(regression)].append(regression)
+    for pin, pinned in by_pin.items():
+        yield Origin(pinned, chain or compared.commits, len(chain) or compared.ahead_by, pin)
+
+
+def _merged_pull(project: Project, commit: Commit) -> int | None:
+    """GitHub is asked first, since the author of a pull request can write any line into its commit."""
+    for pull in pulls.with_commit(project.repo, commit.sha):
+        if pull.merged and pull.base == project.default_branch:
+            return pull.number
+    number = resolved_pull(commit, project.repo.page)
+    return number if number and pulls.get(project.repo, number) else None
+
+
+def tell_pulls(
+    project: Project, origins: Sequence[Origin], issue_url: str, told: Collection[int]
+) -> set[int]:
+    """Comments on each pinned pull request, or edits that comment. Returns those that have been told.
+
+    One in `told` gets no new comment, so a deleted one stays deleted.
+    """
+    by_pull: dict[int, list[Origin]] = defaultdict(list)
+    for origin in origins:
+        if origin.pin:
+            by_pull[origin.pin.pull].append(origin)
+    repo, now_told = project.repo, set()
+    for number, own in by_pull.items():
+        body = words.pull_comment(own, repo.name, repo.page, issue_url)
+        # From any account: the sweep may have been run by hand before.
+        earlier = [each for each in comments.on(repo, number) if each.body.startswith(words.MARKER)]
+        editable = [each for each in earlier if each.author == project.user]
+        with suppress(Refused):  # The conversation may be locked. The health issue still names it.
+            if not earlier and number not in told:
+                comments.add(repo, number, body)
+            elif editable and editable[0].body != body:
+                comments.edit(repo, editable[0].id, body)
+            for double in editable[1:]:
+                comments.delete(repo, double.id)
+            now_told.add(number)
+    return now_told

@@ -1,0 +1,130 @@
+"""The sweep tells the merged pull request behind a regression, or lists the candidates."""
+
+import re
+
+import pytest
+
+from bot.report.origins import MARKER
+from tests.support.pytorch_ci import TorchCI
+from tests.support.schemas import data_dir
+from tests.support.synthesis import full_path, real_baselines, real_jobs
+from tests.support.world import CONFIG, CONFIG_PATH, ROCM, bench, csv, land, replies, report
+
+WORSE = {"hf_T5": "pass,6"}
+QUICK = "sweep: {agree: 1}\n"
+
+
+def told(pull):
+    return [comment for comment in pull.comments if comment.body.startswith(MARKER)]
+
+
+def sweep(world, repo):
+    """Returns the health issue."""
+    world.hub.take_deliveries()
+    world.ask(repo.open_issue("Trunk is red"), "@bot sweep")
+    return next(issue for issue in repo.issues if issue.title == "Baseline health")
+
+
+def merged(repo, files=None):
+    pull = repo.open_pull(files)
+    pull.merge()
+    return pull
+
+
+def test_a_pull_request_that_is_alone_in_the_range_is_told_once_and_its_command_works(world):
+    repo = world.repo({CONFIG_PATH: CONFIG + QUICK})
+    bench(repo)
+    pull, only_baselines = merged(repo), merged(repo, {ROCM: csv({"alexnet": "pass,1"})})
+    bench(repo, cuda=WORSE, rocm={"alexnet": "pass,1"})
+    issue = sweep(world, repo)
+    (comment,) = told(pull)
+    assert told(only_baselines) == [] and f"#{pull.number}, which is the only change" in issue.body
+
+    sweep(world, repo)
+    assert told(pull) == [comment]
+    comment.delete()
+    sweep(world, repo)
+    assert told(pull) == []
+
+    world.ask(issue, re.search("@bot .*", comment.body)[0])
+    assert "hf_T5,pass,6" in repo.pulls[-1].read("expected/cuda/vision.csv")
+
+
+@pytest.mark.parametrize(
+    ("setting", "before", "after", "words"),
+    [
+        ("sweep: {agree: 1, comment_on_merged: false}\n", {}, WORSE, "#1, which is the only change"),
+        (QUICK, {"hf_T5": "pass,9"}, WORSE, "Regressions"),  # It made things better.
+        (QUICK, {}, {"hf_T5": "OOM,5"}, "Regressions"),
+    ],
+)
+def test_nobody_is_told(world, setting, before, after, words):
+    repo = world.repo({CONFIG_PATH: CONFIG + setting})
+    bench(repo, cuda=before)
+    pull = merged(repo)
+    bench(repo, cuda=after)
+    assert words in sweep(world, repo).body
+    assert pull.comments == []
+
+
+def test_a_sibling_edit_pins_nothing_if_it_only_records_or_has_other_values(world):
+    repo = world.repo({CONFIG_PATH: CONFIG + QUICK})
+    bench(repo)
+    land(repo)
+    other = merged(repo, {"src/a.py": "", ROCM: csv({"resnet50": "pass,9"})})
+    recorder = merged(repo, {ROCM: csv(WORSE | {"resnet50": "pass,9"})})
+    bench(repo, cuda=WORSE | {"resnet50": "pass,8"}, rocm=WORSE | {"resnet50": "pass,9"})
+
+    body = sweep(world, repo).body
+
+    assert other.comments == recorder.comments == []
+    assert "3 candidates" in body and f"`Change 1 (#{other.number})`" in body
+
+
+def test_a_change_between_two_runs_of_one_commit_has_no_candidate(world):
+    repo = world.repo({CONFIG_PATH: CONFIG + QUICK})
+    pull = merged(repo)
+    bench(repo)
+    bench(repo, cuda=WORSE)
+    assert "the cause is outside this repository" in sweep(world, repo).body
+    assert pull.comments == []
+
+
+def test_pytorchs_author_is_warned_before_the_merge_and_told_after_it(world, hub):
+    tested, periodic = (full_path(f"{kind}_timm_training.csv") for kind in ("inductor", "aot_eager"))
+    baselines, every_job = real_baselines(data_dir()), real_jobs(data_dir())
+    ci = TorchCI(hub, baselines, [job for job in every_job if {tested, periodic} & {*job.baselines}])
+    repo = ci.repo
+    ci.play(None)
+
+    def land_as_merge_bot(pull, files):
+        message = (
+            f"{pull.title}\n\nPull Request resolved: https://github.com/pytorch/pytorch/pull/{pull.number}"
+        )
+        repo.commit("main", files, f"{message}\nApproved by: https://github.com/maintainer")
+        pull.close()
+
+    edited = baselines[tested].replace("cspdarknet53,pass,7", "cspdarknet53,pass,8")
+    changes = [{"torch/a.py": ""}, {"torch/b.py": "", tested: edited}, {"torch/c.py": ""}]
+    before, cause, after = pulls = [repo.open_pull(files) for files in changes]
+    ci.play(cause, workflows=["inductor"])
+    world.settle()
+    # Several more files hold that value, but here no job reads them.
+    assert sum("cspdarknet53,pass,7" in text for text in baselines.values()) > 2
+    (hint,) = (line for line in report(cause).splitlines() if "also has" in line)
+    assert re.findall(r"[\w/]+\.csv", hint) == [periodic]
+
+    for pull, files in zip(pulls, changes, strict=True):
+        land_as_merge_bot(pull, files)
+    planted = {"cspdarknet53": {"graph_breaks": 8}, "levit_128": {"graph_breaks": 20}}
+    for _ in range(3):
+        ci.play(None, {"aot_eager_timm_training.csv": planted}, ["inductor-periodic"])
+        land(repo)
+    issue = sweep(world, repo)
+
+    (comment,) = told(cause)
+    assert told(before) == told(after) == replies(cause) == []
+    assert f"made the same edit in `{tested}`" in comment.body and "levit_128" not in comment.body
+    assert "baseline-bot update --repo pytorch/pytorch --latest cspdarknet53" in comment.body
+    candidates = issue.body.partition("`levit_128`: 3 candidates")[2]
+    assert re.findall(r"`#(\d+)`", candidates) == [str(pull.number) for pull in pulls]
