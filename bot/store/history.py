@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -86,6 +86,13 @@ class History:
             trunk_runs.c.workflow == workflow, trunk_runs.c.created_at >= time.timestamp()
         )
         return self._records(query.order_by(trunk_runs.c.created_at).limit(most))
+
+    def copy_to(self, other: "History", repo: str, records: Sequence[StoredRun]) -> None:
+        """Saves these runs in another database, under its key for the repository."""
+        actuals = self.actuals([digest for record in records for _, digest in record.actuals])
+        for record in records:
+            own = {source: actuals[digest] for source, digest in record.actuals if digest in actuals}
+            other.save(repo, record.run, record.settings_digest, own)
 
     def actuals(self, digests: Collection[str]) -> dict[str, Actual]:
         wanted = sorted(set(digests))

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class Inputs:
     repo: str | None
     pr: int | None
     sha: str | None
+    latest: bool
 
     def update_command(self) -> str:
         words = ["baseline-bot", "update"]
@@ -44,8 +46,9 @@ class Inputs:
 class _Found:
     root: Path | None
     config: Config
-    review: Review | None  # None for local files.
+    review: Review | None  # None unless the results are of one commit.
     judgement: Judgement
+    sources: Sequence[str] = ()  # With `--latest`: the lines that say which runs were used.
 
 
 def _find(inputs: Inputs) -> _Found:
@@ -53,8 +56,8 @@ def _find(inputs: Inputs) -> _Found:
 
 
 def _in_files(inputs: Inputs) -> _Found:
-    if inputs.pr or inputs.sha or not inputs.actual:
-        raise Problem("give --actual and --expected, or --repo with --pr or --sha")
+    if inputs.pr or inputs.sha or inputs.latest or not inputs.actual:
+        raise Problem("give --actual and --expected, or --repo with --pr, --sha or --latest")
     judged = judge_files(
         inputs.actual, inputs.expected, inputs.flaky, inputs.platform, inputs.metric, inputs.complete
     )
@@ -64,12 +67,14 @@ def _in_files(inputs: Inputs) -> _Found:
 
 
 def _in_ci(inputs: Inputs, repo: str) -> _Found:
-    if bool(inputs.pr) == bool(inputs.sha):
-        raise Problem("--repo goes with either --pr or --sha")
+    if [bool(inputs.pr), bool(inputs.sha), inputs.latest].count(True) != 1:
+        raise Problem("--repo goes with either --pr or --sha, or with --latest")
     if inputs.actual or inputs.expected or inputs.flaky or inputs.metric or inputs.complete:
         raise Problem(
             "--actual, --expected, --flaky, --metric and --complete are for local files, not for --repo"
         )
+    if inputs.latest:
+        return _on_trunk(repo)
     from bot.entry.cli.remote import review_remote  # Local files must not pay for GitHub's client.
 
     root, config, review = review_remote(repo, inputs.pr, inputs.sha)
@@ -82,6 +87,23 @@ def _in_ci(inputs: Inputs, repo: str) -> _Found:
     return _Found(root, config, review, judgement)
 
 
+def _on_trunk(repo: str) -> _Found:
+    from bot.entry.cli.remote import latest_remote
+    from bot.report.latest import source_lines
+
+    root, config, latest = latest_remote(repo)
+    judgement = latest.judgement
+    if not judgement.results:
+        cause = Cause(Why.NOT_FED, diagnosis="no recent run on the default branch has results")
+        judgement = replace(judgement, gaps=[Gap(Job(", ".join(config.workflows)), cause)])
+    return _Found(root, config, None, judgement, list(source_lines(latest)))
+
+
+def _print_sources(found: _Found, form: str) -> None:
+    if found.sources:
+        print(*found.sources, "", sep="\n", file=sys.stdout if form == "text" else sys.stderr)
+
+
 def _exit_code(judgement: Judgement, *, blocked: bool) -> int:
     for error in judgement.errors:
         print(f"error: {one_line(str(error), 1_000)}", file=sys.stderr)
@@ -92,6 +114,7 @@ def check(inputs: Inputs, form: str) -> int:
     if inputs.repo and inputs.platform:
         raise Problem("with --repo, each job's name gives its platform; --platform is for `update`")
     found = _find(inputs)
+    _print_sources(found, form)
     judgement = found.judgement
     if inputs.expected and not any(baseline.table for baseline in judgement.baselines.values()):
         print(f"note: {inputs.expected} does not exist yet", file=sys.stderr)
@@ -119,6 +142,7 @@ def update(
     found = _find(inputs)
     if found.root is None:
         raise Problem(f"run this in a checkout of {inputs.repo}: that is where it writes")
+    _print_sources(found, form)
     judgement = found.judgement
     selection = Selection(tuple(models), inputs.platform if inputs.repo else None, with_trunk, remove)
     try:

@@ -53,6 +53,9 @@ Complete = Annotated[
 Source = Annotated[str | None, Option(metavar="O/R", help="Take the results from this repository's CI.")]
 PullNumber = Annotated[int | None, Option(metavar="N", min=1, help="With --repo: the pull request.")]
 Sha = Annotated[str | None, Option(metavar="S", help="With --repo: the commit.")]
+Latest = Annotated[
+    bool, Option("--latest", help="With --repo: each baseline's newest result on the default branch.")
+]
 Form = Annotated[Format, Option("--format", help="How to print the findings.")]
 Repository = Annotated[str, Option(metavar="O/R", help="The repository, as OWNER/NAME.")]
 Remote = Annotated[str | None, Option(metavar="O/R", help="By default, the checkout's git remote.")]
@@ -109,6 +112,7 @@ def check(
     repo: Source = None,
     pr: PullNumber = None,
     sha: Sha = None,
+    latest: Latest = False,
     form: Form = Format.text,
 ) -> None:
     """Compare results with baselines. Exits 0 if nothing blocks, 1 if something does, 2 for bad input."""
@@ -116,7 +120,7 @@ def check(
     from bot.entry.cli import comparing
 
     inputs = comparing.Inputs(
-        actual or [], expected, flaky or [], platform, metric or [], complete, repo, pr, sha
+        actual or [], expected, flaky or [], platform, metric or [], complete, repo, pr, sha, latest
     )
     raise Exit(comparing.check(inputs, form))
 
@@ -125,6 +129,7 @@ def check(
     epilog=examples(
         "update --actual shard1.csv --actual shard2.csv --expected expected/cuda/timm.csv",
         "update --repo pytorch/pytorch --pr 154973 vision_maskrcnn",
+        "update --repo pytorch/pytorch --latest",
     )
 )
 def update(
@@ -138,6 +143,7 @@ def update(
     repo: Source = None,
     pr: PullNumber = None,
     sha: Sha = None,
+    latest: Latest = False,
     form: Form = Format.text,
     with_trunk: Annotated[bool, Option("--all", help="Also record changes that trunk shares.")] = False,
     remove: Annotated[
@@ -150,7 +156,7 @@ def update(
     from bot.entry.cli import comparing
 
     inputs = comparing.Inputs(
-        actual or [], expected, flaky or [], platform, metric or [], complete, repo, pr, sha
+        actual or [], expected, flaky or [], platform, metric or [], complete, repo, pr, sha, latest
     )
     raise Exit(
         comparing.update(inputs, form, models or [], with_trunk=with_trunk, remove=remove, dry_run=dry_run)
@@ -230,11 +236,11 @@ def serve(
 
 
 @app.command(epilog=examples("sweep --repo acme/kernels --dry-run"))
-def sweep(repo: Repository, dry_run: DryRun = False) -> None:
+def sweep(repo: Repository, env_file: EnvFile = None, dry_run: DryRun = False) -> None:
     """Do the nightly pass over the default branch now. Exits 1 if it has no results or cannot propose."""
     from bot.entry.cli.remote import run_sweep
 
-    text, is_done = run_sweep(repo, dry_run=dry_run)
+    text, is_done = run_sweep(repo, env_file, dry_run=dry_run)
     print(text)
     raise Exit(0 if is_done else 1)
 

@@ -11,20 +11,26 @@ from rich.progress import Progress
 from bot.core.ci.pulls import Candidate
 from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
+from bot.core.review.latest import Latest
 from bot.core.review.review import Review
+from bot.core.verdicts.baselines import Files
 from bot.entry.assembly import temporary_bot
 from bot.entry.cli import checkout
+from bot.entry.cli.server_history import copy_server_history
 from bot.entry.errors import Problem
 from bot.entry.settings import read_settings
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Listener, Project
 from bot.flows.review.gather import gather_review
+from bot.flows.review.latest import gather_latest
 from bot.flows.snapshots import folders_of
 from bot.flows.trunk.sweep import Incomplete, plan_sweep, sweep
 from bot.github import commits, pulls, runs
 from bot.github.errors import Refused
 from bot.github.repo import address_of
 from bot.report import sweep as words
+from bot.report.markdown import count, paragraphs
+from bot.report.origins import issue_section
 
 
 class _ProgressBar(Listener):
@@ -79,21 +85,31 @@ def tracked_files(root: Path, config: Config) -> dict[str, bytes]:
     return {path: checkout.read(file) for path, file in named.items() if config.is_tracked(path)}
 
 
+def _project_and_checkout(context: Context, name: str) -> tuple[Project, Path | None, Files | None]:
+    """The checkout's root and files are None outside a checkout of the repository."""
+    root = checkout.root_of(Path.cwd())
+    config = (root and checkout.own_config(root)) or repository_config(context) or checkout.preset_config()
+    files = tracked_files(root, config) if root else None
+    if root and not files and name.lower() not in map(str.lower, checkout.remotes(root)):
+        root = files = None  # Another project's checkout.
+    return context.under(config), root, files
+
+
 def review_remote(name: str, number: int | None, sha: str | None) -> tuple[Path | None, Config, Review]:
     """CI's results against the checkout's files; outside its checkout, against the commit's own."""
-    root = checkout.root_of(Path.cwd())
     with connected(name) as context:
-        config = (
-            (root and checkout.own_config(root)) or repository_config(context) or checkout.preset_config()
-        )
-        files = tracked_files(root, config) if root else None
-        if root and not files and name.lower() not in map(str.lower, checkout.remotes(root)):
-            root = files = None  # Another project's checkout.
-        project = context.under(config)
+        project, root, files = _project_and_checkout(context, name)
         pull = pulls.get(project.repo, number) if number else _candidate_at(project, sha or "")
         if pull is None:
             raise Problem(f"{name} has no pull request {number}")
-        return root, config, gather_review(project, pull, files=files)
+        return root, project.config, gather_review(project, pull, files=files)
+
+
+def latest_remote(name: str) -> tuple[Path | None, Config, Latest]:
+    """The default branch's newest results against the checkout's files, or else against its tip's."""
+    with connected(name) as context:
+        project, root, files = _project_and_checkout(context, name)
+        return root, project.config, gather_latest(project, files)
 
 
 def _candidate_at(project: Project, ref: str) -> Candidate:
@@ -104,16 +120,20 @@ def _candidate_at(project: Project, ref: str) -> Candidate:
     return Candidate(sha, run.branch if run else "", run.head_repo if run else "", project.default_branch)
 
 
-def run_sweep(name: str, *, dry_run: bool) -> tuple[str, bool]:
+def run_sweep(name: str, env_file: Path | None, *, dry_run: bool) -> tuple[str, bool]:
     """What the sweep did or would do, and whether it did all its work."""
     texts: list[str] = []
-    with connected(name, texts=texts) as context:
+    with connected(name, env_file, texts) as context:
         config = repository_config(context)
         if config is None:
             raise Problem(
                 f"{name} has no {CONFIG_PATH} on {context.default_branch}; `baseline-bot init` writes one"
             )
         project = context.under(config)
+        settings = read_settings(env_file)
+        if "database_url" in settings.model_fields_set:
+            copied = copy_server_history(settings.database_url.get_secret_value(), project)
+            texts.append(f"Read {count(copied, 'run')} from the server's history.")
         if not dry_run:
             try:
                 sweep(project)
@@ -122,4 +142,6 @@ def run_sweep(name: str, *, dry_run: bool) -> tuple[str, bool]:
             return "\n\n".join(texts), True
         plan = plan_sweep(project)
         found = plan.trunk.health
-        return words.dry_run(found, plan.proposal, project.repo.page), not found.no_results
+        texts.append(words.dry_run(found, plan.proposal, project.repo.page))
+        texts.append(issue_section(plan.origins, project.repo.page))
+        return paragraphs(*texts), not found.no_results

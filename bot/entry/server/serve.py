@@ -2,7 +2,6 @@
 
 import gc
 import os
-import re
 import signal
 import socket
 import threading
@@ -12,10 +11,10 @@ from dataclasses import dataclass
 
 import structlog
 import uvicorn
-from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from bot.entry import logs
 from bot.entry.assembly import login_for
+from bot.entry.databases import database_problems
 from bot.entry.errors import Problem
 from bot.entry.server.metrics import Metrics
 from bot.entry.server.queue import STOP_SECONDS, Queue
@@ -24,7 +23,6 @@ from bot.entry.settings import Settings
 from bot.flows.context import Bot
 from bot.github.downloads import Storage
 from bot.github.transport import Transport
-from bot.store.database import TooNew
 from bot.store.store import Store
 
 log = structlog.get_logger()
@@ -70,18 +68,8 @@ def service(settings: Settings, host: str, port: int) -> Iterator[Service]:
 
 
 def _open_store(url: str) -> Store:
-    if not re.match(r"sqlite:///[^?]|postgres(ql(\+psycopg)?)?://", url) or ":memory:" in url:
-        raise Problem("BASELINE_BOT_DATABASE_URL should be sqlite:///FILE or postgresql://…")
-    try:
+    with database_problems(url):
         return Store(url)
-    except ModuleNotFoundError:
-        raise Problem("PostgreSQL needs the extra: in a clone, pip install '.[postgres]'") from None
-    except (ArgumentError, ValueError):
-        raise Problem("BASELINE_BOT_DATABASE_URL is not a valid database URL") from None
-    except TooNew:
-        raise Problem("the database was written by a later version of baseline-bot; upgrade") from None
-    except DBAPIError as error:
-        raise Problem(f"the database cannot be opened: {logs.redacted(str(error.orig))}") from None
 
 
 def run(settings: Settings, host: str, port: int) -> None:

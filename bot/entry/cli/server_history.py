@@ -1,0 +1,35 @@
+"""Gives a sweep that is run by hand the server's history, which outlives GitHub's artifacts."""
+
+from pathlib import Path
+
+from bot.core.sweep.health import WINDOW
+from bot.entry.databases import database_problems
+from bot.entry.errors import Problem
+from bot.flows.context import Project
+from bot.flows.trunk.history import watched_workflows
+from bot.store.database import Database
+from bot.store.history import History
+from bot.store.repositories import Repositories
+
+
+def copy_server_history(url: str, project: Project) -> int:
+    """Copies the newest runs into the command's own store, and returns how many.
+
+    The server's database is only read. A command with other settings could store gaps that are not real.
+    """
+    repo, clock, workflows = project.repo, project.store.clock, set(watched_workflows(project).values())
+    with database_problems(url):
+        database = Database(url)
+        if database.is_sqlite and not Path(database.url.database or "").is_file():
+            raise Problem(f"BASELINE_BOT_DATABASE_URL names {database.url.database}, which does not exist")
+        try:
+            known = (each.address for each in Repositories(database, clock).all())
+            key = next((each.key for each in known if each.id == repo.address.id), repo.name)
+            history = History(database, clock)
+            records = [
+                r for name in workflows for r in history.newest(key, project.default_branch, name, WINDOW)
+            ]
+            history.copy_to(project.store.history, repo.key, records)
+        finally:
+            database.engine.dispose()
+    return len(records)

@@ -1,0 +1,27 @@
+"""Finds each baseline's newest results on the default branch, for `--latest`."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from bot.core.review.latest import Latest, RunResults, could_improve, judge_latest, newest_whole
+from bot.core.verdicts.baselines import Files
+from bot.flows.context import Project
+from bot.flows.review.trunk_search import TrunkSearch
+from bot.flows.snapshots import snapshot
+from bot.flows.trunk.history import watched_workflows
+from bot.flows.trunk.sweep import tip_of
+
+
+def gather_latest(project: Project, files: Files | None) -> Latest:
+    """`files` stands in for the tip's own, as a local checkout does."""
+    tip, committed = tip_of(project)
+    search = TrunkSearch(project, project.default_branch, tip.sha, datetime.now(UTC))
+    runs: dict[str, list[RunResults]] = defaultdict(list)
+    for of_commit in search.nearest(watched_workflows(project).keys()):
+        feeds = (feed for name in search.benchmark_jobs(of_commit) for feed in project.feeds(name))
+        wanted = {feed.baseline for feed in feeds if could_improve(feed, runs.get(feed.baseline, ()))}
+        for path, results in search.results(of_commit, wanted).items():
+            runs[path].append(RunResults(of_commit[0], results))
+    commits = {newest_whole(of_path).run.sha for of_path in runs.values()}
+    tested = {sha: snapshot(project, sha) for sha in commits}
+    return judge_latest(project.config, runs, committed if files is None else files, committed, tested)
