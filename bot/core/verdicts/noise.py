@@ -1,7 +1,7 @@
 """Which values outside their tolerance noise could still explain, under `tolerance: auto`.
 
 All sizes are natural logarithms of ratios, so that twice as slow and half as fast are the same change.
-docs/timings.md gives the reasons for the constants, and how the error rates move with each.
+docs/timings.md states these bounds, and the error rates that they give.
 """
 
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from math import log
-from statistics import fmean, median
+from statistics import fmean, quantiles
 
 # The least tolerance that is learnt, and the one that a row has until then.
 LEAST = log(1.05)
@@ -116,7 +116,9 @@ def _hosts(samples: dict[int, Sample], steady: set[int]) -> tuple[set[Hashable],
 def _have_slowed_together(samples: Sequence[Sample]) -> bool:
     if len({sample.group for sample in samples if sample.is_out}) < SLOW_HOST_GROUPS:
         return False
-    return LEAST < median(sample.change for sample in samples) <= SLOW_HOST_TYPICAL
+    # A host that is only a little slow moves the rows that wait for it most, and leaves the median alone.
+    _, middle, upper_quartile = quantiles((sample.change for sample in samples), method="inclusive")
+    return upper_quartile > LEAST and middle <= SLOW_HOST_TYPICAL
 
 
 def _failed_groups(samples: dict[int, Sample], steady: set[int], slow_hosts: set[Hashable]) -> set[Hashable]:
