@@ -6,7 +6,7 @@ Changes and tolerances are logarithms of ratios, and positive is worse, as in `v
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import groupby
+from itertools import compress, groupby
 from statistics import fmean, median
 
 from bot.core.ci.runs import Run
@@ -27,14 +27,16 @@ from bot.core.sweep.history import JudgedRun, Timeline
 from bot.core.sweep.trend import newest_streak
 from bot.core.verdicts.baselines import Cell
 from bot.core.verdicts.findings import Finding
-from bot.core.verdicts.noise import NOT_LEARNT
+from bot.core.verdicts.noise import LEAST, NOT_LEARNT
 from bot.core.verdicts.rules import MEASURED, Verdict
 from bot.core.verdicts.unsure import tolerance_of, worsening
 
 # A row's present level is the median of this many newest runs.
 RECENT_RUNS = 5
-# A level that uses this share of a learnt tolerance has drifted. A fixed one leaves no room for noise.
-DRIFT_SHARE = 0.5
+# A level that uses this share of a learnt tolerance has drifted. A tolerance is twice the largest
+# deviation, so just under half also finds a slowdown whose first run was taken for noise.
+DRIFT_SHARE = 0.45
+# The same for a fixed tolerance, and for the least one that is learnt.
 FIXED_SHARE = Decimal("0.8")
 # A tolerance is rewritten only if the learnt one is this many times as wide, or as narrow.
 WORTH_CHANGING = 1.5
@@ -128,14 +130,18 @@ def _record(found: Sequence[tuple[Run, Finding]]) -> _Record:
 
 
 def _noise_of(record: _Record, agree: int) -> Series:
-    """The values that show noise. A spell outside a learnt tolerance is none if it lasted, or still does."""
+    """The values that show noise. A spell outside a learnt tolerance is noise only if it came and soon went."""
     finding, values = record.series.newest, record.series.values
     if finding.rule.is_learnt and float(finding.expected or 0) > 0:
-        sides = _sides(record.changes, tolerance_of(finding.rule))
-        spells = [(side, len(list(runs))) for side, runs in groupby(sides)]
-        is_noise = [not side or runs < agree for side, runs in spells[:-1]] + [not sides[-1]]
-        kept = [keep for keep, (_, runs) in zip(is_noise, spells, strict=True) for _ in range(runs)]
-        values = [value for value, keep in zip(values, kept, strict=True) if keep]
+        changes, tolerance = record.changes, tolerance_of(finding.rule)
+        spells = [(side, len(list(runs))) for side, runs in groupby(_sides(changes, tolerance))]
+        is_noise = [not side or runs < agree for side, runs in spells for _ in range(runs)]
+        # The oldest runs may be the level before the last update, and the newest a slowdown. Such a level
+        # can dip inside the tolerance now and then, so it counts until it is halfway back.
+        sides = _sides(changes, tolerance / 2)
+        start = newest_streak(sides[::-1]) if sides[0] else 0
+        end = len(sides) - (newest_streak(sides) if sides[-1] else 0)
+        values = list(compress(values[start:end], is_noise[start:end]))
     # With nothing left, one value stands in: it is too few to learn a tolerance from.
     return Series(finding, [value for value in values if value > 0][-WINDOW:] or [1])
 
@@ -196,7 +202,7 @@ def _at_level(record: _Record, streak: int, count: int, tolerance: float) -> Fin
 
 def _drift(record: _Record, tolerance: float) -> Drift | None:
     changes = record.changes
-    limit = tolerance * DRIFT_SHARE
+    limit = max(tolerance * DRIFT_SHARE, LEAST * float(FIXED_SHARE))
     streak = newest_streak([change > limit / 2 for change in changes])
     if streak < RECENT_RUNS or median(changes[-RECENT_RUNS:]) <= limit:
         return None

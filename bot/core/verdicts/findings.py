@@ -162,6 +162,8 @@ class Finding:
     @property
     def label(self) -> str:
         """The finding in a word or two, the same in every output. An unstable job's keeps its verdict."""
+        if self.off_centre:
+            return "DRIFT"
         if self.excuse is None or self.excuse is Excuse.UNSTABLE:
             return self.shown_verdict.replace("_", " ")
         return self.excuse.upper()
