@@ -74,7 +74,7 @@ def _learn_pool(series: Sequence[Series]) -> Iterable[Learnt]:
     signs = [-1 if each.newest.rule.higher_is_better else 1 for each in series]
     scales = [in_base_unit(1, each.newest.unit)[1] for each in series]
     runs = pd.DataFrame(
-        [sign * log(value * scale) for value in each.values[-WINDOW:]]
+        {run: sign * log(value * scale) for run, value in enumerate(each.values[-WINDOW:])}
         for each, sign, scale in zip(series, signs, scales, strict=True)
     )
     learnt = learn(runs, [each.newest.group for each in series], [sign > 0 for sign in signs])
