@@ -34,6 +34,14 @@ benchmarks:
     metrics:
       accuracy: {good: [pass]}
       graph_breaks: {better: lower}
+  - job: 'bench \((?P<platform>cuda), (?P<suite>\w+)\)'
+    artifact: 'results-{platform}-{suite}'
+    actual: kernels.csv
+    baseline: 'expected/{platform}/kernels.csv'
+    key: [kernel, size]
+    group: [kernel]
+    metrics:
+      time: {better: lower, tolerance: auto}
 """
 PLATFORMS = ("cuda", "rocm")
 MODELS = {
@@ -46,6 +54,17 @@ MODELS = {
 ON_CUDA = {"vision_maskrcnn": "pass,29", "cspdarknet53": "fail_accuracy,7"}
 ON_ROCM = {"vision_maskrcnn": "pass,29"}
 FLAKE = {"alexnet": "fail_accuracy,0"}
+# Each kernel's time in milliseconds, and the tolerance that its noise has given it.
+KERNELS = {
+    "conv2d,256": (2.05, "5%"),
+    "conv2d,4096": (31.4, "5%"),
+    "nms,256": (0.031, "40%"),
+    "nms,4096": (0.84, "5%"),
+    "roi_align,256": (1.21, "6%"),
+    "roi_align,4096": (18.6, "5%"),
+}
+SLOWER = {"roi_align,256": 1.39, "roi_align,4096": 21.9}
+NOISE = {"nms,256": 0.047}
 PATIENCE_SECONDS = 60
 
 
@@ -53,12 +72,21 @@ def _csv(rows: Mapping[str, str]) -> str:
     return "name,accuracy,graph_breaks\n" + "".join(f"{name},{cells}\n" for name, cells in rows.items())
 
 
-def _benchmark(run: Run, **changes: Mapping[str, str]) -> None:
+def _timings(changes: Mapping[str, float]) -> str:
+    rows = (f"{name},{changes.get(name, usual)},ms\n" for name, (usual, _) in KERNELS.items())
+    return "kernel,size,time,unit\n" + "".join(rows)
+
+
+def _timing_baseline() -> str:
+    rows = (f"{name},{usual},{tolerance},ms\n" for name, (usual, tolerance) in KERNELS.items())
+    return "kernel,size,time,time_tolerance,unit\n" + "".join(rows)
+
+
+def _benchmark(run: Run, times: Mapping[str, float], **changes: Mapping[str, str]) -> None:
     for platform in PLATFORMS:
         job = run.add_job(f"bench ({platform}, vision)")
-        job.upload(
-            f"results-{platform}-vision", {"vision.csv": _csv({**MODELS, **changes.get(platform, {})})}
-        )
+        models = _csv({**MODELS, **changes.get(platform, {})})
+        job.upload(f"results-{platform}-vision", {"vision.csv": models, "kernels.csv": _timings(times)})
         job.finish()
     run.finish()
 
@@ -130,22 +158,24 @@ def staged(console: Console) -> Iterator[Stage]:
 
 def open_story(stage: Stage) -> tuple[Repo, Pull]:
     files = {f"expected/{platform}/vision.csv": _csv(MODELS) for platform in PLATFORMS}
+    files["expected/cuda/kernels.csv"] = _timing_baseline()
     files |= {".github/baseline-bot.yml": CONFIG, ".github/baseline-flaky.yml": "rocm: [alexnet]\n"}
     repo = stage.hub.create_repo("acme/kernels", files)
-    _benchmark(repo.start_run("benchmarks"))
+    _benchmark(repo.start_run("benchmarks"), {})
     pull = repo.open_pull(title="Fuse the RoI pooling kernels")
-    _benchmark(pull.start_run("benchmarks"), cuda=ON_CUDA, rocm=ON_ROCM | FLAKE)
+    _benchmark(pull.start_run("benchmarks"), SLOWER | NOISE, cuda=ON_CUDA, rocm=ON_ROCM | FLAKE)
     stage.settle()
     return repo, pull
 
 
 def _pull_request(stage: Stage) -> Repo:
     stage.narrate("A pull request's CUDA and ROCm jobs end. alexnet is listed as flaky on ROCm only.")
+    stage.narrate("roi_align is slower at every size. nms is slower at one size, which could be noise.")
     repo, pull = open_story(stage)
     stage.show(f"baseline-bot on #{pull.number}, {pull.title}", pull.comments[0].body)
     stage.show_check(pull)
 
-    stage.narrate("Both changes are known and accepted, so a maintainer comments: @bot update-expected")
+    stage.narrate("The changes are known and accepted, so a maintainer comments: @bot update-expected")
     pull.say("@bot update-expected")
     stage.settle()
     stage.show("baseline-bot replies", pull.comments[-1].body)
@@ -160,11 +190,11 @@ def _pull_request(stage: Stage) -> Repo:
 
 def _night(stage: Stage, repo: Repo) -> None:
     stage.narrate("It is merged. On main, hf_T5 then improves and resnet50 breaks, for three runs in a row.")
-    _benchmark(repo.start_run("benchmarks"), cuda=ON_CUDA, rocm=ON_ROCM)
+    _benchmark(repo.start_run("benchmarks"), SLOWER, cuda=ON_CUDA, rocm=ON_ROCM)
     for number in range(3):
         repo.commit("main", {"src/kernels.py": f"REVISION = {number}\n"})
         drift = {"hf_T5": "pass,3", "resnet50": "fail_accuracy,0"}
-        _benchmark(repo.start_run("benchmarks"), cuda=ON_CUDA | drift, rocm=ON_ROCM)
+        _benchmark(repo.start_run("benchmarks"), SLOWER, cuda=ON_CUDA | drift, rocm=ON_ROCM)
     stage.settle()
 
     stage.narrate("Night falls, and the sweep reads main.")
