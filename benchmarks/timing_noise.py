@@ -1,6 +1,6 @@
 """How often `tolerance: auto` blocks a real run of Liger-Kernel, and how many slowdowns it catches.
 
-python -m benchmarks.timing_noise [--window 12] [--metric speed] [--backwards] [--rows 100]
+python -m benchmarks.timing_noise [--window 12] [--metric speed] [--shuffled] [--rows 100] [--untouched]
 
 Each run is judged against the runs before it: as it is, and with slowdowns put in.
 The targets hold for the defaults. With other options the figures are only shown.
@@ -28,6 +28,10 @@ from tests.support import liger
 KERNEL, ROW, THROUGHOUT = 1.15, 2, 1.25
 MOST_BLOCKED, LEAST_KERNELS, LEAST_ROWS = 1 / 9, 0.9, 0.6
 Z_SCORE = 3
+# For `--shuffled`: from this day on, only these kernels show a large step, which looks like changed code.
+SETTLED_SINCE = "2025-10"
+CHANGED_KERNELS = ("distill_jsd_loss", "fused_linear_cross_entropy", "kto_loss")
+DRAWS = 2
 
 
 def values_of(result):
@@ -62,7 +66,7 @@ class Auto:
 
 
 class Fixed:
-    """Only slower rows count against the two simple methods, as with `auto`."""
+    """A simple method to compare with. As with `auto`, only a slower row fails."""
 
     name = "5% above the median"
 
@@ -96,6 +100,24 @@ def read_runs(metric):
     ]
 
 
+def in_order(runs, window):
+    for place in range(window, len(runs)):
+        yield runs[place - window : place], runs[place]
+
+
+def shuffled(runs, window):
+    """Each run against others drawn at random. With no real change left, a block is most likely false."""
+    chance = random.Random(1)
+    settled = [
+        replace(run, actual=Actual([row for row in run.actual.rows if row.key[0] not in CHANGED_KERNELS]))
+        for run in runs
+        if run.job.name >= SETTLED_SINCE
+    ]
+    for run in settled * DRAWS:
+        others = chance.sample([other for other in settled if other is not run], window)
+        yield sorted(others, key=lambda other: other.job.name), run
+
+
 def judged_values(earlier, run):
     """The run's rows that are in the newest earlier run, and in enough of them for a tolerance."""
     seen = Counter(key for result in earlier for key in values_of(result))
@@ -103,13 +125,15 @@ def judged_values(earlier, run):
     return {key: value for key, value in values_of(run).items() if key in newest and seen[key] >= ENOUGH_RUNS}
 
 
-def trial(method, values, single_rows):
+def trial(method, values, single_rows, *, untouched_only):
     """For each kind of case, whether each one failed. Only a slowed row's failure counts as a catch."""
 
     def is_caught(keys, factor):
         slowed = values | {key: values[key] * factor for key in keys}
         return not method.failures(slowed).isdisjoint(keys)
 
+    if untouched_only:
+        return {"blocked": [is_caught(values, 1)]}
     kernels = defaultdict(list)
     for key in values:
         kernels[kernel_of(key)].append(key)
@@ -134,7 +158,7 @@ def show(targets, name, outcomes, *, has_targets):
         ("rows", "single rows twice as slow that fail", ">= 60%", lambda share: share >= LEAST_ROWS),
         ("throughout", "runs 25% slower throughout that fail", "all", lambda share: share == 1),
     ]
-    for kind, what, target, is_met in lines:
+    for kind, what, target, is_met in (line for line in lines if outcomes[line[0]]):
         share = fmean(outcomes[kind])
         figure = f"{sum(outcomes[kind]):,} of {len(outcomes[kind]):,} ({share:.1%})"
         if has_targets:
@@ -147,23 +171,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--window", type=int, default=12, help="runs to calibrate on")
     parser.add_argument("--metric", choices=["speed", "memory"], default="speed")
-    parser.add_argument("--backwards", action="store_true", help="take the runs newest first")
+    parser.add_argument("--shuffled", action="store_true", help="calibrate on runs drawn at random")
+    parser.add_argument("--untouched", action="store_true", help="put no slowdown in, which is quick")
     parser.add_argument("--rows", type=int, default=100, help="single rows to slow in each run")
     options = parser.parse_args()
-    runs = read_runs(options.metric)[:: -1 if options.backwards else 1]
+    runs = read_runs(options.metric)
     targets, chance = Targets(), random.Random(0)
     outcomes = {kind: defaultdict(list) for kind in (Auto, Fixed, ZScore)}
-    for place in range(options.window, len(runs)):
-        earlier, run = runs[place - options.window : place], runs[place]
+    for earlier, run in (shuffled if options.shuffled else in_order)(runs, options.window):
         values = judged_values(earlier, run)
         single_rows = chance.sample(list(values), min(options.rows, len(values)))
         for kind, found in outcomes.items():
             method = kind(earlier, run)
             if kind is Auto:
                 targets.note(run.job.name, untouched(method.findings(values)))
-            for case, failed in trial(method, values, single_rows).items():
+            for case, failed in trial(method, values, single_rows, untouched_only=options.untouched).items():
                 found[case] += failed
-    is_standard = (options.window, options.metric, options.backwards) == (12, "speed", False)
+    is_standard = (options.window, options.metric, options.shuffled) == (12, "speed", False)
     for kind, found in outcomes.items():
         show(targets, kind.name, found, has_targets=is_standard and kind is Auto)
     targets.exit()

@@ -69,7 +69,8 @@ def _section(
     yield f"{heading}:"
     for (group, metric), members in list(groups.items())[:_MOST_LINES]:
         several = f", the most of {len(members):,} rows" if len(members) > 1 else ""
-        yield one_line(f"  {model_name(group):44}  {metric}: {words(members[0])}{several}", 1_000)
+        name = model_name(group) if several else members[0].finding.model
+        yield one_line(f"  {name:44}  {metric}: {words(members[0])}{several}", 1_000)
     if len(groups) > _MOST_LINES:
         yield f"  and {len(groups) - _MOST_LINES:,} more"
 

@@ -130,7 +130,7 @@ def _record(found: Sequence[tuple[Run, Finding]]) -> _Record:
 
 
 def _noise_of(record: _Record, agree: int) -> Series:
-    """The values that show noise. A spell outside a learnt tolerance is noise only if it came and soon went."""
+    """The values that show noise. A spell outside a learnt tolerance counts only if it was short."""
     finding, values = record.series.newest, record.series.values
     if finding.rule.is_learnt and float(finding.expected or 0) > 0:
         changes, tolerance = record.changes, tolerance_of(finding.rule)
