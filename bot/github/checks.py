@@ -21,6 +21,7 @@ class Check:
     title: str
     summary: str = ""
     id: int | None = None  # Of a check run that exists.
+    text: str = ""
 
 
 def as_status(check: Check) -> Check:
@@ -53,7 +54,8 @@ def find(repo: Repo, sha: str, owner: str, user: str) -> Check | None:
         return None
     newest = max(ours, key=lambda each: each["id"])
     output = newest["output"]
-    return Check(newest["conclusion"], output["title"] or "", output["summary"] or "", newest["id"])
+    title, summary, text = (output[part] or "" for part in ("title", "summary", "text"))
+    return Check(newest["conclusion"], title, summary, newest["id"], text)
 
 
 def find_status(repo: Repo, sha: str, user: str) -> Check | None:
@@ -65,7 +67,7 @@ def find_status(repo: Repo, sha: str, user: str) -> Check | None:
 
 
 def _fields(check: Check) -> dict[str, object]:
-    output = {"title": check.title, "summary": check.summary}
+    output = {"title": check.title, "summary": check.summary, "text": check.text}
     if check.conclusion is None:
         return {"status": "in_progress", "output": output}
     return {"status": "completed", "conclusion": check.conclusion, "output": output}

@@ -1,6 +1,6 @@
 """The check that goes with the report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core.errors import BadInput
 from bot.core.review.conclusion import Caveat, Conclusion, State, awaits_approval, blocked, conclude
@@ -24,11 +24,12 @@ class CheckText:
     conclusion: State | None  # None while in progress.
     title: str
     summary: str
+    text: str = ""  # Below the summary on the check's page: what the report had no room for.
 
 
-def check_for(review: Review, report: str, *, advisory: bool = False) -> CheckText:
-    """The check for a commit. `report` is what `render_report` made of it."""
-    return check_text(conclude(review, advisory=advisory), _news(review), report)
+def check_for(review: Review, report: str, rest: str = "", *, advisory: bool = False) -> CheckText:
+    """The check for a commit. `report` and `rest` are what `render_pages` made of it."""
+    return replace(check_text(conclude(review, advisory=advisory), _news(review), report), text=rest)
 
 
 def check_text(conclusion: Conclusion, news: str, summary: str) -> CheckText:

@@ -1,33 +1,31 @@
 """The report on a pull request."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bot.core.ci.results import Why
-from bot.core.review.loosenings import Edit, Kind, worst_edit_first
+from bot.core.review.loosenings import Edit
 from bot.core.review.review import Review
-from bot.core.review.siblings import Siblings
-from bot.core.tables.reader import model_name
+from bot.core.verdicts.changes import mean_changes
 from bot.core.verdicts.findings import Excuse, Trunk
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report import markdown as md
-from bot.report.gaps import by_job, gap_lines
-from bot.report.rows import (
-    Line,
-    error_line,
-    findings_table,
-    lines_of,
-    metric,
-    place,
-    value,
-    wide_tolerance_text,
-)
+from bot.report import screen
+from bot.report.findings import all_folded, shown_and_folded
+from bot.report.gaps import by_job, gap_sections
+from bot.report.loosenings import loosening_sections
+from bot.report.names import Names, noun_for
+from bot.report.rows import Line, error_line, lines_of, wide_tolerance_text
+from bot.report.siblings import sibling_sections
+from bot.report.totals import means_line, totals
 
 MARKER = "<!-- baseline-bot:report -->"
 _OUTDATED = "<!-- baseline-bot:outdated -->"
 _EARLIER = "<details><summary>The earlier report</summary>\n\n"
+_CONTINUED = "The check's page, or the job's summary in Actions, goes on from here."
+_ALL_OF_IT = "`baseline-bot check` lists every finding."
 
 
 def outdated(comment: str, head: str) -> str:
@@ -48,40 +46,65 @@ def is_clean(review: Review) -> bool:
     return not (judgement.blocks or judgement.has_no_baselines or has_notes)
 
 
+def render_pages(review: Review, *, local: bool = False) -> tuple[str, str]:
+    """The report on a commit, and what it had no room for. `local` offers no command in a comment."""
+    return _pages(review, local, _CONTINUED)
+
+
 def render_report(review: Review, *, local: bool = False) -> str:
-    """The report on a commit. `local` words it for the command line, where nobody can comment."""
-    notes = md.paragraphs(
-        _loosenings(review.loosenings),
-        md.notes([_siblings_line(siblings, review) for siblings in review.siblings], 3_000),
-        "" if local else _next_steps(review),
-    )
-    symbol = _symbol(review.judgement, review.running, review.loosenings)
-    top = f"### {symbol} Baselines: {headline(review)}\n{_provenance(review)}"
-    return _layout(review.judgement, top, notes, _not_run(review.not_run), local)
+    """The report alone, for where there is no second page."""
+    return _pages(review, local, "")[0]
 
 
 def render_files(judgement: Judgement) -> str:
     """The report on local files, which belong to no commit."""
     top = f"### {_symbol(judgement, False, ())} Baselines: {_news(judgement, False)}"
-    return _layout(judgement, top, "", "", local=True)
+    return _layout(Review("", judgement), top, local=True, elsewhere="")[0]
 
 
-def _layout(judgement: Judgement, top: str, notes: str, not_run: str, local: bool) -> str:
-    """Worst first. The notes are laid out first, and the tables share the bytes that remain."""
+def _pages(review: Review, local: bool, elsewhere: str) -> tuple[str, str]:
+    symbol = _symbol(review.judgement, review.running, review.loosenings)
+    top = f"### {symbol} Baselines: {headline(review)}\n{_provenance(review)}"
+    return _layout(review, top, local=local, elsewhere=elsewhere)
+
+
+def _layout(review: Review, top: str, *, local: bool, elsewhere: str) -> tuple[str, str]:
+    """The worst of each part within one screen, then the folds, which share the bytes that remain."""
+    judgement, title = review.judgement, "Actual" if local else "This PR"
+    names, noun, means = Names(judgement.findings), _noun(judgement), mean_changes(judgement.findings)
     blocking = lines_of(finding for finding in judgement.findings if finding.blocks)
     excused = lines_of(finding for finding in judgement.findings if finding.excuse)
-    middle = md.paragraphs(
-        md.notes([error_line(error) for error in judgement.errors], 4_000),
-        md.notes([f"⚠️ {wide_tolerance_text(each)}" for each in all_wide_tolerances(judgement)], 2_000),
-        md.notes(gap_lines(judgement.gaps), 9_000),
-        notes,
-    )
-    bottom = md.paragraphs(not_run, _totals(judgement))
-    budget = md.MAX_BYTES - md.size(top + middle + bottom) - 500
-    title = "Actual" if local else "This PR"
-    main = findings_table(blocking, budget, title)
-    folded = md.details(_excuses(excused, local), findings_table(excused, budget - md.size(main), title))
-    return md.paragraphs(top, main, middle, folded, bottom)
+    findings, all_findings = shown_and_folded(blocking, names, title)
+    gaps, all_gaps = gap_sections(judgement.gaps, noun)
+    loosenings, all_loosenings = loosening_sections(review.loosenings, noun)
+    siblings, all_siblings = sibling_sections(review.siblings, review.starters, names, noun)
+    warnings = [f"⚠️ {wide_tolerance_text(each)}" for each in all_wide_tolerances(judgement)]
+    sections = [
+        *findings,
+        screen.notes([means_line(means, names)] if means else []),
+        screen.notes([*map(error_line, judgement.errors), *warnings], "Problems with files"),
+        gaps,
+        loosenings,
+        siblings,
+    ]
+    steps = "" if local else _next_steps(review)
+    room = screen.SCREEN_LINES - screen.line_count(f"{MARKER}\n{top}\n\n{steps}\n")
+    shown, rests = screen.fit(sections, room)
+    folded = [*rests, *all_findings, *all_gaps, *all_loosenings, *all_siblings]
+    # What to do next is always on the first screen.
+    is_full = screen.line_count(shown) > room
+    first = md.paragraphs(top, steps, shown) if is_full else md.paragraphs(top, shown, steps)
+    folded += [
+        *all_folded(excused, names, title, _excuses(excused, local)),
+        _not_run(review.not_run),
+        totals(judgement.findings, means, names),
+    ]
+    folds, left_out = screen.fold(folded, md.MAX_BYTES - md.size(first), elsewhere)
+    return md.paragraphs(first, folds), screen.fold(left_out, md.MAX_BYTES, _ALL_OF_IT)[0]
+
+
+def _noun(judgement: Judgement) -> str:
+    return noun_for(result.feed.benchmark for result in judgement.results)
 
 
 def _symbol(judgement: Judgement, running: bool, loosenings: Sequence[Edit]) -> str:
@@ -115,7 +138,7 @@ def _news(judgement: Judgement, running: bool) -> str:
         (counts[Verdict.IMPROVED], "improvement to record", "improvements to record"),
         (
             len({(x.finding.baseline, x.finding.key) for x in lines if x.finding.verdict is Verdict.NEW}),
-            "new model",
+            f"new {_noun(judgement)}",
             "",
         ),
         (len(jobs) - whole_runs, "job without results", "jobs without results"),
@@ -159,50 +182,20 @@ def _provenance(review: Review) -> str:
     return " · ".join(parts)
 
 
-def _loosenings(edits: Sequence[Edit]) -> str:
-    def words(edit: Edit) -> str:
-        moved = f"{value(edit.old)} → {value(edit.new)}"
-        owner = f" of {metric(edit.metric)}" if edit.metric else ""
-        what = {
-            Kind.WORSENED: f"{metric(edit.metric)} {moved}",
-            Kind.BLANKED: f"{metric(edit.metric)} is no longer compared",
-            Kind.SETTING: f"{md.code(edit.setting)}{owner} {moved}",
-            Kind.DELETED: "row deleted",
-            Kind.WIDENED: f"margin of {metric(edit.metric)} {moved}",
-            Kind.LISTED_FLAKY: f"listed as flaky on {md.code(edit.new or '')}",
-        }[edit.kind]
-        return f"{md.code(edit.model)}: {what} in {md.code(edit.file)}"
-
-    heading = f"🔓 **This pull request loosens {md.count(len(edits), 'expectation')}:**"
-    return (
-        f"{heading}\n{md.bullets(list(map(words, sorted(edits, key=worst_edit_first))), 5_000)}"
-        if edits
-        else ""
-    )
-
-
-def _siblings_line(siblings: Siblings, review: Review) -> str:
-    model = md.code(model_name(siblings.key))
-    old = f"{metric(siblings.metric)} {value(siblings.old)}"
-    line = f"🔎 {model} also has {old} in {md.codes(siblings.baselines, 3)}"
-    names = dict.fromkeys(review.starters[p] for p in siblings.baselines if p in review.starters)
-    commands = [md.code(f'@bot run "{name}"' if " " in name else f"@bot run {name}") for name in names]
-    return f"{line}, which did not run here." + (f" To test that: {', '.join(commands)}." if commands else "")
-
-
 def _next_steps(review: Review) -> str:
     findings = [finding for finding in review.judgement.findings if finding.blocks]
-    steps = []
+    steps, noun = [], _noun(review.judgement)
+    name = "MODEL" if noun == "model" else "NAME"
     if review.judgement.has_no_baselines:
         steps.append("These results have no baselines yet. To create them, comment `@bot update-expected`.")
     elif any(f.can_be_recorded for f in findings):
         steps.append("If these changes are intended, comment `@bot update-expected`.")
     if any(f.verdict is Verdict.CONFLICT for f in findings):
         steps.append(
-            "Where jobs disagree, comment `@bot flaky MODEL`, or give the platform its own baseline folder."
+            f"Where jobs disagree, comment `@bot flaky {name}`, or give the platform its own baseline folder."
         )
     if any(f.absent for f in findings):
-        steps.append("If a model is gone for good, comment `@bot update-expected --remove MODEL`.")
+        steps.append(f"If a {noun} is gone for good, comment `@bot update-expected --remove {name}`.")
     if any(f.excuse is Excuse.UNSURE for f in review.judgement.findings):
         steps.append("To settle what is UNSURE, comment `@bot rerun`: a value that is outside again fails.")
     if any(gap.may_pass for gap in review.judgement.gaps):
@@ -230,23 +223,6 @@ def _excuses(lines: Sequence[Line], local: bool) -> str:
     return f"{opening}: {', '.join(f'{counts[kind]:,} {kind}' for kind in kinds)}"
 
 
-def _not_run(paths: Sequence[str]) -> str:
-    summary = f"Not run here: {md.count(len(paths), 'baseline')} that trunk tests"
-    return md.details(summary, md.bullets([md.code(path) for path in paths], 3_000))
-
-
-def _totals(judgement: Judgement) -> str:
-    tallies: dict[tuple[str, str], Counter[Verdict]] = defaultdict(Counter)
-    for finding in judgement.findings:
-        tallies[finding.platform, finding.baseline][finding.verdict] += 1
-    total = sum(tallies.values(), Counter())
-    always = (Verdict.PASS, Verdict.FAIL, Verdict.IMPROVED)
-    shown = [*always, *(verdict for verdict in Verdict if total[verdict] and verdict not in always)]
-
-    def cells(key: tuple[str, str]) -> list[str]:
-        return [md.code(place([key[0]], key[1])), *(f"{tallies[key][verdict]:,}" for verdict in shown)]
-
-    columns = ["Baseline", *(f"{verdict.replace('_', ' ')}:" for verdict in shown)]
-    summary = f"✅ PASS: {md.count(total[Verdict.PASS], 'result')}"
-    known = f", and {md.count(total[Verdict.XFAIL], 'known failure')}" if total[Verdict.XFAIL] else ""
-    return md.details(summary + known, md.table(columns, sorted(tallies), cells, 13_000))
+def _not_run(paths: Sequence[str]) -> screen.Section:
+    title = f"Not run here: {md.count(len(paths), 'baseline')} that trunk tests"
+    return screen.bullets(map(md.code, paths), title=title)

@@ -2,18 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.core.ci.runs import Run
 from bot.core.sweep.history import Observation
 from bot.core.tables.numbers import parse_number, plain, truncated
-from bot.core.verdicts.findings import Excuse, Finding, Trunk, worst_first
+from bot.core.verdicts.changes import largest_first
+from bot.core.verdicts.findings import Excuse, Finding, Trunk
 from bot.core.verdicts.rules import Rule, Verdict, is_among
 from bot.report import markdown as md
-from bot.report.rows import actual, expected, metric, place, value, where
+from bot.report import screen
+from bot.report.names import Names, noun_of
+from bot.report.rows import actual, expected, metric, quantity, where
 
 RECENT_RUNS = 30
 MAX_CHARTS = 4
 CHART_DIGITS = 12
+_FOLDED_BYTES = 20_000
 LEGEND = "🟩 good, 🟥 bad, 🟦 better than expected, 🟨 jobs disagree, ⬜ no result"
 
 _BECAUSE = {
@@ -47,8 +52,17 @@ def explanation(
 ) -> str:
     """`records` has one list for each cell. `lost_in` names baselines whose newest run lost the model."""
     lost = f"⚠️ A job of the newest run left no result for it in {md.codes(lost_in)}." if lost_in else ""
-    verdicts = md.bullets([_verdict(finding, model) for finding in sorted(findings, key=worst_first)], 15_000)
-    return md.paragraphs(f"### {md.code(model)}", verdicts, lost, _history(model, records, repo_url))
+    past = [seen.finding for record in records for seen in record[-RECENT_RUNS:] if seen.finding]
+    names = Names([*findings, *past])
+    verdicts = [_verdict(finding, model, names) for finding in largest_first(findings)]
+    history, charts = _history(model, records, repo_url, names)
+    sections = [
+        screen.bullets(verdicts, title="Verdicts"),
+        screen.notes([lost] if lost else []),
+        history,
+    ]
+    shown, rests = screen.fit(sections, screen.SCREEN_LINES - 2)
+    return md.paragraphs(f"### {md.code(model)}", shown, screen.fold(rests, _FOLDED_BYTES)[0], *charts)
 
 
 def _rule(rule: Rule) -> str:
@@ -63,18 +77,21 @@ def _rule(rule: Rule) -> str:
     return f"it must {margin}, and {better}" + ("" if rule.ratchet else " and always passes")
 
 
-def _subject(finding: Finding, model: str) -> str:
+def _subject(finding: Finding, model: str, names: Names) -> str:
     """The metric, and the row too where the name that was asked for covers several."""
-    return metric(finding.metric) + ("" if finding.model == model else f" of {md.code(finding.model)}")
+    row = "" if finding.model == model else f" of {md.code(names.model(finding))}"
+    return metric(finding.metric) + row
 
 
-def _verdict(finding: Finding, model: str) -> str:
+def _verdict(finding: Finding, model: str, names: Names) -> str:
     blocking = _EXCUSED[finding.excuse] if finding.excuse else f"It blocks{_TRUNK.get(finding.trunk, '')}."
     is_overruled = finding.shown_verdict is not finding.verdict
     because = "the model now fails" if is_overruled else _BECAUSE[finding.verdict]
+    because = because.replace("model", noun_of([finding]))
     return (
-        f"**{finding.shown_verdict.replace('_', ' ')}** for {_subject(finding, model)} in {where(finding)}, "
-        f"because {because}: expected {expected(finding)}, got {actual(finding)}. "
+        f"**{finding.shown_verdict.replace('_', ' ')}** for {_subject(finding, model, names)} "
+        f"in {where(finding, names)}, because {because}: "
+        f"expected {expected(finding)}, got {actual(finding)}. "
         f"The rule: {_rule(finding.rule)}. {blocking if finding.changed else ''}"
     ).strip()
 
@@ -102,33 +119,35 @@ def strip(record: Sequence[Observation]) -> str:
     return "".join(square(seen.finding) for seen in record[-RECENT_RUNS:])
 
 
-def _history(model: str, records: Sequence[Sequence[Observation]], repo_url: str) -> str:
+def _history(
+    model: str, records: Sequence[Sequence[Observation]], repo_url: str, names: Names
+) -> tuple[screen.Section, list[str]]:
+    """The table of trunk's runs, and the charts."""
     found = [[(seen.run, seen.finding) for seen in record if seen.finding] for record in records]
     rows = [(record, seen) for record, seen in zip(records, found, strict=True) if seen]
     if not rows:
-        return "Trunk has no results for it."
+        return screen.notes(["Trunk has no results for it."]), []
     rows.sort(
         key=lambda row: (row[1][-1][1].platform, row[1][-1][1].baseline, not row[1][-1][1].rule.is_status)
     )
 
     def cells(row: tuple[Sequence[Observation], list[tuple[Run, Finding]]]) -> list[str]:
         last = row[1][-1][1]
-        name = md.code(place([last.platform], last.baseline))
+        name = md.wrappable(md.code(names.place([last.platform], last.baseline)))
         return [
             name,
-            _subject(last, model),
+            _subject(last, model, names),
             strip(row[0]),
-            value(last.actual),
+            quantity(last, last.actual),
             _last_change(row[1], repo_url),
         ]
 
     numbers = [seen for _, seen in rows if not seen[-1][1].rule.is_status]
     numbers.sort(key=lambda seen: len({finding.actual for _, finding in seen}) == 1)
-    return md.paragraphs(
-        f"**On trunk**, oldest run first ({LEGEND}):",
-        md.table(["Where", "Metric", "Recent runs", "Now:", "Last change"], rows, cells, 22_000),
-        *(_chart(model, seen) for seen in numbers[:MAX_CHARTS]),
-    )
+    columns = ["Where", "Metric", "Recent runs", "Now:", "Last change"]
+    table = screen.table(columns, map(cells, rows), len(rows), "On trunk")
+    charts = [_chart(model, seen, names) for seen in numbers[:MAX_CHARTS]]
+    return replace(table, intro=f"**On trunk**, oldest run first ({LEGEND}):"), charts
 
 
 def _last_change(seen: Sequence[tuple[Run, Finding]], repo_url: str) -> str:
@@ -139,11 +158,12 @@ def _last_change(seen: Sequence[tuple[Run, Finding]], repo_url: str) -> str:
         # Any two values agree under a floor, so there the change is the crossing.
         crossed = new.rule.floor is not None and old.verdict is not new.verdict
         if crossed or not new.rule.agree([old.actual or "", new.actual or ""]):
-            return f"{value(old.actual)} → {value(new.actual)}, {commit_range(before, after, repo_url)}"
+            moved = f"{quantity(old, old.actual)} → {quantity(new, new.actual)}"
+            return f"{moved}, {commit_range(before, after, repo_url)}"
     return f"none in {md.count(len(seen), 'run')}"
 
 
-def _chart(model: str, seen: Sequence[tuple[Run, Finding]]) -> str:
+def _chart(model: str, seen: Sequence[tuple[Run, Finding]], names: Names) -> str:
     """The title stands outside the chart, where a stranger's name can be kept in a code span."""
     points = [(run, n) for run, f in seen[-RECENT_RUNS:] if (n := parse_number(f.actual or "")) is not None]
     if len(points) < 2:
@@ -165,5 +185,5 @@ def _chart(model: str, seen: Sequence[tuple[Run, Finding]]) -> str:
         f"  line [{', '.join(map(plain, numbers))}]",
     ]
     last = seen[-1][1]
-    title = f"{_subject(last, model)} in {md.code(place([last.platform], last.baseline))}:"
+    title = f"{_subject(last, model, names)} in {md.code(names.place([last.platform], last.baseline))}:"
     return f"{title}\n{md.block(chr(10).join(chart), 'mermaid')}"

@@ -1,11 +1,13 @@
 """Gaps in words: one line for a job, however many models it took with it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from bot.core.ci.results import Cause, Gap, Why
+from bot.report import screen
+from bot.report.alike import grouped
 from bot.report.markdown import code, codes, count, link, one_line
-from bot.report.rows import stem
+from bot.report.names import stem
 
 _FOLD_AT = 4
 
@@ -17,34 +19,59 @@ def by_job(gaps: Sequence[Gap]) -> list[list[Gap]]:
     return list(groups.values())
 
 
-def gap_lines(gaps: Sequence[Gap]) -> list[str]:
-    groups = by_job(gaps)
-    stopped = [group for group in groups if _was_stopped(group[0].cause)]
-    if len(stopped) < _FOLD_AT:
-        return list(map(_job_line, groups))
-    together = [gap for group in stopped for gap in group]
-    first = link(together[0].job.name, together[0].job.url)
-    folded = f"{_opening(together)}: {first} and {len(stopped) - 1} other jobs were cancelled or skipped."
-    return [*(_job_line(group) for group in groups if not _was_stopped(group[0].cause)), folded]
+def gap_sections(gaps: Sequence[Gap], noun: str) -> tuple[screen.Section, list[screen.Section]]:
+    """What to show, and what to fold: every job's own line, if some were summed up."""
+    lines, jobs = gap_lines(gaps, noun), by_job(gaps)
+    if len(lines) == len(jobs):
+        return screen.notes(lines, "Jobs without results"), []
+    title = f"All {len(jobs):,} jobs without results"
+    return screen.notes(lines), [screen.notes([_job_line(job, noun) for job in jobs], title)]
 
 
-def _was_stopped(cause: Cause) -> bool:
-    return cause.why in (Why.CANCELLED, Why.SKIPPED) and _is_routine(cause)
+def gap_lines(gaps: Sequence[Gap], noun: str = "model") -> list[str]:
+    """A line for each job, or one for many jobs with the same cause. Those that block come first."""
+    jobs = sorted(by_job(gaps), key=lambda job: (not any(gap.blocks for gap in job), _was_stopped(job[0])))
+    lines = []
+    for alike in grouped(jobs, _likeness):
+        lines += (
+            [_job_line(job, noun) for job in alike] if len(alike) < _FOLD_AT else [_jobs_line(alike, noun)]
+        )
+    return lines
+
+
+def _likeness(gaps: Sequence[Gap]) -> Hashable:
+    cause = None if _was_stopped(gaps[0]) else (gaps[0].cause.why, gaps[0].cause.diagnosis)
+    return cause, _excuse(gaps)
+
+
+def _jobs_line(jobs: Sequence[Sequence[Gap]], noun: str) -> str:
+    together = [gap for job in jobs for gap in job]
+    if _was_stopped(together[0]):
+        first = link(together[0].job.name, together[0].job.url)
+        stopped = f"{first} and {len(jobs) - 1} other jobs were cancelled or skipped."
+        return f"{_opening(together, noun)}: {stopped}{_excuse(together)}"
+    models = len({key for gap in together for key in gap.models})
+    in_all = f", for {count(models, noun)} in all" if models else ""
+    return f"{_job_line(jobs[0], noun)} **{len(jobs) - 1:,} more jobs** have the same cause{in_all}."
+
+
+def _was_stopped(gap: Gap) -> bool:
+    return gap.cause.why in (Why.CANCELLED, Why.SKIPPED) and _is_routine(gap.cause)
 
 
 def _is_routine(cause: Cause) -> bool:
     return cause.diagnosis in ("", "was cancelled")
 
 
-def _opening(gaps: Sequence[Gap]) -> str:
+def _opening(gaps: Sequence[Gap], noun: str) -> str:
     models = len({key for gap in gaps for key in gap.models})
     is_excused = all(gap.stopped_by_trunk for gap in gaps)
     return ("⚪ **NOT REACHED**" if is_excused else "⚠️ **NO RESULT**") + (
-        f" for {count(models, 'model')}" if models else ""
+        f" for {count(models, noun)}" if models else ""
     )
 
 
-def _job_line(gaps: Sequence[Gap]) -> str:
+def _job_line(gaps: Sequence[Gap], noun: str) -> str:
     job, cause = gaps[0].job, gaps[0].cause
     name = link(job.name, job.url)
     ending = "was cancelled" if job.conclusion == "cancelled" else "failed"
@@ -70,11 +97,15 @@ def _job_line(gaps: Sequence[Gap]) -> str:
             else ""
         )
         quoted = f": {code(cause.log_line)}" if cause.log_line and not _is_routine(cause) else ""
-        line = f"{_opening(gaps)}: {name} {what}{runner}{quoted}."
+        line = f"{_opening(gaps, noun)}: {name} {what}{runner}{quoted}."
+    return line + _excuse(gaps)
+
+
+def _excuse(gaps: Sequence[Gap]) -> str:
     if all(gap.stopped_by_trunk for gap in gaps):
-        return f"{line} Trunk's own changes stop the same job there, so this does not block."
+        return " Trunk's own changes stop the same job there, so this does not block."
     shared = " Trunk has this gap too." if all(gap.on_trunk for gap in gaps) else ""
-    return line + shared + (" The job is unstable, so this does not block." if gaps[0].unstable else "")
+    return shared + (" The job is unstable, so this does not block." if gaps[0].unstable else "")
 
 
 def _what_happened(gap: Gap) -> str:

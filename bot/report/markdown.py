@@ -10,6 +10,8 @@ MAX_BYTES = 62_000
 MAX_TEXT = 160
 # A line of this many backticks closes any code block, however long its fence.
 MAX_FENCE = 255
+_LONG_WORD = re.compile(r"[A-Za-z0-9_]{31,}")
+_MAY_BREAK = "\N{ZERO WIDTH SPACE}"
 
 Item = TypeVar("Item")
 
@@ -37,12 +39,18 @@ def block(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
 
 
-def link(text: str, url: str) -> str:
+def wrappable(markdown: str) -> str:
+    """Lets a very long word break after its underscores, so that it cannot push a table off the screen."""
+    return _LONG_WORD.sub(lambda word: re.sub(r"(?<=[^_]_)(?=[^_])", _MAY_BREAK, word[0]), markdown)
+
+
+def link(text: str, url: str, *, wrap: bool = False) -> str:
     """Ordinary names read better as plain link text; anything else goes in a code span."""
+    shown = wrappable if wrap else str
     if not url.startswith(("https://", "http://")):
-        return code(text)
+        return shown(code(text))
     ordinary = re.fullmatch(r"(?:[A-Za-z0-9 ·,()./-]|(?<=[A-Za-z0-9])_(?=[A-Za-z0-9]))+", text)
-    return f"[{one_line(text) if ordinary else code(text)}]({quote(url, safe=':/?&=#%.')})"
+    return f"[{shown(one_line(text) if ordinary else code(text))}]({quote(url, safe=':/?&=#%.')})"
 
 
 def sha(commit: str) -> str:
@@ -82,18 +90,23 @@ def _fitting(items: Sequence[Item], line: Callable[[Item], str], budget: int) ->
     return lines
 
 
+def table_row(cells: Iterable[str]) -> str:
+    # A pipe ends a cell even inside a code span.
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def table_header(columns: Sequence[str]) -> str:
+    """A column ending in `:` is right-aligned."""
+    rule = "|" + "".join("--:|" if column.endswith(":") else "---|" for column in columns)
+    return f"{table_row(column.removesuffix(':') for column in columns)}\n{rule}"
+
+
 def table(
     columns: Sequence[str], items: Sequence[Item], cells: Callable[[Item], Sequence[str]], budget: int
 ) -> str:
-    """As many rows as fit the budget, and a count of the rest. A column ending in `:` is right-aligned."""
-
-    def row(texts: Iterable[str]) -> str:
-        # A pipe ends a cell even inside a code span.
-        return "| " + " | ".join(text.replace("|", "\\|") for text in texts) + " |"
-
-    rule = "|" + "".join("--:|" if column.endswith(":") else "---|" for column in columns)
-    rows = _fitting(items, lambda item: row(cells(item)), budget - 300)
-    heading = [row(column.removesuffix(":") for column in columns), rule] if rows else []
+    """As many rows as fit the budget, and a count of the rest."""
+    rows = _fitting(items, lambda item: table_row(cells(item)), budget - 300)
+    heading = [table_header(columns)] if rows else []
     left_out = (
         f"{count(len(items) - len(rows), 'more row')} left out to fit." if len(rows) < len(items) else ""
     )

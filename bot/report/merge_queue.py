@@ -4,7 +4,7 @@ from bot.core.review.conclusion import Caveat, State, blocked, carry_over
 from bot.core.review.review import Review
 from bot.report import markdown as md
 from bot.report.check import CAVEATS, CheckText, check_for, check_text
-from bot.report.comment import render_report
+from bot.report.comment import render_pages
 
 WAITING = CheckText(
     None, "Waiting for a watched workflow to start", "None has started in the merge queue yet."
@@ -14,7 +14,8 @@ WAITING = CheckText(
 def judged(review: Review, number: int, *, advisory: bool) -> CheckText:
     """For a group with runs of its own. Commands do not act on a group, so the report offers none."""
     where = f"This is the merge queue's test of #{number}, on top of the pull requests ahead of it."
-    return check_for(review, md.paragraphs(render_report(review, local=True), where), advisory=advisory)
+    report, rest = render_pages(review, local=True)
+    return check_for(review, md.paragraphs(report, where), rest, advisory=advisory)
 
 
 def carried(number: int, pull_conclusion: str | None, pull_title: str, *, advisory: bool) -> CheckText:

@@ -1,15 +1,26 @@
 """Findings as rows of a table."""
 
-import posixpath
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from bot.core.errors import BadInput
-from bot.core.tables.numbers import parse_number
-from bot.core.verdicts.findings import Finding, Reading, Refusal, Trunk, worst_first
+from bot.core.tables.numbers import parse_number, plain
+from bot.core.verdicts.changes import largest_first, relative_change
+from bot.core.verdicts.findings import Finding, Reading, Refusal, Trunk
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.wide_tolerances import WideTolerances
-from bot.report.markdown import code, count, link, table
+from bot.report import screen
+from bot.report.figures import measurement, percent
+from bot.report.markdown import code, count, link
+from bot.report.names import Names, noun_of
+
+# A comment is about 800 pixels wide. That holds this many letters, and a cell's padding takes four.
+_TABLE_LETTERS = 108
+_PADDING = 4
+_NOT_SHOWN = re.compile(r"\]\([^)]*\)|[\[*]")
+_PLAIN_UNIT = re.compile(r"[A-Za-zµμ%]{1,12}(/[A-Za-z]{1,8})?")
 
 _SYMBOLS = {
     "FAIL": "❌",
@@ -21,6 +32,7 @@ _SYMBOLS = {
     "FLAKY": "🎲",
     "ON TRUNK": "🌳",
     "INFO": "👀",
+    "DRIFT": "📈",
 }
 
 
@@ -33,24 +45,23 @@ class Line:
 
 
 def lines_of(findings: Iterable[Finding]) -> list[Line]:
+    """Worst first."""
     lines: dict[object, Line] = {}
-    for finding in sorted(findings, key=worst_first):
+    for finding in largest_first(findings):
         identity = (finding.baseline, finding.key) if finding.absent else id(finding)
         first = lines.get(identity, Line(finding, ()))
         lines[identity] = Line(first.finding, (*first.metrics, finding.metric))
     return sorted(lines.values(), key=lambda line: list(Verdict).index(line.finding.shown_verdict))
 
 
-def stem(path: str) -> str:
-    return posixpath.basename(path).removesuffix(".csv")
-
-
 def place(platforms: Iterable[str], baseline: str) -> str:
-    return " · ".join(filter(None, [", ".join(filter(None, platforms)), stem(baseline)]))
+    return Names(()).place(platforms, baseline)
 
 
-def where(finding: Finding) -> str:
-    text = link(place(finding.platforms, finding.baseline), finding.readings[0].result.job.url)
+def where(finding: Finding, names: Names | None = None, *, wrap: bool = False) -> str:
+    """The platform and the baseline, as a link to the job."""
+    place = (names or Names(())).place(finding.platforms, finding.baseline)
+    text = link(place, finding.readings[0].result.job.url, wrap=wrap)
     return f"{text} (unstable)" if finding.unstable else text
 
 
@@ -64,6 +75,21 @@ def value(text: str | None) -> str:
     )
 
 
+def quantity(finding: Finding, text: str | None, *, unit: bool = True) -> str:
+    """One of the finding's values. A measurement is rounded, and has its unit."""
+    number = measurement(finding, text)
+    if number is None:
+        return value(text)
+    if not (unit and finding.unit):
+        return number
+    return f"{number} {finding.unit if _PLAIN_UNIT.fullmatch(finding.unit) else code(finding.unit, 20)}"
+
+
+def signed(step: Decimal) -> str:
+    """A count's change, as in `+1`."""
+    return f"{'-' if step < 0 else '+'}{value(plain(abs(step)))}"
+
+
 def metric(name: str) -> str:
     words = name.split("_")
     return name if all(word.isascii() and word.isalnum() for word in words) and len(name) < 40 else code(name)
@@ -72,7 +98,7 @@ def metric(name: str) -> str:
 def expected(finding: Finding) -> str:
     floor = "≥ " if finding.rule.floor is not None else ""
     margin = f" ±{finding.rule.tolerance}" if finding.rule.tolerance and finding.expected else ""
-    return f"{floor}{value(finding.expected)}{margin}"
+    return f"{floor}{quantity(finding, finding.expected)}{margin}"
 
 
 def actual(finding: Finding) -> str:
@@ -81,7 +107,8 @@ def actual(finding: Finding) -> str:
         return "<br>".join(sources[:6] + ([f"and {len(sources) - 6} more"] if len(sources) > 6 else []))
     if finding.verdict is Verdict.NO_RESULT:
         return lost_value(finding) + (f" ({value(finding.actual)})" if finding.actual else "")
-    return f"**{value(finding.actual)}**{_shift(finding)}"
+    change = relative_change(finding)
+    return f"**{quantity(finding, finding.actual)}**" + ("" if change is None else f" ({percent(change)})")
 
 
 def lost_value(finding: Finding) -> str:
@@ -94,47 +121,66 @@ def lost_value(finding: Finding) -> str:
     return "not a number" if parse_number(finding.actual) is None else "not measured"
 
 
-def _shift(finding: Finding) -> str:
-    before, now = parse_number(finding.expected or ""), parse_number(finding.actual or "")
-    if not finding.rule.is_measurement or not before or now is None:
-        return ""
-    return f" ({(now - before) / abs(before):+.1%})"
-
-
 def _with_source(reading: Reading) -> str:
     return f"**{value(reading.value)}** in {link(reading.result.job.name, reading.result.job.url)}"
 
 
-def label(finding: Finding) -> str:
-    return f"{_SYMBOLS[finding.label]} {finding.label}"
+def label(finding: Finding, *, bold: bool = False) -> str:
+    return f"{_SYMBOLS[finding.label]} {f'**{finding.label}**' if bold else finding.label}"
 
 
-def findings_table(lines: Sequence[Line], budget: int, actual_title: str = "This PR") -> str:
+def findings_table(lines: Sequence[Line], names: Names, actual_title: str) -> screen.Section:
+    """A row for each line."""
     with_trunk = any(line.finding.trunk in (Trunk.SAME, Trunk.DIFFERS) for line in lines)
 
     def cells(line: Line) -> list[str]:
         finding = line.finding
-        trunk = "unknown" if finding.trunk is Trunk.UNKNOWN else value(finding.trunk_actual)
-        return [
-            label(finding),
-            code(finding.model),
-            where(finding),
-            ", ".join(map(metric, line.metrics)),
-            expected(finding),
-            *([trunk] if with_trunk else []),
-            actual(finding),
-        ]
+        trunk = "unknown" if finding.trunk is Trunk.UNKNOWN else quantity(finding, finding.trunk_actual)
+        metrics = ", ".join(map(metric, line.metrics))
+        return [metrics, expected(finding), *[trunk] * with_trunk, actual(finding)]
 
-    columns = [
-        "",
-        "Model",
-        "Where",
-        "Metric",
-        "Expected:",
-        *(["Trunk:"] if with_trunk else []),
-        f"{actual_title}:",
+    columns = ["Metric", "Expected:", *["Trunk:"] * with_trunk, f"{actual_title}:"]
+    findings = [line.finding for line in lines]
+    repeats = with_trunk and all(finding.trunk_actual == finding.expected for finding in findings)
+    return labelled_table(findings, names, columns, list(map(cells, lines)), "Trunk:" if repeats else "")
+
+
+def labelled_table(
+    findings: Sequence[Finding],
+    names: Names,
+    columns: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    spare: str = "",
+) -> screen.Section:
+    """These rows, each after its finding's label, name and place.
+
+    If that would push the values off the screen, the place stands under the name.
+    If that is not enough, the column `spare`, which tells nothing new, is left out.
+    """
+    header = ["", noun_of(findings).capitalize(), "Where", *columns]
+    full = [
+        [label(finding), code(names.model(finding)), where(finding, names, wrap=True), *row]
+        for finding, row in zip(findings, rows, strict=True)
     ]
-    return table(columns, lines, cells, budget)
+    if _is_too_wide([header, *full]):
+        del header[2]
+        full = [[first, f"{name}<br>{place}", *rest] for first, name, place, *rest in full]
+    if spare and _is_too_wide([header, *full]):
+        index = header.index(spare)
+        for row in (header, *full):
+            del row[index]
+    return screen.table(header, full, len(full))
+
+
+def _is_too_wide(rows: Sequence[Sequence[str]]) -> bool:
+    return sum(map(_least_width, zip(*rows, strict=True))) > _TABLE_LETTERS
+
+
+def _least_width(cells: Iterable[str]) -> int:
+    """The letters that a column needs: its longest word, and no cell of more than three lines."""
+    texts = [_NOT_SHOWN.sub("", part) for cell in cells for part in cell.split("<br>")]
+    words = (word for text in texts for word in re.split(r"[ \N{ZERO WIDTH SPACE}]", text))
+    return _PADDING + max(*map(len, words), *(len(text) // 3 for text in texts))
 
 
 def wide_tolerance_text(wide: WideTolerances, quote: Callable[[str], str] = code) -> str:

@@ -7,14 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from bot.core.ci.results import Gap
 from bot.core.tables.reader import Key, model_name
 from bot.core.update.plan import UnknownName, Update
+from bot.core.verdicts.changes import largest_first, mean_changes, relative_change
 from bot.core.verdicts.findings import Excuse, Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
+from bot.report.figures import mean_text, measurement, percent
+from bot.report.folding import group_change, timing_groups
 from bot.report.markdown import count, one_line
+from bot.report.names import Names, noun_of
 from bot.report.rows import lost_value, wide_tolerance_text
 from bot.report.updates import left_out_lines, summary
 
+_MOST_GROUPS = 20
 _WORDS = {Verdict.NEW: "MISSING", Verdict.SKIPPED: "EAGER_FAILED"}
 _SUFFIXES = {
     None: "",
@@ -50,8 +55,15 @@ def _values(finding: Finding) -> str:
     elif finding.verdict is Verdict.NO_RESULT:
         shown = f"{finding.actual or ''}({lost_value(finding)})"
     else:
-        shown = finding.actual or ""
-    return f"{finding.metric}={shown}, expected={finding.expected}"
+        shown = _quantity(finding, finding.actual) or ""
+    change = relative_change(finding)
+    values = f"{finding.metric}={shown}, expected={_quantity(finding, finding.expected)}"
+    return values if change is None else f"{values} ({percent(change)})"
+
+
+def _quantity(finding: Finding, text: str | None) -> str | None:
+    number = measurement(finding, text)
+    return text if number is None else f"{number} {finding.unit}".strip()
 
 
 def _line(finding: Finding) -> str:
@@ -62,8 +74,10 @@ def _line(finding: Finding) -> str:
 
 
 def model_lines(findings: Iterable[Finding]) -> Iterator[str]:
-    """Statuses, then numbers. A model whose numbers all hold gets one line for them."""
-    groups: dict[tuple[bool, Key], list[Finding]] = defaultdict(list)
+    """Statuses, then numbers; changed measurements lead those. Numbers that all hold share one line."""
+    findings = list(findings)
+    moved = largest_first(f for f in findings if f.changed and relative_change(f) is not None)
+    groups: dict[tuple[bool, Key], list[Finding]] = defaultdict(list, {(True, f.key): [] for f in moved})
     for finding in findings:
         groups[not finding.rule.is_status, finding.key].append(finding)
     for _, group in sorted(groups.items(), key=lambda item: item[0][0]):
@@ -76,11 +90,30 @@ def _names(models: Iterable[str], most: int = 50) -> str:
     return " ".join(map(one_line, distinct[:most])) + more
 
 
+def _named(findings: Sequence[Finding], words: str, names: Names) -> Iterator[str]:
+    """Their names in one line, and then a line for each group of measurements."""
+    if not findings:
+        return
+    listed = _names(names.model(finding) for finding in findings if relative_change(finding) is None)
+    yield f"{count(len({finding.key for finding in findings}), noun_of(findings))} {words}: {listed}".strip()
+    groups = timing_groups(largest_first(findings))
+    for group in groups[:_MOST_GROUPS]:
+        name, changes, share = group_change(group, names)
+        yield one_line(f"  {name:44}  {group[0].metric} {changes}{share and f' in {share} rows'}", 1_000)
+    if len(groups) > _MOST_GROUPS:
+        yield f"  and {len(groups) - _MOST_GROUPS:,} more"
+
+
 def closing(judgement: Judgement, update_command: str) -> Iterator[str]:
+    """The sum of it all, and what to do next."""
+    names = Names(judgement.findings)
+    for mean in mean_changes(judgement.findings):
+        subject = f"{mean.example.metric} over {mean.rows:,} rows of {mean.example.baseline}"
+        yield one_line(f"Geometric mean of {subject}: {mean_text(mean)}", 1_000)
     blocking = [finding for finding in judgement.findings if finding.blocks]
     for verdict, words in _CLOSINGS.items():
-        if models := dict.fromkeys(f.model for f in blocking if f.shown_verdict is verdict):
-            yield f"{count(len(models), 'model')} {words}: {_names(models)}"
+        yield from _named([f for f in blocking if f.shown_verdict is verdict], words, names)
+    yield from _named([f for f in judgement.findings if f.excuse is Excuse.UNSURE], "unsure", names)
     if any(finding.can_be_recorded for finding in blocking):
         yield f"If these changes are intended, run: {update_command}"
     if not judgement.blocks:
@@ -139,7 +172,7 @@ def annotations(judgement: Judgement) -> Iterator[str]:
     def escaped(text: str, also: str = "") -> str:
         return "".join(f"%{ord(char):02X}" if char in f"%\r\n{also}" else char for char in text)
 
-    for finding in [finding for finding in judgement.findings if finding.blocks][:10]:
+    for finding in largest_first(finding for finding in judgement.findings if finding.blocks)[:10]:
         table = judgement.baselines[finding.baseline].table
         keys = [row.key for row in table.rows] if table else []
         line = f",line={table.line_of(keys.index(finding.key))}" if table and finding.key in keys else ""
@@ -154,7 +187,9 @@ def update_lines(update: Update, gaps: Sequence[Gap], *, dry_run: bool) -> Itera
         moved = f"{finding.metric}: {finding.expected or '(new)'} -> {change.value}"
         yield one_line(f"{finding.model:34}  {moved}  ({finding.baseline})", 1_000)
     yield from (one_line(f"{model_name(key):34}  removed  ({path})", 1_000) for path, key in update.removed)
-    yield from (f"Left out {line}" for line in left_out_lines(update, _names))
+    noun = noun_of(change.finding for change in update.changes)
+    reasons = left_out_lines(update, lambda keys: _names(map(model_name, keys)), noun)
+    yield from (f"Left out {line}" for line in reasons)
     yield from dict.fromkeys(f"No results from {gap_text(gap)}" for gap in gaps)
     yield (
         f"{'Would update' if dry_run else 'Updated'} {summary(update)}."

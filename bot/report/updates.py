@@ -2,21 +2,29 @@
 
 import re
 import shlex
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum
 
 from bot.core.ci.results import Why
-from bot.core.tables.reader import model_name
+from bot.core.tables.reader import Key, model_name
 from bot.core.update.plan import Reason, Selection, Update
 from bot.core.update.rewrite import CellUpdate, FileUpdate
+from bot.core.verdicts.changes import largest_first
 from bot.core.verdicts.judge_commit import Judgement
+from bot.report import folding, screen
 from bot.report import markdown as md
+from bot.report.alike import MOST_ROWS, grouped
 from bot.report.gaps import by_job
+from bot.report.listing import listing
+from bot.report.names import Names, noun_for, noun_of
 from bot.report.patch import render_patch
-from bot.report.rows import error_line, label, metric, value, where
+from bot.report.rows import error_line, labelled_table, metric, quantity
 
 MAX_PATCH_BYTES = 30_000
+# A reply also has its opening and its end.
+_ACCOUNT_BYTES = md.MAX_BYTES - 3_000
+_ACCOUNT_LINES = screen.SCREEN_LINES - 8
 
 REASONS = {
     Reason.CONFLICT: "the jobs disagree",
@@ -60,7 +68,7 @@ def summary(update: Update) -> str:
 
 
 def committed(update: Update, judgement: Judgement, commit: str) -> str:
-    return md.paragraphs(f"Updated {summary(update)} in {commit}.", account(update, judgement))
+    return md.paragraphs(f"Updated {summary(update)} in {commit}.", account(update, judgement, beside=0))
 
 
 def unchanged(update: Update, judgement: Judgement) -> str:
@@ -99,35 +107,44 @@ def local_command(repo: str, number: int, selection: Selection) -> str:
     )
 
 
-def account(update: Update, judgement: Judgement) -> str:
-    """What changed, what was left out and why, and what to do next."""
+def account(update: Update, judgement: Judgement, beside: int = MAX_PATCH_BYTES) -> str:
+    """What changed, what was left out and why, and what to do next. `beside` is room kept for a patch."""
 
-    def cells(change: CellUpdate) -> list[str]:
-        finding = change.finding
-        moved = [value(finding.expected), f"**{value(change.value)}**"]
-        return [
-            label(finding),
-            md.code(finding.model),
-            where(finding),
-            metric(finding.metric),
-            *moved,
-        ]
-
-    removed = [f"Removed {md.code(model_name(key))} from {md.code(path)}." for path, key in update.removed]
-    left_out = left_out_lines(update, md.codes)
-    return md.paragraphs(
-        md.table(["", "Model", "Where", "Metric", "Was:", "Now:"], update.changes, cells, 14_000),
-        md.bullets(removed, 3_000),
-        f"Left out:\n{md.bullets(left_out, 5_000)}" if left_out else "",
-        md.notes(_warnings(update, judgement), 4_000),
-    )
+    names, noun = Names(judgement.findings), noun_for(result.feed.benchmark for result in judgement.results)
+    changes, all_changes = _changes(update.changes, names)
+    removed = [f"Removed {md.code(names.row(key))} from {md.code(path)}." for path, key in update.removed]
+    left_out = left_out_lines(update, lambda keys: md.codes(map(names.row, keys)), noun)
+    sections = [
+        *changes,
+        screen.bullets(removed, title="Removed rows"),
+        screen.bullets(left_out, "Left out:", "Left out"),
+        screen.notes(_warnings(update, judgement), "Warnings"),
+    ]
+    return screen.fit_and_fold(sections, all_changes, _ACCOUNT_BYTES - beside, _ACCOUNT_LINES)
 
 
-def left_out_lines(update: Update, names: Callable[[Iterable[str]], str]) -> list[str]:
-    models: dict[Reason, list[str]] = defaultdict(list)
-    for item in update.left_out:
-        models[item.reason].append(model_name(item.key))
-    return [f"{names(listed)}: {REASONS[reason]}." for reason, listed in models.items()]
+def _changes(
+    changes: Sequence[CellUpdate], names: Names
+) -> tuple[list[screen.Section], list[screen.Section]]:
+    """What to show of the values that were written, and what to fold."""
+    written = {id(change.finding): change.value for change in changes}
+    findings = largest_first(change.finding for change in changes)
+    if len(findings) > MOST_ROWS:
+        return folding.summary(findings, names), listing(findings, names, f"All {len(findings):,} values")
+    rows = [
+        [metric(f.metric), quantity(f, f.expected), f"**{quantity(f, written[id(f)])}**"] for f in findings
+    ]
+    table = labelled_table(findings, names, ["Metric", "Was:", "Now:"], rows)
+    return [replace(table, title="Values", least=MOST_ROWS)], []
+
+
+def left_out_lines(update: Update, names: Callable[[Iterable[Key]], str], noun: str) -> list[str]:
+    """One line for each reason. `noun` is what a row is called."""
+    by_reason = grouped(update.left_out, lambda item: item.reason)
+    return [
+        f"{names(item.key for item in items)}: {REASONS[items[0].reason].replace('model', noun)}."
+        for items in by_reason
+    ]
 
 
 def _warnings(update: Update, judgement: Judgement) -> list[str]:
@@ -159,7 +176,9 @@ def commit_message(update: Update) -> str:
 
     sections = {
         "Regressions": lines([change for change in update.changes if change.finding.is_worse]),
-        "Improvements and new models": lines([c for c in update.changes if not c.finding.is_worse]),
+        f"Improvements and new {noun_of(c.finding for c in update.changes)}s": lines(
+            [c for c in update.changes if not c.finding.is_worse]
+        ),
         "Removed": [f"- {inert(model_name(key))} ({inert(path)})" for path, key in update.removed],
     }
     body = [

@@ -10,7 +10,7 @@ from bot.core.ci.results import Cause, Gap, Why
 from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
 from bot.core.review.review import with_edits
 from bot.report.check import check_for
-from bot.report.comment import MARKER, is_clean, outdated, render_report
+from bot.report.comment import MARKER, is_clean, outdated, render_pages, render_report
 from bot.report.gaps import gap_lines
 from tests.support.values import (
     CUDA,
@@ -160,10 +160,16 @@ def test_a_long_report_fits_keeps_the_worst_and_counts_exactly_what_it_left_out(
     files = {CUDA: table(*(f"{name},pass,5" for name in names)), FLAKY: f"all: [{', '.join(names[:100])}]"}
     actual = table(*(f"{name},pass,4" for name in names[:-3]), *(f"{name},pass,6" for name in names[-3:]))
     gaps = [result(Cause(Why.UNREADABLE, "é" * 500), job(shard=n)) for n in range(200)]
-    report = render_report(assessed(judged(files, actual, *gaps)))
+    report, rest = render_pages(assessed(judged(files, actual, *gaps)))
     assert len(outdated(f"{MARKER}\n{report}", "1" * 40).encode()) <= 65_535
-    main, _, folded = report.partition("<details>")
-    assert rows(main)[:4] == [*(("FAIL", name) for name in names[-3:]), ("IMPROVED", names[100])]
-    assert f"\n{800 - len(rows(main))} more rows left out" in main
-    assert f"\n{100 - len(rows(folded))} more rows left out" in folded
-    assert f"\n{200 - main.count('cannot be read')} more lines left out" in main
+    assert len(rest.encode()) <= 65_535
+    assert rows(report)[:4] == [*(("FAIL", name) for name in names[-3:]), ("IMPROVED", names[100])]
+    for title, total, item in [
+        ("All 800 findings", 800, r"\| (❌|🎉)"),
+        ("Not caused by this PR", 100, r"\| 🎲"),
+        ("All 200 jobs", 200, "cannot be read"),
+    ]:
+        for page in (report, rest):
+            fold = page.partition(f"<summary>{title}")[2].partition("</details>")[0]
+            total -= len(re.findall(item, fold))
+            assert re.findall(r"\n(\d+) more \w+ left out", fold) == [str(total)] * bool(total)

@@ -4,10 +4,11 @@ import csv
 import io
 from dataclasses import replace
 from html.parser import HTMLParser
+from unittest.mock import patch
 
 import cmarkgfm
 from cmarkgfm.cmark import Options
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from bot.core.ci.results import Cause, Gap, Why
@@ -15,6 +16,7 @@ from bot.core.commands import parse_commands
 from bot.core.errors import BadInput
 from bot.core.review.loosenings import Edit, Kind
 from bot.core.review.siblings import Siblings
+from bot.core.tables.formulas import is_formula
 from bot.report.comment import render_report
 from bot.report.updates import Obstacle, as_patch
 from tests.support.values import CUDA, HEADER, assessed, job, judged, planned, result
@@ -57,17 +59,20 @@ def csv_of(*rows):
     return text.getvalue()
 
 
-def everything_said_about(text):
+def everything_said_about(text, more):
     """A report and a reply with the text in every place that a stranger can fill."""
     a, b, c, d, e = (f"{letter}{text}." for letter in "abcde")
     named = replace(job(), name=a, runner=a)
-    baseline = csv_of([a, a, 1], [b, "pass", 1], [c, "pass", 1], [d, "pass", 1])
-    found = result(csv_of([a, b, a], [b, a, 1], [b, b, 1], [c, "pass", 2], [e, a, 1]))
+    others = [f"m{number:02}{text}." for number in range(more)]
+    baseline = csv_of([a, a, 1], *([name, "pass", 1] for name in (b, c, d, *others)))
+    moved = ([name, "pass", 2] for name in (c, *others))
+    found = result(csv_of([a, b, a], [b, a, 1], [b, b, 1], *moved, [e, a, 1]))
     judgement = judged(baseline, replace(found, job=named, feed=replace(found.feed, platform=a)))
     gaps = [Gap(replace(named, id=n), Cause(why, a), a) for n, why in enumerate(Why)]
     gaps.append(Gap(replace(named, url=""), Cause(Why.NO_FILE, a, "ran out of GPU memory", a), a))
     judgement = replace(judgement, gaps=gaps, errors=[BadInput(a, a)])
     edits = [Edit(kind, a, (a,), f"{a}?", a, a) for kind in Kind if kind is not Kind.TIGHTENED]
+    edits += [Edit(Kind.WORSENED, a, (name,), f"{a}?", "1", "2") for name in others]
     review = assessed(judgement, edits=edits, siblings=[Siblings((a,), "accuracy", a, (a,))], not_run=[a])
     update = planned(judgement)
     assert list(update.files) == [CUDA]
@@ -76,10 +81,16 @@ def everything_said_about(text):
 
 
 @settings(max_examples=80, derandomize=True, deadline=None, database=None)
-@given(HOSTILE)
-@example("`" * 100 + "<b>@octocat")
-@example("".join("`" * n + " " for n in range(1, 16)) + "<b>")
-def test_hostile_text_renders_the_same_page_as_harmless_text(text):
-    for hostile, harmless in zip(everything_said_about(text), everything_said_about("x"), strict=True):
+@given(HOSTILE, st.sampled_from([(0, 0), (10**6, 0), (10**6, 0), (0, 21)]))
+@example("`" * 100 + "<b>@octocat", (10**6, 0))
+@example("`" * 100 + "<b>@octocat", (0, 21))
+@example("".join("`" * n + " " for n in range(1, 16)) + "<b>", (10**6, 0))
+def test_hostile_text_renders_the_same_page_as_harmless_text(text, layout):
+    # A long name changes a table's layout, so each layout is fixed in turn: narrow, wide and summed up.
+    width, more = layout
+    assume(not is_formula(f"a{text}."))  # Such a row is left out of the update.
+    with patch("bot.report.rows._TABLE_LETTERS", width):
+        pages = zip(everything_said_about(text, more), everything_said_about("x", more), strict=True)
+    for hostile, harmless in pages:
         assert Page(hostile).parts == Page(harmless).parts
         assert parse_commands(hostile, "my-app") == []

@@ -57,5 +57,5 @@ def test_a_long_reply_with_a_patch_fits_in_a_comment():
     judgement = judged(before, after)
     reply = as_patch(planned(judgement), judgement, Obstacle.STACKED, "", "baseline-bot update")
     assert "```diff\n" in reply
-    assert f"{380 - reply.count('❌ FAIL')} more rows left out" in reply
+    assert reply.count("❌ FAIL") == 380
     assert len(reply.encode()) <= 65_535

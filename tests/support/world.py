@@ -105,7 +105,7 @@ def rows(markdown: str | None) -> list[tuple[str, ...]]:
     found = []
     for line in (markdown or "").splitlines():
         if re.match(r"\| \W+ (FAIL|IMPROVED|NEW|NO RESULT|CONFLICT|FLAKY|ON TRUNK) \|", line):
-            plain = re.sub(r"\]\([^)]*\)|[\[`]|\*\*", "", line)
+            plain = re.sub(r"\]\([^)]*\)|[\[`\u200b]|\*\*", "", line.replace("`<br>[", "` | ["))
             label, *cells = (cell.strip() for cell in plain.strip("|").split(" | "))
             found.append((label.partition(" ")[2], *cells))
     return found

@@ -44,7 +44,7 @@ class CommitCheck:
     def show(self, text: CheckText) -> None:
         """Sets the check in the form that suits the token, or in the other form if that is refused."""
         state, conclusion = self.state, text.conclusion.value if text.conclusion else None
-        as_run = Check(conclusion, text.title[: checks.TITLE_CHARACTERS], text.summary)
+        as_run = Check(conclusion, text.title[: checks.TITLE_CHARACTERS], text.summary, text=text.text)
         if self.exists() and state.check_digest in (_digest(as_run), _digest(checks.as_status(as_run))):
             return
         # A commit that has a check run keeps that form, or the old verdict would stay beside the new one.
@@ -101,4 +101,4 @@ def check_on(context: Context, sha: str, owner: object, url: str = "") -> Commit
 
 
 def _digest(check: Check) -> str:
-    return digest_of(check.conclusion, check.title, check.summary)
+    return digest_of(check.conclusion, check.title, check.summary + check.text)

@@ -88,11 +88,12 @@ def _publish_from_a_job(project: Project, publisher: Publisher) -> Review:
 
 
 def _write(project: Project, publisher: Publisher, review: Review, hidden: str = "") -> None:
-    report = comment.render_report(review)
+    report, rest = comment.render_pages(review)
     problem = ""
     if needs_check(review):
         try:
-            publisher.check.show(check.check_for(review, report, advisory=project.config.check == "advisory"))
+            advisory = project.config.check == "advisory"
+            publisher.check.show(check.check_for(review, report, rest, advisory=advisory))
         except Refused as error:
             problem = trouble.check_refused(str(error), error.permission)
     if _deserves_comment(project.config, review, publisher) or (problem and review.has_results):
@@ -101,7 +102,7 @@ def _write(project: Project, publisher: Publisher, review: Review, hidden: str =
         publisher.outdate_comment()
     publisher.remove_doubles()
     if needs_check(review):
-        project.bot.listener.reported(report)
+        project.bot.listener.reported(f"{report}\n\n{rest}" if rest else report)
     publisher.state.has_results = review.has_results
     publisher.state.awaits_trunk = _awaited_commits(review, project.store.clock())
 

@@ -268,7 +268,7 @@ def test_a_floor_needs_no_baseline_and_is_never_written(shell):
     name = "inductor_inference_smoketest.csv"
     shell.write({CONFIG_PATH: layout("Floors"), name: "name,speedup\nnanogpt,4.8\n"})
 
-    assert shell(f"check --actual {name}").lines[0] == "nanogpt FAIL: speedup=4.8, expected=4.9"
+    assert shell(f"check --actual {name}").lines[0] == "nanogpt FAIL: speedup=4.8, expected=4.9 (-2.0%)"
     assert shell(f"check --actual {name} --platform cu124").code == 0
     assert shell(f"update --actual {name}").lines[-1] == "Nothing to update."
     assert shell.read(name) == "name,speedup\nnanogpt,4.8\n"

@@ -33,7 +33,7 @@ def dies(where, log, conclusion="failure", notes=()):
 
 
 def gaps(pull):
-    return [line for line in report(pull).splitlines() if "**NO RESULT**" in line]
+    return [line for line in report(pull).partition("<details>")[0].splitlines() if "**NO RESULT**" in line]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,8 @@ def test_each_of_many_dead_jobs_gets_its_cause(world):
     run.finish()
     world.settle()
 
-    assert report(pull).count("ran out of GPU memory") == 20
+    assert "**19 more jobs** have the same cause" in gaps(pull)[0]
+    assert report(pull).partition("<details>")[2].count("ran out of GPU memory") == 20
 
 
 def test_a_cancelled_run_is_one_line_and_hides_no_timeout(world, hub):

@@ -330,7 +330,8 @@ def test_a_huge_report_is_cut_to_fit_and_counts_the_rest(world):
     world.settle()
 
     shown = verdicts(pull)
-    assert shown[0] == ("FAIL", "model_1499", "cuda")
+    assert shown[0] == ("FAIL", "model_1499", "accuracy pass → fail_accuracy")
+    assert "`model_1499` in [cuda · vision]" in report(pull).partition("<details>")[0]
     assert f"{1500 - len(shown):,} more rows left out" in report(pull)
     assert pull.check.conclusion == "failure"
 

@@ -1,0 +1,66 @@
+"""The full list of many findings, for the folds below their summary."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from bot.core.verdicts.findings import Finding, Trunk
+from bot.core.verdicts.rules import Verdict
+from bot.report import markdown as md
+from bot.report import screen
+from bot.report.alike import grouped, in_lines
+from bot.report.folding import change_text, is_timing
+from bot.report.names import Names, noun_of
+from bot.report.rows import actual, expected, label, metric, quantity, where
+
+_MOST_FILES = 3
+
+
+def listing(findings: Sequence[Finding], names: Names, title: str) -> list[screen.Section]:
+    """One row for a model that moved alike everywhere. Files too many for its row get a list of their own."""
+    rows = grouped(findings, _likeness)
+    places = {(tuple(finding.platforms), finding.baseline) for finding in findings}
+    columns = ["", noun_of(findings).capitalize(), "Change", *["Where"] * (len(places) > 1)]
+    cells = (_row(row, names)[: len(columns)] for row in rows)
+    by_model = screen.table(columns, cells, len(rows), title)
+    if len(places) == 1:
+        return [replace(by_model, intro=f"In {where(findings[0], names)}:")]
+    unnamed = [finding for row in rows if len(row) > _MOST_FILES for finding in row]
+    lines = in_lines(unnamed, lambda f: (f.label, f.baseline, tuple(f.platforms), _moved(f)))
+    lines.sort(key=lambda line: line[0].baseline)
+    return [by_model, screen.bullets((_file_line(line, names) for line in lines), title=f"{title}, by file")]
+
+
+def _likeness(finding: Finding) -> Hashable:
+    change = (finding.expected, finding.actual) if is_timing(finding) else change_text(finding)
+    return finding.label, finding.key, "" if finding.absent else finding.metric, change
+
+
+def _row(findings: Sequence[Finding], names: Names) -> list[str]:
+    def files(alike: Sequence[Finding]) -> str:
+        if len(findings) > _MOST_FILES:
+            return md.count(len(alike), "file")
+        return ", ".join(where(finding, names, wrap=True) for finding in alike)
+
+    first, by_values = findings[0], grouped(findings, _moved)
+    if len(by_values) == 1:
+        change, places = _moved(first), files(findings)
+    else:
+        change = metric(first.metric) if first.verdict is Verdict.NEW else change_text(first)
+        places = "<br>".join(f"{_values(alike[0])} in {files(alike)}" for alike in by_values)
+    return [label(first), md.code(names.model(first)), change, places]
+
+
+def _file_line(findings: Sequence[Finding], names: Names) -> str:
+    first, models = findings[0], md.codes(map(names.model, findings), len(findings))
+    return f"{where(first, names)}: {label(first)} {_moved(first)} for {models}"
+
+
+def _moved(finding: Finding) -> str:
+    return "no row" if finding.absent else f"{metric(finding.metric)} {_values(finding)}"
+
+
+def _values(finding: Finding) -> str:
+    is_news = finding.trunk is Trunk.DIFFERS and finding.trunk_actual not in (None, finding.expected)
+    trunk = f" (trunk {quantity(finding, finding.trunk_actual)})" if is_news else ""
+    before = "" if finding.expected is None else f"{expected(finding)}{trunk} → "
+    return f"{before}{actual(finding)}"
