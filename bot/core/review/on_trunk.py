@@ -186,7 +186,7 @@ def needs_neighbours(findings: Sequence[Finding], evidence: BaselineEvidence) ->
 
 
 def _is_unsettled(ours: Finding, nearest: Sequence[Finding]) -> bool:
-    if ours.verdict not in WRITABLE or any(_is_same(ours, other) for other in nearest):
+    if ours.verdict not in WRITABLE or any(is_same_change(ours, other) for other in nearest):
         return False
     return _lacks_value(nearest) or any(_is_within_noise(ours, other) for other in nearest)
 
@@ -219,7 +219,7 @@ def _is_edited(finding: Finding, mine: Baseline, before: Baseline) -> bool:
 
 
 def _compare(finding: Finding, theirs: list[Finding], *, edited: bool) -> Finding:
-    match = next((other for other in theirs if _is_same(finding, other)), None)
+    match = next((other for other in theirs if is_same_change(finding, other)), None)
     shown = match or next((other for other in theirs if other.actual), theirs[0] if theirs else None)
     value = shown and (shown.actual or " / ".join(dict.fromkeys(r.value for r in shown.readings if r.value)))
     return replace(
@@ -227,13 +227,14 @@ def _compare(finding: Finding, theirs: list[Finding], *, edited: bool) -> Findin
     )
 
 
-def _is_same(ours: Finding, theirs: Finding) -> bool:
+def is_same_change(ours: Finding, theirs: Finding) -> bool:
+    """Whether another commit's finding for this cell explains ours."""
     if theirs.verdict is Verdict.CONFLICT and ours.verdict in WRITABLE:
         # Trunk's job sets disagree: compare each one here with the same set on trunk.
         own = {reading.result.feed.set_name for reading in ours.readings}
         matches = [reading for reading in theirs.readings if reading.result.feed.set_name in own]
         alone = (replace(theirs, verdict=r.verdict, actual=r.value, readings=(r,)) for r in matches)
-        return bool(matches) and all(_is_same(ours, match) for match in alone)
+        return bool(matches) and all(is_same_change(ours, match) for match in alone)
     if not _expect_alike(ours, theirs):
         return False
     if ours.rule.tolerance and ours.verdict in MEASURED and theirs.verdict in MEASURED:

@@ -13,13 +13,19 @@ from bot.store.inbox import Arrival
 MAX_PULLS_BELOW = 10
 
 
+class NoBottom(Exception):
+    """The pull requests are based on each other in a circle, so each could blame the next."""
+
+
 def pulls_below(project: Project, pull: Pull) -> Iterator[Pull]:
     """The open pull requests under this one, nearest first. Each is looked up when it is asked for."""
     seen = {pull.number}
     while len(seen) <= MAX_PULLS_BELOW:
         below = _next_below(project, pull)
-        if below is None or below.number in seen:
+        if below is None:
             return
+        if below.number in seen:
+            raise NoBottom
         yield below
         seen.add(below.number)
         pull = below

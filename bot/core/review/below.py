@@ -1,0 +1,57 @@
+"""Which findings come from a pull request lower in the stack, and are for that one to settle."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from bot.core.ci.pulls import Pull
+from bot.core.review.on_trunk import is_same_change
+from bot.core.tables.reader import Key
+from bot.core.verdicts.findings import Below, Finding
+from bot.core.verdicts.judge_commit import Judgement
+
+_ByCell = Mapping[tuple[str, Key, str], Sequence[Finding]]
+
+
+def blame_below(judgement: Judgement, stack: Iterable[tuple[Pull, Judgement]]) -> Judgement:
+    """Marks each blocking finding that also blocks a pull request below.
+
+    `stack` has the nearest first. It is read only as far as needed, since each step costs requests.
+    """
+    suspects = [finding for finding in judgement.findings if finding.blocks]
+    if not suspects:
+        return judgement
+    lower: list[tuple[Pull, _ByCell]] = []
+    for pull, theirs in stack:
+        cells = _by_cell(theirs.findings)
+        lower.append((pull, cells))
+        suspects = [f for f in suspects if f.cell not in cells or _blocks_too(f, cells[f.cell])]
+        if not suspects:
+            break
+    # From the bottom up, so that a finding is compared with the one that it started as.
+    blamed: list[tuple[Pull, _ByCell]] = []
+    for pull, cells in reversed(lower):
+        blamed.insert(0, (pull, {cell: [_blamed(f, blamed) for f in each] for cell, each in cells.items()}))
+    return replace(judgement, findings=[_blamed(finding, blamed) for finding in judgement.findings])
+
+
+def _blamed(finding: Finding, lower: Sequence[tuple[Pull, _ByCell]]) -> Finding:
+    """A pull request that did not measure the cell, or has its change from below, is passed over."""
+    for pull, cells in lower if finding.blocks else ():
+        theirs = cells.get(finding.cell, ())
+        if _blocks_too(finding, theirs):
+            return replace(finding, below=Below(pull.number, pull.url))
+        if not all(other.below for other in theirs):
+            break
+    return finding
+
+
+def _blocks_too(finding: Finding, theirs: Sequence[Finding]) -> bool:
+    return any(other.blocks and is_same_change(finding, other) for other in theirs)
+
+
+def _by_cell(findings: Iterable[Finding]) -> _ByCell:
+    cells = defaultdict(list)
+    for finding in findings:
+        cells[finding.cell].append(finding)
+    return dict(cells)
