@@ -1,7 +1,7 @@
 """One entry of the config's `benchmarks`: which jobs, which files, which metrics."""
 
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
@@ -143,7 +143,7 @@ class MetricSettings(Strict):
         has_tolerance = self.tolerance or self.tolerance_column or any(o.tolerance for o in self.overrides)
         return bool(has_tolerance) or self.floor is not None
 
-    @property
+    @cached_property
     def has_auto(self) -> bool:
         """Whether any row of this metric can have a learnt tolerance."""
         tolerances = (self.tolerance, *(override.tolerance for override in self.overrides))

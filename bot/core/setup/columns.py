@@ -18,13 +18,14 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 REPEAT = re.compile(r"seed|rank|(iter(ation)?|rep|repeat|repetition|run|trial)(_(id|idx|index))?")
 HARDWARE = re.compile(r"(gpu|device|hardware|accelerator)([_ .]?(name|model|type))?")
+QUANTITY = re.compile(r"metric([_ .]?(name|type))?")  # Says what a row measures, such as latency.
 PROVIDER = _words("provider|backend|impl(ementation)?|variant|library")
 COUNTED = _words("count|break|error|failure|fallback|recompile|launche|spill|warning")
 
 # Neither results nor names: these describe the run, or belong to the baseline.
 _INCIDENTAL = re.compile(
-    r"id|shard|host(name)?|branch|(.*[_ .])?(date(time)?|timestamp|commit|sha|hash|version|tolerance|margin)"
-    r"|(run|job|build|commit)[_ .]?(id|number|url)|extra|range"
+    r"id|shard|host(name)?|branch|(.*[_ .])?(date(time)?|timestamp|commit|sha|hash|version)"
+    r"|(.*[_ .])?(tolerance|margin|threshold)|(run|job|build|commit)[_ .]?(id|number|url)|extra|range"
     r"|(num_|n_)?(iter(ation)?|rep|repeat|repetition|run|round|sample|trial|warmup|outlier)s?"
 )
 _COMMIT_OR_DATE = re.compile(
@@ -41,7 +42,7 @@ _HIGHER = _words(
     r"|utili[sz]ation|efficiency|ops(?!/op)|[a-z]{1,20}/s(ec(ond)?)?"
 )
 _LOWER = _words(
-    r"[a-z]{0,20}time|latency|duration|[mun]s|µs|μs|s$|(milli|micro|nano)?sec(ond)?|mem(ory)?|byte|[kmg]i?b|loss"
+    r"[a-z]{0,20}time|latency|duration|[munp]s|µs|μs|s$|(milli|micro|nano)?sec(ond)?|mem(ory)?|byte|[kmg]i?b|loss"
     r"|perplexity|cycle"
 )
 # From the best statistic to compare to the worst. A name with none of these words comes after the mean.

@@ -72,13 +72,13 @@ def _key(sheet: Sheet) -> Key:
     usable = [column for column in sheet.columns if not is_incidental(column, sheet.cells(column))]
     results = [column for column in usable if guess_metric(column, sheet.cells(column))]
     # A unit or a device goes into the key only if nothing else tells the rows apart.
-    labels = sorted(
-        (column for column in usable if column not in results),
-        key=lambda column: bool(is_unit_column(column) or names.HARDWARE.fullmatch(column)),
-    )
+    labels = sorted((column for column in usable if column not in results), key=_is_unit_or_device)
     sizes = [column for column in results[:-1] if _may_be_a_size(column, sheet.cells(column))]
     filled = [column for column in (*labels, *sizes) if all(sheet.cells(column))]
-    name = next((column for column in (*NAME_COLUMNS, *filled) if column in filled), None)
+    # A label that every row shares, such as the framework, is a poor name.
+    telling = [c for c in labels if c.endswith("name") or len(set(sheet.cells(c))) > 1]
+    telling = [column for column in telling if not _is_unit_or_device(column)]
+    name = next((column for column in (*NAME_COLUMNS, *telling, *filled) if column in filled), None)
     if name is None:
         return ()
     key = _extended(sheet, (name,), labels)
@@ -90,6 +90,10 @@ def _key(sheet: Sheet) -> Key:
     )
     chosen = with_sizes if 2 * merged_after <= merged_before else key
     return (name, *(column for column in sheet.columns if column in chosen and column != name))
+
+
+def _is_unit_or_device(column: str) -> bool:
+    return bool(is_unit_column(column) or names.HARDWARE.fullmatch(column))
 
 
 def _extended(sheet: Sheet, key: Key, candidates: Sequence[str]) -> Key:
@@ -135,11 +139,12 @@ def guess_metrics(sheets: Sequence[Sheet], known: Mapping[str, MetricSettings]) 
 
 
 def _with_units(guesses: dict[str, Guess], actual: Sheet) -> dict[str, Guess]:
-    """A unit column shows the direction of an only measurement. Beside several, each must name it."""
+    """A row's unit or metric shows the direction of an only measurement. Of several, each names its unit."""
     units = [column for column in actual.columns if is_unit_column(column)]
     measured = [column for column, guess in guesses.items() if guess.metric.tolerance]
-    if len(units) == len(measured) == 1 and not guesses[measured[0]].sure:
-        return guesses | {measured[0]: _by_labels(actual, units)}
+    labels = units or [c for c in actual.columns if names.QUANTITY.fullmatch(c) and c not in guesses]
+    if len(labels) == len(measured) == 1 and not guesses[measured[0]].sure:
+        return guesses | {measured[0]: _by_labels(actual, labels)}
     for column in measured if len(measured) > 1 else ():
         for unit in (unit for unit in units if unit != "unit" and unit.removesuffix("_unit") in column):
             guess = guesses[column]

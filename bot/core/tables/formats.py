@@ -64,8 +64,8 @@ _FORMATS = (
         unit="s",
         json_list="benchmarks",
         json_fields=("fullname", "stats"),
+        csv_columns=("name", "median", "iqr", "ops", "rounds"),
         renamed={
-            "name": "short_name",
             "fullname": "name",
             **{f"stats.{name}": name for name in ("median", "mean", "min", "max", "stddev", "ops")},
         },
@@ -139,6 +139,8 @@ def _rows(path: str, tool: Format, records: list[Record]) -> list[Record]:
     rows = []
     for record in tool.reshape(path, records) if tool.reshape else records:
         row = {tool.renamed.get(name, name): cell for name, cell in record.items()}
+        # A renamed field wins over one that has the new name already.
+        row |= {column: record[name] for name, column in tool.renamed.items() if name in record}
         if (number := parse_number(row.get(tool.value, ""))) is not None:
             row[tool.value] = plain(_SIX_DIGITS.plus(number))
         rows.append(row | {"unit": tool.unit} if tool.unit else row)

@@ -24,6 +24,10 @@ def guess_feed(
     """
     feed = _feed_of_an_entry(config, path, baseline)
     fits = _has_a_metric(feed, path, baseline) if baseline is not None else _can_read(feed, actuals[-1])
+    # Learnt tolerances need `auto`, which an entry that fits by chance would pass over.
+    learns = not one_run or _has_tolerances(feed, path, baseline)
+    if learns and not any(metric.settings.has_auto for metric in feed.metrics):
+        fits = False
     # A file of any kind fits an entry that expects no header.
     if fits and not feed.benchmark.columns:
         return feed, None
@@ -65,6 +69,14 @@ def _has_a_metric(feed: Feed, path: str, baseline: bytes) -> bool:
     return any(metric.column in columns for metric in metrics_in(feed, columns))
 
 
+def _has_tolerances(feed: Feed, path: str, baseline: bytes | None) -> bool:
+    try:
+        titles = set(titles_of(path, baseline or b"", feed.layout))
+    except BadInput:
+        return False
+    return any(f"{title}_tolerance" in titles for title in titles)
+
+
 def _feed_of_an_entry(config: Config, path: str, data: bytes | None) -> Feed:
     """The entry with the baseline's file name, or one with every known metric that the baseline has."""
     entries = [*config.benchmarks, *checkout.preset_config().benchmarks]
@@ -74,7 +86,10 @@ def _feed_of_an_entry(config: Config, path: str, data: bytes | None) -> Feed:
     if namesake and not namesake.benchmark.columns:
         return namesake
     # A header says more than a name as common as `expected_results.csv`.
-    for feed in (feed for feed in feeds if data is not None and not feed.benchmark.columns):
+    # A preset's entry with a key of its own is for its one file, and its tolerance would not suit others.
+    special = [entry for entry in checkout.preset_config().benchmarks if entry.key != ("name",)]
+    general = (feed for feed in feeds if not feed.benchmark.columns and feed.benchmark not in special)
+    for feed in general if data is not None else ():
         try:
             columns = read_table(path, data or b"", feed.layout).columns
         except BadInput:

@@ -7,6 +7,7 @@ import pytest
 
 from bot.core.config.project import parse_config
 from bot.presets import PRESETS
+from tests.support.synthesis import operators_baseline
 from tests.support.tools import real, sample, triton_files
 from tests.support.world import CONFIG_PATH
 
@@ -18,6 +19,7 @@ TOOLS = {
     "google-benchmark.json": ("name,real_time,time_unit", "sum_range/256", r"6\.20638\d+e\+00", "62"),
     "google-benchmark.csv": ("name,real_time,time_unit", "sum_range/256", r"4\.77549", "47"),
     "pytest-benchmark.json": ("name,median,unit", "test_ops.py::test_sort", r"6\.23624\d+e-05", "6e-4"),
+    "pytest-benchmark.csv": ("name,median,unit", "test_x.py::TestK::test_sort", r"1\.401999\d+e-06", "2e-5"),
     "hyperfine.json": ("command,median,unit", "sleep 0.02", r"0\.021737262", "0.2"),
 }
 
@@ -176,3 +178,28 @@ def test_without_a_run_init_goes_by_a_tools_file_in_the_checkout(shell):
         ("times.json",),
         "benchmarks/expected/times.csv",
     )
+
+
+def test_a_halved_throughput_fails_where_each_row_names_its_metric(shell):
+    text = (
+        "test_name,threshold,metric_type,perf_metric\na,0.1,INFERENCE_TIME,12.5\nb,-0.1,TOKEN_THROUGHPUT,{}\n"
+    )
+    shell.write({"old.csv": text.format(900.5), "new.csv": text.format(400.5)})
+    shell("update --actual old.csv --expected e.csv")
+    done = shell("check --actual new.csv --expected e.csv --format json")
+    assert done.changes == [("FAIL", "b:TOKEN_THROUGHPUT", "perf_metric")]
+    assert "threshold" not in shell.read("e.csv")
+
+
+def test_a_label_that_all_rows_share_is_neither_name_nor_group(shell, hub):
+    _, entry = set_up(shell, hub, {"results.csv": operators_baseline(sizes=2)})
+    assert entry.key == ("Benchmarking Module Name", "Case Name")
+    assert entry.group == ("Benchmarking Module Name",)
+
+
+def test_a_file_with_one_of_pytorchs_columns_is_calibrated_and_checked_by_its_tolerances(shell):
+    text = "name,graph_breaks,latency_ms\ngemm,0,{}\nconv,1,5.0\n".format
+    shell.write({f"{run}.csv": text(f"10.0{run}") for run in range(5)} | {"slow.csv": text("30.5")})
+    assert shell("calibrate --expected e.csv 0.csv 1.csv 2.csv 3.csv 4.csv").code == 0
+    done = shell("check --actual slow.csv --expected e.csv --format json")
+    assert done.changes == [("FAIL", "gemm", "latency_ms")]
