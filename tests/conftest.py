@@ -1,5 +1,6 @@
 import gc
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -38,7 +39,9 @@ def shared_store(tmp_path_factory):
 
 
 @pytest.fixture
-def world(hub, shared_store):
+def world(hub, shared_store, monkeypatch):
+    # The pauses between a read's quick tries take no real time either.
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=lambda seconds: None))
     shared_store.empty()
     world = World(hub, shared_store)
     yield world

@@ -15,6 +15,7 @@ from bot.github.login import TokenLogin
 from bot.github.transport import Transport
 from bot.sandbox import Hub
 from bot.sandbox.faults import Rule
+from bot.store.repositories import Repositories
 from tests.support.world import CUDA, FLAKY_PATH, World, bench, csv, job, replies, report, verdicts
 
 GAIN = {"hf_T5": "pass,3"}
@@ -58,13 +59,20 @@ class Killer:
     the point before it, as between two reads, is not counted.
     """
 
-    def __init__(self, hub, database, nth):
-        self.world, self.has_struck = World(hub, database), False
-        self._file = sqlite3.connect(database, check_same_thread=False)
+    def __init__(self, hub, shared_store, nth):
+        shared_store.empty()
+        self.world, self.has_struck = World(hub, shared_store), False
+        self._forget_keys()
+        self._file = sqlite3.connect(shared_store.store.database.url.database, check_same_thread=False)
         self._nth, self._writes, self._states, self._remains = nth, 0, set(), None
         hub.faults.before += [Rule(verb, "", None, self._reach, None) for verb in ("GET", "POST", "PATCH")]
         for verb, path, body in (("POST", "^/repos", None), ("PATCH", "", None), COMMIT.values()):
             hub.faults.after.append(Rule(verb, path, body, self._after_write, None))
+
+    def _forget_keys(self):
+        """Repositories' keys are all that the shared store keeps in memory, and a new process has none."""
+        store = self.world.bot.store
+        store.repositories = Repositories(store.database, store.clock)
 
     def _after_write(self):
         self._writes += 1
@@ -93,6 +101,7 @@ class Killer:
                 remains.close()
                 world.hub.clear_faults()
                 world.restart()
+                self._forget_keys()
                 assert drain(world.bot, 0), "work was put off instead of resumed"
 
     def close(self):
@@ -100,10 +109,10 @@ class Killer:
         self.world.bot.close()
 
 
-def test_a_kill_at_any_point_loses_and_repeats_nothing(tmp_path):
+def test_a_kill_at_any_point_loses_and_repeats_nothing(shared_store):
     for nth in itertools.count(1):
         print("point", nth)
-        with Hub() as hub, closing(Killer(hub, tmp_path / f"{nth}.sqlite", nth)) as killer:
+        with Hub() as hub, closing(Killer(hub, shared_store, nth)) as killer:
             tell_story(killer.world, killer.settle)
         if not killer.has_struck:
             break
