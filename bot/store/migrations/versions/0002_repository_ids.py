@@ -1,7 +1,7 @@
 """Repositories get their id, and a name that can change. Reports get their place in a stack.
 
 Rows, pending events and the queue's work stay under the name that they have, which becomes the
-repository's key. So nothing is rewritten, and a replica of the last version can go on working meanwhile.
+repository's key. So nothing is rewritten.
 """
 
 import sqlalchemy as sa
