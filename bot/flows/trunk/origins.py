@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import islice
+from itertools import islice, takewhile
 
 from bot.core.ci.pulls import Commit, keeps_results
 from bot.core.review.loosenings import Edit, edits_between
@@ -59,9 +59,13 @@ def _origins_in_range(project: Project, regressions: Sequence[Regression]) -> It
     def pin_by_edit(regression: Regression) -> Pin | None:
         if not (chain and same_edit(regression, edits_until(chain[-1]))):
             return None
-        first = chain[bisect_left(chain, True, key=lambda c: bool(same_edit(regression, edits_until(c))))]
-        edit, pull = same_edit(regression, edits_until(first)), pull_of(first)
-        return Pin(pull, Reason.SAME_EDIT, edit.file) if edit and pull and changes_code(first) else None
+        first = bisect_left(chain, True, key=lambda commit: bool(same_edit(regression, edits_until(commit))))
+        edit, pull = same_edit(regression, edits_until(chain[first])), pull_of(chain[first])
+        if not (edit and pull):
+            return None
+        # After a rebase merge, the code and the edit may be separate commits.
+        own = takewhile(lambda commit: pull_of(commit) == pull, chain[first::-1][:MAX_COMMITS_OF_A_PULL])
+        return Pin(pull, Reason.SAME_EDIT, edit.file) if any(map(changes_code, own)) else None
 
     alone = None
     if 0 < len(chain) <= MAX_COMMITS_OF_A_PULL:
@@ -95,18 +99,23 @@ def tell_pulls(
     for origin in origins:
         if origin.pin:
             by_pull[origin.pin.pull].append(origin)
-    repo, now_told = project.repo, set()
+    now_told = set()
     for number, own in by_pull.items():
-        body = words.pull_comment(own, repo.name, repo.page, issue_url)
-        # From any account: the sweep may have been run by hand before.
-        earlier = [each for each in comments.on(repo, number) if each.body.startswith(words.MARKER)]
-        editable = [each for each in earlier if each.author == project.user]
+        body = words.pull_comment(own, project.repo.name, project.repo.page, issue_url)
         with suppress(Refused):  # The conversation may be locked. The health issue still names it.
-            if not earlier and number not in told:
-                comments.add(repo, number, body)
-            elif editable and editable[0].body != body:
-                comments.edit(repo, editable[0].id, body)
-            for double in editable[1:]:
-                comments.delete(repo, double.id)
+            _keep_comment(project, number, body, may_add=number not in told)
             now_told.add(number)
     return now_told
+
+
+def _keep_comment(project: Project, number: int, body: str, *, may_add: bool) -> None:
+    repo = project.repo
+    # From any account: the sweep may have been run by hand before.
+    earlier = [each for each in comments.on(repo, number) if each.body.startswith(words.MARKER)]
+    own = [each for each in earlier if each.author == project.user]
+    if may_add and not earlier:
+        comments.add(repo, number, body)
+    elif own and own[0].body != body:
+        comments.edit(repo, own[0].id, body)
+    for double in own[1:]:
+        comments.delete(repo, double.id)

@@ -100,18 +100,21 @@ def test_a_sweep_by_hand_reads_the_servers_history_and_leaves_it_unchanged(shell
 
 
 def test_without_a_server_two_comments_repair_trunk(shell, repo):
+    bench(repo)
+    cause = repo.open_pull()
+    cause.merge()
     for _ in range(3):
-        land(repo)
         bench(repo, cuda=WORSE)
     anywhere = repo.open_issue("Trunk is red")
     anywhere.say("@bot sweep")
     assert shell.handle(repo, "issue_comment").code == 0
     health = repo.issues[-1]
     assert f"/issues/{health.number}" in replies(anywhere)[0]
+    assert "got worse after this merge" in cause.comments[0].body
 
     health.say("@bot update-expected --all")
     assert shell.handle(repo, "issue_comment").code == 0
-    assert repo.pulls[0].read(CUDA) == csv(WORSE)
+    assert repo.pulls[-1].read(CUDA) == csv(WORSE)
 
 
 def test_a_newer_job_that_runs_a_few_models_does_not_stand_for_the_baseline(shell, repo):

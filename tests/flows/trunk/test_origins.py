@@ -1,14 +1,17 @@
 """The sweep tells the merged pull request behind a regression, or lists the candidates."""
 
 import re
+from datetime import UTC, datetime
 
 import pytest
 
+from bot.core.ci.pulls import Commit
+from bot.core.sweep.origins import resolved_pull
 from bot.report.origins import MARKER
 from tests.support.pytorch_ci import TorchCI
 from tests.support.schemas import data_dir
 from tests.support.synthesis import full_path, real_baselines, real_jobs
-from tests.support.world import CONFIG, CONFIG_PATH, ROCM, bench, csv, land, replies, report
+from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, land, replies, report
 
 WORSE = {"hf_T5": "pass,6"}
 QUICK = "sweep: {agree: 1}\n"
@@ -47,7 +50,7 @@ def test_a_pull_request_that_is_alone_in_the_range_is_told_once_and_its_command_
     assert told(pull) == []
 
     world.ask(issue, re.search("@bot .*", comment.body)[0])
-    assert "hf_T5,pass,6" in repo.pulls[-1].read("expected/cuda/vision.csv")
+    assert "hf_T5,pass,6" in repo.pulls[-1].read(CUDA)
 
 
 @pytest.mark.parametrize(
@@ -128,3 +131,54 @@ def test_pytorchs_author_is_warned_before_the_merge_and_told_after_it(world, hub
     assert "baseline-bot update --repo pytorch/pytorch --latest cspdarknet53" in comment.body
     candidates = issue.body.partition("`levit_128`: 3 candidates")[2]
     assert re.findall(r"`#(\d+)`", candidates) == [str(pull.number) for pull in pulls]
+
+    world.ask(issue, "@bot update-expected --all")
+    repaired = baselines[periodic].replace("cspdarknet53,pass,7", "cspdarknet53,pass,8")
+    assert repo.pulls[-1].read(periodic) == repaired.replace("levit_128,pass,7", "levit_128,pass,20")
+
+
+@pytest.mark.parametrize(("sibling", "is_told"), [(240, True), (206, False)])
+def test_a_measurement_is_pinned_by_its_factor_though_the_edit_is_a_commit_of_its_own(
+    world, sibling, is_told
+):
+    timed = CONFIG.replace("{better: lower}", "{better: lower, tolerance: 5%}")
+    fast, slow = {"hf_T5": "pass,100"}, {"hf_T5": "pass,200"}
+    repo = world.repo({CONFIG_PATH: timed + QUICK, CUDA: csv(fast), ROCM: csv(slow)})
+    bench(repo, cuda=fast, rocm=slow)
+    land(repo)
+    pull, edited = repo.open_pull(), {"hf_T5": f"pass,{sibling}"}
+    for files in ({"src/a.py": ""}, {ROCM: csv(edited)}):
+        repo.commit(
+            "main", files, f"Pull Request resolved: https://github.com/acme/kernels/pull/{pull.number}"
+        )
+    pull.close()
+    bench(repo, cuda={"hf_T5": "pass,121"}, rocm=edited)
+    sweep(world, repo)
+    assert bool(told(pull)) is is_told
+
+
+def test_a_lost_answer_doubles_no_comment_and_a_refused_one_does_not_stop_the_sweep(world, hub):
+    repo = world.repo({CONFIG_PATH: CONFIG + QUICK})
+    bench(repo)
+    pull = merged(repo)
+    bench(repo, cuda=WORSE)
+    hub.fail("POST", f"/issues/{pull.number}/comments$", 403, message="Issue is locked")
+    assert "#1, which" in sweep(world, repo).body and told(pull) == []
+
+    hub.fail("POST", f"/issues/{pull.number}/comments$", after=True)
+    sweep(world, repo)
+    assert len(told(pull)) == 1
+
+
+@pytest.mark.parametrize(
+    ("lines", "number"),
+    [
+        (["Pull Request resolved: {}/pull/1", "", "Pull Request resolved: {}/pull/2", "Approved by: x"], 2),
+        (["Pull Request resolved: https://github.com/other/kernels/pull/1"], None),
+        (['Revert "Change (#1)"', "", "Reverted {}/pull/1 on behalf of x"], None),
+    ],
+)
+def test_only_the_merge_bots_line_for_this_repository_names_a_pull_request(lines, number):
+    url = "https://github.com/acme/kernels"
+    commit = Commit("a", (), datetime.now(UTC), "\n".join(line.format(url) for line in lines), "x")
+    assert resolved_pull(commit, url) == number
