@@ -6,18 +6,19 @@ from bot.core.flaky.lists import EVERY_PLATFORM, FlakyEntry
 from bot.core.spelling import nearest
 from bot.core.update.flaky_lists import Listing, ScriptChange
 from bot.report import markdown as md
+from bot.report import screen
 from bot.report.updates import inert, patch_block
 
+_LIST_LINES = 15
 _ONLY_THESE = "Other values still block. Comment again to add one; an entry without `values` excuses any."
 
 
 def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = False) -> str:
     done = "Listed as flaky" if listing.adds else "No longer flaky"
     heading = f"The patch {'lists' if listing.adds else 'takes off the list'}" if with_patch else done
-    scopes = md.bullets(list(map(_scope, listing.entries)))
     return md.paragraphs(
         outcome or ("" if listing.entries else "Nothing was changed."),
-        scopes and f"{heading}:\n{scopes}",
+        _list(heading, list(map(_scope, listing.entries))),
         _ONLY_THESE if listing.adds and any(entry.values for entry in listing.entries) else "",
         patch_block(listing.files) if with_patch else "",
         _about(listing.covered, "The flaky lists already cover {}."),
@@ -26,6 +27,10 @@ def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = 
         _unaffected(listing),
         _scripts(listing),
     )
+
+
+def _list(heading: str, lines: Sequence[str]) -> str:
+    return screen.fit_and_fold([screen.bullets(lines, f"{heading}:", "Entries")], [], 6_000, _LIST_LINES)
 
 
 def _about(models: Sequence[str], sentence: str) -> str:
@@ -48,7 +53,7 @@ def _scripts(listing: Listing) -> str:
     widened = list(dict.fromkeys(model for change in listing.scripts for model in change.widened))
     by_hand = [c.script.path for c in listing.scripts if not c.edit or c.edit is not patched[c.script.path]]
     return md.paragraphs(
-        f"CI's own jobs read lists in scripts, which the bot never commits to. There:\n{md.bullets(steps)}",
+        _list("CI's own jobs read lists in scripts, which the bot never commits to. There", steps),
         patch_block(patched) if patched else "",
         "A model in a script's list is excused for any value." if patched and listing.adds else "",
         _about(widened, "The script has no list for that platform, so the patch lists {} for all platforms."),

@@ -9,6 +9,7 @@ from bot.core.errors import BadInput
 from bot.core.spelling import nearest
 from bot.core.update.plan import UnknownName
 from bot.report import markdown as md
+from bot.report import screen
 from bot.report.rows import error_line
 
 _SEE_HELP = "`@bot help` lists the commands."
@@ -164,15 +165,15 @@ def reran(started: Sequence[Job], refused: Sequence[tuple[Job, str]]) -> str:
     def name(job: Job) -> str:
         return md.link(job.name, job.url)
 
-    return md.paragraphs(
-        f"Running again:\n{md.bullets(list(map(name, started)), 20_000)}" if started else "",
-        f"Not started:\n{md.bullets([f'{name(job)}: {md.code(why)}' for job, why in refused], 20_000)}"
-        if refused
-        else "",
-        "GitHub starts a job again only in a run that has ended. Comment `@bot rerun` once it has."
-        if refused
-        else "",
-    )
+    advice = "GitHub starts a job again only in a run that has ended. Comment `@bot rerun` once it has."
+    sections = [
+        screen.bullets(map(name, started), "Running again:", "Running again"),
+        screen.bullets(
+            (f"{name(job)}: {md.code(why)}" for job, why in refused), "Not started:", "Not started"
+        ),
+        screen.notes([advice] if refused else []),
+    ]
+    return screen.fit_and_fold(sections, [], md.MAX_BYTES, screen.SCREEN_LINES - 1)
 
 
 def unknown_workflow(name: str, known: Sequence[str]) -> str:
