@@ -17,7 +17,7 @@ from bot.report.findings import all_folded, shown_and_folded
 from bot.report.gaps import by_job, gap_sections
 from bot.report.loosenings import loosening_sections
 from bot.report.names import Names, noun_for
-from bot.report.rows import Line, error_line, lines_of, wide_tolerance_text
+from bot.report.rows import Line, error_line, lines_of, pull_link, wide_tolerance_text
 from bot.report.siblings import sibling_sections
 from bot.report.totals import means_line, totals
 
@@ -81,6 +81,7 @@ def _layout(review: Review, top: str, *, local: bool, elsewhere: str) -> tuple[s
     warnings = [f"⚠️ {wide_tolerance_text(each)}" for each in all_wide_tolerances(judgement)]
     sections = [
         *findings,
+        screen.notes(_from_below(excused)),
         screen.notes([means_line(means, names)] if means else []),
         screen.notes([*map(error_line, judgement.errors), *warnings], "Problems with files"),
         gaps,
@@ -212,11 +213,20 @@ def _doctors_advice(review: Review) -> Iterator[str]:
         yield f"{md.codes(idle)} ran no job that the config matches. If it should, try `baseline-bot doctor`."
 
 
+def _from_below(lines: Sequence[Line]) -> list[str]:
+    counts = Counter(line.finding.below for line in lines if line.finding.below)
+    return [
+        f"🥞 {md.count(number, 'change comes', 'changes come')} from {pull_link(below)}, lower in the stack. "
+        f"Fix or record {'it' if number == 1 else 'them'} there, then restack."
+        for below, number in counts.items()
+    ]
+
+
 def _excuses(lines: Sequence[Line], local: bool) -> str:
     counts = Counter(line.finding.excuse for line in lines)
     opening = (
         "Not blocking"
-        if local or counts.keys() - {Excuse.ON_TRUNK, Excuse.FLAKY}
+        if local or counts.keys() - {Excuse.ON_TRUNK, Excuse.BELOW, Excuse.FLAKY}
         else "Not caused by this PR"
     )
     kinds = [kind for kind in dict.fromkeys([Excuse.ON_TRUNK, *Excuse]) if counts[kind]]

@@ -13,7 +13,7 @@ from bot.core.verdicts.rules import Rule, Verdict, is_among
 from bot.report import markdown as md
 from bot.report import screen
 from bot.report.names import Names, noun_of
-from bot.report.rows import actual, expected, metric, quantity, where
+from bot.report.rows import actual, expected, metric, pull_link, quantity, where
 
 RECENT_RUNS = 30
 MAX_CHARTS = 4
@@ -35,6 +35,7 @@ _BECAUSE = {
 _EXCUSED = {
     Excuse.FLAKY: "It is listed as flaky, so it does not block.",
     Excuse.ON_TRUNK: "Trunk has the same change, so it does not block.",
+    Excuse.BELOW: "It comes from {}, lower in the stack, so it does not block here.",
     Excuse.UNSTABLE: "The job is unstable, so it does not block.",
     Excuse.UNSURE: "It does not block. If `@bot rerun` finds it outside again, it fails.",
     Excuse.IMPROVED: "It does not block, and the sweep records it once it lasts.",
@@ -85,6 +86,7 @@ def _subject(finding: Finding, model: str, names: Names) -> str:
 
 def _verdict(finding: Finding, model: str, names: Names) -> str:
     blocking = _EXCUSED[finding.excuse] if finding.excuse else f"It blocks{_TRUNK.get(finding.trunk, '')}."
+    blocking = blocking.format(pull_link(finding.below)) if finding.below else blocking
     is_overruled = finding.shown_verdict is not finding.verdict
     because = "the model now fails" if is_overruled else _BECAUSE[finding.verdict]
     because = because.replace("model", noun_of([finding]))

@@ -8,7 +8,7 @@ from decimal import Decimal
 from bot.core.errors import BadInput
 from bot.core.tables.numbers import parse_number, plain
 from bot.core.verdicts.changes import largest_first, relative_change
-from bot.core.verdicts.findings import Finding, Reading, Refusal, Trunk
+from bot.core.verdicts.findings import Below, Finding, Reading, Refusal, Trunk
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.wide_tolerances import WideTolerances
 from bot.report import screen
@@ -31,6 +31,7 @@ _SYMBOLS = {
     "IMPROVED": "🎉",
     "FLAKY": "🎲",
     "ON TRUNK": "🌳",
+    "BELOW": "🥞",
     "INFO": "👀",
     "DRIFT": "📈",
 }
@@ -129,6 +130,15 @@ def label(finding: Finding, *, bold: bool = False) -> str:
     return f"{_SYMBOLS[finding.label]} {f'**{finding.label}**' if bold else finding.label}"
 
 
+def pull_link(below: Below) -> str:
+    """A link to the pull request that a finding comes from."""
+    return f"[#{below.number}]({below.url})"
+
+
+def _with_origin(finding: Finding) -> str:
+    return f"{label(finding)} {pull_link(finding.below)}" if finding.below else label(finding)
+
+
 def findings_table(lines: Sequence[Line], names: Names, actual_title: str) -> screen.Section:
     """A row for each line."""
     with_trunk = any(line.finding.trunk in (Trunk.SAME, Trunk.DIFFERS) for line in lines)
@@ -159,7 +169,7 @@ def labelled_table(
     """
     header = ["", noun_of(findings).capitalize(), "Where", *columns]
     full = [
-        [label(finding), code(names.model(finding)), where(finding, names, wrap=True), *row]
+        [_with_origin(finding), code(names.model(finding)), where(finding, names, wrap=True), *row]
         for finding, row in zip(findings, rows, strict=True)
     ]
     if _is_too_wide([header, *full]):

@@ -27,6 +27,7 @@ _SUFFIXES = {
     Excuse.IMPROVED: "",
     Excuse.FLAKY: "_BUT_FLAKY",
     Excuse.ON_TRUNK: "_ON_TRUNK",
+    Excuse.BELOW: "_FROM_BELOW",
     Excuse.UNSTABLE: "_BUT_UNSTABLE",
     Excuse.INFO: "_BUT_NOT_BLOCKING",
 }

@@ -22,6 +22,8 @@ from bot.report.patch import render_patch
 from bot.report.rows import error_line, labelled_table, metric, quantity
 
 MAX_PATCH_BYTES = 30_000
+UNFOLDED_PATCH_LINES = 40
+_APPLY = "Apply it with"  # How a patch starts that is neither folded nor too large to show.
 # A reply also has its opening and its end.
 _ACCOUNT_BYTES = md.MAX_BYTES - 3_000
 _ACCOUNT_LINES = screen.SCREEN_LINES - 8
@@ -38,6 +40,7 @@ REASONS = {
     Reason.UNSURE: "noise could explain it; name the row to record it anyway",
     Reason.GAIN: "the sweep records a gain once it lasts; name the row to record it now",
     Reason.ON_TRUNK: "trunk has the same change; name the model or add `--all` to record it here",
+    Reason.BELOW: "it comes from lower in the stack; record it there, or name the model to record it here",
     Reason.FLAKY: "flaky; name the model to record it",
     Reason.UNSTABLE: "from an unstable job",
     Reason.MACHINE: "the status tells of the machine, not of the model; name the model to record it",
@@ -79,8 +82,11 @@ def unchanged(update: Update, judgement: Judgement) -> str:
 
 def as_patch(update: Update, judgement: Judgement, obstacle: Obstacle, refusal: str, command: str) -> str:
     opening = f"{obstacle_text(obstacle, refusal)} The patch updates {summary(update)}."
-    local = f"Or, in a checkout of the branch, run:\n{md.block(command, 'sh')}"
-    return md.paragraphs(opening, account(update, judgement), patch_block(update.files), local)
+    local = f"a checkout of the branch, run:\n{md.block(command, 'sh')}"
+    changes, patch = account(update, judgement), patch_block(update.files)
+    if patch.startswith(_APPLY):
+        return md.paragraphs(opening, changes, patch, f"Or, in {local}")
+    return md.paragraphs(opening, f"In {local}", changes, patch)
 
 
 def obstacle_text(obstacle: Obstacle, refusal: str) -> str:
@@ -93,7 +99,9 @@ def patch_block(files: Mapping[str, FileUpdate]) -> str:
     if md.size(block) > MAX_PATCH_BYTES or "`" * md.MAX_FENCE in patch:
         return "The patch is too large for a comment."
     # A browser drops carriage returns from what is copied.
-    return f"Apply it with `git apply{' --ignore-whitespace' if chr(13) in patch else ''}`:\n{block}"
+    text = f"{_APPLY} `git apply{' --ignore-whitespace' if chr(13) in patch else ''}`:\n{block}"
+    lines = patch.count("\n")
+    return md.details(f"The patch: {lines:,} lines", text) if lines > UNFOLDED_PATCH_LINES else text
 
 
 def local_command(repo: str, number: int, selection: Selection) -> str:

@@ -104,10 +104,10 @@ def rows(markdown: str | None) -> list[tuple[str, ...]]:
     """The labelled rows of every table, as plain words: ('FAIL', 'resnet50', 'cuda · vision', …)."""
     found = []
     for line in (markdown or "").splitlines():
-        if re.match(r"\| \W+ (FAIL|IMPROVED|NEW|NO RESULT|CONFLICT|FLAKY|ON TRUNK) \|", line):
+        if re.match(r"\| \W+ (FAIL|IMPROVED|NEW|NO RESULT|CONFLICT|FLAKY|ON TRUNK|BELOW \S+) \|", line):
             plain = re.sub(r"\]\([^)]*\)|[\[`\u200b]|\*\*", "", line.replace("`<br>[", "` | ["))
             label, *cells = (cell.strip() for cell in plain.strip("|").split(" | "))
-            found.append((label.partition(" ")[2], *cells))
+            found.append((label.partition(" ")[2].partition(" #")[0], *cells))
     return found
 
 

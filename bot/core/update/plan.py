@@ -29,6 +29,7 @@ class Reason(Enum):
     UNSURE = auto()
     GAIN = auto()
     ON_TRUNK = auto()
+    BELOW = auto()
     FLAKY = auto()
     UNSTABLE = auto()
     MACHINE = auto()
@@ -181,6 +182,7 @@ class _Context:
             Reason.UNSTABLE: finding.unstable and (unnamed or finding.cell in self.stable_cells),
             Reason.FLAKY: finding.flaky and unnamed,
             Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.with_trunk,
+            Reason.BELOW: finding.below is not None and unnamed,
             Reason.ZERO: is_zero and unnamed,
             Reason.INFO: not finding.rule.blocks and finding.verdict is not Verdict.NEW and unnamed,
             Reason.UNSURE: finding.verdict is Verdict.UNSURE and unnamed,

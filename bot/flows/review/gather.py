@@ -1,11 +1,13 @@
 """From a pull request to everything that is known about it. Every way in judges through here."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 from bot.core.ci.evidence import WorkflowState
-from bot.core.ci.pulls import Candidate
+from bot.core.ci.pulls import Candidate, Pull
+from bot.core.review.below import blame_below
 from bot.core.review.due import account_for, without_unrelated_jobs
 from bot.core.review.not_reached import excuse_not_reached
 from bot.core.review.on_trunk import TrunkEvidence, blame
@@ -19,6 +21,7 @@ from bot.flows.results.collect import collect
 from bot.flows.results.diagnose import with_causes
 from bot.flows.review.ancestry import Ancestry, built_on, workflows_of
 from bot.flows.review.due import dues_of
+from bot.flows.review.stack import NoBottom, pulls_below
 from bot.flows.review.starters import starters
 from bot.flows.review.trunk_evidence import trunk_evidence
 from bot.flows.review.trunk_search import TrunkSearches
@@ -31,10 +34,22 @@ def gather_review(
     project: Project, pull: Candidate, asked_at: datetime | None = None, files: Files | None = None
 ) -> Review:
     """`asked_at` leaves out later runs. `files` stands in for the head's own, as a local checkout does."""
+    review = _review_alone(project, pull, asked_at, files)
+    if review.stacked and isinstance(pull, Pull):
+        stack = ((below, _review_alone(project, below).judgement) for below in pulls_below(project, pull))
+        with suppress(NoBottom):
+            return replace(review, judgement=blame_below(review.judgement, stack))
+    return review
+
+
+def _review_alone(
+    project: Project, pull: Candidate, asked_at: datetime | None = None, files: Files | None = None
+) -> Review:
+    """The review without a look at the pull requests below."""
     config = project.config
     ancestry, workflows, listed = workflows_of(project, pull, asked_at)
     if not workflows and not ancestry.edits_tracked_files:
-        return Review(pull.head, Judgement(), runs=listed)
+        return Review(pull.head, Judgement(), runs=listed, stacked=ancestry.stacked)
     reading = project.meanwhile(lambda: snapshot(project, pull.head))
     # A commit of trunk itself has nobody else to blame.
     asks_trunk = ancestry.is_fork_point_known and not ancestry.is_on_trunk

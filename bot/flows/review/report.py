@@ -1,5 +1,6 @@
 """Look at a pull request, and bring its comment and check up to date."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from bot.core.ci.pulls import Pull
@@ -17,10 +18,14 @@ from bot.flows.review.commit_runs import note_runs
 from bot.flows.review.config_errors import check_of_own_config, is_advisory
 from bot.flows.review.gather import gather_review
 from bot.flows.review.publish import Publisher
+from bot.flows.review.stack import look_above
 from bot.github import pulls
 from bot.github.errors import Refused
 from bot.report import check, comment, trouble
 from bot.store.reports import ANY_TRUNK_RUN, AWAITS_TRUNK_SECONDS
+
+# Hidden in a job's report. Only a finding that blocks can excuse one higher in a stack.
+_HAS_BLOCKED = "<!-- a finding has blocked -->"
 
 
 def look(context: Context, event: Look, received_at: float) -> None:
@@ -39,8 +44,10 @@ def look(context: Context, event: Look, received_at: float) -> None:
     elif publisher.state.comment_id and not event.can_wait:
         publisher.forget_comment()
     if pull.is_open and isinstance(setup, Config):
-        project = context.under(setup)
-        _publish(project.refreshed() if event.afresh else project, publisher, after_run=bool(event.run_sha))
+        project = context.under(setup).refreshed() if event.afresh else context.under(setup)
+        _publish(project, publisher, event.prompted_by, after_run=bool(event.run_sha))
+    elif isinstance(setup, Config):
+        look_above(context.under(setup), pull, event.prompted_by, may_ask=True)
     elif pull.is_open and isinstance(setup, BadInput):
         _show_config_error(context, publisher, setup, after_run=event.run_sha == pull.head or event.afresh)
     elif publisher.state.in_progress:
@@ -60,18 +67,23 @@ def report_now(project: Project, pull: Pull) -> Review:
     return review
 
 
-def _publish(project: Project, publisher: Publisher, *, after_run: bool = False) -> Review:
+def _publish(
+    project: Project, publisher: Publisher, prompted_by: Sequence[int] = (), *, after_run: bool = False
+) -> Review:
     if not project.bot.stays_up:
-        return _publish_from_a_job(project, publisher)
+        return _publish_from_a_job(project, publisher, prompted_by)
+    was_running = publisher.state.in_progress
     reading = project.meanwhile(publisher.read_ahead) if after_run else None
     review = gather_review(project, publisher.pull)
     if reading:
         reading.result()
     _write(project, publisher, review)
+    if not (was_running and review.running):
+        look_above(project, publisher.pull, prompted_by, may_ask=False)
     return review
 
 
-def _publish_from_a_job(project: Project, publisher: Publisher) -> Review:
+def _publish_from_a_job(project: Project, publisher: Publisher, prompted_by: Sequence[int]) -> Review:
     """Other jobs may be reporting on this pull request too. `races` explains the steps."""
     before = publisher.comment_on_github()
     note_runs(project, races.runs_marked_in(before, publisher.pull.head))
@@ -80,10 +92,12 @@ def _publish_from_a_job(project: Project, publisher: Publisher) -> Review:
     if publisher.comment_on_github() != before:
         raise races.Overtaken("another job has reported meanwhile")
     races.confirm_runs(project, review)
-    _write(project, publisher, review, races.runs_marker(review))
+    has_blocked = _HAS_BLOCKED in before or any(finding.blocks for finding in review.judgement.findings)
+    _write(project, publisher, review, races.runs_marker(review) + _HAS_BLOCKED * has_blocked)
     if publisher.has_written:
         publisher.confirm_head()
         races.confirm_runs(project, review)
+    look_above(project, publisher.pull, prompted_by, may_ask=has_blocked or review.stacked)
     return review
 
 
@@ -104,6 +118,7 @@ def _write(project: Project, publisher: Publisher, review: Review, hidden: str =
     if needs_check(review):
         project.bot.listener.reported(f"{report}\n\n{rest}" if rest else report)
     publisher.state.has_results = review.has_results
+    publisher.state.stacked_on = publisher.pull.base if review.stacked else None
     publisher.state.awaits_trunk = _awaited_commits(review, project.store.clock())
 
 

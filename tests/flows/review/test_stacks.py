@@ -1,0 +1,103 @@
+"""A finding that comes from lower in a stack is blamed there, and only there."""
+
+import re
+
+import pytest
+
+from tests.support.stacks import ByHand, Ghstack
+from tests.support.world import CUDA, UPDATE, bench, csv, report, run_of, verdicts
+
+MORE, BROKEN = {"hf_T5": "pass,6"}, {"resnet50": "fail_accuracy,7"}
+FAILS, BELOW = [("FAIL", "hf_T5", "cuda")], [("BELOW", "hf_T5", "cuda")]
+NEUTRAL = "Nothing blocks; changes from lower in the stack are not counted"
+
+
+def blamed(pull):
+    return set(map(int, re.findall(r"\[#(\d+)\]\(\S+/pull/\1\)", report(pull))))
+
+
+@pytest.mark.parametrize("kind", [ByHand, Ghstack])
+def test_those_above_are_judged_again_when_the_bottom_ends_and_when_it_closes(install, kind):
+    bottom, middle, top = kind(install.repo(), 3).pulls
+    run_of(top, cuda=MORE)
+    run_of(middle, cuda=MORE)
+    install.settle()
+    assert (verdicts(middle), blamed(top)) == (FAILS, {middle.number})
+
+    run_of(bottom, cuda=MORE)
+    install.settle()
+    assert [verdicts(pull) for pull in (bottom, middle, top)] == [FAILS, BELOW, BELOW]
+    assert blamed(middle) == blamed(top) == {bottom.number}
+    assert (top.check.conclusion, top.check.title) == ("success" if top.repo.statuses else "neutral", NEUTRAL)
+
+    bottom.close()
+    install.settle()
+    assert (verdicts(middle), middle.check.conclusion, blamed(top)) == (FAILS, "failure", {middle.number})
+
+
+@pytest.mark.parametrize("change", ["another base", "fixed below", "recorded below"])
+def test_the_excuse_ends_with_its_reason(install, change):
+    bottom, top = ByHand(install.repo(), 2).pulls
+    run_of(bottom, cuda=MORE)
+    run_of(top, cuda=MORE)
+    install.settle()
+    assert verdicts(top) == BELOW
+
+    if change == "another base":
+        top.change_base("main")
+    elif change == "fixed below":
+        bottom.push()
+        run_of(bottom, cuda=None)
+    else:
+        install.ask(bottom, UPDATE)
+    install.settle()
+
+    assert (verdicts(top), top.check.conclusion) == (FAILS, "failure")
+
+
+def test_an_update_leaves_out_what_comes_from_below_unless_it_is_named(world):
+    bottom, top = ByHand(world.repo(), 2).pulls
+    run_of(bottom, cuda=MORE)
+    run_of(top, cuda=MORE | BROKEN)
+
+    assert "`hf_T5`: it comes from lower in the stack" in world.ask(top, UPDATE)
+    assert (top.read(CUDA), top.check.conclusion) == (csv(BROKEN), "neutral")
+    assert f"#{bottom.number}" in world.ask(top, "@bot explain hf_T5")
+
+    world.ask(top, f"{UPDATE} hf_T5")
+    assert (top.read(CUDA), top.check.conclusion) == (csv(MORE | BROKEN), "success")
+
+
+@pytest.mark.parametrize("claim", ["an unrelated pull request", "from a fork"])
+def test_claiming_a_stack_excuses_nothing(world, claim):
+    repo = world.repo()
+    bottom, top = Ghstack(repo, 2).pulls
+    if claim == "an unrelated pull request":
+        bottom = repo.open_pull()
+        top.body = top.body.replace("* #1", f"* #{bottom.number}")
+    else:
+        top = repo.open_pull(base=bottom.branch, fork=repo.fork("stranger"))
+    run_of(bottom, cuda=MORE)
+    run_of(top, cuda=MORE)
+    world.settle()
+
+    assert verdicts(top) == verdicts(bottom) == FAILS
+
+
+def test_two_pull_requests_based_on_each_other_do_not_both_pass(install):
+    one, other = ByHand(install.repo(), 2).pulls
+    one.change_base(other.branch)
+    run_of(one, cuda=MORE)
+    run_of(other, cuda=MORE)
+    install.settle()
+
+    assert verdicts(one) == verdicts(other) == FAILS
+
+
+@pytest.mark.parametrize(("changes", "in_a_job"), [(None, 0), (MORE, 1)], ids=["green", "red"])
+def test_a_pull_request_in_no_stack_costs_a_request_only_if_it_is_red_in_a_job(install, changes, in_a_job):
+    bench(install.repo().open_pull(), cuda=changes)
+    asked = install.requests_during(install.settle)
+
+    for_stacks = [r for r in asked if r.query.get("base") or b"timelineItems" in r.body or b"mode" in r.body]
+    assert len(for_stacks) == (0 if install.bot.stays_up else in_a_job)
