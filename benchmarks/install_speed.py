@@ -1,10 +1,9 @@
-"""What one event costs in the workflow install: `python -m benchmarks.install_speed [--pip]`.
+"""What one event costs in the workflow install: `python -m benchmarks.install_speed`.
 
 It runs the action's own scripts as committed, beside those of release 0.1.0. Each installs
 from the package index without a cache, and then reports on one pull request.
 """
 
-import argparse
 import json
 import os
 import resource
@@ -23,11 +22,6 @@ from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, ver
 
 RELEASE = "97f2416"  # 0.1.0
 API = ("/repos", "/graphql", "/user")
-WITH_PIP = """
-python -m venv --without-pip "$RUNNER_TEMP/baseline-bot"
-python -m pip --python "$RUNNER_TEMP/baseline-bot" install --quiet --no-compile --no-deps \
-    --only-binary :all: --requirement deploy/action/packages.txt --constraint constraints.txt
-"""
 
 
 def scripts(source):
@@ -62,17 +56,17 @@ def cost(script, source, env):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, time.perf_counter() - began
 
 
-def measure(targets, name, revision, install=None):
+def measure(targets, name, revision):
     with Hub() as hub, TemporaryDirectory() as scratch:
         source = Path(scratch, "source")
         source.mkdir()
         archive = subprocess.check_output(["git", "archive", revision], cwd=ROOT)
         subprocess.run(["tar", "--extract"], input=archive, cwd=source, check=True)
-        own_install, handle = scripts(source)
+        install, handle = scripts(source)
         pull = hub.create_repo("acme/kernels", {CONFIG_PATH: CONFIG, CUDA: csv(), ROCM: csv()}).open_pull()
         bench(pull, cuda={"hf_T5": "pass,4"})
         env = job_env(pull.repo, Path(scratch))
-        costs = {"install": cost(install or own_install, source, env), "handle": cost(handle, source, env)}
+        costs = {"install": cost(install, source, env), "handle": cost(handle, source, env)}
         assert verdicts(pull) == [("IMPROVED", "hf_T5", "cuda")]
         packages = len(list(Path(scratch).glob("baseline-bot/lib/*/site-packages/*.dist-info")))
     for step, (cpu, wall) in costs.items():
@@ -82,12 +76,8 @@ def measure(targets, name, revision, install=None):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pip", action="store_true", help="also install the action's packages with pip")
-    with_pip, targets = parser.parse_args().pip, Targets()
+    targets = Targets()
     old, new = measure(targets, "0.1.0", RELEASE), measure(targets, "HEAD", "HEAD")
-    if with_pip:
-        measure(targets, "HEAD with pip in place of uv", "HEAD", WITH_PIP)
     for index, kind in enumerate(["CPU time", "wall time"]):
         share = new["install"][index] / old["install"][index]
         targets.hold(f"the install against 0.1.0's, {kind}", f"{share:.2f}", "1/3", share <= 1 / 3)
