@@ -26,7 +26,6 @@ td, th {{ padding: 6px 13px; border: 1px solid #d1d9e0; }}
 tbody tr:nth-child(even) {{ background: #f6f8fa; }}
 code {{ padding: 2px 5px; border-radius: 6px; background: #818b981f; font-size: 85%; }}
 a {{ color: #0969da; }}
-details[open] summary {{ margin-bottom: 8px; }}
 </style><article><header><b>baseline-bot</b> commented</header><main>{}</main></article>"""
 
 
@@ -36,7 +35,7 @@ def draw(markdown: str, picture: Path, height: int) -> None:
     )
     with TemporaryDirectory() as folder:
         page = Path(folder, "report.html")
-        page.write_text(PAGE.format(html.replace("<details>", "<details open>", 1)), encoding="utf-8")
+        page.write_text(PAGE.format(html), encoding="utf-8")
         flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--hide-scrollbars"]
         flags += [f"--user-data-dir={folder}", "--force-device-scale-factor=2", f"--window-size=860,{height}"]
         subprocess.run(
@@ -47,4 +46,4 @@ def draw(markdown: str, picture: Path, height: int) -> None:
 if __name__ == "__main__":
     with staged(Console()) as stage:
         report = open_story(stage)[1].comments[0].body
-    draw(report, Path(__file__).with_name("report.png").absolute(), 490)
+    draw(report, Path(__file__).with_name("report.png").absolute(), 600)

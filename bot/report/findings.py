@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.core.verdicts.findings import Finding
 from bot.report import markdown as md
 from bot.report import screen
 from bot.report.alike import MOST_ROWS
-from bot.report.folding import needs_folding, summary
+from bot.report.folding import grouped_timings, summary
 from bot.report.listing import listing
 from bot.report.names import Names
 from bot.report.rows import Line, findings_table
@@ -19,21 +20,26 @@ def shown_and_folded(
     lines: Sequence[Line], names: Names, actual_title: str
 ) -> tuple[list[screen.Section], list[screen.Section]]:
     """What belongs on the first screen, and what is folded below it."""
-    findings = [line.finding for line in lines]
-    if not needs_folding(findings):
-        return [replace(findings_table(lines, names, actual_title), title="Findings", least=MOST_ROWS)], []
+    summed = _summed_up(lines)
+    ids = set(map(id, summed))
+    alone = [line for line in lines if id(line.finding) not in ids]
+    rows = replace(findings_table(alone, names, actual_title), title="Findings", least=MOST_ROWS)
     title = f"All {md.count(len(lines), 'finding')}"
-    return summary(findings, names), _every_row(lines, names, actual_title, title)
+    folded = _every_row(lines, names, actual_title, title) if summed else []
+    return [rows, *summary(summed, names)], folded
 
 
 def all_folded(lines: Sequence[Line], names: Names, actual_title: str, title: str) -> list[screen.Section]:
     """For findings that stay off the first screen. A long list opens with its summary."""
+    first, *others = _every_row(lines, names, actual_title, title)
+    intro, _ = screen.fit(summary(_summed_up(lines), names), _FOLDED_SUMMARY_LINES, _FOLDED_SUMMARY_BYTES)
+    return [replace(first, intro=md.paragraphs(intro, first.intro)), *others]
+
+
+def _summed_up(lines: Sequence[Line]) -> list[Finding]:
+    """The findings that get no row of their own on the first screen."""
     findings = [line.finding for line in lines]
-    rows = _every_row(lines, names, actual_title, title)
-    if not needs_folding(findings):
-        return rows
-    intro, _ = screen.fit(summary(findings, names), _FOLDED_SUMMARY_LINES, _FOLDED_SUMMARY_BYTES)
-    return [replace(rows[0], intro=md.paragraphs(intro, rows[0].intro)), *rows[1:]]
+    return findings if len(findings) > MOST_ROWS else grouped_timings(findings)
 
 
 def _every_row(lines: Sequence[Line], names: Names, actual_title: str, title: str) -> list[screen.Section]:

@@ -10,7 +10,7 @@ from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.rules import Verdict
 from bot.report import markdown as md
 from bot.report import screen
-from bot.report.alike import MOST_ROWS, examples, grouped
+from bot.report.alike import examples, grouped
 from bot.report.figures import percent_range
 from bot.report.names import Names, entry_of, group_of, noun_of
 from bot.report.rows import label, lost_value, metric, quantity, signed, value, where
@@ -18,11 +18,10 @@ from bot.report.rows import label, lost_value, metric, quantity, signed, value, 
 _MOST_STEPS = 3
 
 
-def needs_folding(findings: Sequence[Finding]) -> bool:
-    """Whether these are too many for a row each, or some belong to one `group`."""
-    if len(findings) > MOST_ROWS:
-        return True
-    return any(len(group) > 1 for group in timing_groups([f for f in findings if entry_of(f).group]))
+def grouped_timings(findings: Sequence[Finding]) -> list[Finding]:
+    """All the measurements, if some of one `group` changed together; otherwise none."""
+    groups = timing_groups([finding for finding in findings if entry_of(finding).group])
+    return list(filter(is_timing, findings)) if any(len(group) > 1 for group in groups) else []
 
 
 def summary(findings: Sequence[Finding], names: Names) -> list[screen.Section]:

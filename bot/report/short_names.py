@@ -30,10 +30,10 @@ def shorten(name: str, names: Sequence[str]) -> str:
 
 def _branches(name: str, names: Sequence[str]) -> Iterator[int]:
     """The places where the name parts from others that were the same up to there."""
-    low, high = 0, len(names)
+    low, high, place = 0, len(names), 0
     while high - low > 1:
         first, last = names[low], names[high - 1]
-        place = next((at for at, letter in enumerate(first) if letter != last[at]), len(first))
+        place = next((at for at in range(place, len(first)) if first[at] != last[at]), len(first))
         yield place
         if place >= len(name):
             return

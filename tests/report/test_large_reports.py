@@ -201,3 +201,13 @@ def test_two_real_runs_of_liger_fit_one_screen_with_the_largest_change_first():
     assert len(screen.splitlines()) <= 40
     assert rows(screen)[0][1].startswith(":".join(worst.group))
     assert percent(float(worst.actual) / float(worst.expected) - 1) in rows(screen)[0][2]
+
+
+def test_a_status_keeps_its_row_beside_a_group():
+    settings = config(key=["kernel", "size"], group=["kernel"], metrics={"ms": MS, "ok": {"good": "yes"}})
+    before = table("add,1,1,yes", "add,2,1,yes", header="kernel,size,ms,ok")
+    actual = table("add,1,2,yes", "add,2,3,no", header="kernel,size,ms,ok")
+    assert rows(first_screen(render_report(assessed(judged(before, actual, settings=settings))))) == [
+        ("FAIL", "add:2", "cuda · timm", "ok", "yes", "no"),
+        ("FAIL", "add", "+100% to +200%", "2 of 2", "1 → 3"),
+    ]
