@@ -4,7 +4,10 @@ import re
 
 import pytest
 
+from tests.support.pytorch_ci import TorchCI
+from tests.support.schemas import data_dir
 from tests.support.stacks import ByHand, Ghstack
+from tests.support.synthesis import full_path, real_baselines, real_jobs
 from tests.support.world import CUDA, UPDATE, bench, csv, report, run_of, verdicts
 
 MORE, BROKEN = {"hf_T5": "pass,6"}, {"resnet50": "fail_accuracy,7"}
@@ -101,3 +104,41 @@ def test_a_pull_request_in_no_stack_costs_a_request_only_if_it_is_red_in_a_job(i
 
     for_stacks = [r for r in asked if r.query.get("base") or b"timelineItems" in r.body or b"mode" in r.body]
     assert len(for_stacks) == (0 if install.bot.stays_up else in_a_job)
+
+
+def test_a_ghstack_of_three_on_pytorchs_baselines(world, hub):
+    timm, bert = "inductor_timm_training.csv", "inductor_huggingface_training.csv"
+    baselines = real_baselines(data_dir())
+    paths = {full_path(timm), full_path(bert)}
+    ci = TorchCI(hub, baselines, [j for j in real_jobs(data_dir()) if paths & set(j.baselines)])
+    ci.play(None)
+    stack = Ghstack(ci.repo, 3)
+    bottom, middle, top = stack.pulls
+    before = baselines[full_path(timm)]
+    counts = dict(re.findall(r"(?m)^(\w+),pass,(\d+)$", before)[:12])
+    more = {timm: {model: {"graph_breaks": int(count) + 1} for model, count in counts.items()}}
+    ci.play(top, more | {bert: {"AlbertForMaskedLM": {"accuracy": "fail_accuracy"}}})
+    ci.play(middle, more)
+    ci.play(bottom, more)
+    world.settle()
+
+    assert [pull.check.conclusion for pull in stack.pulls] == ["failure", "neutral", "failure"]
+    assert sorted(label for label, *_ in verdicts(top)) == ["BELOW"] * 12 + ["FAIL"]
+    assert blamed(middle) == blamed(top) == {bottom.number}
+    assert world.ask(middle, UPDATE).startswith("Nothing to update.")
+
+    short, long = world.ask(top, UPDATE), world.ask(bottom, UPDATE)
+    assert re.findall(r"(?m)^\+(\w+,\w+)", short) == ["AlbertForMaskedLM,fail_accuracy"]
+    assert short.index("```diff") < short.index("```sh")
+    assert long.index("baseline-bot update --repo pytorch/pytorch --pr 1\n") < 300
+    assert re.search(r"<details><summary>[^\n]*patch[^\n]*</summary>\n\n[^\n]*\n```diff", long)
+
+    recorded = before
+    for model, row in re.findall(r"(?m)^\+(\w+),(.*)", long):
+        recorded = re.sub(f"(?m)^{model},.*", f"{model},{row}", recorded)
+    stack.amend(bottom, {full_path(timm): recorded})
+    asked = world.requests_during(world.settle)
+
+    assert [pull.check.conclusion for pull in stack.pulls] == ["success", "success", "failure"]
+    assert verdicts(top) == [("FAIL", "AlbertForMaskedLM", "cuda")]
+    assert [request for request in asked if request.host == "storage"] == []
