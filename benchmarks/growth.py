@@ -5,14 +5,17 @@
 
 import argparse
 import gc
+import logging
 import signal
 import sys
 import time
+import warnings
 from contextlib import suppress
 
-from benchmarks.growth_cases import CASES, Case
+from benchmarks.growth_cases import CASES, KEPT, Case
 from benchmarks.targets import Targets
 from bot.core.errors import BadInput
+from bot.entry import logs
 
 # Linear work takes 10 times as long and quadratic work 100 times. Sorting and memory caches add a little.
 MOST_GROWTH = 25
@@ -31,7 +34,8 @@ def _end(*_: object) -> None:
 
 def clear_caches() -> None:
     for name, module in list(sys.modules.items()):
-        for value in vars(module).values() if name.startswith("bot.") else ():
+        is_product = name.startswith("bot.") and not name.startswith("bot.sandbox")
+        for value in vars(module).values() if is_product else ():
             if hasattr(value, "cache_clear") and not isinstance(value, type):
                 value.cache_clear()
 
@@ -70,6 +74,8 @@ def main() -> None:
     word = parser.parse_args().word
     signal.signal(signal.SIGVTALRM, _end)
     gc.freeze()
+    logs.configure(as_json=False, level=logging.ERROR)
+    warnings.simplefilter("ignore", FutureWarning)  # What `re` thinks of some shapes.
     targets = Targets()
     for name, shapes in CASES.items():
         if word not in name:
@@ -85,4 +91,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with KEPT:
+        main()

@@ -3,7 +3,9 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from bot.core.ci.evidence import workflow_state
@@ -25,8 +27,10 @@ from bot.entry import logs, output
 from bot.presets import PRESETS
 from bot.report import comment, terminal, updates
 from bot.report.patch import render_patch
+from bot.sandbox import Hub
 from tests.support import values
 from tests.support.values import CUDA, FLAKY, as_bytes, config, config_text, table
+from tests.support.world import World, replies
 
 Work = Callable[[], object]
 
@@ -38,6 +42,7 @@ class Case(NamedTuple):
 
 
 CASES: dict[str, list[Case]] = defaultdict(list)
+KEPT = ExitStack()  # What cases have started. The caller closes it.
 
 PRESET = parse_config(b"version: 1\npreset: pytorch", PRESETS)
 SMOKE_JOB = "cpu / test (inductor_torchbench_cpu_smoketest_perf, 1, 1, linux.24xl)"
@@ -122,6 +127,23 @@ def _(text):
 def _(size):
     text = "@bot flaky " + "".join("`" * n + "a" for n in range(1, int((2 * size) ** 0.5)))
     return lambda: parse_commands(text, "baseline-bot")
+
+
+@counted("a flood of comments, from the webhook to the replies", 12)
+def _(size):
+    hub = KEPT.enter_context(Hub())
+    world = World(hub, Path(KEPT.enter_context(TemporaryDirectory()), "bot.sqlite"))
+    KEPT.callback(world.bot.close)
+    pull = world.repo().open_pull()
+    world.settle()
+    for number in range(size):
+        pull.say(f"@bot help\n\n{number}" + "\n- a" * 500, "stranger")
+
+    def work():
+        world.settle()
+        assert len(replies(pull)) == min(size, 6)
+
+    return work
 
 
 # Names
@@ -282,6 +304,12 @@ def _(size):
         rows(20, "fail,2" + ",s" * size + ",2", header=header),
     )
     return lambda: report_and_update(files, actual)
+
+
+@counted("short rows under a long header", 99)
+def _(size):
+    baseline = rows(4 * size, "pass,1", header=values.HEADER + "".join(f",c{n}" for n in range(size)))
+    return lambda: report_and_update({CUDA: baseline}, table("m0,fail,2"))
 
 
 def timings(size: int, value: str, **benchmark: object) -> Work:
@@ -467,6 +495,15 @@ def _(size):
     files = {CUDA: rows(size, "{},pass", "k", header), FLAKY: f"all:\n{listed}"}
     settings, actual = config(key=["kernel", "size"]), rows(size, "{},fail", "k", header)
     return lambda: report_and_update(files, actual, settings=settings, before={CUDA: files[CUDA]})
+
+
+@counted("flaky values for one model with many rows", 200)
+def _(size):
+    header = "kernel,size,graph_breaks"
+    listed = f"all: [{{model: k, values: {list(range(10**6, 10**6 + size))}}}]"
+    files = {CUDA: rows(size, "{},0", "k", header), FLAKY: listed}
+    settings, actual = config(key=["kernel", "size"]), rows(size, "{},1", "k", header)
+    return lambda: report_and_update(files, actual, settings=settings)
 
 
 @repeated("a flaky entry's glob", 20_000, [*"[]*?", "[!", "[a-", "*a", "[ -\uffff]", "[a]*"])

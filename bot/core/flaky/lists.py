@@ -76,13 +76,9 @@ class FlakyEntry:
     values: tuple[str, ...] | None = None  # None excuses any value.
 
     def covers_baseline(self, path: str) -> bool:
-        parts = path.split("/")
-        endings = ["/".join(parts[index:]) for index in range(len(parts))]
+        names = f"/{path}", f"/{path.removesuffix('.csv')}"
         return not self.baselines or any(
-            matches_glob(name, glob)
-            for ending in endings
-            for name in (ending, ending.removesuffix(".csv"))
-            for glob in self.baselines
+            matches_glob(name, f"*/{glob}") for name in names for glob in self.baselines
         )
 
     def covers_metric(self, metric: str) -> bool:

@@ -16,6 +16,8 @@ from bot.core.errors import BadInput, text_of
 MAX_ROWS = 250_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 5_000_000
+# Short rows under a long header would be filled up to far more than the file's size.
+MAX_CELLS_PER_CHARACTER = 10
 MAX_LINES_ABOVE_HEADER = 50
 DELIMITERS = ",;\t"
 BOM = "\ufeff"
@@ -109,6 +111,9 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
     spans = list(islice(_records(path, text, start, delimiter), MAX_ROWS + 1))
     if len(spans) > MAX_ROWS or len(spans) * len(columns) > MAX_CELLS:
         raise BadInput(path, f"has more than the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
+    if len(spans) * sum(map(bool, columns)) > MAX_CELLS_PER_CHARACTER * len(text):
+        limit = f"the limit of {MAX_CELLS_PER_CHARACTER} cells for each character"
+        raise BadInput(path, f"its rows are so much shorter than its header that it is above {limit}")
     heading = text[slice(*header)] if header else None
     # Concatenated shards repeat their header.
     spans = [span for span in spans if _holds_data(text[slice(*span)], heading, delimiter)]

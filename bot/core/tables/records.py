@@ -13,6 +13,8 @@ from bot.core.tables.reader import BOM, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Layout
 
 MAX_JSON_CONTAINERS = 500_000
 MAX_FIELD_NAME = 200
+# Records with different fields make a table that is mostly blank, and far larger than their file.
+MAX_CELLS_PER_VALUE = 100
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 _STARTS_AS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*+(\{\s*+"|\[\s*+[{\]])')
@@ -124,6 +126,9 @@ def write_csv(path: str, records: Sequence[Record]) -> bytes:
     """The records as a CSV file, which is empty if there are none."""
     fields = fields_in(records)
     refuse_above_limits(path, len(records), len(fields))
+    if len(records) * len(fields) > MAX_CELLS_PER_VALUE * sum(map(len, records)):
+        limit = f"the limit of {MAX_CELLS_PER_VALUE} cells for each value"
+        raise BadInput(path, f"its records share so few fields that their table is above {limit}")
     if sum(len(cell) for record in records for cell in record.values()) > MAX_FILE_BYTES:
         raise BadInput(path, f"has records above the limit of {MAX_FILE_BYTES:,} bytes")
     text = io.StringIO()

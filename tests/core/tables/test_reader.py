@@ -78,8 +78,9 @@ def test_a_bad_baseline_is_an_error_that_names_file_line_and_cause(data, words, 
         ("name,x\n", "a,1\n", MAX_ROWS + 1),
         ("name,x\n", " ", MAX_FILE_BYTES),
         ("name," + ",".join(map(str, range(900))) + "\n", "a\n", 6_000),
+        ("name," + ",".join(map(str, range(900))) + "\n", "a\n", 100),
     ],
-    ids=["rows", "bytes", "cells"],
+    ids=["rows", "bytes", "cells", "short rows"],
 )
 def test_a_file_past_a_limit_is_refused(head, row, times):
     with pytest.raises(BadInput, match="the limit of"):
