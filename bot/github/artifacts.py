@@ -1,5 +1,6 @@
 """What a job leaves on GitHub: artifacts, its log and its annotations."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -23,7 +24,12 @@ class Artifact:
 
 def of_run(repo: Repo, run: Run) -> list[Artifact]:
     """Lists a run's artifacts: the newest of each name, since every attempt can upload one."""
-    listed = [
+    return newest_of_each_name(of_all_attempts(repo, run))
+
+
+def of_all_attempts(repo: Repo, run: Run) -> list[Artifact]:
+    """Lists all of a run's artifacts. Several can have one name."""
+    return [
         Artifact(
             a["id"],
             a["name"],
@@ -34,7 +40,10 @@ def of_run(repo: Repo, run: Run) -> list[Artifact]:
         )
         for a in repo.pages(f"actions/runs/{run.id}/artifacts", "artifacts")
     ]
-    # By time, because ids are not given out in order.
+
+
+def newest_of_each_name(listed: Iterable[Artifact]) -> list[Artifact]:
+    """Goes by time, because ids are not given out in order."""
     return list({a.name: a for a in sorted(listed, key=lambda a: (a.created_at, a.id))}.values())
 
 

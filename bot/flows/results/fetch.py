@@ -67,9 +67,13 @@ class Fetcher:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def artifacts(self, run: Run) -> list[Artifact]:
+        """The run's newest artifact of each name."""
+        return artifacts.newest_of_each_name(self._listed(run))
+
+    def _listed(self, run: Run) -> list[Artifact]:
         with self._lock:
             if run.id not in self._listings:
-                self._listings[run.id] = artifacts.of_run(self.project.repo, run)
+                self._listings[run.id] = artifacts.of_all_attempts(self.project.repo, run)
             return self._listings[run.id]
 
     def fetch(self, job: Job, feeds: Sequence[Feed]) -> list[Fetched]:
@@ -105,14 +109,15 @@ class Fetcher:
     def matching(self, job: Job, template: str, values: Mapping[str, str]) -> list[Artifact]:
         """The artifacts of this execution of the job whose names fit the template."""
         assert job.run is not None
-        # What an earlier attempt left under the same name must not pass for this one's.
+        # What another attempt left under the same name must not pass for this one's.
         since = job.started_at if job.attempt > 1 else None
-        return [
+        return artifacts.newest_of_each_name(
             artifact
-            for artifact in self.artifacts(job.run)
+            for artifact in self._listed(job.run)
             if match_end(template, artifact.name, values) is not None
             and not (since and artifact.created_at < since)
-        ]
+            and not (job.repeated_at and artifact.created_at >= job.repeated_at)
+        )
 
     def _read_artifact(
         self, artifact: Artifact, feeds: Sequence[tuple[Feed, dict[str, str]]]
