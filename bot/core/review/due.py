@@ -72,7 +72,7 @@ def missing_jobs(here: Iterable[str], commits: Iterable[Collection[str]], feeds:
 
 
 def missing_files(config: Config, fed: Iterable[Feed], files: Files) -> list[Missing]:
-    """With no trunk run to go by: the committed baselines that no job fed."""
+    """The committed baselines that none of these feeds reads."""
     read = {path for feed in fed for path in (feed.baseline, feed.fallback)}
     return [Missing(feed) for path in sorted(files.keys() - read) for feed in feeds_of_path(config, path)]
 
@@ -112,7 +112,8 @@ def _is_awaited(state: WorkflowState, due: Due) -> bool:
     if any(job.conclusion is None for job in state.jobs):
         return True
     if not due.knows_trunk:
-        return not state.jobs
+        # Any baseline that has no job yet may be waiting for a build.
+        return not state.jobs or bool(due.missing)
     return any(not _skips_of(each, state) for each in due.missing)
 
 
@@ -136,6 +137,8 @@ def account_for(config: Config, state: WorkflowState, due: Due, *, edits_workflo
         path = each.feed.baseline
         if index in renamed:
             gaps[path] = Gap(renamed[index], Cause(Why.UNMATCHED), path, each.feed.platform)
+        elif due.knows_trunk and not each.name:
+            continue  # No job feeds it on trunk either.
         elif failures := _failures_behind(each, state):
             gaps.setdefault(path, Gap(_likeliest(failures, state), Cause(Why.NOT_FED), path))
         elif ran_other_jobs and edits_workflows and due.knows_trunk:

@@ -49,13 +49,13 @@ def _due(
 ) -> Due:
     """`jobs` are those of all workflows. Without a search, trunk is unknown."""
     on_trunk, new_jobs = _trunks_jobs(search, state) if search else ([], list(state.unmatched))
-    if on_trunk:
-        here = (job.name for job in state.jobs)
-        missing = still_expected(missing_jobs(here, on_trunk, project.feeds), files)
-    else:
-        fed = (feed for job in jobs for feed in project.feeds(job.name))
-        missing = missing_files(project.config, fed, files)
-    is_known = bool(on_trunk) or owns_every_baseline(project.config, state.run.workflow)
+    is_only_workflow = owns_every_baseline(project.config, state.run.workflow)
+    missing = still_expected(missing_jobs((job.name for job in state.jobs), on_trunk, project.feeds), files)
+    # Trunk's nearest runs may have left a baseline out too, as when labels choose the jobs.
+    if is_only_workflow or not on_trunk:
+        fed = [feed for job in jobs for feed in project.feeds(job.name)]
+        missing += missing_files(project.config, [*fed, *(each.feed for each in missing)], files)
+    is_known = bool(on_trunk) or is_only_workflow
     uploads = uploads_of(project, new_jobs) if missing and is_known else []
     return Due(missing, bool(on_trunk), new_jobs, uploads)
 
@@ -82,15 +82,20 @@ def _trunks_jobs(search: TrunkSearch, state: WorkflowState) -> tuple[list[set[st
 
 
 def job_names(project: Project, runs: Iterable[Run]) -> set[str]:
-    """The names of all jobs of these runs. A stored run may since have been deleted on GitHub."""
-    names = set()
+    """The names of all jobs of these runs."""
+    return {job.name for job in listed_jobs(project, runs)}
+
+
+def listed_jobs(project: Project, runs: Iterable[Run]) -> list[Job]:
+    """All jobs of these runs. A stored run may since have been deleted on GitHub."""
+    jobs = []
     for run in runs:
         try:
-            names |= {job.name for job in jobs_of(project, run)}
+            jobs += jobs_of(project, run)
         except Refused as error:
             if error.status != 404:
                 raise
-    return names
+    return jobs
 
 
 def uploads_of(project: Project, jobs: Sequence[Job]) -> list[Upload]:

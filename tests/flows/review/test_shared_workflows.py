@@ -93,3 +93,16 @@ def test_without_trunk_a_failed_build_that_skipped_a_benchmark_is_still_a_gap(wo
     run.finish()
     world.settle()
     assert pull.check.conclusion == "failure"
+
+
+def test_without_trunk_the_report_waits_while_a_baseline_has_no_job(world):
+    pull = world.repo({CONFIG_PATH: SHARED}).open_pull()
+    run = pull.start_run("trunk")
+    run.add_job("build (rocm)")
+    job(run, "cuda")
+    world.settle()
+    assert pull.check.conclusion is None
+
+    job(run, "rocm")
+    world.settle()
+    assert pull.check.conclusion == "success"
