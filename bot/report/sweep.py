@@ -138,7 +138,7 @@ def _clean_entries(items: Sequence[CleanEntry]) -> list[str]:
 def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Sequence[str] = ()) -> str:
     """Empty when nothing needs a person. It cites the runs where things began, so that it rarely changes."""
     errors = list(dict.fromkeys(map(error_line, (*found.errors, *proposal.errors))))
-    warnings = md.notes([*notes, *errors], 4_000)
+    warnings = md.notes([*notes, *_renamed(found), *errors], 4_000)
     if found.no_results:
         return md.paragraphs(
             f"🚫 **{NO_RESULTS}.** Check that the watched workflows still run there; "
@@ -226,6 +226,17 @@ def _drifts(drifts: Sequence[Drift]) -> str:
         return [*_cell(item.finding), expected(item.finding), actual(item.finding)]
 
     return md.table(["Model", "Where", "Metric", "Expected:", "Trunk:"], drifts, cells, 4_000)
+
+
+def _renamed(found: TrunkHealth) -> list[str]:
+    if not found.renamed:
+        return []
+    paths = sorted(found.renamed)
+    return [
+        f"🚫 **The config matches no job for {md.codes(paths, 3)}** any more, so pull requests are not "
+        f"tested there. {md.code(found.renamed[paths[0]].name)} looks like the old job under a new name. "
+        "Change the entry's `job` to match it; `baseline-bot doctor` shows what the config misses."
+    ]
 
 
 def _failed_in(outage: Outage) -> str:

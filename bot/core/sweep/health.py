@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from bot.core.ci.runs import Run
+from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed
 from bot.core.config.project import Config
 from bot.core.digests import digest_of
@@ -57,6 +57,7 @@ class TrunkHealth:
     outages: Sequence[Outage] = ()  # Those among a baseline's newest runs.
     passed_over: Sequence[Finding] = ()  # What differs in a baseline's newest run, if `latest` is older.
     without_job: Sequence[str] = ()
+    renamed: Mapping[str, Job] = field(default_factory=dict)  # By baseline, its job under an unmatched name.
     without_baseline: Sequence[str] = ()
     without_results: Sequence[str] = ()  # Baselines with a gap in each of their newest runs.
     errors: Sequence[BadInput] = ()

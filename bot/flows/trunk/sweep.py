@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core.ci.pulls import Commit, Pull
 from bot.core.sweep.health import WINDOW, TrunkHealth, trunk_health, usable_runs, without_outdated
@@ -16,6 +16,7 @@ from bot.flows.snapshots import snapshot
 from bot.flows.trunk.health_issue import health_issue, keep_issue
 from bot.flows.trunk.history import recent_results
 from bot.flows.trunk.origins import find_origins, tell_pulls
+from bot.flows.trunk.renames import renamed_jobs
 from bot.github import commits, pulls
 from bot.github.errors import Refused
 from bot.github.issues import Issue
@@ -77,6 +78,7 @@ def read_tip(project: Project) -> TrunkTip:
     found = without_outdated(
         seen, project.config, {sha: snapshot(project, sha) for sha in seen.since_commits}
     )
+    found = replace(found, renamed=renamed_jobs(project, runs, files))
     cells = {finding.cell for finding in found.shown}
     return TrunkTip(tip.sha, files, found, [finding for finding in seen.shown if finding.cell not in cells])
 
