@@ -174,6 +174,10 @@ def _provenance(review: Review) -> str:
     evidence = review.trunk.evidence
     if commits := list(dict.fromkeys(evidence[path].sha for path in sorted(changed) if path in evidence)):
         parts.append(f"trunk {', '.join(map(md.sha, commits[:4]))}")
+    if recovered := {f.model for f in review.judgement.findings if f.trunk is Trunk.RECOVERED and f.blocks}:
+        parts.append(
+            f"trunk had the same change in {md.codes(sorted(recovered), 3)}, but has recovered since"
+        )
     if any(finding.trunk is Trunk.UNKNOWN and finding.blocks for finding in review.judgement.findings):
         parts.append(
             "trunk is unknown" + (" for some baselines" if commits else " (no finished run within a week)")

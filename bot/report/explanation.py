@@ -41,7 +41,11 @@ _EXCUSED = {
     Excuse.IMPROVED: "It does not block, and the sweep records it once it lasts.",
     Excuse.INFO: "The metric has `blocks: false`, so it does not block.",
 }
-_TRUNK = {Trunk.UNKNOWN: ": trunk is unknown", Trunk.DIFFERS: ": trunk does not share it"}
+_TRUNK = {
+    Trunk.UNKNOWN: ": trunk is unknown",
+    Trunk.DIFFERS: ": trunk does not share it",
+    Trunk.RECOVERED: ": trunk had it too, but has recovered since",
+}
 
 
 def explanation(
@@ -51,8 +55,8 @@ def explanation(
     repo_url: str,
     lost_in: Sequence[str] = (),
 ) -> str:
-    """`records` has one list for each cell. `lost_in` names baselines whose newest run lost the model."""
-    lost = f"⚠️ A job of the newest run left no result for it in {md.codes(lost_in)}." if lost_in else ""
+    """`records` has one list for each cell. `lost_in` names baselines in which a gap took the model."""
+    lost = f"⚠️ A job left no result for it in {md.codes(lost_in)}." if lost_in else ""
     past = [seen.finding for record in records for seen in record[-RECENT_RUNS:] if seen.finding]
     names = Names([*findings, *past])
     verdicts = [_verdict(finding, model, names) for finding in largest_first(findings)]

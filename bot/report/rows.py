@@ -141,7 +141,7 @@ def _with_origin(finding: Finding) -> str:
 
 def findings_table(lines: Sequence[Line], names: Names, actual_title: str) -> screen.Section:
     """A row for each line."""
-    with_trunk = any(line.finding.trunk in (Trunk.SAME, Trunk.DIFFERS) for line in lines)
+    with_trunk = any(line.finding.trunk in (Trunk.SAME, Trunk.DIFFERS, Trunk.RECOVERED) for line in lines)
 
     def cells(line: Line) -> list[str]:
         finding = line.finding

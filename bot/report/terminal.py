@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from bot.core.ci.results import Gap
+from bot.core.ci.results import Gap, Why
 from bot.core.tables.reader import Key, model_name
 from bot.core.update.plan import UnknownName, Update
 from bot.core.verdicts.changes import largest_first, mean_changes, relative_change
@@ -124,7 +124,8 @@ def closing(judgement: Judgement, update_command: str) -> Iterator[str]:
 def gap_text(gap: Gap) -> str:
     cause = gap.cause
     words = cause.diagnosis or cause.why.replace("_", " ")
-    return one_line(f"{gap.job.name}: {words}" + (f" ({cause.detail})" if cause.detail else ""), 600)
+    subject = gap.baseline if cause.why in (Why.NOT_REACHED, Why.NOT_FED, Why.UNMATCHED) else cause.detail
+    return one_line(f"{gap.job.name}: {words}" + (f" ({subject})" if subject else ""), 600)
 
 
 def check_lines(judgement: Judgement, update_command: str, *, changes_only: bool = False) -> Iterator[str]:

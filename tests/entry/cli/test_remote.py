@@ -4,7 +4,8 @@ import pytest
 
 from tests.support import synthesis as torch
 from tests.support.cli import writes
-from tests.support.world import CONFIG_PATH, CUDA, ROCM, bench, csv, job
+from tests.support.pytorch_ci import TorchCI
+from tests.support.world import CONFIG_PATH, CUDA, ROCM, bench, csv, job, run_of
 
 BETTER = {"vision_maskrcnn": "pass,29"}
 PULL = "--repo acme/kernels --pr 1"
@@ -168,3 +169,21 @@ def test_a_progress_bar_shows_on_a_terminal_only(shell, repo, is_terminal):
     done = shell(f"check {PULL} --format json")
     assert (done.code, done.changes) == (0, [])
     assert ("Reading results" in done.err, "100%" in done.err) == (is_terminal, is_terminal)
+
+
+@pytest.mark.parametrize("on_trunk", [True, False])
+def test_a_commit_is_judged_on_all_its_runs(shell, repo, on_trunk):
+    where = repo if on_trunk else repo.open_pull()
+    sha = run_of(where, cuda=BETTER).head_sha
+    run_of(where, rocm=None)
+    done = shell(f"check --repo acme/kernels --sha {sha}")
+    assert (done.code, done.lines[0]) == (1, CUDA)
+
+
+def test_not_reached_names_the_file_that_was_not_reached(shell, hub):
+    inference, training = (torch.full_path(f"inductor_timm_{mode}.csv") for mode in ("inference", "training"))
+    baselines = dict.fromkeys((inference, training), torch.baseline_text("levit_128,pass,7"))
+    ci = TorchCI(hub, baselines, [torch.torch_job("inductor_timm")])
+    ci.play(ci.repo.open_pull(), {inference: {"levit_128": {"graph_breaks": 8}}})
+    shell.log_in(hub)
+    assert f"not reached ({training})" in shell("check --repo pytorch/pytorch --pr 1").out

@@ -57,16 +57,16 @@ def test_trunks_evidence_comes_from_all_runs_of_its_commit(world):
     assert (pull.check.conclusion, {label for label, *_ in verdicts(pull)}) == ("success", {"ON TRUNK"})
 
 
-@pytest.mark.parametrize("trunk_has_run", [True, False])
+@pytest.mark.parametrize("on_trunk", [("cuda", "rocm"), ("cuda",), ()], ids=["both", "cuda", "no run"])
 @pytest.mark.parametrize(
     ("name", "artifact"),
     [("bench (rocm-6.2, vision, 1)", "results-rocm-6.2-vision-1"), ("AMD", "results-rocm-vision-1")],
     ids=["by its name", "by its files"],
 )
-def test_a_renamed_job_is_recognised_and_leaves_a_gap(world, trunk_has_run, name, artifact):
+def test_a_renamed_job_is_recognised_and_leaves_a_gap(world, on_trunk, name, artifact):
     repo = world.repo()
-    if trunk_has_run:
-        bench(repo)
+    if on_trunk:
+        run_of(repo, **dict.fromkeys(on_trunk))
     pull = repo.open_pull()
     run = pull.start_run("benchmarks")
     job(run, "cuda")
@@ -108,6 +108,47 @@ def test_once_a_rename_has_merged_the_check_and_the_health_issue_say_that_no_job
     world.settle()
     assert (pull.check.conclusion, pull.check.title) == ("neutral", "Not tested; the config matches no job")
 
+    world.ask(pull, "@bot sweep")
+    assert f"The config matches no job for `{CUDA}`" in repo.issues[0].body
+
+
+def test_the_sweep_takes_each_commits_runs_together(world):
+    repo = world.repo()
+    for _ in range(3):
+        land(repo)
+        run_of(repo, cuda={"hf_T5": "pass,4"})
+        run_of(repo, rocm=None)
+        cancelled_run(repo)
+    world.ask(repo.open_pull(), "@bot sweep")
+    assert (repo.pulls[-1].read(CUDA), repo.issues) == (csv({"hf_T5": "pass,4"}), [])
+
+
+def test_the_health_issue_tells_one_renamed_job_from_one_that_did_not_run(world):
+    repo = world.repo()
+    bench(repo)
+    land(repo)
+    run_of(repo, cuda=None)
+    pull = repo.open_pull()
+    world.ask(pull, "@bot sweep")
+    assert repo.issues == []
+
+    run = repo.start_run("benchmarks")
+    named_job(run, "AMD", "results-rocm-vision-1")
+    run.finish()
+    world.ask(pull, "@bot sweep")
+    assert f"matches no job for `{ROCM}`** any more" in repo.issues[0].body
+    assert "`AMD` looks like the old job" in repo.issues[0].body
+
+
+def test_what_a_cancelled_repeat_uploaded_does_not_replace_the_result(world):
+    pull = world.repo().open_pull()
+    run = bench(pull, cuda=BUG)
+    (repeat,) = run.rerun(["bench (cuda, vision, 1)"]).values()
+    repeat.upload("results-cuda-vision-1", {"vision.csv": csv()})
+    run.finish()
+    world.settle()
+    assert verdicts(pull) == [("FAIL", "resnet50", "cuda")]
+
 
 def test_a_bug_that_trunk_has_since_reverted_is_no_excuse(world):
     repo = world.repo()
@@ -123,6 +164,8 @@ def test_a_bug_that_trunk_has_since_reverted_is_no_excuse(world):
     bench(repo)
     world.settle()
     assert (pull.check.conclusion, verdicts(pull)) == ("failure", [("FAIL", "resnet50", "cuda")])
+    assert "has recovered since" in report(pull)
+    assert "trunk had it too, but has recovered since" in world.ask(pull, "@bot explain resnet50")
 
 
 def test_shards_on_two_runner_labels_are_one_set(world):

@@ -374,7 +374,7 @@ def test_a_push_while_results_are_being_read_keeps_them_off_the_pull_request(wor
     assert pull.comments == []
 
 
-def test_only_a_workflows_newest_run_on_a_commit_counts(world):
+def test_a_newer_run_of_the_same_jobs_displaces_the_older(world):
     pull = world.repo().open_pull()
     bench(pull, cuda={"hf_T5": "pass,6"})
     bench(pull)
