@@ -1,0 +1,21 @@
+"""The check's four rules, on a few random walks. benchmarks/random_walk.py has many, and planted faults."""
+
+import ast
+import inspect
+
+import pytest
+
+from tests.support import walk_oracle
+from tests.support.walk import walk
+
+
+@pytest.mark.parametrize("seed", (1, 2, 3, 37))
+def test_the_check_keeps_its_rules_whatever_ci_does(world, seed):
+    counts = walk(world, seed)
+    assert counts["check: success"] and counts["check: failure"]
+
+
+def test_the_oracle_shares_no_code_with_the_bot():
+    nodes = ast.walk(ast.parse(inspect.getsource(walk_oracle)))
+    imports = [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    assert imports == ["from dataclasses import dataclass, field"]
