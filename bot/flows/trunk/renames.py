@@ -19,7 +19,7 @@ def renamed_jobs(project: Project, runs: Sequence[TrunkRun], files: Files) -> di
     by_workflow: dict[str, list[TrunkRun]] = defaultdict(list)
     for each in runs:
         by_workflow[each.run.workflow].append(each)
-    renamed = {}
+    renamed: dict[str, Job] = {}
     for own in by_workflow.values():
         # All old jobs are candidates, so that a new job is taken for the one that it resembles most.
         newest = {path: results for each in own for path, results in each.results.items()}
