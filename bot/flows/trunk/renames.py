@@ -8,7 +8,7 @@ from bot.core.review.due import Missing, lookalikes, still_expected
 from bot.core.sweep.history import TrunkRun
 from bot.core.verdicts.baselines import Files
 from bot.flows.context import Project
-from bot.flows.review.due import job_names, listed_jobs, uploads_of
+from bot.flows.results.other_jobs import job_names, listed_jobs, uploads_of
 
 # The newest run may have skipped its benchmarks, so a few are searched.
 RUNS_TO_SEARCH = 3
