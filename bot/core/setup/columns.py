@@ -32,7 +32,8 @@ _COMMIT_OR_DATE = re.compile(
     r"(?=.*\d)(?=.*[a-f])[\da-f]{7,40}|\d{4}[-/]\d\d[-/]\d\d([T _].*)?|20\d{6}[T_-]\d+"
 )
 _SETTING = re.compile(
-    r"[mnk]|batch|bs|dim|size([_ ]?\(?(bytes|[kmg]i?b)\)?)?|(num_|n_)?(gpu|thread|head)s?|seq\w*len\w*"
+    r"[mnk]|x[_ ]value|batch|bs|dim|size([_ ]?\(?(bytes|[kmg]i?b)\)?)?"
+    r"|(num_|n_)?(gpu|thread|head)s?|seq\w*len\w*"
     r"|(batch|input|block|world|hidden|problem|message)[_ ]?size"
 )
 _GOOD = frozenset({"pass", "passed", "ok", "success", "succeeded", "correct"})

@@ -51,10 +51,10 @@ class Sheet:
         return len({tuple(row[column] for column in key) for row in self.rows})
 
 
-def read_sheet(path: str, data: bytes) -> Sheet | None:
+def read_sheet(path: str, data: bytes, named: Format | None = None) -> Sheet | None:
     """None unless the file has named columns, rows and something to compare."""
     try:
-        tool, records = read_records(path, data)
+        tool, records = read_records(path, data, named)
         titles = {title.casefold(): title for title in fields_in(records)}
         refuse_above_limits(path, len(records), len(titles))
     except BadInput:

@@ -41,6 +41,7 @@ class Format:
     json_list: str = ""  # The top-level key of the JSON's records,
     json_fields: tuple[str, ...] = ()  # and the fields by which the first of them is recognised.
     csv_columns: tuple[str, ...] = ()  # The columns by which the CSV is recognised.
+    optional_columns: tuple[str, ...] = ()  # Further ones that `reshape` reads.
     renamed: Mapping[str, str] = field(default_factory=dict)  # From the tool's field to the column.
     unnest: Callable[[Mapping[str, Any]], Iterable[Record]] | None = None
     reshape: Callable[[str, Sequence[Record]], Iterable[Record]] | None = None
@@ -54,6 +55,7 @@ _FORMATS = (
         json_list="benchmarks",
         json_fields=("name", "real_time", "cpu_time", "time_unit"),
         csv_columns=("name", "iterations", "real_time", "cpu_time", "time_unit"),
+        optional_columns=("error_occurred",),
         renamed={"aggregate_unit": "aggregate_kind"},  # It holds no unit, and would be taken for one.
         reshape=tools.google_benchmark_rows,
     ),
@@ -88,7 +90,7 @@ _FORMATS = (
         unit="s",
         json_list="benchmarks",
         json_fields=("name", "states"),
-        csv_columns=("benchmark", "device", "device name", "skipped"),
+        csv_columns=("Benchmark", "Device", "Device Name", "Skipped"),
         renamed={
             "Benchmark": "benchmark",
             "Device Name": "device_name",
@@ -127,12 +129,20 @@ def read_records(path: str, data: bytes, named: Format | None = None) -> tuple[F
         # Triton's files have no column in common, so any CSV file is one if the config says so.
         found = TRITON if named is TRITON else next((f for f in _FORMATS if _wrote_csv(f, path, data)), None)
         first = found.csv_columns[0] if found and found.csv_columns else _name_column(path, data)
-        records = csv_records(path, data, first)
+        records = _respelt(csv_records(path, data, first), found)
         found = found or (TRITON if _looks_like_triton(records) else None)
     if named and records and found is not named:
         seen = f"looks like the output of {found.name}" if found else "lacks that tool's fields"
         raise BadInput(path, f"should have the format {named.name}, but {seen}")
     return found, _rows(path, found, records) if found else records
+
+
+def _respelt(records: list[Record], tool: Format | None) -> list[Record]:
+    """The records under the tool's own spelling of its columns, whatever case the header has."""
+    if tool is None:
+        return records
+    known = {name.casefold(): name for name in (*tool.csv_columns, *tool.renamed, *tool.optional_columns)}
+    return [{known.get(name.casefold(), name): cell for name, cell in each.items()} for each in records]
 
 
 def _rows(path: str, tool: Format, records: list[Record]) -> list[Record]:
@@ -153,9 +163,8 @@ def _wrote_json(tool: Format, document: object) -> bool:
 
 
 def _wrote_csv(tool: Format, path: str, data: bytes) -> bool:
-    return bool(tool.csv_columns) and set(tool.csv_columns) <= _columns_beside(
-        tool.csv_columns[0], path, data
-    )
+    wanted = set(map(str.casefold, tool.csv_columns))
+    return bool(wanted) and wanted <= _columns_beside(tool.csv_columns[0], path, data)
 
 
 def _columns_beside(column: str, path: str, data: bytes) -> set[str]:
@@ -178,7 +187,7 @@ def _name_column(path: str, data: bytes) -> str:
 def _looks_like_triton(records: Sequence[Record]) -> bool:
     """It writes sizes as it writes measurements: 1024.000000."""
     firsts = [next(iter(record.values()), "") for record in records]
-    return bool(firsts) and all(re.fullmatch(r"\d+\.0+", cell) for cell in firsts)
+    return bool(firsts) and all(re.fullmatch(r"\d+(\.0+|,0{4,})", cell) for cell in firsts)
 
 
 def _check_key(path: str, records: Sequence[Record], key: Sequence[str]) -> None:

@@ -120,6 +120,7 @@ def _arguments(pairs: Sequence[tuple[str, str]]) -> str:
     """As in `M=1024 dtype=fp16`. 1024.000000 is 1024, and 0.0009000000000000002 is 0.0009."""
 
     def short(cell: str) -> str:
+        cell = re.sub(r"(?<=\d),0000+\Z", "", cell)  # With a decimal comma. `1,000` could be a thousand.
         number = parse_number(cell) if "." in cell else None
         return cell if number is None else plain(Context(prec=12).plus(number))
 

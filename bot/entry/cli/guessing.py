@@ -41,14 +41,18 @@ def _actual_sheet(actuals: Sequence[Path], baseline: Sheet | None, *, one_run: b
     """The last actual. Triton's plots have the same rows, so there the file's name tells them apart."""
     last = actuals[-1]
     data = checkout.read(last)
+    # A spreadsheet drops the `.000000` by which Triton's files are known. Their baseline still shows it.
+    is_of_triton = baseline is not None and {*TRITON.key, TRITON.value} <= set(baseline.columns)
     sheet = read_sheet(str(last), data)
+    named = TRITON if is_of_triton and not (sheet and set(TRITON.key) <= set(sheet.columns)) else None
+    sheet = read_sheet(str(last), data, named) if named else sheet
     if sheet is None:
         as_csv(str(last), data, None)  # Says what is wrong with damaged JSON.
         return None
     is_several = one_run and sheet.tool is TRITON and len({actual.name for actual in actuals}) > 1
     if FILE in sheet.titles or not (FILE in baseline.titles if baseline else is_several):
         return sheet
-    sheets = (read_sheet(str(actual), checkout.read(actual)) for actual in actuals)
+    sheets = (read_sheet(str(actual), checkout.read(actual), named) for actual in actuals)
     return joined([each for each in sheets if each and each.columns == sheet.columns], sheet.path)
 
 

@@ -9,6 +9,7 @@ from bot.core.config.project import parse_config
 from bot.presets import PRESETS
 from tests.support.synthesis import operators_baseline
 from tests.support.tools import real, sample, triton_files
+from tests.support.values import layout
 from tests.support.world import CONFIG_PATH
 
 REPO = "--repo acme/kernels"
@@ -203,3 +204,42 @@ def test_a_file_with_one_of_pytorchs_columns_is_calibrated_and_checked_by_its_to
     assert shell("calibrate --expected e.csv 0.csv 1.csv 2.csv 3.csv 4.csv").code == 0
     done = shell("check --actual slow.csv --expected e.csv --format json")
     assert done.changes == [("FAIL", "gemm", "latency_ms")]
+
+
+@pytest.mark.parametrize(
+    ("heading", "name", "text", "before", "after"),
+    [
+        ("Benchmark tools", "results.json", working("google-benchmark.json"), r"6\.20638\d+e\+00", "62"),
+        ("One file for each kernel", "add.csv", "N,Liger\n1024.000000,5.5\n", r"5\.5", "55"),
+        ("JSON records", "results.json", '[{"name": "a", "unit": "tokens/s", "value": 90.5}]', "90", "9"),
+    ],
+    ids=["tool", "triton", "records"],
+)
+def test_the_manuals_examples_catch_a_slowdown(shell, heading, name, text, before, after):
+    files = f"--actual {name} --expected expected/results.csv"
+    shell.write({CONFIG_PATH: layout(heading).model_dump_json(exclude_unset=True), name: text})
+    assert shell(f"update {files}").code == 0
+    shell.write({name: re.sub(before, after, text)})
+    assert [verdict for verdict, *_ in shell(f"check {files} --format json").changes] == ["FAIL"]
+
+
+@pytest.mark.parametrize("saved", ["N,Triton\r\n1024,9.5\r\n", "N;Triton\n1024,000000;9,500000\n"])
+def test_a_triton_file_that_a_spreadsheet_saved_fits_its_baseline(shell, saved):
+    shell.write({"old.csv": "N,Triton\n1024.000000,1.5\n", "new.csv": saved})
+    shell("update --actual old.csv --expected e.csv")
+    done = shell("check --actual new.csv --expected e.csv --format json")
+    assert done.changes == [("FAIL", "Triton:N=1024", "value")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,iterations,real_time,cpu_time,time_unit,error_occurred\na,9,1.5,1.5,ns,\nskip,,,,,false\n",
+        "Benchmark,Device,Device Name,Skipped,GPU Time (sec),N\ncopy,0,H100,No,0.5,64\n",
+    ],
+)
+def test_a_tools_header_may_have_another_case(shell, text):
+    header, _, rows = text.partition("\n")
+    shell.write({"own.csv": text, "upper.csv": f"{header.upper()}\n{rows}"})
+    assert [shell(f"update --actual {n}.csv --expected {n}/e.csv").code for n in ("own", "upper")] == [0, 0]
+    assert shell.read("upper/e.csv") == shell.read("own/e.csv")
