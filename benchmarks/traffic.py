@@ -2,6 +2,7 @@
 
 import logging
 import random
+import re
 from collections import Counter, defaultdict
 from datetime import timedelta
 from functools import partial
@@ -12,11 +13,13 @@ from bot.entry import logs
 from bot.entry.settings import Settings
 from bot.flows.queue import chores
 from bot.sandbox import Hub
+from tests.support import synthesis as torch
 from tests.support.pytorch_ci import TorchCI
 from tests.support.world import World, replies
 
 DAY_MINUTES = 12 * 60
 FIRST_JOB, LAST_JOB = 30, 120  # Minutes into a run between which its jobs end.
+UNRELATED_JOBS = 150  # In the workflow `trunk`, beside pr_time_benchmarks.
 PLANTED = {"inductor_torchbench_training.csv": {"vision_maskrcnn": {"graph_breaks": "1"}}}
 
 
@@ -26,10 +29,12 @@ class Day:
     def __init__(self, ci):
         self.ci, self.dice, self.at = ci, random.Random(0), defaultdict(list)
         self.expected = {}
-        self.at[0].append(partial(self.land, 0, ["inductor", "inductor-periodic"]))
+        self.at[0].append(
+            partial(self.land, 0, ["inductor", "inductor-periodic", "trunk", "operator_benchmark"])
+        )
         for number in range(1, 30):
             minute = number * (DAY_MINUTES - LAST_JOB - 5) // 30
-            workflows = ["inductor", "inductor-periodic"][: 2 if number % 5 == 0 else 1]
+            workflows = ["inductor", "trunk"] + ["inductor-periodic"] * (number % 5 == 0)
             self.at[minute].append(partial(self.land, minute, workflows))
         for number in range(150):
             minute = self.dice.randrange(DAY_MINUTES - LAST_JOB - 5)
@@ -42,7 +47,13 @@ class Day:
     def open_pull(self, minute, number):
         """A fifth of the pull requests move a value, and half of those record it."""
         pull, moves, records = self.ci.repo.open_pull(), number % 5 == 0, number % 10 == 0
-        workflows = ["inductor", "inductor-periodic"][: 2 if number < 20 else 1]
+        # Twice as many run `trunk` as are merged.
+        also = {
+            "inductor-periodic": number < 20,
+            "trunk": number % 5 < 2,
+            "operator_benchmark": number % 30 == 7,
+        }
+        workflows = ["inductor", *filter(also.get, also)]
         end = self.play(minute, pull, workflows, PLANTED if moves else None)
         if records:
             self.at[end + 2].append(partial(pull.say, "@bot update-expected"))
@@ -53,8 +64,28 @@ class Day:
             for job in run.jobs:
                 end = minute + self.dice.randint(FIRST_JOB, LAST_JOB)
                 self.at[end].append(partial(self.ci.complete, job, planted))
+            if run.workflow.name == "trunk":
+                self.add_unrelated_jobs(minute, run)
             self.at[minute + LAST_JOB + 1].append(run.finish)
         return minute + LAST_JOB + 1
+
+    def add_unrelated_jobs(self, minute, run):
+        """One of them fails in every run."""
+        for number in range(UNRELATED_JOBS):
+            job = run.add_job(f"linux-{number // 10} / test (default, {number % 10 + 1}, 10, linux.4xlarge)")
+            end = minute + self.dice.randint(FIRST_JOB, LAST_JOB)
+            self.at[end].append(partial(job.finish, "success" if number else "failure"))
+
+
+def pytorch(hub, data):
+    baselines = torch.real_baselines(data) | {torch.OPERATORS: torch.operators_baseline()}
+    return TorchCI(hub, baselines, [*torch.real_jobs(data), torch.PR_TIME_JOB, torch.OPERATORS_JOB])
+
+
+def kind_of(request):
+    """Its method and route, without the repository, ids and commits."""
+    route = request.path.partition("?")[0].removeprefix("/repos/pytorch/pytorch")
+    return f"{request.method} {re.sub(r'[^/]*[0-9][^/]*', 'N', route)}"
 
 
 def traffic(targets):
@@ -62,7 +93,7 @@ def traffic(targets):
     with Hub() as hub, TemporaryDirectory() as folder:
         batch_seconds = Settings.model_fields["batch_seconds"].default
         world = World(hub, f"sqlite:///{folder}/bot.sqlite", batch_seconds)
-        day = Day(TorchCI.real(hub, data_folder()))
+        day = Day(pytorch(hub, data_folder()))
         by_minute, kinds = [], Counter()
         for minute in range(DAY_MINUTES + 10):
             for action in day.at[minute]:
@@ -71,7 +102,7 @@ def traffic(targets):
             world.settle(patience=0)
             api = [request for request in hub.requests if request.host == "api"]
             by_minute.append(len(api))
-            kinds.update("GraphQL" if request.path == "/graphql" else request.method for request in api)
+            kinds.update(map(kind_of, api))
             hub.requests.clear()
             world.wait(60)
             hub.advance(timedelta(minutes=1))
@@ -83,7 +114,9 @@ def traffic(targets):
         print(f"A simulated day: {dict(runs)} runs, {len(hub.deliveries):,} webhooks")
         targets.hold("  pull requests with a wrong check or reply count", str(wrong), "0", wrong == 0)
         targets.hold("  API requests in the busiest 60 minutes", f"{busiest:,}", "2,500", busiest <= 2500)
-        targets.note("  in all", f"{sum(by_minute):,} {dict(kinds)}")
+        targets.note("  in all", f"{sum(by_minute):,}")
+        for kind, count in kinds.most_common(10):
+            targets.note(f"    {kind}", f"{count:,}")
 
 
 if __name__ == "__main__":

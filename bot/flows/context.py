@@ -13,7 +13,7 @@ from bot.core.ci.validity import settings_digest
 from bot.core.config.feeds import Feed, feeds_of
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
-from bot.core.events import Address
+from bot.core.events import Address, Look
 from bot.core.update.rewrite import FileUpdate
 from bot.flows.shares import Share, Shares
 from bot.github.downloads import Storage
@@ -129,10 +129,18 @@ class Project(Context):
 
     config: Config
     afresh: bool = False  # Look again for results that were missing.
+    runs_with_news: frozenset[int] = frozenset()  # Set if only the ends of their jobs prompted this work.
 
     def refreshed(self) -> "Project":
         """The same project, with nothing remembered of GitHub's answers or of missing results."""
         return replace(self, memo=Memo(self.store.clock), afresh=True)
+
+    def for_look(self, event: Look) -> "Project":
+        """The same project, for this look."""
+        if event.afresh:
+            return self.refreshed()
+        is_of_jobs = event.can_wait and not event.is_reminder
+        return replace(self, runs_with_news=frozenset(run.id for run in event.runs if is_of_jobs))
 
     @cached_property
     def settings_digest(self) -> str:

@@ -9,8 +9,7 @@ from bot.core.ci.evidence import WorkflowState, workflow_state
 from bot.core.ci.pulls import Candidate, Commit, Comparison, Pull, keeps_results, runs_for, tests_a_merge
 from bot.core.ci.runs import Job, Run
 from bot.flows.context import Project
-from bot.flows.results.collect import jobs_of
-from bot.flows.review.commit_runs import watched_runs
+from bot.flows.review.commit_runs import watched_runs, with_jobs
 from bot.github import commits, files, pulls, runs
 from bot.github.errors import Refused, Unavailable
 
@@ -120,7 +119,7 @@ def workflows_of(
     def tests_of(sha: str) -> list[tuple[Run, list[Job]]]:
         listed[sha] = watched_runs(project, sha)
         seen = (run for run in listed[sha] if before is None or run.created_at <= before)
-        return [(run, jobs_of(project, run)) for run in runs_for(pull, seen)]
+        return with_jobs(project, runs_for(pull, seen))
 
     of_head = project.meanwhile(lambda: tests_of(pull.head))
     ancestry = ancestry_of(project, pull)

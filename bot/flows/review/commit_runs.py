@@ -1,9 +1,10 @@
 """A commit's watched runs. GitHub's listing is a search index and can lag, so events complete it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from bot.core.ci.runs import Run, RunSeen
+from bot.core.ci.runs import Job, Run, RunSeen
 from bot.flows.context import Context, Project
+from bot.flows.results.collect import jobs_of
 from bot.github import runs
 
 
@@ -22,6 +23,27 @@ def watched_runs(project: Project, sha: str) -> list[Run]:
         if listed is None or listed.seen < seen:
             found[seen.id] = runs.get(project.repo, seen.id)
     return [run for run in found.values() if run and run.sha == sha and project.config.watches(run.workflow)]
+
+
+def with_jobs(project: Project, of_commit: Sequence[Run]) -> list[tuple[Run, list[Job]]]:
+    """Each run with its jobs.
+
+    A shared workflow's jobs fill several pages. While another workflow keeps the report in progress,
+    they are listed again only after an event from their own run.
+    """
+    is_shared = project.config.is_shared
+    is_interim = any(run.conclusion is None and not is_shared(run.workflow) for run in of_commit)
+
+    def jobs(run: Run) -> list[Job]:
+        if run.conclusion or not is_shared(run.workflow):
+            return jobs_of(project, run)
+        by_attempt: dict[int, list[Job]] = project.remember(("jobs so far", run.id), dict)
+        may_reuse = is_interim and project.runs_with_news and run.id not in project.runs_with_news
+        if not (may_reuse and run.attempt in by_attempt):
+            by_attempt[run.attempt] = jobs_of(project, run)
+        return by_attempt[run.attempt]
+
+    return [(run, jobs(run)) for run in of_commit]
 
 
 def _seen_on(context: Context, sha: str) -> dict[int, RunSeen]:

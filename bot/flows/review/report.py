@@ -44,7 +44,7 @@ def look(context: Context, event: Look, received_at: float) -> None:
     elif publisher.state.comment_id and not event.can_wait:
         publisher.forget_comment()
     if pull.is_open and isinstance(setup, Config):
-        project = context.under(setup).refreshed() if event.afresh else context.under(setup)
+        project = context.under(setup).for_look(event)
         _publish(project, publisher, event.prompted_by, after_run=bool(event.run_sha))
     elif isinstance(setup, Config):
         look_above(context.under(setup), pull, event.prompted_by, may_ask=True)

@@ -136,3 +136,21 @@ def test_flaky_and_unflaky_reply_with_a_patch_for_the_script(world, hub, tmp_pat
 
     ci.repo.commit(pull.branch, {path: torch.checker_script(lists)})
     assert applied(world.ask(pull, "@bot unflaky dla102"), pull.read(path)) == before
+
+
+def test_trunks_jobs_are_not_listed_again_for_another_workflows_job_until_the_end(world, hub):
+    ci = ci_with(hub, torch.PR_TIME_JOB, *(torch.torch_job("aot_inductor_timm", (n, 2)) for n in (1, 2)))
+    pull = ci.repo.open_pull()
+    trunk, inductor = ci.start(pull)
+    trunk.add_job("macos-py3-arm64 / test (default, 1, 3, macos-m1-stable)")
+    world.settle()
+
+    ci.complete(inductor.jobs[0])
+    assert [r.path for r in world.requests_during(world.settle) if f"/runs/{trunk.id}/jobs" in r.path] == []
+    assert "1 of 3 jobs finished" in report(pull)
+
+    ci.complete(trunk.jobs[0], {torch.PR_TIME: {"add_loop_eager": {"value": 3456789012}}})
+    hub.take_deliveries()  # Its event is lost.
+    ci.finish(inductor)
+    world.settle()
+    assert pull.check.conclusion == "failure"
