@@ -21,7 +21,8 @@ SHORT = log(0.5)
 # How far beyond its tolerance one row alone may be.
 ALONE = log(1.25)
 # The same on a slow host, for a steady row and for a short or noisy one.
-SLOW_HOST_STEADY = log(2)
+# With the first, a steady row that takes twice as long fails on any host.
+SLOW_HOST_STEADY = log(1.75)
 SLOW_HOST_SENSITIVE = log(10)
 # How much a slow host may slow the typical short or noisy row.
 SLOW_HOST_TYPICAL = log(4)
