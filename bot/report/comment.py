@@ -16,7 +16,7 @@ from bot.report import screen
 from bot.report.findings import all_folded, shown_and_folded
 from bot.report.gaps import by_job, gap_sections
 from bot.report.loosenings import loosening_sections
-from bot.report.names import Names, noun_for
+from bot.report.names import Names, noun_for, placeholder
 from bot.report.rows import Line, error_line, lines_of, pull_link, wide_tolerance_text
 from bot.report.siblings import sibling_sections
 from bot.report.totals import means_line, totals
@@ -190,7 +190,7 @@ def _provenance(review: Review) -> str:
 def _next_steps(review: Review) -> str:
     findings = [finding for finding in review.judgement.findings if finding.blocks]
     steps, noun = [], _noun(review.judgement)
-    name = "MODEL" if noun == "model" else "NAME"
+    name = placeholder(noun)
     if review.judgement.has_no_baselines:
         steps.append("These results have no baselines yet. To create them, comment `@bot update-expected`.")
     elif any(f.can_be_recorded for f in findings):

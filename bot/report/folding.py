@@ -85,14 +85,16 @@ def _bullets(findings: Sequence[Finding], names: Names) -> list[str]:
 
 
 def _bullet(change: str, findings: Sequence[Finding], names: Names) -> str:
+    return f"{label(findings[0], bold=True)} {change}: {who(findings, names)}"
+
+
+def who(findings: Sequence[Finding], names: Names) -> str:
+    """As in "40 models in 22 files", with a few of their names."""
     rows = list({finding.key: finding for finding in findings}.values())
     some, files = examples(map(names.model, rows)), _files(findings, names)
-    who = (
-        f"{some} in {files}"
-        if len(rows) == 1
-        else f"{md.count(len(rows), noun_of(rows))} in {files} ({some})"
-    )
-    return f"{label(findings[0], bold=True)} {change}: {who}"
+    if len(rows) == 1:
+        return f"{some} in {files}"
+    return f"{md.count(len(rows), noun_of(rows))} in {files} ({some})"
 
 
 def _files(findings: Sequence[Finding], names: Names) -> str:

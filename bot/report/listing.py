@@ -1,6 +1,6 @@
 """The full list of many findings, for the folds below their summary."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from bot.core.verdicts.findings import Finding, Trunk
@@ -15,14 +15,22 @@ from bot.report.rows import actual, expected, label, metric, quantity, where
 _MOST_FILES = 3
 
 
-def listing(findings: Sequence[Finding], names: Names, title: str) -> list[screen.Section]:
-    """One row for a model that moved alike everywhere. Files too many for its row get a list of their own."""
-    rows = grouped(findings, _likeness)
-    places = {(tuple(finding.platforms), finding.baseline) for finding in findings}
-    columns = ["", noun_of(findings).capitalize(), "Change", *["Where"] * (len(places) > 1)]
-    cells = (_row(row, names)[: len(columns)] for row in rows)
-    by_model = screen.table(columns, cells, len(rows), title)
-    if len(places) == 1:
+def listing(
+    findings: Sequence[Finding],
+    names: Names,
+    title: str,
+    extra: tuple[str, Callable[[Finding], str]] | None = None,
+) -> list[screen.Section]:
+    """One row for a model that moved alike everywhere. Files too many for its row get a list of their own.
+
+    `extra` is one more column: its heading, and what gives its cells.
+    """
+    rows = grouped(findings, lambda finding: (_likeness(finding), extra and extra[1](finding)))
+    is_one_place = len({(tuple(finding.platforms), finding.baseline) for finding in findings}) == 1
+    columns = ["", noun_of(findings).capitalize(), "Change", *["Where"] * (not is_one_place)]
+    cells = (_row(row, names)[: len(columns)] + ([extra[1](row[0])] if extra else []) for row in rows)
+    by_model = screen.table([*columns, extra[0]] if extra else columns, cells, len(rows), title)
+    if is_one_place:
         return [replace(by_model, intro=f"In {where(findings[0], names)}:")]
     unnamed = [finding for row in rows if len(row) > _MOST_FILES for finding in row]
     lines = in_lines(unnamed, lambda f: (f.label, f.baseline, tuple(f.platforms), _moved(f)))

@@ -111,22 +111,3 @@ def table(
         f"{count(len(items) - len(rows), 'more row')} left out to fit." if len(rows) < len(items) else ""
     )
     return paragraphs("\n".join([*heading, *rows]), left_out)
-
-
-def bullets(lines: Sequence[str], budget: int = 6_000) -> str:
-    shown = _fitting(lines, "- {}".format, budget - 50)
-    more = (
-        [f"- {count(len(lines) - len(shown), 'more line')} left out to fit."]
-        if len(shown) < len(lines)
-        else []
-    )
-    return "\n".join([*shown, *more])
-
-
-def notes(lines: Sequence[str], budget: int = 6_000) -> str:
-    """Lines that each start with a symbol, and so need no bullets."""
-    shown = _fitting(lines, "{}\n".format, budget - 50)
-    more = (
-        f"{count(len(lines) - len(shown), 'more line')} left out to fit." if len(shown) < len(lines) else ""
-    )
-    return paragraphs(*(line.rstrip("\n") for line in shown), more)

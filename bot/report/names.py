@@ -21,6 +21,11 @@ def noun_for(entries: Iterable[Benchmark]) -> str:
     return "model" if all(map(_has_models, entries)) else "benchmark"
 
 
+def placeholder(noun: str) -> str:
+    """What stands for a row's name in an example of a command."""
+    return "MODEL" if noun == "model" else "NAME"
+
+
 def _has_models(entry: Benchmark) -> bool:
     first = entry.key[0].casefold()
     return "model" in first or (first == "name" and not all(m.is_measurement for m in entry.metrics.values()))
@@ -83,7 +88,7 @@ class Names:
 
     @cached_property
     def _group_sizes(self) -> Counter[tuple[str, str, Key]]:
-        measured = (finding for finding in self._findings if finding.rule.is_measurement)
+        measured = {f.cell: f for f in self._findings if f.rule.is_measurement}.values()
         return Counter((finding.baseline, finding.metric, group_of(finding)) for finding in measured)
 
     @cached_property

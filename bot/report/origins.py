@@ -2,23 +2,33 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.core.ci.pulls import Commit
 from bot.core.sweep.origins import Origin, Pin, Reason, Regression, resolved_pull
+from bot.core.verdicts.changes import largest_first
 from bot.report import markdown as md
+from bot.report import screen
+from bot.report.alike import MOST_ROWS
 from bot.report.explanation import commit_range
-from bot.report.rows import actual, metric, place, value
+from bot.report.folding import summary
+from bot.report.names import Names
+from bot.report.outline import Outline, Row
+from bot.report.rows import actual, quantity
 
 MARKER = "<!-- baseline-bot:regression -->"
 MAX_CANDIDATES = 10
 MAX_NAMED_MODELS = 20
-MAX_OPEN_ROWS = 10
+_RESULT_LINES = 18  # What the advice leaves of one screen.
 
 
-def issue_section(origins: Sequence[Origin], repo_url: str) -> str:
+def origin_lines(origins: Sequence[Origin], repo_url: str, names: Names) -> list[str]:
     """One line for each range of commits: the pull request that it is pinned on, or the candidates."""
-    lines = [f"{md.codes(_models([origin]))}: {_cause(origin, repo_url)}" for origin in origins]
-    return f"**Where regressions came from:**\n\n{md.bullets(lines, 5_000)}" if lines else ""
+    lines = []
+    for origin in origins:
+        rows = md.codes(names.model(each.change.finding) for each in origin.regressions)
+        lines.append(f"{rows}: {_cause(origin, repo_url)}")
+    return lines
 
 
 def _cause(origin: Origin, repo_url: str) -> str:
@@ -56,28 +66,29 @@ def _models(origins: Sequence[Origin]) -> list[str]:
 def pull_comment(origins: Sequence[Origin], repo: str, repo_url: str, issue_url: str) -> str:
     """Tells a merged pull request of its regressions, with the evidence and the command that records them."""
 
-    def cells(regression: Regression) -> list[str]:
+    def row(regression: Regression) -> Row:
         finding = regression.change.finding
-        return [
-            md.code(finding.model),
-            md.code(place(finding.platforms, finding.baseline)),
-            metric(finding.metric),
-            f"{value(regression.was)} ({md.link('run', regression.good.url)})",
-            f"{actual(finding)} ({md.link('run', regression.bad.url)})",
-        ]
+        before = f"{quantity(finding, regression.was)} ({md.link('run', regression.good.url)})"
+        return finding, [before, f"{actual(finding)} ({md.link('run', regression.bad.url)})"]
 
-    regressions = [each for origin in origins for each in origin.regressions]
-    columns = ["Model", "Where", "Metric", "Before:", "Since:"]
+    regressions = {id(each.change.finding): each for origin in origins for each in origin.regressions}
+    findings = largest_first(each.change.finding for each in regressions.values())
+    names, rows = Names(findings), [row(regressions[id(finding)]) for finding in findings]
+    table = Outline(names).table(["Before:", "Since:"], rows)
+    if len(rows) > MOST_ROWS:
+        shown, folded = summary(findings, names), [replace(table, title=f"All {len(rows):,} results")]
+    else:
+        shown, folded = [replace(table, title="Results")], []
+    start, rests = screen.fit(shown, _RESULT_LINES, 15_000)
     reasons = dict.fromkeys(_reason(each.pin, _range(each, repo_url)) for each in origins if each.pin)
-    rest = regressions[MAX_OPEN_ROWS:]
     return md.paragraphs(
         f"{MARKER}\n### 📉 Baselines: {md.count(len(regressions), 'result')} got worse after this merge",
-        md.table(columns, regressions[:MAX_OPEN_ROWS], cells, 10_000),
-        md.details(f"{len(rest):,} more", md.table(columns, rest, cells, 35_000)),
+        start,
         "This has lasted on the default branch. "
         + " ".join(f"This pull request {reason}." for reason in list(reasons)[:3]),
         _how_to_record(_models(origins), repo, issue_url),
         "If it is not intended, fix it or revert.",
+        screen.fold([*rests, *folded], 28_000)[0],
     )
 
 

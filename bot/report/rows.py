@@ -15,11 +15,8 @@ from bot.report import screen
 from bot.report.figures import measurement, percent
 from bot.report.markdown import code, count, link
 from bot.report.names import Names, noun_of
+from bot.report.widths import narrow_table
 
-# A comment is about 800 pixels wide. That holds this many letters, and a cell's padding takes four.
-_TABLE_LETTERS = 108
-_PADDING = 4
-_NOT_SHOWN = re.compile(r"\]\([^)]*\)|[\[*]")
 _PLAIN_UNIT = re.compile(r"[A-Za-zµμ%]{1,12}(/[A-Za-z]{1,8})?")
 
 _SYMBOLS = {
@@ -55,13 +52,9 @@ def lines_of(findings: Iterable[Finding]) -> list[Line]:
     return sorted(lines.values(), key=lambda line: list(Verdict).index(line.finding.shown_verdict))
 
 
-def place(platforms: Iterable[str], baseline: str) -> str:
-    return Names(()).place(platforms, baseline)
-
-
-def where(finding: Finding, names: Names | None = None, *, wrap: bool = False) -> str:
+def where(finding: Finding, names: Names, *, wrap: bool = False) -> str:
     """The platform and the baseline, as a link to the job."""
-    place = (names or Names(())).place(finding.platforms, finding.baseline)
+    place = names.place(finding.platforms, finding.baseline)
     text = link(place, finding.readings[0].result.job.url, wrap=wrap)
     return f"{text} (unstable)" if finding.unstable else text
 
@@ -162,35 +155,12 @@ def labelled_table(
     rows: Sequence[Sequence[str]],
     spare: str = "",
 ) -> screen.Section:
-    """These rows, each after its finding's label, name and place.
-
-    If that would push the values off the screen, the place stands under the name.
-    If that is not enough, the column `spare`, which tells nothing new, is left out.
-    """
-    header = ["", noun_of(findings).capitalize(), "Where", *columns]
+    """These rows, each after its finding's label, name and place. `spare` is as for `narrow_table`."""
     full = [
         [_with_origin(finding), code(names.model(finding)), where(finding, names, wrap=True), *row]
         for finding, row in zip(findings, rows, strict=True)
     ]
-    if _is_too_wide([header, *full]):
-        del header[2]
-        full = [[first, f"{name}<br>{place}", *rest] for first, name, place, *rest in full]
-    if spare and _is_too_wide([header, *full]):
-        index = header.index(spare)
-        for row in (header, *full):
-            del row[index]
-    return screen.table(header, full, len(full))
-
-
-def _is_too_wide(rows: Sequence[Sequence[str]]) -> bool:
-    return sum(map(_least_width, zip(*rows, strict=True))) > _TABLE_LETTERS
-
-
-def _least_width(cells: Iterable[str]) -> int:
-    """The letters that a column needs: its longest word, and no cell of more than three lines."""
-    texts = [_NOT_SHOWN.sub("", part) for cell in cells for part in cell.split("<br>")]
-    words = (word for text in texts for word in re.split(r"[ \N{ZERO WIDTH SPACE}]", text))
-    return _PADDING + max(*map(len, words), *(len(text) // 3 for text in texts))
+    return narrow_table(["", noun_of(findings).capitalize(), "Where", *columns], full, spare)
 
 
 def wide_tolerance_text(wide: WideTolerances, quote: Callable[[str], str] = code) -> str:

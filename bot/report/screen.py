@@ -20,6 +20,7 @@ class Section:
 
     items: Sequence[str]
     intro: str = ""  # Stands above the first item, once.
+    outro: str = ""  # Stands below the first items, once.
     header: str = ""  # A table's, which each part of it repeats.
     separator: str = "\n"
     title: str = ""  # Of the fold that holds it, or that holds the items that are not shown.
@@ -36,13 +37,14 @@ class Section:
         if not shown:
             return ""
         body = "\n".join(filter(None, [self.header, self.separator.join(self.items[:shown])]))
-        return ("\n" if body.startswith("- ") else "\n\n").join(filter(None, [self.intro, body]))
+        gap = "\n" if body.startswith("- ") else "\n\n"
+        return md.paragraphs(gap.join(filter(None, [self.intro, body])), self.outro)
 
     def after(self, shown: int) -> "Section":
         """The remainder, once the first items are shown."""
         if not shown:
             return self
-        return replace(self, items=self.items[shown:], intro="", total=self.count - shown)
+        return replace(self, items=self.items[shown:], intro="", outro="", total=self.count - shown)
 
 
 def bullets(lines: Iterable[str], intro: str = "", title: str = "") -> Section:
@@ -96,19 +98,25 @@ def fit(
         return has_grown
 
     if not fits(lines):
-        shown = [1] * len(sections)
+        shown = [min(1, section.least) for section in sections]
         for index, section in enumerate(sections):
             while shown[index] < section.least and grow(index, inf):
                 pass
         # The sections take turns, so that a long one hides no other.
         while sum(grow(index, lines) for index in range(len(sections))):
             pass
-    rests = [section.after(count) for section, count in zip(sections, shown, strict=True) if section.title]
-    return text(), [replace(rest, title=f"{rest.title}: {rest.count:,} more") for rest in rests if rest.count]
+    rests = [
+        replace(
+            section.after(count), title=f"{section.title}: {section.count - count:,}{' more' * bool(count)}"
+        )
+        for section, count in zip(sections, shown, strict=True)
+        if section.title and count < section.count
+    ]
+    return text(), rests
 
 
 def _beginning(section: Section, shown: int) -> str:
-    hidden = section.count - shown
+    hidden = section.count - shown if shown else 0
     return md.paragraphs(section.start(shown), f"… and {hidden:,} more below." if hidden else "")
 
 
@@ -116,7 +124,9 @@ def fold(sections: Sequence[Section], budget: int, elsewhere: str = "") -> tuple
     """Each section in a fold of its own, and what did not fit. `elsewhere` says where that can be read."""
     sections = [section for section in sections if section.count]
     shown = [0] * len(sections)
-    budget -= sum(md.size(each.title + each.intro + each.header) + _FRAME_BYTES for each in sections)
+    budget -= sum(
+        md.size(each.title + each.intro + each.outro + each.header) + _FRAME_BYTES for each in sections
+    )
     # Short sections are served first, and the long ones share what remains.
     by_size = sorted(range(len(sections)), key=lambda index: md.size("".join(sections[index].items)))
     for turn, index in enumerate(by_size):

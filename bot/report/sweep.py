@@ -1,23 +1,29 @@
 """The sweep's pull request and its issue."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bot.core.ci.runs import Run
 from bot.core.sweep.classify import FlakyCell, LastingChange, WrongBaseline
 from bot.core.sweep.health import CleanEntry, TrunkHealth
+from bot.core.sweep.origins import Origin
 from bot.core.sweep.outages import Outage
 from bot.core.sweep.proposal import Proposal
-from bot.core.sweep.timings import Drift, Retuning
+from bot.core.sweep.timings import Retuning
 from bot.core.sweep.trend import CLEAN_RUNS
 from bot.core.tables.reader import model_name
 from bot.core.update.plan import Reason
 from bot.core.update.rewrite import CellUpdate
+from bot.core.verdicts.changes import largest_first
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.rules import Verdict
 from bot.report import markdown as md
+from bot.report import screen
 from bot.report.explanation import LEGEND, commit_range, strip
+from bot.report.names import Names, noun_of, placeholder
+from bot.report.origins import origin_lines
+from bot.report.outline import Outline, Row
 from bot.report.patch import render_patch
-from bot.report.rows import actual, error_line, expected, label, lost_value, metric, place, value
+from bot.report.rows import actual, error_line, expected, lost_value, quantity, value
 from bot.report.trouble import SWEEP_FAILED
 from bot.report.updates import REASONS
 
@@ -28,12 +34,23 @@ WITHDRAWN = "Nothing is left to propose: these values are recorded, or have move
 NO_RESULTS = "The sweep could read no results from the default branch's newest runs"
 _LAST_SWEEP = "\n\n---\n\nFrom the last sweep that ended:\n\n"
 _COMMANDS = (
-    "Comment `@bot update-expected MODEL` or `@bot flaky MODEL` here to get a pull request for one of these."
+    "Comment `@bot update-expected {0}` or `@bot flaky {0}` here to get a pull request for one of these."
 )
 _RECENTRE = (
     "Soon a harmless pull request will cross that edge. "
-    "To accept the drift, comment `@bot update-expected MODEL` here, which records trunk's value."
+    "To accept the drift, comment `@bot update-expected {0}` here, which records trunk's value."
 )
+_CHECK_THE_WORKFLOWS = (
+    f"🚫 **{NO_RESULTS}.** Check that the watched workflows still run there; "
+    "`baseline-bot doctor` shows what the config misses."
+)
+_KEPT_CURRENT = (
+    "The nightly sweep keeps this pull request current until someone commits to it. "
+    "Close it, and what it holds will not be proposed again."
+)
+# The rest of GitHub's limit is for the hidden lists of what each text holds.
+_PULL_BYTES = 53_000
+_ISSUE_BYTES = 57_000
 _USE_AUTO = (
     "Set `tolerance: auto` for these metrics, and each row gets a tolerance learnt from its own noise. "
     "They are not listed as flaky, because that would excuse a real slowdown too."
@@ -57,74 +74,69 @@ def _runs(runs: Sequence[Run]) -> str:
     return " ".join(md.link(str(number), run.url) for number, run in enumerate(runs[-5:], 1))
 
 
-def _cell(finding: Finding) -> list[str]:
-    return [
-        md.code(finding.model),
-        md.code(place(finding.platforms, finding.baseline)),
-        metric(finding.metric),
-    ]
+def _names(found: TrunkHealth | None, proposal: Proposal) -> Names:
+    """Rows and baselines must be told apart from those that are healthy, too."""
+    timelines = found.history.timelines.values() if found else ()
+    newest = [finding for each in timelines for _, run in each.runs[-1:] for finding in run.findings.values()]
+    changes = [*(change for change, _ in proposal.changes), *(found.changes if found else ())]
+    return Names([*newest, *(change.finding for change in changes)])
 
 
-def pull_body(proposal: Proposal, repo_url: str) -> str:
-    def recorded(item: tuple[LastingChange, CellUpdate]) -> list[str]:
-        change, written = item
-        moved = [value(change.finding.expected), f"**{value(written.value)}**"]
+def pull_body(proposal: Proposal, repo_url: str, found: TrunkHealth | None = None) -> str:
+    """What the sweep proposes, each item with its evidence."""
+
+    def recorded(change: LastingChange, written: CellUpdate) -> Row:
+        finding = change.finding
+        moved = [quantity(finding, finding.expected), f"**{quantity(finding, written.value)}**"]
         evidence = [commit_range(change.before, change.runs[0], repo_url), _runs(change.runs)]
         if change.share:
             evidence[0] = f"probably {evidence[0]}"
             evidence[1] += "<br>still flaky: in {} of {} runs since".format(*change.share)
-        return [label(change.finding), *_cell(change.finding), *moved, *evidence]
+        return finding, [*moved, *evidence]
 
-    def flake(item: FlakyCell) -> list[str]:
+    def flake(item: FlakyCell) -> Row:
         seen = md.codes(map(_deviation, item.findings))
         record = (
             f"{strip(item.observations)}<br>{seen} in {len(item.deviations)} of {len(item.observations)} runs"
         )
-        return [*_cell(item.findings[-1]), record, _runs([seen.run for seen in item.deviations])]
+        return item.findings[-1], [record, _runs([seen.run for seen in item.deviations])]
 
-    columns = ["", "Model", "Where", "Metric", "Old:", "New:", "Moved in", "Runs"]
-    return md.paragraphs(
-        _section(
-            "These values moved on the default branch and stayed there",
-            md.table(columns, proposal.changes, recorded, 28_000),
-        ),
-        _section("These tolerances are learnt from the newest runs", _retunings(proposal.retunings)),
-        _section(
-            "These go back and forth, so they are listed as flaky",
-            md.table(["Model", "Where", "Metric", "Record", "Runs"], proposal.flakes, flake, 12_000),
-        ),
-        f"Oldest run first: {LEGEND}." if proposal.flakes else "",
-        _section(
-            f"These flaky entries go, after {CLEAN_RUNS} clean runs",
-            md.bullets(_clean_entries(proposal.clean_entries), 4_000),
-        ),
-        "The nightly sweep keeps this pull request current until someone commits to it. "
-        "Close it, and what it holds will not be proposed again.",
+    page = Outline(_names(found, proposal))
+    page.changes(
+        "These values moved on the default branch and stayed there",
+        ["Old:", "New:", "Moved in", "Runs"],
+        [recorded(*item) for item in proposal.changes],
+        since="Moved in",
+        labelled=True,
     )
-
-
-def _retunings(retunings: Sequence[Retuning]) -> str:
-    def cells(item: Retuning) -> list[str]:
-        finding = item.finding
-        old = str(finding.rule.tolerance) if finding.rule.is_learnt else "–"
-        level = (
-            f"{value(finding.expected)} → {actual(finding)}" if item.recentres else value(finding.expected)
-        )
-        return [*_cell(finding), level, old, f"**{item.tolerance}**"]
-
     # What was widened comes first, since that is what a reviewer must weigh.
-    widest_first = sorted(retunings, key=lambda item: -item.widening)
-    return md.table(["Model", "Where", "Metric", "Value:", "Old:", "New:"], widest_first, cells, 10_000)
+    retunings = [_retuning(item) for item in sorted(proposal.retunings, key=lambda item: -item.widening)]
+    page.add(
+        page.table(["Value:", "Old:", "New:"], retunings), "These tolerances are learnt from the newest runs"
+    )
+    page.cells(
+        "These go back and forth, so they are listed as flaky",
+        ["Record", "Runs"],
+        list(map(flake, proposal.flakes)),
+        f"Oldest run first: {LEGEND}.",
+    )
+    page.bullets(
+        f"These flaky entries go, after {CLEAN_RUNS} clean runs", _clean_entries(proposal.clean_entries)
+    )
+    return page.text(_KEPT_CURRENT, _PULL_BYTES)
+
+
+def _retuning(item: Retuning) -> Row:
+    finding = item.finding
+    old = str(finding.rule.tolerance) if finding.rule.is_learnt else "–"
+    level = quantity(finding, finding.expected) + (f" → {actual(finding)}" if item.recentres else "")
+    return finding, [level, old, f"**{item.tolerance}**"]
 
 
 def _deviation(finding: Finding) -> str:
     if finding.verdict is Verdict.NO_RESULT:
         return lost_value(finding)
     return finding.actual or "jobs disagree"
-
-
-def _section(heading: str, body: str) -> str:
-    return f"**{heading}:**\n\n{body}" if body else ""
 
 
 def _clean_entries(items: Sequence[CleanEntry]) -> list[str]:
@@ -135,97 +147,97 @@ def _clean_entries(items: Sequence[CleanEntry]) -> list[str]:
     ]
 
 
-def issue_body(found: TrunkHealth, proposal: Proposal, repo_url: str, notes: Sequence[str] = ()) -> str:
+def issue_body(
+    found: TrunkHealth,
+    proposal: Proposal,
+    repo_url: str,
+    notes: Sequence[str] = (),
+    origins: Sequence[Origin] = (),
+) -> str:
     """Empty when nothing needs a person. It cites the runs where things began, so that it rarely changes."""
     errors = list(dict.fromkeys(map(error_line, (*found.errors, *proposal.errors))))
-    warnings = md.notes([*notes, *_renamed(found), *errors], 4_000)
+    page, problems = Outline(_names(found, proposal)), [*notes, *_renamed(found), *errors]
     if found.no_results:
-        return md.paragraphs(
-            f"🚫 **{NO_RESULTS}.** Check that the watched workflows still run there; "
-            "`baseline-bot doctor` shows what the config misses.",
-            warnings,
-        )
+        page.add(screen.notes([_CHECK_THE_WORKFLOWS, *problems], "Problems"))
+        return page.text("", _ISSUE_BYTES)
+    page.add(screen.notes(problems, "Problems"))
     proposed = {change.id for change, _ in proposal.changes}
     changes = [change for change in found.changes if change.id not in proposed]
-    regressions = [change for change in changes if change.finding.verdict is Verdict.FAIL]
-    silent = [change for change in changes if change.finding.verdict is Verdict.NO_RESULT]
-    others = [change for change in changes if change.finding.verdict not in (Verdict.FAIL, Verdict.NO_RESULT)]
+    _add_changes(page, changes, origin_lines(origins, repo_url, page.names))
+    _add_noise(page, found)
+    _add_loose_ends(page, found, proposal, changes)
+    name = _placeholder(
+        [*(change.finding for change in changes), *(item.finding for item in found.wrong_baselines)]
+    )
+    return page.text(_COMMANDS.format(name) if changes or found.wrong_baselines else "", _ISSUE_BYTES)
 
-    def commit(run: Run | None) -> str:
-        return md.link(run.sha[:7], run.url) if run else "unknown"
 
-    def cells(change: LastingChange) -> list[str]:
-        since = commit(change.runs[0]) + ("" if change.before else " or earlier")
-        return [
-            *_cell(change.finding),
-            expected(change.finding),
-            actual(change.finding),
-            commit(change.before),
-            since,
-        ]
+def _placeholder(findings: Iterable[Finding]) -> str:
+    return placeholder(noun_of(findings))
 
-    def usual(item: WrongBaseline) -> list[str]:
+
+def _commit(run: Run | None) -> str:
+    return md.link(run.sha[:7], run.url) if run else "unknown"
+
+
+def _add_changes(page: Outline, changes: Sequence[LastingChange], origins: Sequence[str]) -> None:
+    def row(change: LastingChange) -> Row:
+        since = _commit(change.runs[0]) + ("" if change.before else " or earlier")
+        finding = change.finding
+        return finding, [expected(finding), actual(finding), _commit(change.before), since]
+
+    regressions = [row(change) for change in changes if change.finding.verdict is Verdict.FAIL]
+    others = [row(c) for c in changes if c.finding.verdict not in (Verdict.FAIL, Verdict.NO_RESULT)]
+    values = ["Expected:", "Trunk:"]
+    page.changes("Regressions", [*values, "Last good", "First bad"], regressions, since="First bad")
+    page.bullets("Where regressions came from", origins)
+    heading = "Other lasting changes that are not proposed"
+    page.changes(heading, [*values, "Last as before", "Since"], others, since="Since")
+    if formulas := [page.names.model(change.finding) for change in changes if change.finding.has_formula]:
+        page.add(screen.notes([f"Left out {md.codes(formulas)}: {REASONS[Reason.FORMULA]}."], "Left out"))
+
+
+def _add_noise(page: Outline, found: TrunkHealth) -> None:
+    def usual(item: WrongBaseline) -> Row:
         finding = item.finding
         # A measurement's newest value would rewrite the issue every night.
         way = {Verdict.IMPROVED: "better", Verdict.FAIL: "worse"}.get(finding.verdict)
         shown = way if way and finding.rule.is_measurement else value(finding.actual)
-        return [*_cell(finding), expected(finding), f"**{shown}**"]
+        return finding, [expected(finding), f"**{shown}**"]
 
-    columns = ["Model", "Where", "Metric", "Expected:", "Trunk:"]
-    rows = dict.fromkeys(
-        f"{md.code(change.finding.model)} in {md.code(change.finding.baseline)}" for change in silent
+    wrong = list(map(usual, found.wrong_baselines))
+    page.cells("Flaky values that usually differ from their baseline", ["Expected:", "Usually:"], wrong)
+    noisy = [(item.finding, [expected(item.finding)]) for item in found.noisy]
+    page.cells("Measurements that are noisier than their tolerance", ["Expected:"], noisy, _USE_AUTO)
+    drifts = largest_first(item.finding for item in found.drifts)
+    page.cells(
+        "Measurements that have drifted near the edge of their tolerance",
+        ["Expected:", "Trunk:"],
+        [(finding, [expected(finding), actual(finding)]) for finding in drifts],
+        _RECENTRE.format(_placeholder(drifts)),
     )
-    outages = [f"{commit(outage.run)}: {_failed_in(outage)}" for outage in found.outages]
-    noisy = [item.finding for item in found.noisy]
-    formulas = [change.finding.model for change in changes if change.finding.has_formula]
-    body = md.paragraphs(
-        warnings,
-        _section("Regressions", md.table([*columns, "Last good", "First bad"], regressions, cells, 20_000)),
-        _section(
-            "Other lasting changes that are not proposed",
-            md.table([*columns, "Last as before", "Since"], others, cells, 7_000),
-        ),
-        f"Left out {md.codes(formulas)}: {REASONS[Reason.FORMULA]}." if formulas else "",
-        _section(
-            "Flaky values that usually differ from their baseline",
-            md.table([*columns[:-1], "Usually:"], found.wrong_baselines, usual, 4_000),
-        ),
-        _section(
-            "Measurements that are noisier than their tolerance",
-            md.table(columns[:-1], noisy, lambda finding: [*_cell(finding), expected(finding)], 4_000),
-        ),
-        _USE_AUTO if noisy else "",
-        _section("Measurements that have drifted near the edge of their tolerance", _drifts(found.drifts)),
-        _RECENTRE if found.drifts else "",
-        _section(
-            "Baselines whose newest runs all lack results",
-            md.bullets(list(map(md.code, found.without_results)), 4_000),
-        ),
-        _section("Rows that never report", md.bullets(list(rows), 4_000)),
-        _section("Baselines without a job", md.bullets(list(map(md.code, found.without_job)), 4_000)),
-        _section(
-            "Jobs without a baseline",
-            md.bullets(list(map(md.code, found.without_baseline)), 4_000),
-        ),
-        "The sweep proposes such a file once enough runs agree." if found.without_baseline else "",
-        _section(
-            f"Flaky entries with {CLEAN_RUNS} clean runs, to remove by hand",
-            md.bullets(
-                _clean_entries([item for item in found.clean_entries if item not in proposal.clean_entries]),
-                4_000,
-            ),
-        ),
-        _section("Runs passed over, because many of their models crashed", md.bullets(outages, 2_000)),
-        "Models that keep failing will be listed as regressions." if outages else "",
+
+
+def _add_loose_ends(
+    page: Outline, found: TrunkHealth, proposal: Proposal, changes: Sequence[LastingChange]
+) -> None:
+    silent = (change.finding for change in changes if change.finding.verdict is Verdict.NO_RESULT)
+    rows = dict.fromkeys(f"{md.code(page.names.model(f))} in {md.code(f.baseline)}" for f in silent)
+    by_hand = [item for item in found.clean_entries if item not in proposal.clean_entries]
+    page.bullets("Baselines whose newest runs all lack results", map(md.code, found.without_results))
+    page.bullets("Rows that never report", rows)
+    page.bullets("Baselines without a job", map(md.code, found.without_job))
+    page.bullets(
+        "Jobs without a baseline",
+        map(md.code, found.without_baseline),
+        "The sweep proposes such a file once enough runs agree.",
     )
-    return md.paragraphs(body, _COMMANDS if changes or found.wrong_baselines else "")
-
-
-def _drifts(drifts: Sequence[Drift]) -> str:
-    def cells(item: Drift) -> list[str]:
-        return [*_cell(item.finding), expected(item.finding), actual(item.finding)]
-
-    return md.table(["Model", "Where", "Metric", "Expected:", "Trunk:"], drifts, cells, 4_000)
+    page.bullets(f"Flaky entries with {CLEAN_RUNS} clean runs, to remove by hand", _clean_entries(by_hand))
+    page.bullets(
+        "Runs passed over, because many of their models crashed",
+        (f"{_commit(outage.run)}: {_failed_in(outage)}" for outage in found.outages),
+        "Models that keep failing will be listed as regressions.",
+    )
 
 
 def _renamed(found: TrunkHealth) -> list[str]:
@@ -259,15 +271,16 @@ def nothing_recorded(warning: str) -> str:
     return md.paragraphs("Nothing was done.", warning)
 
 
-def dry_run(found: TrunkHealth, proposal: Proposal, repo_url: str) -> str:
+def dry_run(found: TrunkHealth, proposal: Proposal, repo_url: str, origins: Sequence[Origin] = ()) -> str:
     parts = ["This is a dry run, so nothing was written."]
     if proposal.files and not found.no_results:
         parts += [
             f"# Pull request: {title(proposal)}",
-            pull_body(proposal, repo_url),
+            pull_body(proposal, repo_url, found),
             render_patch(proposal.files),
         ]
-    return md.paragraphs(*parts, f"# Issue: {ISSUE_TITLE}", issue_body(found, proposal, repo_url) or HEALTHY)
+    issue = issue_body(found, proposal, repo_url, origins=origins)
+    return md.paragraphs(*parts, f"# Issue: {ISSUE_TITLE}", issue or HEALTHY)
 
 
 def above_issue(notice: str, issue: str) -> str:

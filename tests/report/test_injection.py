@@ -86,10 +86,13 @@ def everything_said_about(text, more):
 @example("`" * 100 + "<b>@octocat", (0, 21))
 @example("".join("`" * n + " " for n in range(1, 16)) + "<b>", (10**6, 0))
 def test_hostile_text_renders_the_same_page_as_harmless_text(text, layout):
-    # A long name changes a table's layout, so each layout is fixed in turn: narrow, wide and summed up.
+    # A long name narrows a table and folds a patch, so each layout is fixed in turn.
     width, more = layout
     assume(not is_formula(f"a{text}."))  # Such a row is left out of the update.
-    with patch("bot.report.rows._TABLE_LETTERS", width):
+    with (
+        patch("bot.report.widths._TABLE_LETTERS", width),
+        patch("bot.report.updates.UNFOLDED_PATCH_LINES", width),
+    ):
         pages = zip(everything_said_about(text, more), everything_said_about("x", more), strict=True)
     for hostile, harmless in pages:
         assert Page(hostile).parts == Page(harmless).parts

@@ -202,7 +202,7 @@ def test_a_strangers_text_stays_text(text):
 
 
 def test_long_texts_fit_and_count_what_they_leave_out():
-    def rows(kind, cells, count=150):
+    def rows(kind, cells, count=300):
         return " ".join(f"{kind}{index}{'é' * 150},{cells}" for index in range(count))
 
     files = files_with(" ".join(rows(kind, "pass,7") for kind in ("better", "worse", "gone", "machine")))
@@ -211,7 +211,30 @@ def test_long_texts_fit_and_count_what_they_leave_out():
     found, proposal = sweep(files, [run] * 3)
     body = texts.pull_body(proposal, REPO_URL)
     left_out = int(re.search(r"(\d+) more rows left out", body)[1])
-    assert len(rows_of(body)) + left_out == len(proposal.changes) == 150
+    assert len(rows_of(body)) + left_out == len(proposal.changes) == 300
     health = texts.issue_body(found, proposal, REPO_URL, ["🚫 " + "x" * 300] * 50)
-    assert health.count("left out to fit") == 5
+    assert all(
+        f"<summary>{part}" in health for part in ("Problems", "Regressions", "Other", "Rows", "Baselines")
+    )
+    assert len(health.partition("<details>")[0].strip().splitlines()) <= 40
     assert max(size(body), size(health)) <= MAX_BYTES
+
+
+def test_many_changes_are_summed_up_with_statuses_first_and_listed_with_their_commits():
+    def run(breaks, status="pass"):
+        rows = " ".join(f"m{index},pass,{breaks}" for index in range(40))
+        return dict.fromkeys([CUDA_JOB, ROCM_JOB], f"{rows} z,{status},0")
+
+    files = files_with(run(7)[CUDA_JOB], run(7)[CUDA_JOB])
+    health, _, folded = issue(files, [run(7), *[run(8, "fail_accuracy")] * 3]).partition("<details>")
+    order = [
+        SHA[1],
+        "`fail_accuracy`: `z` in 2 files",
+        "graph_breaks +1: 40 models in 2 files",
+        "@bot update",
+    ]
+    assert sorted(order, key=health.index) == order
+    assert [row[-1] for row in rows_of(folded)] == [SHA[1]] * 41
+    proposal, _, folded = pull(files, [run(7), *[run(6)] * 3]).partition("<details>")
+    assert "graph_breaks -1: 40 models in 2 files" in proposal
+    assert [row[-1] for row in rows_of(folded)] == [f"{SHA[0]}...{SHA[1]}"] * 40

@@ -30,7 +30,6 @@ from bot.github.errors import Refused
 from bot.github.repo import address_of
 from bot.report import sweep as words
 from bot.report.markdown import count, paragraphs
-from bot.report.origins import issue_section
 
 
 class _ProgressBar(Listener):
@@ -142,6 +141,5 @@ def run_sweep(name: str, env_file: Path | None, *, dry_run: bool) -> tuple[str, 
             return "\n\n".join(texts), True
         plan = plan_sweep(project)
         found = plan.trunk.health
-        texts.append(words.dry_run(found, plan.proposal, project.repo.page))
-        texts.append(issue_section(plan.origins, project.repo.page))
+        texts.append(words.dry_run(found, plan.proposal, project.repo.page, plan.origins))
         return paragraphs(*texts), not found.no_results

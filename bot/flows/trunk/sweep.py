@@ -22,8 +22,6 @@ from bot.github.errors import Refused
 from bot.github.issues import Issue
 from bot.report import replies, trouble
 from bot.report import sweep as words
-from bot.report.markdown import paragraphs
-from bot.report.origins import issue_section
 
 BRANCH = "baseline-bot/sweep"
 TRAILER = "Baseline-Bot-Proposal"
@@ -94,9 +92,8 @@ def plan_sweep(project: Project) -> Plan:
         for item in _held_by(pull)
     }
     proposal = propose(trunk.health, project.config, trunk.files, refusals(trunk.health, closings))
-    body = (
-        f"{_HOLDS.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{words.pull_body(proposal, project.repo.page)}"
-    )
+    text = words.pull_body(proposal, project.repo.page, trunk.health)
+    body = f"{_HOLDS.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{text}"
     return Plan(trunk, proposal, earlier, body, find_origins(project, trunk.health))
 
 
@@ -142,10 +139,7 @@ def _keep_issue_and_tell(
 ) -> str | None:
     """The issue comes first, since the comments on merged pull requests link to it."""
     found = plan.trunk.health
-    text = paragraphs(
-        words.issue_body(found, delivered, project.repo.page, notes),
-        issue_section(plan.origins, project.repo.page),
-    )
+    text = words.issue_body(found, delivered, project.repo.page, notes, plan.origins)
     ids = [] if found.no_results else listed_ids(found, delivered)[:_MAX_LISTED_IDS]
 
     def keep(told: Collection[int]) -> str | None:
