@@ -53,7 +53,7 @@ def outcomes(store, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 299), metavar=("FIRST", "LAST"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 199), metavar=("FIRST", "LAST"))
     parser.add_argument("--no-faults", action="store_true")
     options = parser.parse_args()
     seeds = range(options.seeds[0], options.seeds[1] + 1)

@@ -15,6 +15,16 @@ def test_the_check_keeps_its_rules_whatever_ci_does(world, seed):
     assert counts["check: success"] and counts["check: failure"]
 
 
+def test_the_oracle_objects_to_a_better_conclusion_without_a_new_result():
+    oracle, code = walk_oracle.Oracle([]), walk_oracle.Code({}, changes_nothing=False)
+    skipped = walk_oracle.Attempt([], is_going=False)
+    code.attempts.append(skipped)
+    oracle.judge(code, "failure")
+    code.attempts.append(skipped)
+    with pytest.raises(walk_oracle.Violation, match="rule 2"):
+        oracle.judge(code, "neutral")
+
+
 def test_the_oracle_shares_no_code_with_the_bot():
     nodes = ast.walk(ast.parse(inspect.getsource(walk_oracle)))
     imports = [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
