@@ -150,6 +150,20 @@ def test_what_a_cancelled_repeat_uploaded_does_not_replace_the_result(world):
     assert verdicts(pull) == [("FAIL", "resnet50", "cuda")]
 
 
+def test_a_rerun_of_trunks_older_run_displaces_only_the_job_that_it_repeats(world):
+    repo = world.repo()
+    older = bench(repo, cuda=BUG)
+    bench(repo, cuda=BUG, rocm=BUG)
+    (repeat,) = older.rerun(["bench (cuda, vision, 1)"]).values()
+    repeat.upload("results-cuda-vision-1", {"vision.csv": csv()})
+    repeat.finish()
+    older.finish()
+    pull = repo.open_pull()
+    bench(pull, cuda=BUG, rocm=BUG)
+    world.settle()
+    assert verdicts(pull) == [("FAIL", "resnet50", "cuda"), ("ON TRUNK", "resnet50", "rocm")]
+
+
 def test_a_bug_that_trunk_has_since_reverted_is_no_excuse(world):
     repo = world.repo()
     bench(repo, cuda=BUG)
