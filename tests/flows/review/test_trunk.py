@@ -367,7 +367,7 @@ def test_a_cancelled_repeat_on_trunk_does_not_erase_its_history(world):
 
 
 @pytest.mark.parametrize(
-    ("takes_merges", "label"), [(True, "ON TRUNK"), (False, "FAIL")], ids=["develop", "a stack"]
+    ("takes_merges", "label"), [(True, "ON TRUNK"), (False, "BELOW")], ids=["develop", "a stack"]
 )
 def test_a_base_with_an_open_pull_request_and_runs_of_its_own(world, takes_merges, label):
     repo = world.repo()
