@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import replace
 from html.parser import HTMLParser
 from unittest.mock import patch
@@ -77,7 +78,7 @@ def everything_said_about(text, more):
     update = planned(judgement)
     assert list(update.files) == [CUDA]
     reply = as_patch(update, judgement, Obstacle.REFUSED, a, "baseline-bot update")
-    return render_report(review), reply.replace(" --ignore-whitespace", "")
+    return render_report(review), re.sub(r" --ignore-whitespace|(?<=The patch: )\d+", "", reply)
 
 
 @settings(max_examples=80, derandomize=True, deadline=None, database=None)
