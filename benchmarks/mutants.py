@@ -1,7 +1,7 @@
 """Plants small faults in the code that judges, excuses and plans updates, and counts those that tests notice.
 
-    make mutants                                    # all of them
-    make mutants ARGS='bot.core.verdicts.rules.*'   # one module's
+    make mutants                                   # all of them
+    make mutants ARGS=bot/core/verdicts/rules.py   # those of some files
 
 mutmut works on a copy in `.mutants/`. Only the table tests of `core` and `report` take part, because
 conversations and property tests are too slow to run for each fault. The faults that they miss are written to
@@ -24,10 +24,10 @@ MUTATED = [
     "bot/core/update/*.py",
     "bot/core/verdicts/*.py",
 ]
-SETTINGS = f"""
+SETTINGS = """
 [tool.mutmut]
 source_paths = ["bot"]
-only_mutate = {MUTATED}
+only_mutate = {files}
 also_copy = ["benchmarks"]
 pytest_add_cli_args_test_selection = ["tests/core", "tests/report"]
 pytest_add_cli_args = ["-m", "not hypothesis", "--ignore", "tests/report/test_injection.py"]
@@ -56,31 +56,30 @@ def without_decorators(source: str) -> str:
     return ast.unparse(module)
 
 
-def copy_project() -> None:
+def copy_project(files: list[str]) -> None:
     shutil.rmtree(COPY, ignore_errors=True)
     for folder in ("bot", "tests", "benchmarks"):
         shutil.copytree(ROOT / folder, COPY / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    (COPY / "pyproject.toml").write_text((ROOT / "pyproject.toml").read_text() + SETTINGS)
-    for pattern in MUTATED:
+    (COPY / "pyproject.toml").write_text((ROOT / "pyproject.toml").read_text() + SETTINGS.format(files=files))
+    for pattern in files:
         for path in COPY.glob(pattern):
             path.write_text(without_decorators(path.read_text()))
 
 
-def run_mutmut(names: list[str]) -> dict[str, str]:
-    """Each mutant that was tried, with what became of it."""
+def run_mutmut() -> dict[str, str]:
+    """Each mutant, with what became of it."""
     mutmut = [sys.executable, "-m", "mutmut"]
     with (COPY / "log").open("w") as log:
-        if subprocess.run([*mutmut, "run", *names], stdout=log, stderr=log).returncode:
+        if subprocess.run([*mutmut, "run"], stdout=log, stderr=log).returncode:
             sys.exit(f"mutmut failed; see {log.name}")
     listing = subprocess.check_output([*mutmut, "results", "--all", "true"], text=True)
-    ends = dict(line.strip().split(": ") for line in listing.splitlines() if "__mutmut_" in line)
-    return {name: end for name, end in ends.items() if end != "not checked"}
+    return dict(line.strip().split(": ") for line in listing.splitlines() if "__mutmut_" in line)
 
 
 def main() -> None:
-    copy_project()
+    copy_project(sys.argv[1:] or MUTATED)
     os.chdir(COPY)
-    ends = run_mutmut(sys.argv[1:])
+    ends = run_mutmut()
     survivors = [name for name, end in ends.items() if end not in NOTICED]
 
     # mutmut reads its settings from the current folder.
