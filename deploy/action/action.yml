@@ -23,6 +23,9 @@ runs:
       shell: bash
       working-directory: ${{ github.action_path }}/../..
       run: |
+        # uv does not read pip's settings, and a self-hosted runner may reach only its mirror.
+        mirror=$(python -m pip config list | sed -n "s/^.*[.]index-url='\(.*\)'$/\1/p" | sed -n 1p)
+        if [ -n "$mirror" ]; then export UV_DEFAULT_INDEX="${UV_DEFAULT_INDEX:-$mirror}"; fi
         python -m pip install --quiet --disable-pip-version-check --no-cache-dir --only-binary :all: \
           --upgrade --target "$RUNNER_TEMP/baseline-bot-uv" uv==0.13.15
         python -m venv --clear --without-pip "$RUNNER_TEMP/baseline-bot"

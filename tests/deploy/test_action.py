@@ -1,6 +1,7 @@
 """The action installs exactly what `handle` needs, and runs only other people's code that is pinned."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import grimp
 import pytest
+from ruamel.yaml import YAML
 
 ROOT = Path(__file__).parents[2]
 
@@ -49,6 +51,19 @@ def test_the_list_of_packages_is_what_handle_imports():
     assert done.returncode == 0, done.stderr
     assert {name for module in json.loads(done.stdout) for name in owners.get(module, ())} == listed
     assert listed <= names_in("constraints.txt")
+
+
+def test_uv_gets_the_mirror_that_pip_has(tmp_path):
+    install = YAML().load(ROOT / "deploy/action/action.yml")["runs"]["steps"][1]["run"]
+    before_installing = install.partition("python -m pip install")[0]
+    settings = tmp_path / "pip.conf"
+    settings.write_text("[global]\nextra-index-url = http://127.0.0.1/b\nindex-url = http://127.0.0.1/a\n")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    command = ["bash", "-eo", "pipefail", "-c", before_installing + "printenv UV_DEFAULT_INDEX"]
+    shown = subprocess.check_output(command, env={"PATH": path, "PIP_CONFIG_FILE": str(settings)}, text=True)
+
+    assert shown == "http://127.0.0.1/a\n"
 
 
 @pytest.mark.parametrize("file", ["action/action.yml", "baseline-bot-app.yml"])
