@@ -26,6 +26,8 @@ class Option:
 
 @dataclass(frozen=True)
 class Command:
+    """One command that the bot knows. It takes from `least` to `most` arguments."""
+
     name: str
     summary: str
     writes: bool  # No default: a new command must say whether it needs write access.
@@ -37,6 +39,7 @@ class Command:
 
     @property
     def usage(self) -> str:
+        """The command as the help shows it, such as `flaky MODEL…`."""
         argument = self.argument + ("…" if self.most > 1 else "")
         return f"{self.name} {argument if self.least or not argument else f'[{argument}]'}".strip()
 
@@ -113,6 +116,7 @@ class ParsedCommand:
 
     @property
     def writes(self) -> bool:
+        """Whether its author needs write access. A read-only option, such as `--dry-run`, needs none."""
         read_only = any(option.read_only and option.name in self.options for option in self.command.options)
         return self.command.writes and not read_only
 
@@ -128,11 +132,12 @@ class Mistake:
 
 
 def parse_commands(body: str, slug: str) -> list[ParsedCommand | Mistake]:
+    """The commands in a comment, or what is wrong with each. `slug` is the bot's name on GitHub."""
     address = re.compile(
         rf"(?:@bot|@{re.escape(slug)}(?:\[bot\])?|/bot)(?:[,:]?\s+|[,:]?$)|/(?=update-expected(?![\w-]))",
         re.IGNORECASE,
     )
-    lines = [line[match.end() :] for line in _spoken_lines(body) if (match := address.match(line))]
+    lines = [line[match.end() :] for line in _plain_lines(body) if (match := address.match(line))]
     if len(set(lines)) > MAX_COMMANDS_PER_COMMENT:
         return [Mistake("too_many")]
     return [_parse_line(line) for line in dict.fromkeys(lines)]
@@ -145,11 +150,11 @@ def _markdown() -> MarkdownIt:
     return MarkdownIt("zero", {"html": True}).enable([*blocks, "backticks", "html_inline", "newline"])
 
 
-def _spoken_lines(body: str) -> Iterator[str]:
+def _plain_lines(body: str) -> Iterator[str]:
     """Lines of plain paragraphs, which leaves out quotes, code, bullets and hidden HTML."""
     if not re.search(r"(?:^|[\r\n])[^\S\r\n]*+[@/]", body):
         return
-    # A pasted picture, or the end of a fold, opens no block of HTML for the lines below it.
+    # Markdown would read the lines below `<img>` or `</details>` as HTML, and hide a command there.
     body = re.sub(r"(?mi)^(?=<img\b|</details>)", ".", body)
     quotes, bullet_line = 0, None
     for opening, inline in pairwise(_markdown().parse(body)):
@@ -166,7 +171,7 @@ def _spoken_lines(body: str) -> Iterator[str]:
 
 
 def _as_typed(token: Token) -> str:
-    """A tag stays, since `gemm<half>` is a name. NUL stands for what nobody sees."""
+    """The token's text. HTML tags stay, since `gemm<half>` is a name. Comments and `<br>` become NUL."""
     if token.type == "html_inline":
         return "\0" if re.match(r"(?i)<!--|<br\s*/?>", token.content) else " ".join(token.content.split())
     if token.type == "code_inline":

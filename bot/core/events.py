@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from bot.core.ci.merge_queue import MergeGroup
 from bot.core.ci.runs import Run, RunSeen
 
-# What a repository's rows and work are stored under: the name that it had when the bot first met its id.
+# The key for a repository's stored data: the name that it had when the bot first saw it.
 RepoKey = NewType("RepoKey", str)
 
 
@@ -54,13 +54,13 @@ class Look(BaseModel, frozen=True):
     kind: Literal["look"] = "look"
     repo: Address
     number: int
-    run_sha: str = ""  # The commit of the run that prompted it, if one did.
-    runs: tuple[RunSeen, ...] = ()  # Those that prompted it. They count even before GitHub lists them.
-    can_wait: bool = False  # One job among many: it may be batched with the next ones.
-    afresh: bool = False  # Someone asked for it: trust nothing that is remembered.
+    run_sha: str = ""  # The commit of the run that caused this event, if a run did.
+    runs: tuple[RunSeen, ...] = ()  # The runs that caused it. They count even before GitHub lists them.
+    can_wait: bool = False  # Only one of many jobs has ended, so it may be batched with later events.
+    afresh: bool = False  # A user asked for it, so cached data is not used.
     group: MergeGroup | None = None
-    is_reminder: bool = False  # An earlier look at the group asked for this one.
-    prompted_by: tuple[int, ...] = ()  # The pull requests lower in its stack whose looks led to this one.
+    is_reminder: bool = False  # Scheduled by an earlier event for the same merge group.
+    prompted_by: tuple[int, ...] = ()  # The pull requests lower in its stack whose events caused this one.
 
     @property
     def key(self) -> str:
@@ -82,6 +82,8 @@ class RefreshAsked(BaseModel, frozen=True):
 
 
 class Commented(BaseModel, frozen=True):
+    """Someone commented on an issue or a pull request."""
+
     kind: Literal["comment"] = "comment"
     repo: Address
     number: int
@@ -91,7 +93,7 @@ class Commented(BaseModel, frozen=True):
     body: str
     created_at: datetime
     url: str
-    sweeps: bool = False  # A copy for the comment's `sweep` command, which takes turns with other sweeps.
+    sweeps: bool = False  # A copy for the comment's `sweep` command, queued with the other sweeps.
 
     @property
     def key(self) -> str:
@@ -117,7 +119,7 @@ class SweepDue(BaseModel, frozen=True):
 
 
 class Chore(BaseModel, frozen=True):
-    """Work for the App as a whole: find its repositories, or ask again for missed deliveries."""
+    """Work for the App as a whole: find its repositories, or ask GitHub to resend missed webhooks."""
 
     kind: Literal["discover", "catch_up"]
 
@@ -132,7 +134,7 @@ EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="ki
 
 
 def readdressed(event: Event, address: Address) -> Event:
-    """The event as it would be, had the repository already had this address."""
+    """The event with the repository's new address, as after a rename or a new default branch."""
     if isinstance(event, Chore):
         return event
     changes: dict[str, object] = {"repo": address}

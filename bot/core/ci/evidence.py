@@ -1,7 +1,7 @@
 """Which jobs count for a commit, among all attempts of all its runs and of the runs that it inherits.
 
 The rule: each job's newest execution counts. A job that was skipped or cancelled, or that a run
-does not have, measured nothing, so it displaces nothing.
+does not have, measured nothing, so it does not replace an older result. See `counting_execution`.
 """
 
 from collections import defaultdict
@@ -35,14 +35,14 @@ class WorkflowState:
 
 
 def workflow_state(config: Config, runs: Sequence[RunJobs]) -> WorkflowState:
-    """Merges one workflow's runs. They come by commit: the head's, then those of each commit before it."""
+    """Merges one workflow's runs. `runs` is ordered by commit: the head first, then older commits."""
     feeds = cache(partial(feeds_of, config))
     runs = _newest_first(runs)
-    failures = _standing_failures(runs, feeds)
+    failures = _unresolved_failures(runs, feeds)
     histories = job_histories(_attempts(runs), feeds)
     counted = [(counting_execution(history), history) for history in histories]
 
-    # A skipped benchmark is missing only if a failure came before the skip. Where none ran at all, the
+    # A skipped benchmark is missing only if a failure came before the skip. If no benchmark ran, the
     # failure is reported once and not for each job.
     is_listed = config.is_shared(runs[0][0].workflow) or any(j.conclusion != "skipped" for j, _ in counted)
     jobs = tuple(
@@ -73,7 +73,7 @@ def workflow_state(config: Config, runs: Sequence[RunJobs]) -> WorkflowState:
 
 
 def newest_results(runs: Sequence[Sequence[Result]]) -> list[Result]:
-    """The same rule for results that are already read: one baseline's, by run, newest first."""
+    """One baseline's results from the execution that counts for each job. `runs` is newest first."""
     by_job: dict[Job, list[Result]] = defaultdict(list)
     attempts, feeds = [], {}
     for age, results in enumerate(runs):
@@ -88,7 +88,7 @@ def newest_results(runs: Sequence[Sequence[Result]]) -> list[Result]:
 
 
 def job_histories(attempts: Iterable[Sequence[Job]], feeds: FeedsOf) -> list[list[Job]]:
-    """Each benchmark job's executions, newest first. `attempts` holds the jobs that ran side by side."""
+    """Each benchmark job's executions, newest first. `attempts` has each attempt's jobs, newest first."""
     histories: list[list[Job]] = []
     by_key: dict[Hashable, list[list[Job]]] = defaultdict(list)
     for jobs in attempts:
@@ -111,7 +111,10 @@ def job_histories(attempts: Iterable[Sequence[Job]], feeds: FeedsOf) -> list[lis
 
 
 def counting_execution(history: Sequence[Job]) -> Job:
-    """The newest execution that ran to its end, or that someone has started again and is waiting for."""
+    """The execution whose result counts: the newest that ran to its end or is an unfinished re-run.
+
+    If there is none, an unfinished one comes first, then a cancelled one, then a skipped one.
+    """
 
     def rank(job: Job) -> int:
         if job.ran_to_its_end or (job.conclusion is None and job.attempt > 1):
@@ -122,14 +125,14 @@ def counting_execution(history: Sequence[Job]) -> Job:
 
 
 def may_have_skipped(failure: Job, skipped: Job) -> bool:
-    """Whether the failure can be why the job was skipped. A skip that came first was a choice."""
+    """Whether the failure can be why the job was skipped: same run, and the skip did not come first."""
     times = [time for time in (skipped.started_at, skipped.finished_at) if time]
     came_first = bool(times and failure.finished_at and max(times) < failure.finished_at)
     return failure.run == skipped.run and not came_first
 
 
 def _moved_to_another_runner(old: Job, new: Job, feeds: FeedsOf) -> bool:
-    # A later attempt lists every job again, so one that it lacks goes by another name there.
+    # A later attempt lists every job again, so a job that is missing from it has been renamed.
     took_its_place = old.run == new.run and old.last_attempt < new.first_attempt
     return took_its_place or is_same_runner(feeds(old.name)[0].runner, feeds(new.name)[0].runner)
 
@@ -144,13 +147,13 @@ def _newest_first(runs: Sequence[RunJobs]) -> list[RunJobs]:
 
 
 def _as_ended(job: Job, run: Run) -> Job:
-    """GitHub can leave a job queued for ever in a run that has ended."""
+    """Treats a job as cancelled if its run has ended without it. GitHub can leave it queued for ever."""
     is_stuck = job.conclusion is None and run.conclusion and job.attempt <= run.attempt
     return replace(job, conclusion="cancelled") if is_stuck else job
 
 
 def _attempts(runs: Sequence[RunJobs]) -> Iterator[list[Job]]:
-    """The jobs that each attempt of each run started: the nearest commit first, and there the newest."""
+    """The jobs that each attempt of each run started: newest commit first, then newest attempt first."""
     for sha in dict.fromkeys(run.sha for run, _ in runs):
         attempts: dict[tuple[Run, int], list[Job]] = defaultdict(list)
         for run, jobs in (each for each in runs if each[0].sha == sha):
@@ -170,7 +173,7 @@ def _has_results(jobs: Iterable[Job], feeds: FeedsOf) -> bool:
 
 
 def _is_repeat(run: Run, runs: Sequence[RunJobs], feeds: FeedsOf) -> bool:
-    """Whether the run only started because baselines changed, after a run that went to its end."""
+    """Whether the run only started because baselines changed, and an earlier commit's run has results."""
     older = runs[[each for each, _ in runs].index(run) + 1 :]
     return run.attempt == 1 and any(
         other.sha != run.sha and other.conclusion not in (None, "cancelled") and _has_results(jobs, feeds)
@@ -178,23 +181,23 @@ def _is_repeat(run: Run, runs: Sequence[RunJobs], feeds: FeedsOf) -> bool:
     )
 
 
-def _standing_failures(runs: Sequence[RunJobs], feeds: FeedsOf) -> tuple[Job, ...]:
-    """A failure stands until a later run that has results takes the same job to its end."""
+def _unresolved_failures(runs: Sequence[RunJobs], feeds: FeedsOf) -> tuple[Job, ...]:
+    """The failures that still count. One is cleared when a later run with results completes that job."""
 
     def identity(job: Job) -> Hashable:
         return job_key(feeds(job.name)) or job.name
 
-    standing: list[Job] = []
+    kept: list[Job] = []
     repeated: set[Hashable] = set()
     for run, jobs in runs:
         # Nobody waits for a repeat, so cancelling it is no loss.
         harmless = "cancelled" if _is_repeat(run, runs, feeds) else None
         failures = _failures_in(run, jobs, feeds)
-        standing += [job for job in failures if job.conclusion != harmless and identity(job) not in repeated]
+        kept += [job for job in failures if job.conclusion != harmless and identity(job) not in repeated]
         if _has_results(jobs, feeds):
             repeated.update(identity(job) for job in jobs if job.ran_to_its_end)
             repeated.update([identity(run.as_job)] if run.conclusion not in (None, "cancelled") else [])
-    return tuple(standing)
+    return tuple(kept)
 
 
 def _failures_in(run: Run, jobs: Sequence[Job], feeds: FeedsOf) -> list[Job]:
@@ -210,6 +213,6 @@ def _failures_in(run: Run, jobs: Sequence[Job], feeds: FeedsOf) -> list[Job]:
         or not feeds(job.name)
         or any(may_have_skipped(job, skip) for skip in skipped)
     ]
-    # A run can break with no job to show for it, as when its matrix cannot be built.
+    # A run can fail without any failed job, as when its matrix cannot be built.
     is_explained = failures or (broken and run.conclusion != "cancelled") or run.conclusion is None
     return failures if is_explained else [run.as_job]

@@ -10,18 +10,18 @@ from bot.core.config.feeds import Feed
 
 
 def job_key(feeds: Sequence[Feed]) -> Hashable:
-    """Equal for jobs whose names differ only in the runner, or in the word `unstable`."""
+    """A job's identity across runs. It ignores the runner and the word `unstable` in the job's name."""
     return tuple((feed.baseline, feed.platform, feed.set_stem, feed.values.get("shard")) for feed in feeds)
 
 
 def is_same_runner(one: str, other: str) -> bool:
-    """A label may gain a prefix, as `linux.g5` does in `lf.linux.g5`. Any other may be other hardware."""
+    """Whether two runner labels mean the same hardware. Only a prefix may differ, as in `lf.linux.g5`."""
     short, long = sorted((one, other), key=len)
     return short in ("", long) or long.endswith((f".{short}", f"-{short}"))
 
 
 def role_of(feed: Feed) -> Hashable:
-    """Equal for jobs that measure the same cells of a baseline, whatever they are called."""
+    """A key that is equal for jobs with the same baseline, platform and metrics, whatever their names."""
     return feed.baseline, feed.platform, tuple(metric.column for metric in feed.metrics)
 
 
@@ -36,7 +36,7 @@ def likeness(words: frozenset[str], name: str) -> float:
 
 
 def with_sets_joined(results: Sequence[Result]) -> list[Result]:
-    """Makes one set of shards that have different names, where their shard numbers complete each other."""
+    """Joins job sets with different names into one set if they have no shard number in common."""
     groups: dict[Hashable, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for result in results:
         if shard := result.feed.values.get("shard"):

@@ -23,5 +23,5 @@ def group_at(repo: str, branch: str, sha: str) -> MergeGroup | None:
 
 
 def group_of(repo: str, run: Run) -> MergeGroup | None:
-    """The merge group that a run tests. A pull request's own branch can have any name, and is none."""
+    """The merge group that a run tests, if any. A pull request's branch may only be named like one."""
     return group_at(repo, run.branch, run.sha) if run.event in ("merge_group", "push") else None

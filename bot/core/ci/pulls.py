@@ -42,13 +42,14 @@ class Commit:
     paths: tuple[str, ...] | None = None  # None where GitHub did not list them all.
 
     def trailer(self, name: str) -> str | None:
+        """The value in the message's last line, if that line is `NAME: value`."""
         key, _, value = self.message.rstrip().rpartition("\n")[2].partition(": ")
         return value if key == name else None
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A head against the branch that it left."""
+    """A head commit compared with its base branch."""
 
     fork_point: Commit
     ahead_by: int
@@ -65,14 +66,20 @@ class Comment:
 
 
 def keeps_results(config: Config, commit: Commit) -> bool:
-    """Whether the parent's results outlive this commit. An empty commit is a request for new ones."""
+    """Whether the parent's results are valid for this commit: it changes only files that the bot writes.
+
+    An empty commit does not keep them, because people push one to get new results.
+    """
     return (
         len(commit.parents) == 1 and bool(commit.paths) and all(map(config.is_writable, commit.paths or ()))
     )
 
 
 def has_moved_from(head: str, commits: Sequence[Commit], bot: str) -> bool:
-    """`commits` is the lineage, newest first. The bot's own do not count: they answer other commands."""
+    """Whether anyone but the bot has pushed since `head`. `commits` is newest first.
+
+    The bot's own commits do not count, because they only answer other commands.
+    """
     since = list(takewhile(lambda commit: commit.sha != head, commits))
     return len(since) == len(commits) or any(commit.author != bot for commit in since)
 
@@ -80,7 +87,10 @@ def has_moved_from(head: str, commits: Sequence[Commit], bot: str) -> bool:
 def has_moved_since(
     time: datetime, commits: Sequence[Commit], runs: Mapping[str, Sequence[Run]], bot: str
 ) -> bool:
-    """For when the head at that time is not known. A commit's date can lie, but a run's cannot."""
+    """Whether anyone but the bot has pushed since `time`. Use it when the head at that time is unknown.
+
+    It prefers the dates of runs, because a commit's date can be wrong.
+    """
     for commit in (commit for commit in commits if commit.author != bot):
         own = [run for run in runs[commit.sha] if not run.never_ran]
         if earlier := {run.workflow for run in own if run.created_at <= time}:
@@ -92,7 +102,10 @@ def has_moved_since(
 
 
 def runs_for(pull: Candidate, runs: Iterable[Run]) -> list[Run]:
-    """The runs that test this pull request. Another's on the same commit count only if it has none."""
+    """The runs that test this pull request.
+
+    A run for another pull request with the same commit counts only if this one has no run of that workflow.
+    """
     ran = [run for run in runs if not run.never_ran]
     usable = [r for r in ran if not r.event.startswith("pull_request") or r.head_repo == pull.head_repo]
     others = [run for run in usable if run.event.startswith("pull_request") and run.branch != pull.branch]
@@ -102,4 +115,5 @@ def runs_for(pull: Candidate, runs: Iterable[Run]) -> list[Run]:
 
 
 def tests_a_merge(config: Config, run: Run) -> bool:
+    """Whether the run tested the pull request merged into its base, and not the head alone."""
     return run.event == "pull_request" and config.checkout == "merge"

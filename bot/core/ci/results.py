@@ -20,6 +20,8 @@ UNITS_KEPT = "#units"
 
 
 class Why(StrEnum):
+    """Why a job has no usable rows for a baseline."""
+
     CANCELLED = "cancelled"
     TIMED_OUT = "timed_out"
     SKIPPED = "skipped"
@@ -50,16 +52,20 @@ class Cause:
 
 @dataclass(frozen=True, slots=True)
 class Actual:
+    """The rows that a job measured for one baseline, or the cause of their absence."""
+
     rows: tuple[Row, ...] = ()
     cause: Cause | None = None
 
 
 @dataclass(frozen=True)
 class Result:
+    """One job's rows for one baseline."""
+
     feed: Feed
     job: Job
     actual: Actual
-    ended: bool = True  # No further shard can turn up, so a missing row is a lost one.
+    ended: bool = True  # No more shards will come, so a row that is missing now stays missing.
     earlier: Actual | None = None  # What the job's previous execution left, if this one repeats it.
 
     @property
@@ -69,6 +75,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Gap:
+    """Results that should exist and do not, with the cause."""
+
     job: Job
     cause: Cause
     baseline: str = ""  # Empty when a whole run broke.
@@ -86,7 +94,7 @@ class Gap:
 
     @property
     def may_pass(self) -> bool:
-        """Whether running the job again could close it."""
+        """Whether running the job again could give the missing results."""
         return not self.is_a_mismatch and self.cause.why not in (Why.NOT_REACHED, Why.MISDIRECTED)
 
     @property
@@ -109,7 +117,7 @@ def run_values(feed: Feed, job: Job, repo: str) -> dict[str, str]:
 
 
 def match_actual(feed: Feed, path: str, values: Mapping[str, str]) -> dict[str, str] | None:
-    """If the file is one of the feed's actuals, the key columns that its name holds."""
+    """Matches a file against the feed's `actual`. Returns the fields in its name, or None if no match."""
     # Archives made on macOS hold a `._NAME` beside each file.
     if any(match_end(glob, path, values) is not None for glob in (*feed.benchmark.ignore, "._*")):
         return None
@@ -186,7 +194,7 @@ def read_actual(feed: Feed, files: Mapping[str, bytes], values: Mapping[str, str
 
 
 def diagnose(config: Config, lines: Iterable[str]) -> tuple[str, str] | None:
-    """The first pattern that the log shows, as its cause and the last line that matches."""
+    """Why a job failed, from its log: the first matching pattern's cause, and its last matching line."""
     ending = [re.sub(r"^\S+Z |\x1b\[[\d;]*m", "", line[:2000]).strip() for line in lines][::-1]
     distinct = dict.fromkeys(filter(None, ending))
     searcher = Searcher(CONFIG_PATH)

@@ -12,7 +12,7 @@ TRUNK_EVENTS = frozenset({"push", "schedule", "workflow_dispatch"})
 
 @dataclass(frozen=True, slots=True, order=True)
 class RunSeen:
-    """How far a run is known to have come. Of two for the same run, the later one is greater."""
+    """A run's progress when it was seen. For the same run, later progress compares as greater."""
 
     id: int
     sha: str
@@ -38,7 +38,7 @@ class Run:
 
     @property
     def seen(self) -> RunSeen:
-        """How far it had come when it was read."""
+        """The run's progress when it was read."""
         return RunSeen(self.id, self.sha, self.attempt, self.conclusion is not None)
 
     @property
@@ -48,11 +48,11 @@ class Run:
 
     @property
     def as_job(self) -> "Job":
-        """Stands for the run where a job should be named and none shows what went wrong."""
+        """The run as a job, for a report that must name a job when no single job shows the failure."""
         return Job(self.workflow, self, url=self.url, conclusion=self.conclusion)
 
     def is_on(self, repo: str, branch: str) -> bool:
-        """Whether this can be a trunk run. It is one if the branch also contains its commit."""
+        """Whether this can be a run of that branch. The caller must check that the branch has its commit."""
         return self.event in TRUNK_EVENTS and self.branch == branch and self.head_repo == repo
 
 
@@ -62,9 +62,9 @@ class Job:
     run: Run | None = None
     id: int = 0  # Of the execution, like `attempt`: artifact names are made from these.
     attempt: int = 1
-    listed_id: int = 0  # In the newest attempt, which is the one to run again.
-    first_attempt: int = 1  # The first that had a job of this name.
-    last_attempt: int = 1  # The last that lists it.
+    listed_id: int = 0  # Its id in the newest attempt. A re-run must use this one.
+    first_attempt: int = 1  # The first attempt that had a job of this name.
+    last_attempt: int = 1  # The last attempt that lists it.
     url: str = ""
     runner: str = ""
     conclusion: str | None = "success"  # None while it is going.
@@ -92,12 +92,15 @@ def executions(listed: Iterable[Job]) -> list[Job]:
 
 
 def _executions_of_one_name(jobs: list[Job]) -> Iterator[Job]:
-    """Usually one job, but a run can have several of one name."""
+    """The newest execution of each job with this name. A run can have several jobs of one name."""
     jobs = sorted(jobs, key=lambda job: job.attempt)
     first, last = jobs[0].attempt, jobs[-1].attempt
 
     def original(job: Job) -> Job:
-        """After a partial re-run GitHub lists the other jobs again, with new ids and their old times."""
+        """The execution that this entry is a copy of, or the entry itself.
+
+        After a partial re-run GitHub lists the other jobs again, with new ids and their old times.
+        """
         times = (job.started_at, job.finished_at)
         copies = (j for j in jobs if j.attempt < job.attempt and (j.started_at, j.finished_at) == times)
         return next(copies, job) if job.conclusion else job

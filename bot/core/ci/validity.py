@@ -31,7 +31,11 @@ class Source(NamedTuple):
     columns: tuple[str, ...]
 
     def serves(self, wanted: "Source") -> bool:
-        """History cannot always be read again, so it stays valid if files move or a metric is dropped."""
+        """Whether a result stored from this source can be used for the wanted one.
+
+        Old artifacts expire, so history stays valid if the artifact's name or URL changes, or a metric is
+        dropped.
+        """
         return self.files == wanted.files and set(wanted.columns) <= set(self.columns)
 
 
@@ -43,7 +47,7 @@ def source_of(job_name: str, feed: Feed) -> Source:
 
 
 def result_digest(feed: Feed, allowed_hosts: Sequence[str]) -> str:
-    """Changes when a job's result must be downloaded again."""
+    """A digest that changes when a job's result must be downloaded again."""
     entry = feed.benchmark
     where = (entry.url, entry.artifact, entry.actual, entry.ignore, entry.url and allowed_hosts)
     how = (entry.key, entry.actual_columns, list(_columns(feed)), *_other_keys(entry))
@@ -51,12 +55,12 @@ def result_digest(feed: Feed, allowed_hosts: Sequence[str]) -> str:
 
 
 def log_digest(config: Config) -> str:
-    """Changes when a job's log must be searched again."""
+    """A digest that changes when a job's log must be searched again."""
     return digest_of("log", [(each.pattern, each.cause) for each in config.causes])
 
 
 def settings_digest(config: Config) -> str:
-    """Changes when a commit's files, or the results that a run has, must be listed again."""
+    """A digest that changes when a commit's files, or a run's results, must be listed again."""
     return digest_of(config.model_dump_json(include={"vars", "benchmarks", "flaky"}, exclude_unset=True))
 
 
@@ -65,6 +69,6 @@ def _columns(feed: Feed) -> tuple[str, ...]:
 
 
 def _other_keys(entry: Benchmark) -> list[str]:
-    """Empty while they have their defaults, so that a release which adds a key keeps what is stored."""
+    """A digest of the entry's other keys. Empty if none is set, so a new key keeps stored results valid."""
     others = entry.model_fields_set - JUDGING_KEYS - _FIRST_KEYS
     return [digest_of(entry.model_dump_json(include=others))] if others else []

@@ -211,7 +211,7 @@ class Benchmark(Strict):
 
     @property
     def group_places(self) -> tuple[int, ...]:
-        """Where the group's columns stand in a row's key."""
+        """The indexes of the `group` columns in a row's key."""
         return _places(self.group, self.key)
 
     def match(self, job_name: str, searcher: Searcher, where: str) -> "Match | None":

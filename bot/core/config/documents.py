@@ -1,4 +1,4 @@
-"""YAML documents: read within limits, and checked against a model in words that name the key."""
+"""Reads YAML within size limits, and validates it with errors that name the wrong key."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, get_args
@@ -78,10 +78,11 @@ def _expanded_size(node: Node, size: Callable[[Node], int], known: dict[int, int
 
 
 def validate(file: str, model: type[Model], value: object) -> Model:
+    """The value as an instance of the model. Raises BadInput with a message that names the wrong key."""
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        # A mistyped key also shows as a missing one, and as a list left empty: the typo is the news.
+        # A mistyped key also causes "missing key" and "empty list" errors. Report only the typo.
         problems = error.errors()
         worst = [p for p in problems if p["type"] == "extra_forbidden"] or problems[:1]
         raise BadInput(file, "; ".join(_describe(model, problem) for problem in worst[:5])) from None

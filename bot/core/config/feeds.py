@@ -16,7 +16,7 @@ _UNSTABLE = re.compile(r"(?:(?<![, ])[, ]++)?(?<![a-z])unstable(?![a-z])", re.IG
 
 @dataclass(frozen=True, slots=True)
 class Metric:
-    """A metric with its column on each side, in the folded case that tables use."""
+    """A metric and its columns: `source` in the actual and `column` in the baseline, both case-folded."""
 
     source: str
     column: str
@@ -32,7 +32,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class Feed:
-    """One job's part in one baseline."""
+    """The link from one job to one baseline: the matching config entry, with its templates filled in."""
 
     benchmark: Benchmark
     values: Mapping[str, str]
@@ -42,7 +42,7 @@ class Feed:
     metrics: tuple[Metric, ...]
     set_name: str = ""
     unstable: bool = False
-    misdirected: bool = False  # The job's name would steer the path out of its template.
+    misdirected: bool = False  # The job's name leads to a path that the template must not allow.
     runner: str = ""  # The name's group `runner`, or else what follows the part that `job` matches.
     set_stem: str = ""  # `set_name` without the runner.
 
@@ -100,6 +100,7 @@ def _escapes(
 
 
 def metrics_of(benchmark: Benchmark, values: Mapping[str, str]) -> tuple[Metric, ...]:
+    """The entry's metrics, with these values filled into their column templates."""
     titles = {name: fill(metric.column or name, values) for name, metric in benchmark.metrics.items()}
     return tuple(
         Metric(name.casefold(), title.casefold(), title, benchmark.metrics[name])
@@ -108,7 +109,7 @@ def metrics_of(benchmark: Benchmark, values: Mapping[str, str]) -> tuple[Metric,
 
 
 def feed_for_file(benchmark: Benchmark, path: str, values: Mapping[str, str]) -> Feed:
-    """A feed for a baseline that is known by its path, with no job to go by."""
+    """A feed made from a baseline's path, for when there is no job."""
     platform = fill(benchmark.platform or "{platform}", values)
     platform = "" if fields_of(platform) else platform
     fallback = benchmark.fallback and fill(benchmark.fallback, {**values, "platform": platform})
@@ -116,7 +117,7 @@ def feed_for_file(benchmark: Benchmark, path: str, values: Mapping[str, str]) ->
 
 
 def feeds_of_path(config: Config, path: str) -> list[Feed]:
-    """Entries can share a template, each filling its own columns or its own files."""
+    """The feeds that could be for this baseline file. Several entries can share one path template."""
     owners = config.owners_of(path)
     owner = next(owners, None)
     if owner is None:
@@ -129,7 +130,7 @@ def feeds_of_path(config: Config, path: str) -> list[Feed]:
 
 def _feeds_sharing(config: Config, path: str, owner: Benchmark, fields: Mapping[str, str]) -> list[Feed]:
     template = owner.baseline
-    # A fallback's template does not say whose file it is; the baseline's may.
+    # The fallback's template may lack fields, such as the platform, that the baseline's template has.
     values = {**(match_end(template or "", path, config.vars) or {}), **config.vars, **fields}
     sharing = (entry for entry in config.benchmarks if entry.baseline == template)
     return [feed_for_file(entry, path, values) for entry in sharing]

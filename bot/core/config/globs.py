@@ -116,7 +116,7 @@ def match_parts(parts: Sequence[Part], text: str, *, after: str = "") -> dict[st
 def _captures(
     parts: Sequence[Part], subject: _Text, reachable: Sequence[int], starts: Iterator[int]
 ) -> dict[str, str] | None:
-    """Walks from the start. It only ever turns back where a repeated name does not find its text."""
+    """Each named wildcard's text. It backtracks only where a repeated name does not match again."""
     first_use: dict[str, int] = {}
     for index, part in enumerate(parts):
         if isinstance(part, Wildcard) and part.name:

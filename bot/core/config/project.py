@@ -118,7 +118,7 @@ class Config(Strict):
     @field_validator("benchmarks")
     @classmethod
     def _with_more(cls, entries: tuple[Benchmark, ...], info: ValidationInfo) -> tuple[Benchmark, ...]:
-        """Once loaded, `benchmarks` holds every entry. `more_benchmarks` is declared first for this."""
+        """Appends `more_benchmarks`, which must be declared before `benchmarks` for this to work."""
         return (*entries, *info.data.get("more_benchmarks", ()))
 
     @model_validator(mode="after")
@@ -140,7 +140,7 @@ class Config(Strict):
         return self
 
     def place_of(self, index: int) -> str:
-        """Where the file has this one of `benchmarks`, for a message."""
+        """The config key of the entry at this index, such as `more_benchmarks[0]`, for error messages."""
         first_added = len(self.benchmarks) - len(self.more_benchmarks)
         return f"benchmarks[{index}]" if index < first_added else f"more_benchmarks[{index - first_added}]"
 
@@ -164,6 +164,7 @@ class Config(Strict):
         return any(self.entries_for(name, seconds))
 
     def is_stacked_branch(self, branch: str) -> bool:
+        """Whether a stacking tool such as ghstack owns the branch, so that the bot must not push to it."""
         return any(matches_glob(branch, glob) for glob in self.stacked_branches)
 
     def tagged_pull(self, tag: str) -> int | None:
@@ -201,7 +202,7 @@ class Config(Strict):
                 yield benchmark, fields
 
     def owner_of(self, path: str) -> tuple[Benchmark, dict[str, str]] | None:
-        """The most specific of `owners_of`."""
+        """The entry whose template matches this baseline most specifically, with the path's fields."""
         return next(self.owners_of(path), None)
 
     def is_writable(self, path: str) -> bool:
@@ -209,6 +210,7 @@ class Config(Strict):
         return path == self.flaky.file or self.owner_of(path) is not None
 
     def is_tracked(self, path: str) -> bool:
+        """Whether the bot reads this file: the config, a flaky list or a baseline."""
         return path == CONFIG_PATH or path in self.flaky_paths or self.owner_of(path) is not None
 
 
@@ -251,6 +253,7 @@ def _check_templates(where: str, benchmark: Benchmark, variables: Mapping[str, s
 
 
 def parse_config(data: bytes, presets: Mapping[str, str], file: str = CONFIG_PATH) -> Config:
+    """Reads a config file and applies its preset. Raises BadInput if it is not valid."""
     document = load_document(file, data)
     if not isinstance(document, dict):
         raise BadInput(file, "should hold keys and values, starting with 'version: 1'")
@@ -276,7 +279,7 @@ def asks_for_advisory(data: bytes) -> bool:
 
 
 def _with_fitting_workflows(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """A config that brings its own workflows or entries is not made to watch further workflows."""
+    """The preset without its newer workflows, if the config sets its own `workflows` or `benchmarks`."""
     if own.keys().isdisjoint({"workflows", "benchmarks"}):
         return preset
     usual = [name for name in preset["workflows"] if name not in _WORKFLOWS_OF_NEWER_ENTRIES]

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 Match: TypeAlias = "regex.Match[str]"
 
 TIME_LIMIT = 1.0
-# Nearly every search ends within this. Only one that does not lets other threads run beside it.
+# Nearly every search ends within this time. A slower one is tried again with the GIL released.
 QUICK_SECONDS = 0.005
-# The time limit does not cover a pattern's preparation, which these two bound.
+# The time limit does not cover compiling a pattern, so these two limit its size.
 MAX_SIZE = 50_000
 MAX_SHORTEST_MATCH = 500
 

@@ -8,7 +8,7 @@ Where = Mapping[str, Sequence[str]]
 
 
 def selects(where: Where, cells: Mapping[str, str]) -> bool:
-    """Whether a row fits the globs of every column. A column that the row lacks decides nothing."""
+    """Whether a row fits the globs of every column. A column that the row lacks is ignored."""
     return all(
         _fits(cells[column.casefold()], globs)
         for column, globs in where.items()

@@ -70,14 +70,14 @@ def _with_entries(before: Sequence[FlakyEntry], entries: Iterable[FlakyEntry]) -
 
 
 def _can_take(old: FlakyEntry, new: FlakyEntry) -> bool:
-    """An entry that excuses any value must not gain a metric for which only some values were asked."""
+    """Whether `new` can be merged into `old` without excusing any value where only some were asked for."""
     if new.values is None:
         return old.values is None
     return old.values is not None or all(map(old.covers_metric, new.metrics))
 
 
 def _verified(path: str, text: str, wanted: Sequence[FlakyEntry]) -> str:
-    """With anchors, an edit in one place can show in another, so the new text is read back."""
+    """The text, if it parses to the wanted entries. With YAML anchors, one edit can change two places."""
     if len(text.encode()) > MAX_DOCUMENT_BYTES:
         raise BadInput(path, f"would grow larger than the limit of {MAX_DOCUMENT_BYTES:,} bytes")
     with suppress(BadInput):

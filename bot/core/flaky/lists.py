@@ -66,6 +66,8 @@ class FlakyFile(RootModel[dict[str, _Items]]):
 
 @dataclass(frozen=True)
 class FlakyEntry:
+    """One model's entry in a flaky list. Empty `metrics` or `baselines` means all of them."""
+
     platform: str
     model: str
     metrics: tuple[str, ...] = ()
@@ -76,25 +78,28 @@ class FlakyEntry:
     values: tuple[str, ...] | None = None  # None excuses any value.
 
     def covers_baseline(self, path: str) -> bool:
+        """Whether the entry applies to this baseline. Globs match the path's end; `.csv` is optional."""
         names = f"/{path}", f"/{path.removesuffix('.csv')}"
         return not self.baselines or any(
             matches_glob(name, f"*/{glob}") for name in names for glob in self.baselines
         )
 
     def covers_metric(self, metric: str) -> bool:
+        """Whether the entry applies to this metric, given in folded case."""
         return not self.metrics or metric in map(str.casefold, self.metrics)
 
     def covers(self, platform: str, baseline: str) -> bool:
+        """Whether the entry applies to this platform and baseline."""
         return self.platform in (EVERY_PLATFORM, platform) and self.covers_baseline(baseline)
 
 
 class Allowance:
-    """What a model's entries allow one metric between them, so that no row has to go through them all."""
+    """What all of a model's entries together excuse for one metric. It is computed once, for speed."""
 
     def __init__(self, entries: Sequence[FlakyEntry], metric: str) -> None:
         own = [entry for entry in entries if entry.covers_metric(metric)]
         self.is_listed = bool(own)
-        # A row is lost whole, whichever metrics the entry names.
+        # A missing row lacks every metric, so it does not matter which metrics the entry names.
         self.may_be_absent = any(entry.may_be_absent for entry in entries)
         self.may_be_blank = any(entry.may_be_absent for entry in own)
         self.any_value = any(entry.values is None for entry in own)
@@ -104,6 +109,8 @@ class Allowance:
 
 
 class FlakyList:
+    """The entries of all flaky lists, indexed by model."""
+
     def __init__(self, entries: Iterable[FlakyEntry] = ()) -> None:
         self.entries = tuple(dict.fromkeys(entries))
         self._by_model: dict[str, list[FlakyEntry]] = defaultdict(list)
@@ -112,12 +119,15 @@ class FlakyList:
             self._by_model[entry.model].append(entry)
 
     def of_model(self, model: str) -> Sequence[FlakyEntry]:
+        """The entries with exactly this model name."""
         return self._by_model.get(model, ())
 
     def lists(self, key: Key) -> bool:
+        """Whether any entry names this row, on any platform."""
         return not self._by_model.keys().isdisjoint(names_of(key))
 
     def entries_for(self, key: Key, platform: str, baseline: str) -> list[FlakyEntry]:
+        """The entries that apply to this row on this platform and baseline."""
         listed = (entry for name in names_of(key) for entry in self.of_model(name))
         return [entry for entry in listed if entry.covers(platform, baseline)]
 
@@ -147,6 +157,7 @@ def load_flaky(settings: FlakySettings, files: Mapping[str, bytes]) -> tuple[Fla
 
 @lru_cache(maxsize=64)
 def parse_flaky_file(path: str, data: bytes) -> tuple[FlakyEntry, ...]:
+    """The entries of the YAML flaky file. Raises BadInput if it is not valid."""
     document = validate(path, FlakyFile, load_document(path, data, as_text=True) or {})
     return tuple(
         FlakyEntry(
@@ -166,6 +177,7 @@ def parse_flaky_file(path: str, data: bytes) -> tuple[FlakyEntry, ...]:
 
 @lru_cache(maxsize=64)
 def parse_script(script: FlakyScript, data: bytes) -> tuple[FlakyEntry, ...]:
+    """The entries of a Python script's flaky list. The script is parsed, never run."""
     text = text_of(script.path, data, MAX_DOCUMENT_BYTES).removeprefix(BOM)
     try:
         lists = lists_in(ast.parse(text), script)
@@ -178,7 +190,10 @@ def parse_script(script: FlakyScript, data: bytes) -> tuple[FlakyEntry, ...]:
 
 
 def lists_in(module: ast.Module, script: FlakyScript) -> Iterator[tuple[str, ast.expr]]:
-    """What is put in the set outright, or under `if "PLATFORM" in …`. Other conditions list nothing."""
+    """Each value that the script puts in its flaky set, with the platform that it is for.
+
+    A value counts if it is added always, or under `if "PLATFORM" in …`. Other conditions are ignored.
+    """
     return _listed_in(module.body, script, EVERY_PLATFORM)
 
 

@@ -134,7 +134,7 @@ def _listed(script: FlakyScript, text: str) -> set[Listed]:
 
 
 def _if_it_lists(script: FlakyScript, text: str, wanted: set[Listed]) -> str | None:
-    """Python has many ways to write a list, so every edit is read back."""
+    """The edited text if it lists exactly the wanted models, or else None. Unusual code can break an edit."""
     try:
         return text if _listed(script, text) == wanted else None
     except BadInput:

@@ -50,7 +50,7 @@ class CalibratedRow:
     tolerance: str | None  # None with too few runs.
     is_too_noisy: bool = False
     was: float | None = None  # Set if it got worse: its value in the baseline, or in the earlier runs.
-    pending: float | None = None  # The newest value, if that is far out and was left out.
+    pending: float | None = None  # The newest value, if it was left out as a large, unconfirmed change.
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,10 @@ class Calibration:
 
 
 def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
-    """Learns from the runs on the newest one's device. `runs` is oldest first, and none is empty."""
+    """Learns a baseline's values and tolerances from the runs on the same device as the newest run.
+
+    `runs` is oldest first, and each must have results.
+    """
     devices = {run.name: devices_of(run.results) for run in runs}
     adopted = devices[runs[-1].name]
     used = [run for run in runs if devices[run.name] <= adopted][-WINDOW:]

@@ -1,4 +1,4 @@
-"""A value and a tolerance for each row, from its values in a series of runs.
+"""Learns each row's value and tolerance from a series of runs. `_tolerance` has the formula.
 
 It works on logarithms that are signed so that more is worse, as `verdicts.noise` does.
 """
@@ -17,7 +17,7 @@ WINDOW = 20
 ENOUGH_RUNS = 5
 # A new level has lasted once this many runs show it.
 LASTING_RUNS = 3
-# After this many runs at one level, even the last run or two of an older level are a step and not noise.
+# After this many runs at a new level, it counts as a step even if the old level has only one or two runs.
 SETTLED_RUNS = 8
 
 # The tolerance is the largest of LEAST, this many robust standard deviations, and the largest
@@ -26,7 +26,7 @@ DEVIATIONS = 5
 MARGIN = 2
 # The widest tolerance, so that a row five times as bad always fails on a sound host.
 WIDEST = log(4)
-# A gain is a step only if it is this many tolerances wide: a lucky spell must not become the baseline.
+# A gain is a step only if it is this many tolerances wide: a few lucky runs must not set the baseline.
 CLEAR_GAIN = 2
 
 _MAD_TO_SIGMA = 1.4826
@@ -55,7 +55,7 @@ def _packed(values: Values) -> Values:
 
 
 def _pending(values: Values, groups: Sequence[Hashable], is_time: Sequence[bool]) -> NDArray[np.bool_]:
-    """Marks a large move in the newest runs. It is not noise until it has gone, and not yet a step."""
+    """Marks large changes in the newest runs that are too recent to call either noise or a lasting step."""
     pending = np.zeros(values.shape, dtype=bool)
     recent = LASTING_RUNS - 1
     if values.shape[1] < recent + LASTING_RUNS:
@@ -74,10 +74,10 @@ def _pending(values: Values, groups: Sequence[Hashable], is_time: Sequence[bool]
             rows.tolist(), changes[rows, -1].tolist(), tolerance[rows].tolist(), strict=True
         )
     ]
-    # What a slow host does is the very noise to learn.
+    # A slow host is the noise that the tolerance must cover, so its values are kept.
     far[[rows[index] for index, doubt in doubts(samples).items() if doubt is Doubt.SLOW_HOST]] = False
     is_out = changes * np.sign(changes[:, -1:]) > tolerance[:, None]
-    # Out in one more run, it has lasted, and is a step.
+    # If the run before these was outside the tolerance too, the change has lasted and is a step.
     has_lasted = is_out.all(axis=1) & (np.abs(values[:, -LASTING_RUNS] - level) > tolerance)
     pending[:, -recent:] = is_out & (far & ~has_lasted)[:, None]
     return pending
@@ -103,6 +103,7 @@ def _fit(values: Values) -> pd.DataFrame:
 
 
 def _tolerance(residuals: Values) -> Values:
+    """Each row's tolerance from its deviations: wide enough for their spread and for the largest one."""
     sizes = np.abs(residuals)
     is_wild = sizes > WIDEST
     # No tolerance could cover one wild run, such as a bug that was reverted at once.

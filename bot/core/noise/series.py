@@ -20,7 +20,7 @@ _WITH_VALUE = MEASURED | {Verdict.NEW}
 
 @dataclass(frozen=True)
 class Series:
-    """One cell under `tolerance: auto`."""
+    """The values of one cell under `tolerance: auto`, over several runs."""
 
     newest: Finding
     values: Sequence[float]  # Oldest first, in the newest one's unit. All are positive.
@@ -28,12 +28,12 @@ class Series:
 
 @dataclass(frozen=True)
 class Learnt:
-    """What a series says of its cell."""
+    """The value and tolerance that are learnt from one series."""
 
     value: float
     tolerance: float | None  # As `unsure.worsening` measures it. None with too few runs.
     before: float | None  # The value before a step that has lasted.
-    is_pending: bool  # The newest runs are far out, and too few to say whether that lasts.
+    is_pending: bool  # The newest runs differ greatly, but are too few to say whether that lasts.
 
 
 def has_auto_value(finding: Finding) -> bool:
@@ -42,7 +42,7 @@ def has_auto_value(finding: Finding) -> bool:
 
 
 def series_of(findings: Sequence[Finding]) -> Series:
-    """From one cell's findings, oldest first. A ratio needs positive values, so the others are left out."""
+    """The series of one cell's findings, which come oldest first. Values of zero or less are left out."""
     unit = findings[-1].unit
     texts = (f.actual if f.unit == unit else convert(f.actual or "", f.unit, unit) for f in findings)
     numbers = (float(text) for text in texts if text)
@@ -60,7 +60,7 @@ def devices_of(results: Iterable[Result]) -> frozenset[str]:
 
 
 def learn_each(series: Sequence[Series]) -> list[Learnt]:
-    """What is learnt from each of one baseline's series, in their order. None may be empty."""
+    """Learns from each of one baseline's series, in their order. Every series must have a value."""
     pools: dict[Hashable, list[int]] = defaultdict(list)
     for place, each in enumerate(series):
         pools[pool_of(each.newest)].append(place)

@@ -82,7 +82,7 @@ def measurement(better: Direction, **settings: object) -> MetricSettings:
 
 
 def guess_metric(column: str, cells: Sequence[str]) -> Guess | None:
-    """How to compare the column, or None if it holds no results."""
+    """Guesses how to compare the column. None if it holds no results."""
     values = list(filter(None, cells))
     numbers = [value for value in values if parse_number(value) is not None]
     if not values or _SETTING.fullmatch(column) or is_incidental(column, values):
@@ -111,6 +111,6 @@ def central_columns(columns: Iterable[str]) -> set[str]:
     for members in quantities.values():
         centres = [column for pattern in _CENTRES for column in members if pattern.search(column)]
         plain = [column for column in members if not _EXTREME.search(column)]
-        # With no central value, as for `max_memory` alone, the others are all there is.
+        # With no mean or median, as for `max_memory` alone, all of the quantity's columns are kept.
         chosen.update([*centres, *plain][:1] or members)
     return chosen

@@ -14,7 +14,7 @@ from bot.core.setup.sheets import Sheet
 from bot.core.verdicts.baselines import Files, load_baseline
 from bot.core.verdicts.wide_tolerances import WideTolerances, wide_tolerances
 
-# What the bot's work takes, in GitHub's words.
+# The GitHub permissions that the bot needs.
 NEEDED = {"actions": "read", **dict.fromkeys(("checks", "contents", "issues", "pull_requests"), "write")}
 
 
@@ -32,7 +32,11 @@ class Access:
 
     @property
     def lacking(self) -> list[str]:
-        """A commit status stands in for the check, so `checks` counts only if that is known to fail too."""
+        """The permissions that are missing.
+
+        A commit status can replace the check, so `checks` is listed only if `statuses` is known to be missing
+        too.
+        """
         granted = self.granted
         if granted is None:
             return [name for name in self.unreadable if name != "checks"]
@@ -42,7 +46,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Trace:
-    """From one job to one baseline."""
+    """What `doctor` found when it looked for one job's results for one baseline."""
 
     job: Job
     feed: Feed
@@ -55,6 +59,8 @@ class Trace:
 
 @dataclass(frozen=True)
 class Tried:
+    """One run that the config was tried on."""
+
     run: Run
     jobs: Sequence[Job]
     artifacts: Sequence[str]
@@ -90,7 +96,7 @@ class DoctorReport:
     access: Access
     workflows: Sequence[str] = ()
     tried: Mapping[str, Tried | None] = field(default_factory=dict)  # By watched workflow.
-    is_live: bool = True  # The default branch has this very config.
+    is_live: bool = True  # The default branch has the same config.
     csv_paths: Sequence[str] = ()  # Of the whole checkout.
 
     @property
@@ -99,6 +105,8 @@ class DoctorReport:
 
     @property
     def unmatched_workflows(self) -> list[str]:
+        """The config's workflow names and globs that match no workflow of the repository."""
+
         def matches(glob: str) -> bool:
             alone = self.config.model_copy(update={"workflows": (glob,), "shared_workflows": ()})
             return any(map(alone.watches, self.workflows))
@@ -108,6 +116,7 @@ class DoctorReport:
 
     @property
     def unmatched_entries(self) -> list[int]:
+        """The indexes of the config's entries that matched no job."""
         used = {id(trace.feed.benchmark) for trace in self.traces}
         return [index for index, entry in enumerate(self.config.benchmarks) if id(entry) not in used]
 
@@ -124,11 +133,11 @@ class DoctorReport:
 
     @property
     def level_of_unused(self) -> Level:
-        """A preset may cover more than one repository runs."""
+        """How serious an unused part of the config is. A preset may cover more than this repository runs."""
         return Level.NOTE if self.config.preset and self.traces else Level.PROBLEM
 
     def level_of_gap(self, trace: Trace) -> Level:
-        """A broken job says nothing against an entry that finds other jobs' results."""
+        """How serious a job's gap is: only a note if the job failed and its entry works for others."""
         proven = any(t.actual.rows and t.feed.benchmark is trace.feed.benchmark for t in self.traces)
         return Level.NOTE if proven and trace.job.conclusion != "success" else Level.PROBLEM
 
@@ -146,6 +155,7 @@ class Fit:
 
 
 def fit_of(trace: Trace, files: Files) -> Fit:
+    """Checks whether a job's results have the columns and models of its baseline."""
     try:
         baseline = load_baseline([trace.feed], files)
     except BadInput as error:

@@ -11,7 +11,7 @@ from bot.core.tables.formats import FormatName
 
 @dataclass(frozen=True)
 class Contents:
-    """Columns are spelt as in the files, so that a new baseline is too."""
+    """An entry's key and metrics. Columns are spelt as in the result files, as a new baseline's will be."""
 
     key: tuple[str, ...]
     metrics: Mapping[str, Guess]
@@ -21,7 +21,7 @@ class Contents:
 
 
 def contents_of(sheets: Sequence[Sheet], key: Sequence[str], known: Mapping[str, MetricSettings]) -> Contents:
-    """How to read and compare these files. Baselines come first among them, and actuals last."""
+    """Infers how to read and compare these files. `sheets` has baselines first and actuals last."""
     actual, metrics = sheets[-1], guess_metrics(sheets, known)
     tool, titles = actual.tool, {column: title for sheet in sheets for column, title in sheet.titles.items()}
     # An override picks its rows by key columns.
@@ -44,12 +44,12 @@ def contents_of(sheets: Sequence[Sheet], key: Sequence[str], known: Mapping[str,
 
 
 def _group(key: Sequence[str]) -> list[str]:
-    """One kernel at all its sizes: the first key column, and any that names an implementation."""
+    """The `group` columns for one kernel at all sizes: the first, and any naming an implementation."""
     return [key[0], *filter(PROVIDER.search, key[1:])]
 
 
 def sure_metrics(contents: Contents) -> Mapping[str, Guess]:
-    """An actual has all sorts of columns, so beside clear results the unclear ones are left out."""
+    """The metrics that are clearly results, or all of them if none is. An actual has many other columns."""
     return {name: guess for name, guess in contents.metrics.items() if guess.sure} or contents.metrics
 
 
@@ -57,7 +57,7 @@ def entry_for_files(actual: Sheet, baseline: Sheet | None, path: str) -> tuple[B
     """The entry that `init` would write for a local file and its baseline. None if the two do not fit."""
     key = list(actual.key)
     if baseline:
-        # A run with fewer rows needs fewer columns to tell them apart, so the baseline has a say.
+        # A run with fewer rows needs fewer columns to tell them apart, so use the baseline's key too.
         key = [c for c in baseline.columns if c in actual.titles and _names_rows(c, actual, baseline)]
         if not key or actual.distinct(key) < actual.distinct(actual.key):
             return None

@@ -65,11 +65,12 @@ class Draft:
 
 
 def fitting_preset(presets: Mapping[str, Config], paths: Sequence[str]) -> str | None:
+    """The name of the first preset whose baseline templates match one of these paths."""
     return next((name for name, preset in presets.items() if any(map(preset.owner_of, paths))), None)
 
 
 def known_metrics(presets: Iterable[Config]) -> dict[str, MetricSettings]:
-    """The presets' metrics that mean the same in any project: those with a name of their own."""
+    """The presets' metrics with a name specific enough for any project: one with `_`, like `graph_breaks`."""
     metrics = (pair for preset in presets for entry in preset.benchmarks for pair in entry.metrics.items())
     return {name: m for name, m in metrics if "_" in name}
 
@@ -96,6 +97,7 @@ class _Templates:
 
 
 def draft_from_run(sample: Sample, checkout: Sequence[Sheet], known: Mapping[str, MetricSettings]) -> Draft:
+    """Infers a config from one run's jobs and artifacts, and the baselines in the checkout."""
     made = [
         (job, upload, sheet)
         for upload in sample.uploads
@@ -121,23 +123,23 @@ def draft_from_run(sample: Sample, checkout: Sequence[Sheet], known: Mapping[str
 
 
 def _sheets_of(upload: Upload, checkout: Sequence[Sheet]) -> list[Sheet]:
-    """Files that have a baseline each stay apart. Like files without one will share a baseline."""
+    """An artifact's result files. Similar files with no committed baseline are joined, to share one."""
     committed = {posixpath.basename(sheet.path) for sheet in checkout}
     apart = [sheet for sheet in upload.sheets if posixpath.basename(sheet.path) in committed]
     rest = [sheet for sheet in upload.sheets if posixpath.basename(sheet.path) not in committed]
-    return [*apart, *join_siblings(_without_twins(rest), upload.paths)]
+    return [*apart, *join_siblings(_one_per_stem(rest), upload.paths)]
 
 
-def _without_twins(sheets: Sequence[Sheet]) -> list[Sheet]:
-    """Of results saved as both CSV and JSON, a known tool's JSON says more. Otherwise the CSV is kept."""
+def _one_per_stem(sheets: Sequence[Sheet]) -> list[Sheet]:
+    """Keeps one file where results are saved as both CSV and JSON: a known tool's JSON, or else the CSV."""
     by_stem: dict[str, list[Sheet]] = defaultdict(list)
     for sheet in sheets:
         by_stem[posixpath.splitext(sheet.path)[0]].append(sheet)
-    return [max(twins, key=lambda s: s.path.endswith(".csv") != bool(s.tool)) for twins in by_stem.values()]
+    return [max(files, key=lambda s: s.path.endswith(".csv") != bool(s.tool)) for files in by_stem.values()]
 
 
 def _worth_writing(entries: Sequence[Entry]) -> list[Entry]:
-    """Beside files that are clearly results, one with no telling column is some other log."""
+    """The entries that have a baseline or clear results. If none has, all entries with a metric."""
     usable = [entry for entry in entries if entry.contents.metrics]
     return [entry for entry in usable if entry.baseline_exists or _is_clear(entry.contents)] or usable
 
@@ -147,7 +149,10 @@ def _is_clear(contents: Contents) -> bool:
 
 
 def _baseline_for(actual: Sheet, job: Job, family: Family, checkout: Sequence[Sheet]) -> Sheet | None:
-    """A file with the same models and metrics, whose path has the job's words and no rival's."""
+    """The committed file that is most likely this actual's baseline.
+
+    It has the same models and metrics, and its path has no matrix value that belongs to another job.
+    """
     own = {name: value for name, value in family.values(job.name).items() if name not in _SHARDING}
     rivals = {value for name in own for value in family.spread(name)} - set(own.values())
     words = {*own.values(), *re.findall(r"[A-Za-z\d]+", posixpath.splitext(actual.path)[0])}
@@ -190,7 +195,7 @@ def _values_of(seen: _Seen, sample: Sample) -> dict[str, str]:
 
 
 def _glob(name: str, values: Mapping[str, str], others: Sequence[str], changing: Sequence[str]) -> str:
-    """What may change from run to run becomes `*`, unless it tells this name from the others."""
+    """A glob for the name. Parts that may change between runs become `*`, unless others would then match."""
     template = _abstracted(name, values)
     for pattern in changing:
         loose = re.sub(r"\*+", "*", re.sub(pattern, "*", template))
@@ -219,7 +224,7 @@ def _covers(templates: _Templates, seen: _Seen, sample: Sample, like: _Seen) -> 
     if seen.baseline:
         same_baseline = baseline == seen.baseline.path
     else:
-        # A job without a baseline gets one beside its neighbours', but not theirs.
+        # A job without a baseline may share another job's template, but not that job's file.
         same_baseline = like.baseline is None or baseline != like.baseline.path
     return (
         same_baseline
@@ -232,7 +237,7 @@ def _covers(templates: _Templates, seen: _Seen, sample: Sample, like: _Seen) -> 
 
 
 def _groups(seen: Sequence[_Seen], sample: Sample) -> list[tuple[_Templates, list[_Seen]]]:
-    """As few sets of templates as describe every file."""
+    """Groups the files under as few sets of templates as it can."""
     candidates = {_templates_of(each, sample): each for each in seen}
     covered = {t: [each for each in seen if _covers(t, each, sample, like)] for t, like in candidates.items()}
     groups = []
@@ -307,7 +312,7 @@ def _any_of(names: Sequence[str]) -> str:
 def draft_from_checkout(
     checkout: Sequence[Sheet], workflows: Sequence[str], known: Mapping[str, MetricSettings]
 ) -> Draft:
-    """Goes by the baselines and results that are here. Where CI keeps results is left to fill in."""
+    """Infers a config from the checkout's files alone. Job and artifact names are left as TODO."""
     outputs = [sheet for sheet in checkout if sheet.tool or not sheet.path.endswith(".csv")]
     tables = [sheet for sheet in checkout if not sheet.tool and sheet.path.endswith(".csv")]
     named = [sheet for sheet in tables if _BASELINE_WORD.search(sheet.path)]
@@ -318,7 +323,7 @@ def draft_from_checkout(
         alike[*folders, sheet.key[0], sheet.columns].append(sheet)
     entries = [entry for sheets in alike.values() for entry in _entries_for(sheets, alike.values(), known)]
     outputs = [s for s in outputs if s.tool or (_RESULT_WORD.search(s.path) and _has_clear_metric(s, known))]
-    for sheet in join_siblings(_without_twins(outputs), [sheet.path for sheet in checkout]):
+    for sheet in join_siblings(_one_per_stem(outputs), [sheet.path for sheet in checkout]):
         actual = sheet.path if FILE in fields_of(sheet.path) else posixpath.basename(sheet.path)
         baseline = f"{NEW_FOLDER}/{_slug(actual)}.csv"
         contents = contents_of([sheet], sheet.key, known)
@@ -347,7 +352,7 @@ def _entries_for(
 ) -> list[Entry]:
     paths = list(dict.fromkeys(_with_platform(sheet.path) for sheet in sheets))
     folder = posixpath.dirname(paths[0])
-    # A template must not claim a neighbour that has other columns.
+    # A template must not also match a file in the same folder that has other columns.
     shared = sum(posixpath.dirname(_with_platform(group[0].path)) == folder for group in groups) > 1
     templates = paths if shared or len(paths) == 1 else [posixpath.join(folder, "{suite}.csv")]
     contents = contents_of(sheets, max((sheet.key for sheet in sheets), key=len), known)

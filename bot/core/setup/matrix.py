@@ -21,19 +21,19 @@ _SPELLINGS = (r"\d+", r"\w+", r"[\w.-]+", r"[^ ,()/]+")
 
 
 def place_of(word: str, text: str, start: int = 0) -> re.Match[str] | None:
-    """Where the word stands whole. A number may follow a letter, as in `shard2` or `py3.11`."""
+    """Finds a whole word in the text. A number may follow a letter, as in `shard2` or `py3.11`."""
     before = r"(?<!\d)" if re.fullmatch(r"\d+(\.\d+)*", word) else r"(?<![A-Za-z\d])"
     return re.compile(rf"{before}{re.escape(word)}(?![A-Za-z\d])").search(text, start)
 
 
 def escaped(text: str) -> str:
-    """Unlike `re.escape`, it leaves spaces and dashes readable."""
+    """Escapes the text for a regex. Unlike `re.escape`, it leaves spaces and dashes readable."""
     return re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text)
 
 
 @lru_cache(maxsize=4096)
 def _parts(name: str) -> Sequence[str]:
-    """Words at the even places, and what separates them at the odd ones."""
+    """Splits a job's name: words at the even indexes, separators at the odd ones."""
     return re.split(r"([\s,()/\[\]=:]+)" if "(" in name else r"([\s,/\[\]=:_-]+)", name)
 
 
@@ -44,7 +44,7 @@ def _shape(name: str) -> tuple[str, ...]:
 
 
 def uploader(artifact: str, created_at: datetime, jobs: Sequence[Job]) -> Job | None:
-    """GitHub does not record it, so this goes by the time and by the words that the two names share."""
+    """Guesses which job uploaded an artifact, from the time and the names. GitHub does not record it."""
 
     def shared(words: Iterable[str]) -> int:
         return sum(place_of(word.lower(), artifact.lower()) is not None for word in words if word)
@@ -81,16 +81,23 @@ class Family:
 
     @property
     def stem(self) -> str:
+        """The word that names the family, such as `test` in `test (cuda, 1)`."""
         return _shape(self.names[0])[0]
 
     def values(self, name: str) -> dict[str, str]:
+        """Each field's value in one job's name."""
         parts = _parts(name)
         return {field: parts[place] for place, field in self.fields.items()}
 
     def spread(self, field: str, names: Iterable[str] | None = None) -> set[str]:
+        """The values that a field has in these jobs' names, by default in all of the family's."""
         return {self.values(name)[field] for name in (self.names if names is None else names)}
 
     def regex(self, narrowed: Mapping[str, Collection[str]] | None = None) -> str:
+        """A regex for the family's names, with a group for each field. `narrowed` limits fields to some
+        values.
+        """
+
         def group(field: str) -> str:
             if narrowed and field in narrowed:
                 return f"(?P<{field}>{'|'.join(map(escaped, sorted(narrowed[field])))})"
@@ -102,7 +109,7 @@ class Family:
 
 
 def families(models: Mapping[str, set[str]]) -> list[Family]:
-    """`models` holds, by job name, the models that the job reported."""
+    """Groups jobs with similar names. `models` holds, by job name, the models that the job reported."""
     alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for name in models:
         alike[_shape(name)].append(name)
@@ -133,7 +140,7 @@ def _fields(names: Sequence[str], models: Mapping[str, set[str]]) -> dict[int, s
 
 
 def _is_shard(place: int, names: Sequence[str], models: Mapping[str, set[str]]) -> bool:
-    """Shards are numbered and split the models. Jobs on one GPU and on two are numbered and repeat them."""
+    """Whether this part of the names is a shard number: jobs that differ in it report different models."""
     seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for name in names:
         parts = _parts(name)

@@ -30,7 +30,7 @@ class MergedFiles:
 
 
 def merges_in(feed: Feed, sheets: Sequence[Sheet]) -> MergedRows | MergedFiles | None:
-    """The first such fault in the files that one job gives this feed. Repeats of a row are none."""
+    """The first case of different rows with one name in a job's files. Repeated measurements are fine."""
     key = [column.casefold() for column in feed.benchmark.key]
     first_seen: dict[Key, str] = {}
     for sheet in (_as_read(feed, sheet) for sheet in sheets):

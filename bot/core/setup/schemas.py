@@ -15,8 +15,9 @@ class _Generator(GenerateJsonSchema):
 
 
 def config_schema() -> str:
+    """The JSON Schema of the config file."""
     schema = Config.model_json_schema(schema_generator=_Generator)
-    # The model sees a config with its preset laid under it; an editor sees the file alone.
+    # A preset can supply required keys, and an editor sees only the file.
     schema["if"] = {"not": {"required": ["preset"], "properties": {"preset": {"type": "string"}}}}
     schema["then"] = {"required": [key for key in schema["required"] if key != "version"]}
     schema["required"] = ["version"]
@@ -25,6 +26,7 @@ def config_schema() -> str:
 
 
 def flaky_schema() -> str:
+    """The JSON Schema of the YAML flaky file."""
     schema = FlakyFile.model_json_schema(schema_generator=_Generator)
     return _text(schema | {"type": ["object", "null"]})
 

@@ -24,6 +24,8 @@ MIN_SIBLING_FILES = 3
 
 @dataclass(frozen=True)
 class Sheet:
+    """A result file or baseline that was read without a config, with a guessed key."""
+
     path: str
     key: tuple[str, ...]
     titles: Mapping[str, str]  # The file's own spelling of each column.
@@ -37,10 +39,12 @@ class Sheet:
 
     @cached_property
     def models(self) -> set[str]:
+        """The values of the first key column."""
         return set(self.cells(self.key[0]))
 
     @cached_property
     def metrics(self) -> dict[str, Guess]:
+        """The columns that look like results, and how to compare each."""
         return guess_metrics([self], {})
 
     def cells(self, column: str) -> list[str]:
@@ -52,7 +56,7 @@ class Sheet:
 
 
 def read_sheet(path: str, data: bytes, named: Format | None = None) -> Sheet | None:
-    """None unless the file has named columns, rows and something to compare."""
+    """Reads a file and guesses its key. None unless it has named columns, rows and something to compare."""
     try:
         tool, records = read_records(path, data, named)
         titles = {title.casefold(): title for title in fields_in(records)}
@@ -68,7 +72,7 @@ def read_sheet(path: str, data: bytes, named: Format | None = None) -> Sheet | N
 
 
 def _key(sheet: Sheet) -> Key:
-    """A name, and each other column that tells rows of one name apart. Commits and dates do not count."""
+    """Guesses the key: a name column, and others that tell rows of one name apart, but no commit or date."""
     usable = [column for column in sheet.columns if not is_incidental(column, sheet.cells(column))]
     results = [column for column in usable if guess_metric(column, sheet.cells(column))]
     # A unit or a device goes into the key only if nothing else tells the rows apart.
@@ -122,7 +126,10 @@ def _may_be_a_size(column: str, cells: Sequence[str]) -> bool:
 
 
 def guess_metrics(sheets: Sequence[Sheet], known: Mapping[str, MetricSettings]) -> dict[str, Guess]:
-    """For the columns that all the files have, of which the last is an actual. `known` is from presets."""
+    """Guesses the metrics among the columns that all the files have.
+
+    The last sheet is an actual. `known` has the presets' metrics.
+    """
     actual = sheets[-1]
     if actual.tool is TRITON:
         return {TRITON.value: _by_labels(actual, [c for c in (FILE, "provider") if c in actual.key])}
@@ -139,7 +146,7 @@ def guess_metrics(sheets: Sequence[Sheet], known: Mapping[str, MetricSettings]) 
 
 
 def _with_units(guesses: dict[str, Guess], actual: Sheet) -> dict[str, Guess]:
-    """A row's unit or metric shows the direction of an only measurement. Of several, each names its unit."""
+    """Uses unit columns: for the direction of a single measurement, or as `unit_column` for several."""
     units = [column for column in actual.columns if is_unit_column(column)]
     measured = [column for column, guess in guesses.items() if guess.metric.tolerance]
     labels = units or [c for c in actual.columns if names.QUANTITY.fullmatch(c) and c not in guesses]
@@ -183,9 +190,10 @@ def joined(sheets: Sequence[Sheet], path: str) -> Sheet:
 
 
 def join_siblings(sheets: Sequence[Sheet], paths: Sequence[str]) -> list[Sheet]:
-    """One sheet for the largest set of like files, so that a file added later is read too.
+    """Joins the largest set of similar files into one sheet, so that a file added later is read too.
 
-    `paths` are all the files beside them. Triton writes a file for each plot, so one of those is a set.
+    `paths` also has the other files beside them. Triton writes a file for each plot, so even one Triton file
+    counts as a set.
     """
     alike: dict[object, list[Sheet]] = defaultdict(list)
     for sheet in (sheet for sheet in sheets if FILE not in sheet.titles):

@@ -56,6 +56,7 @@ class Style:
 
 
 def style_of(table: Table) -> Style:
+    """Detects how the file writes its rows, so that new rows look the same."""
     newline = match[0] if (match := re.search(r"\r\n|\r|\n", table.text)) else "\n"
     spans = [table.header, *table.spans[:200]] if table.header else table.spans[:200]
     gaps = Counter(table.text[above.end : below.start] for above, below in pairwise(spans))
@@ -164,7 +165,7 @@ def _new_record(table: Table, key: Key, cells: Cells, style: Style) -> str:
 
 
 def _insertions(table: Table, added: Mapping[Key, Cells], style: Style) -> Iterable[Splice]:
-    """Each row goes straight after the one before it, so a comment stays with the row below it."""
+    """The splices that add rows. Each goes right after the row before it, so no comment is displaced."""
     if not added:
         return
     keys = [row.key for row in table.rows]
@@ -185,7 +186,7 @@ def _insertions(table: Table, added: Mapping[Key, Cells], style: Style) -> Itera
 
 
 def _without(table: Table, removals: Collection[Key]) -> str:
-    """A row takes the line breaks above it along; at the top of the file, those below it."""
+    """The text without these rows and the line breaks above them (below them, at the top of the file)."""
     text, cuts = table.text, []
     top = int(text.startswith(BOM))
     for row, (start, end) in zip(table.rows, table.spans, strict=True):
@@ -200,7 +201,7 @@ def _without(table: Table, removals: Collection[Key]) -> str:
 
 
 def _end_of_line_above(text: str, start: int, top: int) -> int:
-    """Lines of nothing but spaces are spacing too; spaces that end a row are that row's."""
+    """Where the last non-blank line before `start` ends. Spaces at the end of that line belong to it."""
     for index in range(start - 1, top - 1, -1):
         if text[index] in "\r\n":
             start = index

@@ -32,6 +32,8 @@ _SIX_DIGITS = Context(prec=6)
 
 @dataclass(frozen=True)
 class Format:
+    """How to recognise and read one benchmark tool's output."""
+
     name: FormatName
     key: tuple[str, ...]
     value: str  # The central value of a measurement, which is the one to compare.
@@ -111,7 +113,7 @@ TRITON = FORMATS["triton"]
 
 
 def as_csv(path: str, data: bytes, format_name: str | None, key: Sequence[str] = ()) -> bytes:
-    """The CSV file that a result file stands for. A CSV file with no format named is left as it is."""
+    """Converts a result file to CSV. A CSV file with no format named is left as it is."""
     if not data.strip() or not (format_name or is_json(path, data)):
         return data
     _, records = read_records(path, data, FORMATS.get(format_name or ""))
@@ -185,13 +187,13 @@ def _name_column(path: str, data: bytes) -> str:
 
 
 def _looks_like_triton(records: Sequence[Record]) -> bool:
-    """It writes sizes as it writes measurements: 1024.000000."""
+    """Whether the first column has sizes written as Triton writes them: 1024.000000."""
     firsts = [next(iter(record.values()), "") for record in records]
     return bool(firsts) and all(re.fullmatch(r"\d+(\.0+|,0{4,})", cell) for cell in firsts)
 
 
 def _check_key(path: str, records: Sequence[Record], key: Sequence[str]) -> None:
-    """The CSV reader would notice these too, but would speak of lines that the user's file does not have."""
+    """Raises BadInput if a key field is missing. The CSV reader's error would give a wrong line number."""
     fields = {name.casefold(): name for name in fields_in(records)}
     for column in key if records else ():
         if column.casefold() not in fields:

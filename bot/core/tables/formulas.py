@@ -10,6 +10,6 @@ _CELL_BREAK = re.compile(r"[,;\t\r\n]")
 
 
 def is_formula(text: str) -> bool:
-    """Whether a cell with this text must stay out of a baseline. Quotes around it would not help."""
+    """Whether a spreadsheet could run this cell as a formula. Quoting the cell would not prevent that."""
     cells = _CELL_BREAK.split(text)
     return any(_STARTS_A_FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) for cell in cells)

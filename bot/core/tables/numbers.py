@@ -1,4 +1,4 @@
-"""Numbers as cells hold them. They are decimals throughout, so a value on a bound is on the bound."""
+"""Numbers in cells. They are Decimals, so rounding cannot move a value across a tolerance's limit."""
 
 import re
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ _NUMBER = re.compile(r"[+-]?(\d{1,200}(\.\d{0,200})?|\.\d{1,200})([eE][+-]?\d{1,
 
 
 def parse_number(text: str) -> Decimal | None:
+    """The cell's number. None for other text, NaN, infinity, or an exponent of 100 or more either way."""
     if not _NUMBER.fullmatch(text):
         return None
     number = Decimal(text)
@@ -16,6 +17,7 @@ def parse_number(text: str) -> Decimal | None:
 
 
 def decimals_of(text: str) -> int:
+    """How many decimal places the number is written with."""
     return max(0, -int(Decimal(text).as_tuple().exponent))
 
 
@@ -26,6 +28,7 @@ def plain(number: Decimal) -> str:
 
 
 def truncated(number: Decimal, digits: int) -> Decimal:
+    """The number cut to this many significant digits, toward zero."""
     return Context(prec=digits, rounding=ROUND_DOWN).plus(number)
 
 

@@ -46,6 +46,7 @@ Cells = dict[str, str]
 
 
 def model_name(key: Key) -> str:
+    """A row's name as users see it: its key columns joined with `:`."""
     return ":".join(key)
 
 
@@ -71,9 +72,9 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Column names are in folded case. `spans[i]` is where `rows[i]` stands in `text`.
+    """A parsed CSV file with its text. Column names are in folded case.
 
-    `header` includes a row of units under the names.
+    `spans[i]` is where `rows[i]` is in `text`. `header` includes a row of units under the names.
     """
 
     path: str
@@ -86,6 +87,7 @@ class Table:
     spans: tuple[Span, ...]
 
     def line_of(self, index: int) -> int:
+        """The line number of the row at this index, for error messages."""
         return _line_at(self.text, self.spans[index].start)
 
 
@@ -156,7 +158,7 @@ def _units_in(record: str, delimiter: str, columns: Sequence[str], wanted: Seque
 
 
 def _read_thousands(table: Table, columns: Sequence[str]) -> None:
-    """`1,500` alone could have a decimal comma, so some cell of its column must settle that."""
+    """Removes thousands commas, if a cell in the column proves that `1,500` does not mean 1.5."""
     for column in columns:
         grouped = [cells for _, cells in table.rows if "," in cells[column]]
         grouped = [cells for cells in grouped if _COMMA_GROUPS.fullmatch(cells[column])]
@@ -239,7 +241,7 @@ def _find_header(path: str, text: str, layout: Layout) -> tuple[str, tuple[str, 
 
 
 def _delimiter_of(line: str, key: set[str]) -> str:
-    """The one that shows the key columns, or else the commonest outside quotes."""
+    """The line's delimiter: the one that gives the key columns, or else the commonest outside quotes."""
     bare = _QUOTED.sub("", line)
     decimal_commas = all(DECIMAL_COMMA.fullmatch(cell.strip()) for cell in bare.split(";") if "," in cell)
     if ";" in bare and decimal_commas:
@@ -280,6 +282,7 @@ def _cell_pattern(delimiter: str) -> re.Pattern[str]:
 
 
 def cell_spans(record: str, delimiter: str) -> Iterator[Span]:
+    """Where each cell of one CSV record starts and ends, quotes and spaces included."""
     position = 0
     while match := _cell_pattern(delimiter).match(record, position):
         yield Span(*match.span())

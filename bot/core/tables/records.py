@@ -25,7 +25,7 @@ Record = dict[str, str]
 
 
 def is_json(path: str, data: bytes) -> bool:
-    """Goes by the file's name, and by its start where the name does not say."""
+    """Whether the file is JSON, by its suffix or, with an unknown suffix, by its first characters."""
     name = path.lower()
     return name.endswith(JSON_SUFFIXES) or (not name.endswith(".csv") and bool(_STARTS_AS_JSON.match(data)))
 
@@ -80,7 +80,7 @@ def flatten(path: str, item: Mapping[str, Any], prefix: str = "") -> Record:
 
 
 def refuse_long_name(path: str, name: str) -> None:
-    """A column's name may be copied into every row, so it has a limit of its own."""
+    """Raises BadInput if a column's name is too long. It may be copied into every row."""
     if len(name) > MAX_FIELD_NAME:
         raise BadInput(path, f"names a column with more than the limit of {MAX_FIELD_NAME} characters")
 
@@ -116,7 +116,7 @@ def fields_in(records: Sequence[Record]) -> list[str]:
 
 
 def refuse_above_limits(path: str, rows: int, columns: int) -> None:
-    """Holds what a file is turned into to the limits of a CSV file."""
+    """Raises BadInput if a converted file would be above the size limits for a CSV file."""
     if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         limits = f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
         raise BadInput(path, f"has more than the limit of {limits}")

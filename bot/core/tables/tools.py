@@ -19,7 +19,7 @@ _TRITON_ARGUMENT = re.compile(r"[A-Z]{1,2}|(?i:.*(size|len|dim|head|batch|ctx|to
 
 
 def google_benchmark_rows(path: str, records: Sequence[Record]) -> Iterator[Record]:
-    """Repetitions give way to their median. Other statistics and skipped benchmarks are left out."""
+    """One record for each benchmark: its median if it has one. Skipped benchmarks are left out."""
     named = list(_with_statistics(records))
     with_median = {name for name, statistic, _ in named if statistic == "median"}
     for name, statistic, record in named:
@@ -88,7 +88,7 @@ def nvbench_rows(path: str, records: Sequence[Record]) -> Iterator[Record]:
 
 
 def _state_name(device: str, axes: Mapping[str, str]) -> str:
-    """Sorted, because the order of the CSV's columns depends on the file's other benchmarks."""
+    """A name from the device and axes. Axes are sorted, since their order in the CSV can change."""
     return _arguments([("Device", device), *sorted(axes.items())])
 
 
@@ -108,7 +108,7 @@ def triton_rows(path: str, records: Sequence[Record]) -> Iterator[Record]:
 
 
 def _is_argument(title: str, cells: Sequence[str]) -> bool:
-    """The file does not mark its `x_names`. They hold words, or whole numbers under a size's name."""
+    """Guesses whether a column is one of Triton's `x_names`: words, or whole numbers named like a size."""
     numbers = [parse_number(cell) for cell in cells]
     if all(number is None for number in numbers):
         return not {cell.lower() for cell in cells} & {"", "nan", "inf"}
@@ -117,7 +117,7 @@ def _is_argument(title: str, cells: Sequence[str]) -> bool:
 
 
 def _arguments(pairs: Sequence[tuple[str, str]]) -> str:
-    """As in `M=1024 dtype=fp16`. 1024.000000 is 1024, and 0.0009000000000000002 is 0.0009."""
+    """Joins the pairs, as in `M=1024 dtype=fp16`. It shortens numbers: 1024.000000 becomes 1024."""
 
     def short(cell: str) -> str:
         cell = re.sub(r"(?<=\d),0000+\Z", "", cell)  # With a decimal comma. `1,000` could be a thousand.

@@ -31,6 +31,8 @@ class ScriptChange(NamedTuple):
 
 @dataclass(frozen=True)
 class Listing:
+    """What `flaky` or `unflaky` will change, and what to tell the user about the named models."""
+
     adds: bool
     files: Mapping[str, FileUpdate] = field(default_factory=dict)
     entries: Sequence[FlakyEntry] = ()
@@ -48,7 +50,7 @@ class Listing:
 
 
 def entries_covering(findings: Iterable[Finding], file: str, issue: str | None = None) -> list[FlakyEntry]:
-    """One entry for each model and platform, no wider than these findings."""
+    """Flaky entries that excuse these findings and as little else as possible: one per model and platform."""
     groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in findings:
         for platform in finding.platforms if finding.changed and finding.expected is not None else ():
@@ -84,6 +86,7 @@ def plan_listing(
     selection: Selection,
     issue: str | None,
 ) -> Listing:
+    """Plans `flaky`: the entries to add for the selected findings, and the new file texts."""
     chosen = [
         f for f in findings if f.changed and f.expected is not None and selection.selects(f.key, f.platforms)
     ]
@@ -117,8 +120,9 @@ def plan_listing(
 
 
 def plan_unlisting(settings: FlakySettings, files: Files, selection: Selection) -> Listing:
+    """Plans `unflaky`: the named models' entries to remove, and the new file texts."""
     known = _readable(settings, files).entries
-    # Like a finding, an entry for `first:second` goes by `first` too.
+    # As with findings, the name `first` also selects an entry for `first:second`.
     by_name: dict[str, list[FlakyEntry]] = {model: [] for model in selection.models}
     for entry in known:
         for name in by_name.keys() & {entry.model, entry.model.partition(":")[0]}:

@@ -1,4 +1,4 @@
-"""Which findings an update records, and why it leaves out the others."""
+"""Which findings `update-expected` records, and why it leaves out the others (`reason_to_leave_out`)."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,6 +18,8 @@ from bot.core.verdicts.rules import WRITABLE, Verdict
 
 
 class Reason(Enum):
+    """Why an update leaves a row out."""
+
     CONFLICT = auto()
     NO_RESULT = auto()
     SKIPPED = auto()
@@ -43,16 +45,20 @@ class Reason(Enum):
 
 @dataclass(frozen=True)
 class Selection:
+    """What the user asked to update."""
+
     models: tuple[str, ...] = ()
     platform: str | None = None
     with_trunk: bool = False
     remove: bool = False
-    asked_at: datetime | None = None  # Regressions from jobs that ended later have not been seen.
+    asked_at: datetime | None = None  # The user cannot have seen regressions from jobs that ended later.
 
     def names(self, key: Key) -> bool:
+        """Whether the user named this row."""
         return not names_of(key).isdisjoint(self.models)
 
     def selects(self, key: Key, platforms: Iterable[str]) -> bool:
+        """Whether the row passes the model and platform filters. With no filter, every row does."""
         return (not self.models or self.names(key)) and (not self.platform or self.platform in platforms)
 
 
@@ -65,7 +71,7 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class Update:
-    """Showing it is the dry run, saving it is the command line, committing it is the bot."""
+    """A planned update. A dry run shows it, the command line saves it, and the bot commits it."""
 
     files: Mapping[str, FileUpdate] = field(default_factory=dict)
     changes: Sequence[CellUpdate] = ()  # Regressions first.
@@ -80,12 +86,13 @@ class UnknownName(Exception):
 
 
 def check_names(judgement: Judgement, models: Iterable[str], platform: str | None) -> None:
+    """Raises UnknownName if a model or platform that the user named is not in the results or baselines."""
     keys = {finding.key for finding in judgement.findings}
     keys.update(key for baseline in judgement.baselines.values() for key in baseline.rows)
     known = {name for key in keys for name in names_of(key)}
     for model in models:
         if model not in known:
-            # A baseline that cannot be read may well list it.
+            # The model may be in a baseline that cannot be read, so report that error first.
             raise judgement.errors[0] if judgement.errors else UnknownName("model", model, known)
     platforms = {result.feed.platform for result in judgement.results}
     if platform and platform not in platforms:
@@ -106,11 +113,11 @@ def plan_update(
     for finding in sorted(filter(_has_moved, judgement.findings), key=worst_first):
         if not selection.selects(finding.key, finding.platforms):
             continue
-        if reason := context.objection(finding):
+        if reason := context.reason_to_leave_out(finding):
             left_out.append(LeftOut(finding.baseline, finding.key, reason))
         else:
             written.append(finding)
-    # A blank cell is never compared, so half a new row would hide the other half for good.
+    # Write a new row whole or not at all: a cell that is left blank would never be compared.
     held = {(item.baseline, item.key) for item in left_out if item.reason is not Reason.SKIPPED}
     written = [f for f in written if f.verdict is not Verdict.NEW or (f.baseline, f.key) not in held]
     files, changes = rewrite(judgement, sorted(written, key=lambda f: not f.is_worse), [])
@@ -169,7 +176,8 @@ class _Context:
             for path, baseline in judgement.baselines.items()
         }
 
-    def objection(self, finding: Finding) -> Reason | None:
+    def reason_to_leave_out(self, finding: Finding) -> Reason | None:
+        """Why the finding is not recorded, or None if it is. Naming the model overrides most reasons."""
         if finding.refusal is Refusal.UNIT:
             return Reason.UNIT
         if finding.has_formula:

@@ -82,7 +82,7 @@ def _with_columns(table: Table, cells: Sequence[SideCell]) -> Table:
 def _file_updates(
     judgement: Judgement, texts: dict[str, str], touched: set[tuple[str, Key, str]]
 ) -> Iterator[tuple[str, FileUpdate]]:
-    """A platform that falls back on a common file gets its own only when the two must differ."""
+    """The files to write. A platform that uses a common fallback gets its own only if the two must differ."""
     for path, baseline in judgement.baselines.items():
         table = baseline.table
         if table and baseline.falls_back:
@@ -96,7 +96,7 @@ def _file_updates(
 
 
 def _would_break(judgement: Judgement, baseline: Baseline, cells: Sequence[Cell]) -> bool:
-    """Whether this platform needs these cells of the common file as they are. No column means the row."""
+    """Whether changing these cells of the common file would fail this platform. Column "" is a whole row."""
     own = [finding for finding in judgement.findings if finding.baseline == baseline.path]
     content = {(f.key, c) for f in own if f.verdict in (Verdict.PASS, Verdict.XFAIL) for c in (f.metric, "")}
     results = [result for result in judgement.results if result.feed.baseline == baseline.path]
@@ -106,7 +106,7 @@ def _would_break(judgement: Judgement, baseline: Baseline, cells: Sequence[Cell]
 
 
 def _caught_up(baseline: Baseline, common: Table, text: str) -> str:
-    """With what the base has done to the common file meanwhile. No merge would bring that to a copy."""
+    """A new copy of the common file, plus the base's later changes to it. Git would not merge those in."""
     stale = dict(common.rows)
     changes = {
         key: {
@@ -128,7 +128,7 @@ def _cells(baseline: Baseline, table: Table, changes: Sequence[CellUpdate]) -> d
         if finding.verdict is Verdict.NEW:
             rows[finding.key] |= _description(finding, table.columns)
         for metric in finding.readings[0].result.feed.metrics if finding.verdict is Verdict.NEW else ():
-            # A learnt tolerance is the row's own, and stays blank until then.
+            # A new row gets the column's usual tolerance. Under `auto` it stays blank until it is learnt.
             if (column := metric.tolerance_column) and not metric.settings.has_auto:
                 if column not in margins:
                     usual = Counter(row[column] for row in baseline.rows.values() if row.get(column))
@@ -181,7 +181,7 @@ def _first_value(baseline: Baseline, column: str) -> str | None:
 
 
 def _spelling(finding: Finding, model: str | None) -> str:
-    """The actual in the style of the model number, with more digits if those would not pass."""
+    """The actual, formatted like the number `model`. It gets more digits if the rounded value would fail."""
     actual = finding.actual or ""
     if finding.rule.is_status:
         return actual
