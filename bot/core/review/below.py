@@ -1,4 +1,4 @@
-"""Which findings come from a pull request lower in the stack, and are for that one to settle."""
+"""Which findings come from a pull request lower in the stack, and must be fixed there."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,7 +28,7 @@ def blame_below(judgement: Judgement, stack: Iterable[tuple[Pull, Judgement]]) -
         suspects = [f for f in suspects if f.cell not in cells or _blocks_too(f, cells[f.cell])]
         if not suspects:
             break
-    # From the bottom up, so that a finding is compared with the one that it started as.
+    # From the bottom up, so that a finding is compared with the pull request where it first appeared.
     blamed: list[tuple[Pull, _ByCell]] = []
     for pull, cells in reversed(lower):
         blamed.insert(0, (pull, {cell: [_blamed(f, blamed) for f in each] for cell, each in cells.items()}))
@@ -36,7 +36,7 @@ def blame_below(judgement: Judgement, stack: Iterable[tuple[Pull, Judgement]]) -
 
 
 def _blamed(finding: Finding, lower: Sequence[tuple[Pull, _ByCell]]) -> Finding:
-    """A pull request that did not measure the cell, or has its change from below, is passed over."""
+    """Marks a finding that blocks below. Skips pull requests that lack the cell or inherit its change."""
     for pull, cells in lower if finding.blocks else ():
         theirs = cells.get(finding.cell, ())
         if _blocks_too(finding, theirs):

@@ -1,4 +1,4 @@
-"""What a pull request does to the expectations themselves, and where it makes them easier to meet."""
+"""A pull request's edits to baselines, flaky lists and the config, and which of them loosen a check."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ EVERY_ROW: Key = ("*",)
 
 
 class Kind(Enum):
-    """Those that give up the most come first."""
+    """What an edit does. The kinds that loosen most come first."""
 
     SETTING = auto()  # What `Edit.setting` names has another value: a direction, a filter, a unit, a device.
     DELETED = auto()
@@ -36,6 +36,8 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Edit:
+    """One change that a pull request makes to an expectation."""
+
     kind: Kind
     file: str
     key: Key
@@ -63,7 +65,7 @@ def worst_edit_first(edit: Edit) -> tuple[bool, bool, int, Decimal]:
 
 
 def edits_between(config: Config, before: Files, after: Files) -> tuple[list[Edit], list[BadInput]]:
-    """The edits, and what is wrong with the files that were edited."""
+    """The edits to baselines and flaky lists between two commits, and the errors in the edited files."""
     edits: list[Edit] = []
     errors = []
     for path in sorted(path for path in {*before, *after} if before.get(path) != after.get(path)):
@@ -135,7 +137,7 @@ def _metric_edits(feed: Feed, metric: Metric, path: str, key: Key, old: Cells, n
 
 
 def _slack_in_old_unit(feed: Feed, metric: Metric, rule: Rule, old: Cells, new: Cells) -> Decimal:
-    """An absolute tolerance is in the row's unit, so a larger unit widens it."""
+    """The new tolerance as an amount in the old unit. A larger unit widens an absolute tolerance."""
     if not rule.tolerance or not rule.tolerance.amount:
         return rule.slack(old[metric.column])
     amount = in_unit_of(feed, metric, plain(rule.tolerance.amount), new, old)
@@ -255,7 +257,7 @@ def _rules_by_scope(old: MetricSettings, new: MetricSettings) -> Iterator[tuple[
     scopes = {_scope(each): each for each in (Override(), *old.overrides)}
     for scope in scopes.values():
         yield scope, rule_with(old, before.covering(scope)), rule_with(new, after.covering(scope))
-    # An added override is held against the old config alone: a stranger can add thousands of them.
+    # For speed, an added override is compared only with the old config: a pull request can add thousands.
     for added in new.overrides:
         if _scope(added) not in scopes:
             covering = before.covering(added)

@@ -1,4 +1,4 @@
-"""The one gap that does not block: a file that CI's checker keeps every commit from reaching."""
+"""Excuses a missing result file when CI's own checker stops the job before it, on trunk too."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -19,6 +19,7 @@ def failed_among(wanted: Sequence[Job], listed: Sequence[Job]) -> Sequence[Job]:
 
 
 def restarted_since(run: Run, time: datetime) -> bool:
+    """Whether a new attempt of the run has started at or after this time."""
     return run.attempt > 1 and run.started_at is not None and run.started_at >= time
 
 
@@ -27,10 +28,11 @@ def _is_worth_repeating(finding: Finding) -> bool:
 
 
 def jobs_to_repeat(judgement: Judgement) -> dict[Run, list[Job]]:
+    """The jobs for `rerun`, by run: those with a gap that may go away, or a blocking or unsure finding."""
     jobs = [gap.job for gap in judgement.gaps if gap.may_pass]
     for finding in (finding for finding in judgement.findings if _is_worth_repeating(finding)):
         sets = {reading.result.set_id for reading in finding.readings}
-        # No shard has a lost row, so any of them may have lost it.
+        # A missing row could belong to any shard, so all of the set's shards run again.
         shards = [r for r in judgement.results if finding.absent and r.set_id in sets]
         jobs += [result.job for result in shards or [reading.result for reading in finding.readings]]
     by_run: dict[Run, list[Job]] = defaultdict(list)

@@ -28,7 +28,7 @@ def find_siblings(
     config: Config, files: Files, judgement: Judgement, edits: Sequence[Edit], ran: Collection[str]
 ) -> list[Siblings]:
     """For each value that the pull request moved, the baselines outside `ran` that still hold the old one."""
-    # Edits count too: after `update-expected` the finding is gone, and the other files are still forgotten.
+    # Edits count too: after `update-expected` the finding is gone, but the other files still need it.
     moves = {(e.key, e.metric, e.old): e.file for e in edits if e.kind in (Kind.TIGHTENED, Kind.WORSENED)}
     moves |= {
         (finding.key, finding.metric, finding.expected): finding.baseline
@@ -74,7 +74,7 @@ def _readable(config: Config, files: Files, paths: Collection[str]) -> dict[str,
 
 
 def _likeness(one: Baseline, other: Baseline) -> float:
-    """Files that agree on most rows, and whose paths share most words, tend to move together."""
+    """How similar two baselines are in rows and path. Similar ones tend to need the same changes."""
     words, other_words = (set(re.split(r"[\W_]+", baseline.path)) for baseline in (one, other))
     same_rows = sum(other.rows.get(key) == cells for key, cells in one.rows.items())
     return len(words & other_words) / len(words | other_words) + same_rows / max(len(one.rows), 1)

@@ -1,4 +1,7 @@
-"""Classifies a cell as changed for good, flaky, noisy, or flaky around a wrong baseline."""
+"""Classifies a cell as changed for good, flaky, noisy, or flaky around a wrong baseline.
+
+`trend.trend_of` decides when a change has lasted. For `tolerance: auto`, `timings` does.
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -30,12 +33,12 @@ _MEASURED = (Verdict.PASS, Verdict.FAIL, Verdict.IMPROVED)
 
 @dataclass(frozen=True)
 class LastingChange:
-    """A cell that has left its baseline and stayed there."""
+    """A cell that has differed from its baseline for enough runs in a row to count as changed."""
 
     finding: Finding
     runs: Sequence[Run]  # The first runs that showed it.
     before: Run | None  # The last run that did not.
-    since: Run  # The oldest run that the proposal rests on. An edit made after it wins.
+    since: Run  # The oldest run that was counted. If the cell was edited after it, nothing is proposed.
     share: tuple[int, int] | None = (
         None  # If the cell is still flaky: in how many runs it shows, of how many.
     )
@@ -91,7 +94,7 @@ Classified = LastingChange | FlakyCell | NoisyMeasurement | WrongBaseline
 
 
 def classify(timeline: Timeline, agree: int) -> Iterator[Classified]:
-    """What became of each cell that differed from its baseline in any run."""
+    """Classifies each cell that differed from its baseline. `agree` runs in a row must show a change."""
     # A metric that never blocks needs nobody's attention, but a new row is written with all its metrics.
     changed = (f for f in timeline.findings() if f.changed and (f.rule.blocks or f.expected is None))
     # The values of cells under `auto` are for `sweep.timings`. Only their absence is classified here.
@@ -126,7 +129,11 @@ def _is_flapping(observations: Sequence[Observation], agree: int) -> bool:
 def _flaky_or_noisy(
     observations: Sequence[Observation], measured: Sequence[Observation], agree: int
 ) -> Iterator[FlakyCell | NoisyMeasurement]:
-    """A flaky entry would excuse a real slowdown too, so only a measurement's absence is ever listed."""
+    """Classifies a cell that goes back and forth.
+
+    A measurement is noisy and not flaky, because a flaky entry would excuse a real slowdown too. Only its
+    absence can be flaky.
+    """
     observations = observations[_start_of_flapping([seen.value for seen in observations]) :]
     # The newest value may be a change that lasts, so only runs before its streak count.
     ended = observations[: -newest_streak([seen.value for seen in observations])]
@@ -177,7 +184,7 @@ def _settled_measurement(
 
 
 def _unsettled_regression(timeline: Timeline, cell: Cell, agree: int) -> LastingChange | None:
-    """A regression stays listed while it gets worse, and while another job set leaves no results."""
+    """A regression that lasts without one stable value: it gets worse, or another job set has gaps."""
     observations = timeline.observations(cell, partial=True)
     fails = [seen.finding is not None and seen.finding.verdict is Verdict.FAIL for seen in observations]
     newest, streak = observations[-1].finding if observations else None, newest_streak(fails)
@@ -216,7 +223,7 @@ def _usual_gain(observations: Sequence[Observation], agree: int) -> LastingChang
 
 
 def _with_status_checked(change: LastingChange, timeline: Timeline) -> LastingChange:
-    """A number is part of its model's failure only if the status changed in the same run."""
+    """Keeps `status_failed` on a number only if the model's status changed in the same run."""
     around = [judged for run, judged in timeline.runs if run in (change.before, change.runs[0])]
     key = change.finding.key
     statuses = [
@@ -228,7 +235,7 @@ def _with_status_checked(change: LastingChange, timeline: Timeline) -> LastingCh
 
 
 def _start_of_flapping(values: Sequence[Hashable]) -> int:
-    """Skips what the cell held at first and never again, such as an older count, or no row yet."""
+    """The index where going back and forth begins. It skips early values that never came back."""
     streaks = streaks_of(values)
     repeats = Counter(streak.value for streak in streaks)
     start = 0
@@ -249,7 +256,7 @@ def _wrong_baseline(observations: Sequence[Observation]) -> Iterator[WrongBaseli
 
 
 def _without_past_noise(observations: list[Observation]) -> list[Observation]:
-    """Gives each earlier level of a measurement one verdict: it may lie on the edge of today's tolerance."""
+    """Keeps only the usual verdict of each earlier level, which may be right at today's tolerance limit."""
     kept: list[Observation] = []
     level: list[Observation] = []
     for seen in observations:

@@ -23,7 +23,7 @@ from bot.core.verdicts.judge_commit import Judgement
 
 # How many of each workflow's newest runs a sweep looks at.
 WINDOW = 100
-# A baseline that none of this many of a workflow's newest runs fed has lost its job there.
+# A workflow no longer feeds a baseline if none of this many of its newest runs did.
 IDLE_RUNS = 20
 # A workflow has stopped once the branch has gone on for this long without a run of it.
 UNTESTED_FOR = timedelta(days=14)
@@ -98,7 +98,9 @@ class TrunkHealth:
         return [item.finding for item in items]
 
     def as_shown(self) -> Judgement:
-        """The values that are shown, and the newest for other models. The newest may be a flake."""
+        """The values that the sweep reports, plus the newest for other models. The newest alone may be a
+        flake.
+        """
         latest, shown = self.latest, self.shown
         keys, cells = {finding.key for finding in shown}, {finding.cell for finding in shown}
         others = (f for f in latest.findings if f.cell not in cells and not (f.changed and f.key in keys))
@@ -115,7 +117,7 @@ def usable_runs(runs: Sequence[TrunkRun], tip_date: datetime) -> list[TrunkRun]:
 
 
 def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> TrunkHealth:
-    """Reads trunk's runs, oldest first, against the files of its tip."""
+    """Finds lasting changes, flakes and outages in trunk's runs (oldest first), against its newest files."""
     agree = config.sweep.agree
     flaky, errors = load_flaky(config.flaky, files)
     every_run = replay(runs, files, flaky)
@@ -218,7 +220,7 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
         return earlier[version].cell(finding.key, finding.metric) == now.cell(finding.key, finding.metric)
 
     def still_counts(seen: Observation) -> bool:
-        """Not if its entry has been removed since, or if it was seen around an earlier baseline."""
+        """False if someone has removed its flaky entry or edited its cell since the run."""
         finding = seen.finding
         assert finding is not None
         return not is_flaky(finding, lists[seen.run.sha]) and cell_untouched(finding, seen.run)

@@ -11,7 +11,7 @@ from bot.core.verdicts.judge_commit import Judgement
 
 
 def listed_id(finding: Finding) -> str:
-    """One id for a model that moved alike in many baselines, as it is one row of the issue."""
+    """The id of a change's row in the issue. The same change in several baselines has one id."""
     value = finding.verdict.name if finding.rule.is_measurement else finding.actual
     return digest_of(finding.key, finding.metric, finding.expected, value)
 

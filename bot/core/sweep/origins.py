@@ -70,7 +70,7 @@ def regressions_by_range(found: TrunkHealth, config: Config) -> list[list[Regres
 
 
 def _regression(found: TrunkHealth, change: LastingChange) -> Regression | None:
-    """None unless the value got worse right there. It may have been still worse before, or have drifted."""
+    """The change as a regression, if the value got worse in one step between the two runs."""
     finding = change.finding
     if finding.verdict is not Verdict.FAIL or finding.flaky or change.before is None:
         return None
@@ -88,7 +88,7 @@ def _regression(found: TrunkHealth, change: LastingChange) -> Regression | None:
 
 
 def same_edit(regression: Regression, edits: Iterable[Edit]) -> Edit | None:
-    """An edit that records this very regression in another baseline."""
+    """An edit that records the same regression in another baseline."""
     finding = regression.change.finding
     for edit in edits:
         is_sibling = (edit.key, edit.metric) == (
@@ -112,7 +112,7 @@ def _moves_alike(regression: Regression, edit: Edit) -> bool:
 
 
 def resolved_pull(commit: Commit, repo_url: str) -> int | None:
-    """The pull request that a merge bot closed for this commit, as PyTorch's says in the message."""
+    """The pull request that a merge bot names in the commit's message, as PyTorch's bot does."""
     path = re.escape(urlsplit(repo_url).path)
     line = rf"(?im)^Pull[ -]Request(?: resolved)?: https?://[^/\s]+{path}/pull/(\d{{1,9}})\s*$"
     # The message starts with the author's own text, and the merge bot's line comes after it.

@@ -1,4 +1,4 @@
-"""Finds the runs in which many models failed at once, which the sweep passes over."""
+"""Finds the runs in which many models failed at once, which the sweep ignores."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ OUTAGE_MODELS = 3
 
 @dataclass(frozen=True)
 class Outage:
-    """A run that is passed over, with the models that failed in each baseline that it is passed over for."""
+    """A run that the sweep ignores for some baselines, with the models that failed in each of them."""
 
     run: Run
     failed: Mapping[str, frozenset[Key]]
@@ -60,7 +60,7 @@ def find_outages(history: History, agree: int) -> list[Outage]:
 
 
 def without_outages(history: History, outages: Sequence[Outage]) -> History:
-    """The history that the sweep learns from."""
+    """The history without the runs that were outages."""
     passed_over = {(path, outage.run.id) for outage in outages for path in outage.failed}
     timelines = {
         path: Timeline(line.baseline, [each for each in line.runs if (path, each[0].id) not in passed_over])
@@ -70,7 +70,7 @@ def without_outages(history: History, outages: Sequence[Outage]) -> History:
 
 
 def _failures(timeline: Timeline, agree: int) -> Iterator[_Failures]:
-    """Counts neither a lasting regression, nor a row that has not reported yet, which is new or stale."""
+    """Each run's failed models, without lasting regressions and rows that have not reported yet."""
     reported: frozenset[Key] = frozenset()
     for (run, judged), regressed in zip(timeline.runs, _lasting_failures(timeline, agree), strict=True):
         reported |= judged.reporting_models

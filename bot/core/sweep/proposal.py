@@ -23,7 +23,7 @@ from bot.core.verdicts.rules import Verdict
 
 @dataclass(frozen=True)
 class Proposal:
-    """The rolling pull request."""
+    """The contents of the sweep's one pull request, which each sweep updates."""
 
     files: Mapping[str, FileUpdate] = field(default_factory=dict)
     changes: Sequence[tuple[LastingChange, CellUpdate]] = ()
@@ -35,7 +35,7 @@ class Proposal:
 
     @property
     def ids(self) -> list[str]:
-        """What it holds, to be remembered if a person closes it."""
+        """The ids of its items. They are stored as rejected if a person closes it."""
         items: list[LastingChange | FlakyCell | CleanEntry] = [
             *(change for change, _ in self.changes),
             *self.flakes,
@@ -45,7 +45,7 @@ class Proposal:
 
     @property
     def digest(self) -> str:
-        """Changes when the branch has to be pushed again."""
+        """A digest that changes when the branch has to be pushed again."""
         return digest_of(sorted((path, edit.old, edit.new) for path, edit in self.files.items()))
 
 

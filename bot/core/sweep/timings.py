@@ -1,4 +1,4 @@
-"""The sweep's care of measurements: lasting changes and tolerances under `auto`, and slow drift.
+"""What the sweep finds in measurements: lasting changes and new tolerances under `auto`, and slow drift.
 
 Changes and tolerances are logarithms of ratios, and positive is worse, as in `verdicts.noise`.
 """
@@ -67,7 +67,7 @@ class Drift:
 
 
 @dataclass(frozen=True)
-class _Record:
+class _CellHistory:
     """The runs that measured one cell, oldest first."""
 
     runs: Sequence[Run]
@@ -89,7 +89,7 @@ def retuning_id(timeline: Timeline) -> str:
 
 
 def examine_timings(timeline: Timeline, agree: int) -> Iterator[Item]:
-    """What is to be done about one baseline's measurements."""
+    """Finds the lasting changes, new tolerances and drift in one baseline's measurements."""
     yield from _near_fixed_edge(timeline, agree)
     records = list(_auto_records(timeline, agree))
     evidence = [_noise_of(record, agree) for record in records]
@@ -101,8 +101,8 @@ def examine_timings(timeline: Timeline, agree: int) -> Iterator[Item]:
             yield from _known_row(record, learnt, len(series.values), agree)
 
 
-def _auto_records(timeline: Timeline, agree: int) -> Iterator[_Record]:
-    """Of the cells that the newest runs measured, on the newest device."""
+def _auto_records(timeline: Timeline, agree: int) -> Iterator[_CellHistory]:
+    """The history of each `auto` cell that the newest runs measured, on the newest device."""
     runs = [
         (run, judged) for run, judged in timeline.runs if any(map(has_auto_value, judged.findings.values()))
     ]
@@ -119,18 +119,18 @@ def _auto_records(timeline: Timeline, agree: int) -> Iterator[_Record]:
         yield _record(found)
 
 
-def _record(found: Sequence[tuple[Run, Finding]]) -> _Record:
+def _record(found: Sequence[tuple[Run, Finding]]) -> _CellHistory:
     newest = found[-1][1]
     # Zero has no ratio. It is still the worst throughput, and a value that a new row may have.
     if newest.expected is not None or not float(newest.actual or 0):
         values = [float(finding.actual or 0) for _, finding in found]
-        return _Record([run for run, _ in found], Series(newest, values))
+        return _CellHistory([run for run, _ in found], Series(newest, values))
     series = series_of([finding for _, finding in found])
-    return _Record([run for run, _ in found], series if series.values else Series(newest, [0]))
+    return _CellHistory([run for run, _ in found], series if series.values else Series(newest, [0]))
 
 
-def _noise_of(record: _Record, agree: int) -> Series:
-    """The values that show noise. A spell outside a learnt tolerance counts only if it was short."""
+def _noise_of(record: _CellHistory, agree: int) -> Series:
+    """The values to learn noise from. Runs outside a learnt tolerance count only if few came in a row."""
     finding, values = record.series.newest, record.series.values
     if finding.rule.is_learnt and float(finding.expected or 0) > 0:
         changes, tolerance = record.changes, tolerance_of(finding.rule)
@@ -151,7 +151,7 @@ def _sides(changes: Sequence[float], tolerance: float) -> list[int]:
     return [(change > tolerance) - (change < -tolerance) for change in changes]
 
 
-def _new_row(record: _Record, learnt: Learnt, agree: int) -> Iterator[Item]:
+def _new_row(record: _CellHistory, learnt: Learnt, agree: int) -> Iterator[Item]:
     finding, runs = record.series.newest, record.runs
     if len(runs) < agree:
         return
@@ -162,7 +162,7 @@ def _new_row(record: _Record, learnt: Learnt, agree: int) -> Iterator[Item]:
         yield Retuning(finding, tolerance_text(finding.rule, learnt.tolerance))
 
 
-def _known_row(record: _Record, learnt: Learnt, noise_runs: int, agree: int) -> Iterator[Item]:
+def _known_row(record: _CellHistory, learnt: Learnt, noise_runs: int, agree: int) -> Iterator[Item]:
     rule, changes = record.series.newest.rule, record.changes
     tolerance = tolerance_of(rule) if rule.is_learnt else learnt.tolerance or NOT_LEARNT
     sides = _sides(changes, tolerance)
@@ -184,7 +184,7 @@ def _known_row(record: _Record, learnt: Learnt, noise_runs: int, agree: int) -> 
 
 
 def _lasting_change(
-    record: _Record, streak: int, tolerance: float, verdict: Verdict, agree: int
+    record: _CellHistory, streak: int, tolerance: float, verdict: Verdict, agree: int
 ) -> LastingChange:
     finding = replace(_at_level(record, streak, agree, tolerance), verdict=verdict, doubt=None)
     runs = record.runs
@@ -192,15 +192,15 @@ def _lasting_change(
     return LastingChange(finding, runs[-streak:][:agree], before, runs[-agree])
 
 
-def _at_level(record: _Record, streak: int, count: int, tolerance: float) -> Finding:
-    """The finding at the level of a streak. Its first runs give that, so it stays the same each night."""
+def _at_level(record: _CellHistory, streak: int, count: int, tolerance: float) -> Finding:
+    """The finding with a streak's median value. It prefers the first runs, to stay the same each night."""
     finding, values = record.series.newest, record.series.values
     first, now = median(values[-streak:][:count]), median(values[-min(streak, RECENT_RUNS) :])
     has_moved_on = first <= 0 or abs(worsening(finding.rule, first, now)) > tolerance * DRIFT_SHARE / 2
     return with_value(finding, now if has_moved_on else first)
 
 
-def _drift(record: _Record, tolerance: float) -> Drift | None:
+def _drift(record: _CellHistory, tolerance: float) -> Drift | None:
     changes = record.changes
     limit = max(tolerance * DRIFT_SHARE, LEAST * float(FIXED_SHARE))
     streak = newest_streak([change > limit / 2 for change in changes])
@@ -214,8 +214,8 @@ def _as_drift(finding: Finding, since: Run) -> Drift:
     return Drift(replace(finding, verdict=Verdict.PASS, doubt=None, off_centre=True), since)
 
 
-def _first_tolerance(record: _Record, learnt: Learnt) -> Iterator[Retuning]:
-    """The value may come from one run, so it moves to the middle of the noise too."""
+def _first_tolerance(record: _CellHistory, learnt: Learnt) -> Iterator[Retuning]:
+    """A row's first learnt tolerance. Its value may come from one run, so that may be corrected too."""
     finding, changes = record.series.newest, record.changes
     if learnt.tolerance is None:
         return
@@ -229,7 +229,7 @@ def _first_tolerance(record: _Record, learnt: Learnt) -> Iterator[Retuning]:
     )
 
 
-def _other_tolerance(record: _Record, learnt: Learnt, noise_runs: int) -> Iterator[Retuning]:
+def _other_tolerance(record: _CellHistory, learnt: Learnt, noise_runs: int) -> Iterator[Retuning]:
     finding, changes = record.series.newest, record.changes
     old, new = tolerance_of(finding.rule), learnt.tolerance or 0
     shift = worsening(finding.rule, float(finding.expected or 0), learnt.value)

@@ -7,13 +7,14 @@ from enum import Enum, auto
 from itertools import groupby
 from typing import NamedTuple
 
-# A flake that shows in one run of twenty stays away for 59 runs less than one time in twenty.
+# A flake that shows in 5% of runs has less than a 5% chance of not showing in 59 runs.
 CLEAN_RUNS = 59
 # A value that holds for at most this many runs is a blip.
 BLIP_RUNS = 2
 # A pattern is taken as real when chance would give it less often than this.
 SIGNIFICANCE = 1e-4
-# A flake that shows in two runs of five gets this far ahead of the true value less than once in 100 tries.
+# The usual value must show in this many more runs than any other. A flake that shows in 40% of runs
+# has less than a 1% chance of that.
 LEAD = 12
 
 
@@ -41,7 +42,7 @@ def streaks_of(values: Sequence[Hashable]) -> list[Streak]:
 
 
 def goes_back_and_forth(values: Sequence[Hashable]) -> bool:
-    """Whether the cell returns to earlier values more often than a revert and a second landing explain."""
+    """Whether the cell returns to earlier values more often than one revert and re-land would explain."""
     streaks = streaks_of(values)
     returns = len(streaks) - len({streak.value for streak in streaks})
     ended = streaks[:-1]
@@ -53,7 +54,11 @@ def goes_back_and_forth(values: Sequence[Hashable]) -> bool:
 
 
 def trend_of(values: Sequence[Hashable], agree: int) -> Trend:
-    """Whether the newest value has held for long enough to be trusted."""
+    """Whether the newest value has lasted, the cell goes back and forth, or it is too early to say.
+
+    A value has lasted after `agree` runs in a row. It needs twice as many if it showed briefly before, and up
+    to CLEAN_RUNS if the cell goes back and forth.
+    """
     newest, streak = values[-1], newest_streak(values)
     if not goes_back_and_forth(values):
         # A value that was a blip before may be a flake that shows for the second time.
@@ -97,7 +102,7 @@ def new_usual_value(values: Sequence[Hashable], old: Hashable, agree: int) -> tu
 
 
 def _chance_of_at_most(heads: int, tosses: int) -> float:
-    """With a fair coin."""
+    """The chance of at most this many heads with a fair coin."""
     return sum(math.comb(tosses, count) for count in range(heads + 1)) / (1 << tosses)
 
 

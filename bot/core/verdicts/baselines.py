@@ -24,27 +24,32 @@ _COMMENT_AT_THE_END = re.compile(r'[^\s,;][ \t]++#[^",;]*+\Z')
 
 @dataclass(frozen=True)
 class Baseline:
+    """The expected results of one baseline file, by row."""
+
     path: str
     rows: Mapping[Key, Cells]
-    columns: tuple[str, ...] = ()  # Empty if neither a file nor a neighbour fixes them.
+    columns: tuple[str, ...] = ()  # Empty if there is no file and no similar file to take them from.
     table: Table | None = None  # The file that was read: the baseline's own, or its fallback.
-    neighbour: Table | None = None  # What a file that does not exist yet will look like.
+    neighbour: Table | None = None  # If there is no file yet: a similar one, whose layout it will copy.
 
     @property
     def falls_back(self) -> bool:
+        """Whether the common fallback file was read, because the baseline has no file of its own."""
         return self.table is not None and self.table.path != self.path
 
     @property
     def style(self) -> Style:
+        """How rows are written in this file, or in the similar one if it does not exist yet."""
         model = self.table or self.neighbour
         return style_of(model) if model else Style()
 
     def cell(self, key: Key, column: str) -> str | None:
+        """One expected value. None if the row is missing or the cell is blank."""
         return self.rows.get(key, {}).get(column) or None
 
 
 def load_baseline(feeds: Sequence[Feed], files: Files) -> Baseline:
-    """The baseline that these feeds share."""
+    """Reads and checks the baseline that these feeds share. It is empty if there is no file yet."""
     feed = feeds[0]
     if feed.benchmark.baseline is None:
         return Baseline(feed.baseline, {})
@@ -60,7 +65,7 @@ def load_baseline(feeds: Sequence[Feed], files: Files) -> Baseline:
 
 
 def fitting(feeds: Sequence[Feed], files: Files) -> list[Feed]:
-    """Of the feeds that a path could be for, those whose columns its file has. If none has, the first."""
+    """The feeds whose metrics are in their baseline file, or else the first feed."""
 
     def fits(feed: Feed) -> bool:
         path = feed.baseline
@@ -74,7 +79,7 @@ def fitting(feeds: Sequence[Feed], files: Files) -> list[Feed]:
 
 
 def metrics_in(feed: Feed, columns: Sequence[str]) -> list[Metric]:
-    """The feed's measures. With no job to fill in a column's template, it stands for each that fits."""
+    """The feed's metrics. A column template with unfilled fields gives one for each matching column."""
     key = set(map(str.casefold, feed.benchmark.key))
     metrics = []
     for metric in feed.metrics:
@@ -99,7 +104,7 @@ def _rows_by_key(table: Table) -> dict[Key, Cells]:
 
 def _check_cells(table: Table, feed: Feed) -> None:
     metrics = metrics_in(feed, table.columns)
-    # A column that is absent is not compared, so one that is only spelt differently must not pass for that.
+    # An absent column is not compared, so a misspelt one must be an error and not look absent.
     spellings = {_letters(column): column for column in table.columns}
     for metric in metrics:
         if metric.column not in table.columns and (found := spellings.get(_letters(metric.column))):
@@ -169,7 +174,7 @@ def _most_similar_first(paths: Sequence[str], wanted: str) -> Iterator[str]:
 
 
 def merged(head: Baseline, fork_point: Baseline, base: Baseline) -> Baseline:
-    """What a merge checkout saw: the pull request's own edits, on top of the base as it was then."""
+    """The baseline that a merge checkout saw: the base's rows with the pull request's edits applied."""
     rows = {key: cells for key, cells in base.rows.items() if key in head.rows or key not in fork_point.rows}
     for key, cells in head.rows.items():
         before = fork_point.rows.get(key)

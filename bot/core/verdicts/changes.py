@@ -28,7 +28,7 @@ def _size_of_change(finding: Finding) -> float:
 
 
 def largest_first(findings: Iterable[Finding]) -> list[Finding]:
-    """Worst verdict first. Within one verdict: statuses, counts, then measurements by their change."""
+    """Sorts findings by verdict, worst first; then statuses, counts, and measurements by size of change."""
     rank = {verdict: place for place, verdict in enumerate(Verdict)}
     return sorted(
         findings,

@@ -78,7 +78,7 @@ def unit_column(feed: Feed, metric: Metric, columns: Iterable[str]) -> str | Non
 def in_unit_of(feed: Feed, metric: Metric, value: str, row: Cells, other: Cells) -> str | None:
     """A row's number in the other row's unit, or None if the unit has changed and cannot be converted.
 
-    Where only one of the files has a unit column, nothing shows a change, so the number stands.
+    Where only one of the files has a unit column, no change can be seen, so the number is used as it is.
     """
     unit, wanted = unit_of(feed, metric, row), unit_of(feed, metric, other)
     if wanted and unit is not None:

@@ -1,4 +1,4 @@
-"""A finding: one model and metric of one baseline, and what became of it."""
+"""A finding: the verdict for one model and metric, and which excuse wins (`Finding.excuse`)."""
 
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
@@ -20,7 +20,7 @@ class Refusal(Enum):
 
 @dataclass(slots=True)
 class Reading:
-    """What one job says of one cell."""
+    """One job's value and verdict for one cell."""
 
     result: Result
     rule: Rule
@@ -34,6 +34,8 @@ class Reading:
 
 
 class Trunk(Enum):
+    """How trunk's result for the same cell compares with a finding."""
+
     NOT_ASKED = auto()
     UNKNOWN = auto()
     DIFFERS = auto()
@@ -63,12 +65,14 @@ class Excuse(StrEnum):
 
 @dataclass(slots=True)
 class Finding:
+    """The verdict for one model and metric of one baseline, from all jobs that measured it."""
+
     baseline: str
     key: Key
     metric: str
     verdict: Verdict
     actual: str | None
-    readings: tuple[Reading, ...]  # Those that stray from the baseline come first.
+    readings: tuple[Reading, ...]  # Those that differ from the baseline come first.
     flaky: bool = False
     trunk: Trunk = Trunk.NOT_ASKED
     trunk_actual: str | None = None
@@ -76,7 +80,7 @@ class Finding:
     status_failed: bool = False  # A number of a model whose status regressed.
     doubt: Doubt | None = None  # Why it is UNSURE.
     repeated: bool = False  # Under `auto`: the job's earlier execution was outside the tolerance too.
-    off_centre: bool = False  # It passes, but trunk has drifted, so naming it records it.
+    off_centre: bool = False  # It passes, but has drifted on trunk, so an update can record it.
 
     @property
     def model(self) -> str:
@@ -114,7 +118,7 @@ class Finding:
 
     @property
     def platforms(self) -> list[str]:
-        """Where the value strays, or everywhere it was read if it strays nowhere."""
+        """The platforms where the value differs from the baseline, or all of them if it differs on none."""
         straying = [reading for reading in self.readings if reading.verdict not in QUIET]
         return list(dict.fromkeys(reading.result.feed.platform for reading in straying or self.readings))
 
@@ -161,7 +165,9 @@ class Finding:
 
     @property
     def label(self) -> str:
-        """The finding in a word or two, the same in every output. An unstable job's keeps its verdict."""
+        """The word that every output shows: the excuse if any, or else the verdict. Unstable shows the
+        verdict.
+        """
         if self.off_centre:
             return "DRIFT"
         if self.excuse is None or self.excuse is Excuse.UNSTABLE:
@@ -193,7 +199,7 @@ class Finding:
 
     @property
     def is_worse(self) -> bool:
-        """The counts of a model that now fails are part of that regression, whichever way they moved."""
+        """Whether recording it would loosen the baseline. Any count of a model that now fails does."""
         return self.is_regression or self.status_failed or self.verdict in OUTSIDE or self.off_centre
 
 
@@ -201,6 +207,7 @@ _SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
 def worst_first(finding: Finding) -> tuple[int, bool, str, Key, str]:
+    """A sort key for findings: the worst verdict first, and statuses before numbers."""
     return (
         _SEVERITY[finding.verdict],
         not finding.rule.is_status,

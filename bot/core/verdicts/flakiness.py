@@ -31,7 +31,7 @@ def _excuses(allowed: Allowance, reading: Reading) -> bool:
 
 
 def _covers(allowed: Allowance, reading: Reading) -> bool:
-    """A measurement never repeats exactly, so its listed value covers everything up to that value."""
+    """Whether the value is listed. A measurement may lie anywhere between the baseline and a listed value."""
     rule = reading.rule
     if rule.is_status:
         return reading.value in allowed.values

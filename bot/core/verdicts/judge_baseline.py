@@ -1,4 +1,4 @@
-"""The one judge: a baseline and the results that feed it go in, findings and gaps come out."""
+"""Compares one baseline with its jobs' results, and gives the findings and gaps."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
@@ -23,7 +23,7 @@ Readings = dict[str, list[Reading]]
 
 
 def judge(baseline: Baseline, results: Sequence[Result], flaky: FlakyList) -> tuple[list[Finding], list[Gap]]:
-    """The findings and gaps of one baseline."""
+    """Compares the results with the baseline: findings for the cells, and gaps for missing results."""
     results = [_if_comparable(baseline, result) for result in results]
     models: dict[Key, Readings] = defaultdict(lambda: defaultdict(list))
     for result in results:
@@ -73,7 +73,7 @@ def _lost_models(baseline: Baseline, members: Sequence[Result]) -> list[Key]:
 
 
 def _is_all_ignored(baseline: Baseline, members: Sequence[Result], judged: Container[Key]) -> bool:
-    """Where neither absent nor new models count, a change of every name must not read as a pass."""
+    """Whether there are rows but none was compared, as when every name has changed. That must not pass."""
     keys = [row.key for result in members for row in result.actual.rows]
     return bool(keys) and not any(key in judged or key in baseline.rows for key in keys)
 
@@ -143,7 +143,7 @@ def _is_impossibly_fast(reading: Reading) -> bool:
 
 def _admits_new(baseline: Baseline, result: Result, metric: Metric) -> bool:
     has_column = not baseline.columns or metric.column in baseline.columns
-    # With no file at all, ignoring every model would be a pass on nothing.
+    # With no file at all, ignoring new models would pass the check without comparing anything.
     no_file = baseline.table is None and not baseline.rows
     return has_column and (no_file or result.feed.benchmark.new_models == "report")
 
@@ -160,7 +160,7 @@ def _has_bad_status(metrics: Sequence[Metric], cells: Cells) -> bool:
 
 
 def _unmeasured_verdict(reading: Reading, *, crashed: bool) -> Verdict:
-    """Zeros from a model that measured nothing are not results. Only a bad status excuses their moving."""
+    """The verdict for a number that was not measured: SKIPPED if unchanged or if the status is bad."""
     verdict = reading.verdict
     if verdict is Verdict.NEW and not reading.rule.is_measurement:
         # A blank cell is never compared, so a new row needs its counts, even if they are zero.
@@ -186,7 +186,7 @@ CellVerdict = tuple[Verdict, str | None, tuple[Reading, ...]]
 
 
 def _cell_verdicts(readings: list[Reading]) -> Iterator[CellVerdict]:
-    """Usually one. A lost row and a changed value are told apart, so that neither hides the other."""
+    """One cell's verdicts, usually one. A lost row and a changed value get one each, so both are shown."""
     if len(readings) == 1:
         yield readings[0].verdict, readings[0].value, (readings[0],)
         return
@@ -205,7 +205,7 @@ def _cell_verdicts(readings: list[Reading]) -> Iterator[CellVerdict]:
 
 
 def _combine(readings: list[Reading]) -> CellVerdict:
-    """A measurement repeated within a set takes its median. Statuses and counts must simply agree."""
+    """One verdict from several readings. A measurement repeated in a job set takes its median first."""
     sets: dict[tuple[str, str], list[Reading]] = defaultdict(list)
     for reading in readings:
         sets[reading.result.set_id].append(reading)
@@ -225,7 +225,7 @@ def _are_repeats(readings: Sequence[Reading]) -> bool:
     """Whether most values lie near their median. If not, different things have been given one name."""
     middle = Decimal(_median(readings))
     low, high = sorted([middle / 2, middle * 2])
-    # Around zero a factor says nothing, so values within the tolerance count as near too.
+    # Near zero a ratio is meaningless, so values within the tolerance count as near too.
     slack = readings[0].rule.slack(middle)
     values = [Decimal(reading.value or 0) for reading in readings]
     near = sum(low <= value <= high or abs(value - middle) <= slack for value in values)
@@ -248,7 +248,7 @@ def _reconcile(readings: list[Reading]) -> CellVerdict:
 
 
 def _worst(readings: list[Reading]) -> CellVerdict:
-    """Under `auto`, job sets that differ may be noise and no conflict. The worst one is judged."""
+    """The worst reading's verdict. Under `auto`, job sets may differ by noise, so that is no conflict."""
     higher_is_better = readings[0].rule.higher_is_better
     readings = sorted(readings, key=lambda reading: Decimal(reading.value or 0), reverse=not higher_is_better)
     return readings[0].verdict, readings[0].value, tuple(readings)

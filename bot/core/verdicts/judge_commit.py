@@ -1,4 +1,4 @@
-"""Every baseline judged: what the comment, the check, the command line and an update all start from."""
+"""Judges all baselines of one commit. The report, the command line and updates start from this."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,32 +23,37 @@ class Checkout:
 
     @property
     def newest_base(self) -> Files:
+        """The base's files that the newest run merged with. Empty if no run tested a merge."""
         return self.merged_into[max(self.merged_into)] if self.merged_into else {}
 
 
 @dataclass(frozen=True)
 class Judgement:
+    """The findings, gaps and errors for all baselines of one commit."""
+
     results: Sequence[Result] = ()
     baselines: Mapping[str, Baseline] = field(default_factory=dict)
     findings: Sequence[Finding] = ()
     gaps: Sequence[Gap] = ()
     errors: Sequence[BadInput] = ()
-    unread_lists: Sequence[BadInput] = ()  # Among the errors: with these, nobody knows what is flaky.
+    unread_lists: Sequence[BadInput] = ()  # Flaky lists that cannot be read. They are in `errors` too.
 
     @property
     def has_no_baselines(self) -> bool:
-        """Nothing is recorded yet, so trunk shares every finding and someone must be first."""
+        """Whether nothing is recorded yet. An update then also writes the findings that trunk shares."""
         return not any(baseline.table for baseline in self.baselines.values()) and any(
             finding.expected is None for finding in self.findings
         )
 
     @property
     def blocks(self) -> bool:
+        """Whether any gap, error or finding fails the check."""
         gaps = any(gap.blocks for gap in self.gaps)
         return gaps or bool(self.errors) or any(finding.blocks for finding in self.findings)
 
 
 def by_baseline(results: Iterable[Result]) -> dict[str, list[Result]]:
+    """Groups results by their baseline's path."""
     groups: dict[str, list[Result]] = defaultdict(list)
     for result in results:
         groups[result.feed.baseline].append(result)
@@ -56,7 +61,7 @@ def by_baseline(results: Iterable[Result]) -> dict[str, list[Result]]:
 
 
 def judge_all(config: Config, checkout: Checkout, results: Sequence[Result]) -> Judgement:
-    """A file that cannot be read is an error of its own; the other baselines are still judged."""
+    """Judges each baseline's results. An unreadable file is an error, and the others are still judged."""
     flaky, unread_lists = _flaky_lists(config, checkout)
     baselines, findings, errors = {}, [], list(unread_lists)
     gaps = [Gap(r.job, Cause(Why.MISDIRECTED, r.feed.baseline)) for r in results if r.feed.misdirected]

@@ -18,7 +18,7 @@ NOISY = log(1.10)
 # A time under this share of its file's geometric mean is short: the host's overhead shows in it.
 SHORT = log(0.5)
 
-# How far beyond its tolerance one row alone may be.
+# How far beyond its tolerance a single row may be and still be UNSURE.
 ALONE = log(1.25)
 # The same on a slow host, for a steady row and for a short or noisy one.
 # With the first, a steady row that takes twice as long fails on any host.
@@ -29,7 +29,8 @@ SLOW_HOST_TYPICAL = log(4)
 # How much worse a row may be before its tolerance is learnt.
 NOT_LEARNT = log(2)
 
-# A group fails when at least two of its rows are out, and this share of its quiet rows.
+# A group fails when at least two rows are outside tolerance, and at least this share of the number
+# of its rows that are not noisy.
 GROUP_SHARE = 0.25
 # A slow host shows in at least this many groups.
 SLOW_HOST_GROUPS = 3
@@ -64,7 +65,7 @@ class Sample:
 
 
 def doubts(samples: Sequence[Sample]) -> dict[int, Doubt]:
-    """By index, the samples that are out and that noise could explain. The others that are out fail."""
+    """By index, the samples outside tolerance that noise could explain, and why. The others outside fail."""
     found = {
         index: Doubt.NOT_LEARNT
         for index, sample in enumerate(samples)
@@ -87,7 +88,7 @@ def doubts(samples: Sequence[Sample]) -> dict[int, Doubt]:
 
 
 def _steady(samples: dict[int, Sample]) -> set[int]:
-    """The rows that a slow host leaves alone: those that are neither noisy nor short."""
+    """The rows that a slow host does not affect: those that are neither noisy nor short."""
     times = [sample.time for sample in samples.values() if sample.time is not None]
     short = fmean(times) + SHORT if times else 0
     return {
@@ -117,13 +118,13 @@ def _hosts(samples: dict[int, Sample], steady: set[int]) -> tuple[set[Hashable],
 def _have_slowed_together(samples: Sequence[Sample]) -> bool:
     if len({sample.group for sample in samples if sample.is_out}) < SLOW_HOST_GROUPS:
         return False
-    # A host that is only a little slow moves the rows that wait for it most, and leaves the median alone.
+    # A slightly slow host changes only the most sensitive rows, so use the upper quartile, not the median.
     _, middle, upper_quartile = quantiles((sample.change for sample in samples), method="inclusive")
     return upper_quartile > LEAST and middle <= SLOW_HOST_TYPICAL
 
 
 def _failed_groups(samples: dict[int, Sample], steady: set[int], slow_hosts: set[Hashable]) -> set[Hashable]:
-    """On a slow host only the steady rows tell anything, and most of them must be out."""
+    """The groups with too many rows outside tolerance. On a slow host, most steady rows must be outside."""
     out: Counter[tuple[Hashable, bool]] = Counter()
     quiet: Counter[tuple[Hashable, bool]] = Counter()
     for index, sample in samples.items():
@@ -140,5 +141,5 @@ def _failed_groups(samples: dict[int, Sample], steady: set[int], slow_hosts: set
 
 
 def _is_most(count: int, total: int) -> bool:
-    """One row alone is never most."""
+    """Whether the count is more than half of the total, and at least two."""
     return count >= 2 and 2 * count > total

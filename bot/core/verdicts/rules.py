@@ -15,7 +15,7 @@ from bot.core.tables.reader import Cells, Key
 
 
 class Verdict(StrEnum):
-    """Worst first."""
+    """The result of comparing one cell. The worst comes first."""
 
     FAIL = "FAIL"
     CONFLICT = "CONFLICT"
@@ -88,13 +88,13 @@ class Rule:
             return len(set(map(str.casefold, values))) == 1
         numbers = [Decimal(value) for value in values]
         low, high = min(numbers), max(numbers)
-        # A floor has no tolerance: any two values on the same side of it tell the same story.
+        # A floor has no tolerance: values on the same side of it count as equal.
         return self.floor is not None or high - low <= max(self.slack(low), self.slack(high))
 
     def is_close_to_trunk(self, expected: str, trunk: str, actual: str) -> bool:
-        """Whether a measurement that strays from the baseline is as good as trunk's own value.
+        """Whether a measurement has moved from the baseline the same way as trunk's, and about as far.
 
-        It may stray further than trunk by half the tolerance, on whichever side of the edge trunk lies.
+        It may go further than trunk by half the tolerance, whether or not trunk's own value passes.
         """
         start, theirs, ours = Decimal(expected), Decimal(trunk), Decimal(actual)
         if (theirs - start) * (ours - start) <= 0:
@@ -105,7 +105,7 @@ class Rule:
         return 2 * abs(ours - theirs) <= self.slack(theirs, better=is_better)
 
     def slack(self, value: Decimal | str, *, better: bool = False) -> Decimal:
-        """How much worse than this value another may be and still pass; or how much better."""
+        """How much worse than this value another may be and still pass. With `better`, how much better."""
         tolerance = (better and self.better_tolerance) or self.tolerance
         return tolerance.around(Decimal(value)) if tolerance else Decimal(0)
 
@@ -164,7 +164,7 @@ def rule_with(settings: MetricSettings, overrides: Iterable[Override], own: str 
 def _learnt_tolerances(
     cell: str | None, in_percent: bool, higher: bool
 ) -> tuple[Tolerance, Tolerance | None]:
-    """Noise is a ratio: a row that may take twice as long may also take half as long."""
+    """A row's tolerances for worse and better values. If it may take twice as long, it may take half."""
     worse = Tolerance.parse_cell(cell or "", in_percent=in_percent) or FIRST_TOLERANCE
     share, least = worse.around(Decimal(1)), FIRST_TOLERANCE.around(Decimal(1))
     if share <= least or (higher and share >= 1):

@@ -15,7 +15,11 @@ Stops = Mapping[Job, Sequence[Finding]]
 
 
 def checker_stops(config: Config, tested: Checkout, results: Sequence[Result]) -> dict[Job, list[Finding]]:
-    """The failed jobs that lack a file and have changes in an earlier one, against the files that CI saw."""
+    """The jobs that CI's own checker stopped, with the findings that stopped each.
+
+    Such a job failed, lacks a result file, and has a blocking change in an earlier one. `tested` has the
+    baselines that CI saw.
+    """
     by_job: dict[Job, list[Result]] = defaultdict(list)
     for result in results:
         if result.job.conclusion == "failure":
@@ -58,7 +62,7 @@ def failed_with_rows(results: Sequence[Result]) -> list[Result]:
 
 
 def may_be_cut_short(config: Config, checkout: Checkout, results: Sequence[Result]) -> list[Result]:
-    """The results of failed jobs whose set lost rows, or whose entry gives no way to tell."""
+    """The results of failed jobs that may be incomplete: rows are missing, or there is no way to tell."""
     failed = failed_with_rows(results)
     paths = {result.feed.baseline for result in failed}
     findings = judge_all(config, checkout, [r for r in results if r.feed.baseline in paths]).findings

@@ -22,7 +22,10 @@ def with_repeats(findings: Sequence[Finding], earlier: Sequence[Finding]) -> lis
 
 
 def with_unsure(findings: Sequence[Finding], trunk: Mapping[Cell, str] | None = None) -> list[Finding]:
-    """One baseline's findings, in the same order. `trunk` has values that are outside on trunk already."""
+    """One baseline's findings in order, with FAIL changed to UNSURE where noise could explain it.
+
+    `trunk` has trunk's values for the cells that are outside their tolerance there too.
+    """
     trunk = trunk or {}
     pools: dict[Hashable, list[int]] = defaultdict(list)
     if any(finding.rule.is_auto and finding.verdict is Verdict.FAIL for finding in findings):
@@ -45,7 +48,7 @@ def with_unsure(findings: Sequence[Finding], trunk: Mapping[Cell, str] | None = 
 
 
 def pool_of(finding: Finding) -> Hashable:
-    """Equal for the rows that are weighed together. Memory says nothing of a host's speed."""
+    """A key that is equal for rows whose noise is judged together. Times and memory sizes stay apart."""
     kind, _ = in_base_unit(1, finding.unit)
     return finding.metric, kind, finding.unstable
 

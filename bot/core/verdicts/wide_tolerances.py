@@ -21,7 +21,7 @@ class WideTolerances:
 
 
 def wide_tolerances(baseline: Baseline, feeds: Iterable[Feed]) -> list[WideTolerances]:
-    """One baseline's columns with a fraction of 1 or more. A cell such as `150%` says what it means."""
+    """One baseline's tolerance columns with a fraction of 1 or more. An explicit `150%` is accepted."""
     settings = (metric.settings for feed in feeds for metric in feed.metrics)
     columns = [each.tolerance_column for each in settings if each.tolerance_as == "fraction"]
     found = []
@@ -33,7 +33,7 @@ def wide_tolerances(baseline: Baseline, feeds: Iterable[Feed]) -> list[WideToler
 
 
 def all_wide_tolerances(judgement: Judgement) -> list[WideTolerances]:
-    """The same for every baseline that was judged."""
+    """The `wide_tolerances` of every baseline that was judged."""
     results = by_baseline(judgement.results)
     return [
         found
