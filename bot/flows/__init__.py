@@ -1,1 +1,1 @@
-"""Short stories that read GitHub, ask the rules, and write the outcome."""
+"""The bot's tasks. Each reads from GitHub, lets `core` decide, and writes the outcome."""

@@ -1,4 +1,4 @@
-"""A repository's config: read from the default branch, and kept so that most events cost no request."""
+"""A repository's config: read from the default branch, and cached so that most events cost no request."""
 
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ from bot.github import files
 from bot.presets import PRESETS
 from bot.store.store import Store
 
-# A push that changes the config ends this early. It matters only if that event is lost.
+# A push that changes the config expires the cache at once. This limit is for when that event is lost.
 KEPT_SECONDS = 3600
 
 Setup = Config | BadInput | None  # Valid, broken or absent.
@@ -20,6 +20,7 @@ Setup = Config | BadInput | None  # Valid, broken or absent.
 
 @lru_cache(maxsize=256)
 def setup_of(data: bytes | None) -> Setup:
+    """Parses a config file. Returns the error if it is invalid, and None if there is no file."""
     try:
         return None if data is None else parse_config(data, PRESETS)
     except BadInput as error:
@@ -27,7 +28,7 @@ def setup_of(data: bytes | None) -> Setup:
 
 
 def read_config(context: Context, read_after: float | None = None) -> Setup:
-    """The kept config, unless it is older than `read_after`."""
+    """The repository's config. It is read from GitHub if the cached copy is older than `read_after`."""
     store, address = context.store, context.repo.address
     known = store.repositories.get(address.key)
     oldest = store.clock() - KEPT_SECONDS if read_after is None else read_after
@@ -40,7 +41,7 @@ def read_config(context: Context, read_after: float | None = None) -> Setup:
 
 
 def concerns(setup: Setup, event: RunMoved) -> bool:
-    """Whether the event may change a report. It may, if the config's regexes cannot tell at once."""
+    """Whether the event may change a report. True also if the config's regexes are too slow to tell."""
     if setup is None:
         return False
     if isinstance(setup, BadInput):
@@ -49,13 +50,13 @@ def concerns(setup: Setup, event: RunMoved) -> bool:
     # Some job events lack the workflow's name.
     watched = setup.watches(event.workflow) or not event.workflow
     try:
-        # Every repository's deliveries wait while this runs.
+        # A short time limit, because all repositories' webhooks wait while this runs.
         return watched and (event.job is None or setup.matches_job(event.job, QUICK_SECONDS))
     except SlowRegex:
-        return True  # The look meets the same regex, and names it on the check.
+        return True  # The review will hit the same slow regex, and report it on the check.
 
 
 def kept_setup(store: Store, repo: RepoKey) -> Setup:
-    """None unless a config is kept and recent."""
+    """The cached config, without asking GitHub. None if there is no recent copy."""
     known = store.repositories.get(repo)
     return setup_of(known.config) if known and known.config_read_at > store.clock() - KEPT_SECONDS else None

@@ -10,23 +10,25 @@ PARALLEL_READS = 16
 
 
 class Share:
-    """What all work for one installation has between it. The threads end when no work refers to it."""
+    """The thread pools of one installation. The threads end when no work refers to this object."""
 
     def __init__(self) -> None:
         self.downloads = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
-        # Its own threads, so that one pull request's downloads do not hold up another's requests.
+        # A separate pool, so that one pull request's downloads do not hold up another's requests.
         self.reads = ThreadPoolExecutor(PARALLEL_READS, "read")
         # Large inputs are downloaded and unpacked one at a time, so that they cannot add up in memory.
         self.large_inputs = threading.RLock()
 
 
 class Shares:
+    """The thread pools of every installation that has work in progress."""
+
     def __init__(self) -> None:
         self._in_use: WeakValueDictionary[int | None, Share] = WeakValueDictionary()
         self._lock = threading.Lock()
 
     def of(self, installation: int | None) -> Share:
-        """The installation's share. Threads start only when there is work for them."""
+        """The installation's pools. Threads start only when there is work for them."""
         with self._lock:
             return self._in_use.setdefault(installation, Share())
 

@@ -10,7 +10,7 @@ from bot.github.files import Folder, listing
 
 
 def folders_of(config: Config) -> list[Folder]:
-    """Where tracked files can be: each template's fixed start, and how deep its fields reach."""
+    """The folders to list to find every tracked file: each path template's fixed prefix, with a depth."""
     depths = dict.fromkeys([CONFIG_PATH, *config.flaky_paths], 0)
     for template, _ in config.baseline_templates:
         parts = template.split("/")
@@ -21,6 +21,7 @@ def folders_of(config: Config) -> list[Folder]:
 
 
 def snapshot(project: Project, sha: str) -> Files:
+    """The contents of the commit's baselines, flaky lists and config, by path."""
     config = project.config
     oids = project.remember(
         ("files", sha, project.settings_digest),

@@ -32,7 +32,7 @@ from bot.store.inbox import Arrival
 
 # For people without write access.
 COMMANDS_PER_MINUTE = 5
-# A run whose runner never comes would keep a command waiting for weeks.
+# Without a limit, a run that never gets a runner would keep a command waiting for weeks.
 LONGEST_WAIT_DAYS = 3
 
 
@@ -66,12 +66,12 @@ ON_HEALTH_ISSUE: dict[str, Callable[[CommandContext], str]] = {
     lock=threading.Lock(),
 )
 def _command_count(body: str, slug: str) -> int:
-    """Cached, since each comment of a flood counts all those before it."""
+    """How many commands a comment has. Cached, since the rate limit counts earlier comments repeatedly."""
     return len(parse_commands(body, slug))
 
 
 class _Thread:
-    """The comments around a command. A reply's marker is how a second try knows that it was answered."""
+    """The comments around a command. A hidden marker in each reply tells a retry what is already answered."""
 
     def __init__(self, context: Context, event: Commented) -> None:
         self.context, self.event = context, event
@@ -90,7 +90,7 @@ class _Thread:
         return self.commands_before > COMMANDS_PER_MINUTE and not self.is_writer
 
     def read(self) -> None:
-        """Of a flood it reads only enough to know that it is one."""
+        """Reads the comments since a minute before this one. Stops once the author is past the limit."""
         since = self.event.created_at - timedelta(minutes=1)
         listed, self.commands_before = [], 0
         for comment in comments.on(self.context.repo, self.event.number, since):
@@ -104,6 +104,7 @@ class _Thread:
         self.comments = remove_doubles(self.context, [c for c in listed if not c.body.startswith(MARKER)])
 
     def tag(self, index: int) -> str:
+        """The id of one command in the comment. It marks the command's reply and commit."""
         return f"{self.event.id}-{index}"
 
     def _reply_to(self, index: int) -> Comment | None:
@@ -114,7 +115,10 @@ class _Thread:
 
     @property
     def sweeping(self) -> set[int]:
-        """The commands that take turns with sweeps. On an issue the others go along, to keep their order."""
+        """The indexes of the commands that go through the sweep's queue, so that no two sweeps overlap.
+
+        On an issue, all commands of a comment with `sweep` go there, to keep their order.
+        """
         sweeps = {
             index
             for index, command in enumerate(self.commands)
@@ -124,17 +128,20 @@ class _Thread:
 
     @property
     def own(self) -> list[int]:
-        """The commands that this event is to answer."""
+        """The indexes of the commands that this event must answer."""
         return [i for i in range(len(self.commands)) if (i in self.sweeping) == self.event.sweeps]
 
     def unanswered(self) -> list[int]:
+        """The indexes of this event's commands that have no reply yet, or only a "waiting" reply."""
         return [i for i in self.own if self._reply_to(i) is None or self.waited_at(i)]
 
     def waited_at(self, index: int) -> str | None:
+        """The head at which the command began to wait, if its reply says that it is waiting."""
         reply = self._reply_to(index)
         return replies.waited_at(reply.body) if reply else None
 
     def reply(self, index: int, text: str) -> None:
+        """Posts the reply to a command, or edits the reply that it already has."""
         body, earlier = f"{replies.marker(self.tag(index))}\n{text}", self._reply_to(index)
         if earlier is None:
             comments.add(self.context.repo, self.event.number, body)
@@ -144,15 +151,17 @@ class _Thread:
         self.context.bot.listener.reported(text)
 
     def end_waiting(self, text: str) -> None:
+        """Replaces every "waiting" reply to this event's commands with `text`."""
         for index in filter(self.waited_at, self.own):
             self.reply(index, text)
 
     def is_listed(self) -> bool:
+        """Whether the comment with the commands was among those read from GitHub."""
         return any(comment.id == self.event.id for comment in self.comments)
 
 
 def answer(context: Context, event: Commented, received_at: float) -> None:
-    """Raises `Waiting` if a command must be tried again later."""
+    """Carries out a comment's commands and replies to each. Raises `Waiting` if one must be retried later."""
     thread = _Thread(context, event)
     if thread.sweeping and not event.sweeps:
         # Two sweeps at once would each open an issue.
@@ -167,9 +176,9 @@ def answer(context: Context, event: Commented, received_at: float) -> None:
         return
     may_wait = context.store.clock() - received_at < LONGEST_WAIT_DAYS * 86_400
     before, waits = thread.commands_before, False
-    # Past the limit only the first command is told so. Answering a flood would double it.
+    # Only the first command past the rate limit gets a reply. Replying to all would double the spam.
     for index in (i for i in thread.unanswered() if before + i <= COMMANDS_PER_MINUTE or thread.is_writer):
-        # Either of GitHub's two answers can lag behind a new comment.
+        # The comment counts as deleted only if both requests miss it, since either can lag for a new one.
         if not comments.acknowledge(context.repo, event.id) and not thread.is_listed():
             thread.end_waiting(replies.CANCELLED)
             return
@@ -216,11 +225,12 @@ def _carry_out(call: CommandContext, *, may_wait: bool) -> str:
 
 
 def tell_failure(context: Context, event: Commented, problem: str, permission: str | None) -> None:
+    """Replies to each unanswered command in the comment that it has failed for good."""
     thread = _Thread(context, event)
     if thread.commands:
         thread.read()
     for index in () if thread.is_flood else thread.unanswered():
         command = thread.commands[index]
-        # Any attempt may have lost the answer to its commit, and finding out is what keeps failing.
+        # An attempt may have committed and lost GitHub's response, and the bot cannot check that now.
         is_unsure = not isinstance(command, Mistake) and command.writes and command.command.commits
         thread.reply(index, trouble.command_failed(problem, permission, is_unsure=is_unsure))

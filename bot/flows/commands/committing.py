@@ -1,4 +1,4 @@
-"""Getting a command's edits onto a branch, once."""
+"""Commits a command's edits to a branch, and makes sure that a retry does not commit them again."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ class NotCommitted:
 
 
 def earlier_commit(call: CommandContext, pull: Pull) -> Commit | None:
-    """The commit of an earlier try at this very command, whose answer was lost."""
+    """The commit that an earlier try at this same command already made, if any."""
     recent = commits.history(call.project.repo, pull.head)
     return next((c for c in recent if c.trailer(TRAILER) == call.tag and c.author == call.project.user), None)
 
@@ -36,6 +36,7 @@ def earlier_commit(call: CommandContext, pull: Pull) -> Commit | None:
 def commit(
     call: CommandContext, pull: Pull, edits: Mapping[str, FileUpdate], message: str
 ) -> str | NotCommitted:
+    """Commits the edits to the pull request and updates its report. Returns the sha, or why it did not."""
     project = call.project
     from_fork = pull.head_repo != project.repo.name
     if call.has("dry-run"):
@@ -45,7 +46,7 @@ def commit(
     if from_fork and not pull.allows_edits:
         return NotCommitted(Obstacle.NO_EDITS)
     tried = f"commit for {project.repo.key} {call.tag}"
-    # An earlier try may have committed and lost the answer. If the author dropped that commit, it stays out.
+    # An earlier try may have committed. If the author has force-pushed since, do not bring that commit back.
     if project.store.inbox.has([tried]) and pulls.was_force_pushed(
         project.repo, pull, call.comment.created_at
     ):
@@ -64,7 +65,10 @@ def commit(
 
 
 def update_report(call: CommandContext, pull: Pull) -> None:
-    """A commit made with a job's token sends no event. Nothing here may keep the reply from being sent."""
+    """Updates the report after the bot's commit, since a commit made with a job's token sends no event.
+
+    If GitHub fails, the update is queued for later, so that the command still gets its reply.
+    """
     try:
         report_now(call.project, pull)
     except GitHubError:
@@ -75,6 +79,7 @@ def update_report(call: CommandContext, pull: Pull) -> None:
 def open_pull(
     call: CommandContext, tip: str, edits: Mapping[str, FileUpdate], message: str, body: str
 ) -> Pull:
+    """Opens a pull request with the edits, from a new branch that starts at `tip`."""
     project, branch = call.project, own_branch(call)
     left_over = commits.tip(project.repo, branch)  # By an earlier try.
     commits.rebuild_branch(project.repo, branch, tip, project.writable(edits), message, left_over)
@@ -82,4 +87,5 @@ def open_pull(
 
 
 def own_branch(call: CommandContext) -> str:
+    """The name of the branch for this command's pull request. A retry gets the same name."""
     return f"baseline-bot/{call.parsed.command.name}-{call.tag}"

@@ -1,4 +1,4 @@
-"""Asks trunk's tip which rows an update of a branch must leave alone."""
+"""Finds the rows that an update must leave alone, because it would cause a merge conflict with trunk."""
 
 from bot.core.ci.pulls import Candidate
 from bot.core.review.review import Review
@@ -10,7 +10,10 @@ from bot.github import commits
 
 
 def conflicts_with_trunk(project: Project, pull: Candidate, review: Review) -> Conflicts:
-    """The tip counts, and not the commit that CI built on, since the branch must merge with the tip."""
+    """The changed rows that would conflict with trunk if they were updated on the branch.
+
+    It compares with trunk's tip, not the commit that CI built on, since the branch must merge with the tip.
+    """
     if not any(finding.changed for finding in review.judgement.findings):
         return frozenset()
     ancestry = ancestry_of(project, pull)

@@ -28,9 +28,11 @@ class CommandContext:
         return self.parsed.arguments
 
     def has(self, option: str) -> bool:
+        """Whether the command was given this option, such as "dry-run"."""
         return option in self.parsed.options
 
     @property
     def selection(self) -> Selection:
+        """The models, platform and options that say which findings the command applies to."""
         platform = self.parsed.options.get("platform")
         return Selection(self.models, platform, self.has("all"), self.has("remove"), self.comment.created_at)

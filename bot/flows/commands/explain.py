@@ -17,11 +17,12 @@ from bot.flows.trunk.history import recent_results
 from bot.github import commits
 from bot.report.explanation import RECENT_RUNS, explanation
 
-# Anyone may ask, so it fetches little; the sweep and finished runs fill in the rest.
+# Small, because anyone may use this command. Sweeps and run events store the rest of the history.
 REQUEST_BUDGET = 100
 
 
 def explain(call: CommandContext, pull: Pull | None) -> str:
+    """Answers `explain MODEL` with the model's verdicts and its recent results on trunk."""
     project, (model,) = call.project, call.models
     branch = ancestry_of(project, pull).trunk if pull else project.default_branch
     judgement = gather_review(project, pull).judgement if pull else Judgement()

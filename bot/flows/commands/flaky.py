@@ -14,6 +14,7 @@ from bot.report import replies, updates
 
 
 def change_list(call: CommandContext, pull: Pull) -> str:
+    """Answers `flaky` or `unflaky`: commits the edit to the flaky list, or else replies with a patch."""
     if done := committing.earlier_commit(call, pull):
         committing.update_report(call, pull)
         pull = replace(pull, head=done.parents[0])

@@ -39,9 +39,9 @@ def propose_change(call: CommandContext) -> str:
 
 
 def _update(call: CommandContext, trunk: TrunkTip) -> str:
-    overtaken = [f.baseline for f in trunk.overtaken if call.selection.selects(f.key, f.platforms)]
-    if overtaken and call.models:
-        return replies.edited_since(overtaken)
+    outdated = [f.baseline for f in trunk.outdated if call.selection.selects(f.key, f.platforms)]
+    if outdated and call.models:
+        return replies.edited_since(outdated)
     judgement = trunk.health.as_shown() if call.models else _listed(call, trunk)
     if not (call.models or judgement.findings):
         return replies.NOTHING_LISTED
@@ -60,7 +60,7 @@ def _update(call: CommandContext, trunk: TrunkTip) -> str:
 
 
 def _listed(call: CommandContext, trunk: TrunkTip) -> Judgement:
-    """A change that the issue does not list yet has not been seen by whoever asked."""
+    """Only the changes that the health issue lists, since the person who asked has seen no others."""
     issue = health_issue(call.project)
     return only_listed(trunk.health, listed_in(issue) if issue else ())
 
@@ -86,7 +86,7 @@ def _open(call: CommandContext, tip: str, edits: Mapping[str, FileUpdate], messa
 
 
 def _recent_findings(found: TrunkHealth) -> list[Finding]:
-    """Older runs would add what the model did before its baseline was last updated."""
+    """Trunk's flakes and recent findings. Older runs may be from before the baseline's last update."""
     newest = (judged for line in found.history.timelines.values() for _, judged in line.runs[-RECENT_RUNS:])
     flapping = (finding for flake in found.flakes for finding in flake.findings)
     return [*flapping, *(finding for judged in newest for finding in judged.findings.values())]

@@ -16,16 +16,17 @@ from bot.report import replies
 
 
 def rerun(call: CommandContext, pull: Pull) -> str:
+    """Answers `rerun`: starts again the jobs whose gaps or findings may go away on a second try."""
     project, asked_at = call.project, call.comment.created_at
     review = gather_review(project, pull)
     wanted = jobs_to_repeat(review.judgement)
-    # Also the earlier commits' runs, which a repeat on the head hides while they are going.
-    behind = (run for listed in review.runs.values() for run in runs_for(pull, listed))
+    # Check all runs, also of earlier commits: jobs that an earlier try restarted may not be in `wanted`.
+    all_runs = (run for listed in review.runs.values() for run in runs_for(pull, listed))
     started: list[Job] = []
     refused: list[tuple[Job, str]] = []
-    for run in dict.fromkeys([*wanted, *behind]):
+    for run in dict.fromkeys([*wanted, *all_runs]):
         jobs, reason = wanted.get(run, []), replies.RUN_IS_GOING
-        # An earlier try at this command may have started it, and lost the answer.
+        # An earlier try at this command may have started it, and lost GitHub's response.
         if restarted_since(run, asked_at):
             started += [job for job in jobs_of(project, run) if job.attempt == run.attempt]
         elif jobs and run.conclusion:
@@ -40,22 +41,26 @@ def rerun(call: CommandContext, pull: Pull) -> str:
 
 
 def _start(project: Project, run: Run, jobs: Sequence[Job]) -> Sequence[Job]:
-    """One request: GitHub refuses a second while the first one's jobs run."""
+    """Re-runs as many of the jobs as one request can, and returns those started.
+
+    GitHub refuses a second request while the first one's jobs run.
+    """
     if together := failed_among(jobs, jobs_of(project, run)):
         runs.rerun_failed_jobs(project.repo, run)
         return together
-    # So that one which keeps failing lets the others have a turn.
+    # Take the job with the oldest attempt, so that one that keeps failing does not block the others.
     job = min(jobs, key=lambda job: job.attempt)
     runs.rerun_job(project.repo, job)
     return [job]
 
 
 def run(call: CommandContext, pull: Pull) -> str:
+    """Answers `run NAME`: starts that workflow by adding its label, or by dispatching it."""
     repo, (name,) = call.project.repo, call.parsed.arguments
     starter = call.project.config.run.get(name)
     if starter is None:
         return replies.unknown_workflow(name, list(call.project.config.run))
-    # What a job's own token does starts no workflow, apart from a dispatch.
+    # With an Actions job's token, only a dispatch starts a workflow. Adding a label does not.
     is_a_job = call.project.user == JOB_USER
     if label := starter.label:
         if label in pull.labels:
@@ -66,7 +71,7 @@ def run(call: CommandContext, pull: Pull) -> str:
         return replies.labelled(name, label, already=False)
     if pull.head_repo != repo.name:
         return replies.cannot_dispatch(name)
-    # An earlier try may have dispatched it, and lost the answer.
+    # An earlier try may have dispatched it, and lost GitHub's response.
     since = runs.between(call.comment.created_at)
     if not runs.latest(
         repo, starter.dispatch, 1, event="workflow_dispatch", branch=pull.branch, created=since

@@ -17,10 +17,14 @@ from bot.report import replies, updates
 
 
 def update_expected(call: CommandContext, pull: Pull) -> str:
+    """Answers `update-expected`: commits the new values, or else replies with a patch or the reason.
+
+    On a server it raises `Waiting` while the runs have not ended.
+    """
     project, selection = call.project, call.selection
     if done := committing.earlier_commit(call, pull):
         committing.update_report(call, pull)
-        return _retold(call, pull, done)
+        return _reply_for_earlier_commit(call, pull, done)
     review = gather_review(project, pull, selection.asked_at)
     if _was_pushed_to(call, pull, review.runs):
         return replies.branch_moved(pull.head)
@@ -56,8 +60,11 @@ def _was_pushed_to(call: CommandContext, pull: Pull, runs: Mapping[str, Sequence
     return has_moved_since(call.comment.created_at, commits, runs, project.user)
 
 
-def _retold(call: CommandContext, pull: Pull, done: Commit) -> str:
-    """The reply for a commit that exists. Jobs may have ended since, so the plan is checked against it."""
+def _reply_for_earlier_commit(call: CommandContext, pull: Pull, done: Commit) -> str:
+    """The reply when an earlier try has already committed.
+
+    More jobs may have ended since, so the full reply is used only if a new plan matches that commit.
+    """
     pull = replace(pull, head=done.parents[0])
     review = gather_review(call.project, pull, call.selection.asked_at)
     update = _plan(call, pull, review)

@@ -11,7 +11,7 @@ def present_address(bot: Bot, seen: Address, *, is_recent: bool) -> Address:
     stored = bot.store.repositories.address(seen.key) or seen
     if is_recent and stored.is_at(seen):
         return seen
-    # Events come out of order, so neither of the two is believed.
+    # Events can arrive out of order, so either address may be the outdated one.
     found = find_again(bot.login, stored, seen)
     if not found.is_at(stored):
         _carry_history_over(bot, stored, found)
@@ -27,7 +27,7 @@ def _carry_history_over(bot: Bot, old: Address, new: Address) -> None:
 
 
 def _branch_was_renamed(bot: Bot, repo: Repo, old: str) -> bool:
-    """False if another branch was made the default: each then keeps its own history."""
+    """Whether the default branch got a new name. A switch to another branch does not move the history."""
     new = repo.address.default_branch
     sha = bot.store.history.last_commit(repo.key, old)
     if old == new or sha is None or commits.tip(repo, old):

@@ -1,4 +1,4 @@
-"""What a server does unasked: sweeps that are due, checks that hang, missed deliveries, old rows."""
+"""A server's periodic tasks: start sweeps, revisit stuck checks, recover missed webhooks, delete old rows."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -20,16 +20,19 @@ DAY = 86_400
 STALE_CHECK_SECONDS = 1_800
 CATCH_UP_SECONDS = 900
 OVERDUE_SECONDS = 120
-# Longer than GitHub offers a delivery again, so that a repeat is always recognised.
+# Longer than GitHub can redeliver a webhook, so that a duplicate is always recognised.
 EVENT_DAYS = 8
 RESULT_DAYS = 30
 REPORT_DAYS = 90
-# After a long outage, jobs' events are left out: their runs' events say the same.
+# If more webhooks than this were missed, job events are skipped: the run events lead to the same reports.
 MAX_REDELIVERIES_WITH_JOBS = 500
 
 
 def tick(store: Store) -> None:
-    """Once a minute. Each piece of work is named after its time, so replicas cannot add it twice."""
+    """Queues the periodic work that is due. Called once a minute.
+
+    Each item's id contains its time, so two replicas cannot queue it twice.
+    """
     now = store.clock()
     bring_times_back(store.database, now)
     known = {each.address.key: each for each in store.repositories.all()}
@@ -54,26 +57,29 @@ def tick(store: Store) -> None:
 
 
 def _last_sweep_due(setup: Setup, now: float) -> float:
-    # A broken config is told to the issue at the usual time.
+    # An invalid config gets the default schedule, so that the health issue reports the error.
     cron = setup and (setup.sweep if isinstance(setup, Config) else SweepSettings()).cron
     if cron:
-        # One repository's 30 February must not stop the others' chores.
+        # One repository's impossible date, such as 30 February, must not stop the others' chores.
         with suppress(CroniterError):
             return float(croniter(cron, datetime.fromtimestamp(now, UTC)).get_prev(float))
     return 0
 
 
 def start(store: Store) -> None:
+    """Queues the work that a server does when it starts."""
     store.inbox.add([Arrival(f"discover at {store.clock()}", Chore(kind="discover"))])
     after_outage(store)
     tick(store)
 
 
 def after_outage(store: Store) -> None:
+    """Queues a search for webhooks that were missed while the server or its database was down."""
     store.inbox.add([Arrival(f"catch up at {store.clock()}", Chore(kind="catch_up"))])
 
 
 def prune(store: Store, history_days: float) -> None:
+    """Deletes stored events, results, reports and trunk history that are past their retention time."""
     now = store.clock()
     store.inbox.prune(now - EVENT_DAYS * DAY)
     store.results.prune(now - RESULT_DAYS * DAY)
@@ -82,7 +88,10 @@ def prune(store: Store, history_days: float) -> None:
 
 
 def discover(bot: Bot) -> list[Event]:
-    """A quiet repository sends no event, and still needs its sweep."""
+    """Syncs the stored repositories with the App's installations. Returns an event for each new or moved one.
+
+    Without this, a repository that sends no events would never get its sweep.
+    """
     if not isinstance(bot.login, AppLogin):
         return []
     known = {each.address.key: each for each in bot.store.repositories.all()}
@@ -91,7 +100,7 @@ def discover(bot: Bot) -> list[Event]:
         try:
             listed = map(bot.store.repositories.identify, app.repositories(bot.login, installation))
             installed |= {address.key: address for address in listed}
-        except (Refused, RateLimited):  # Just suspended, behind an allow list, or busy: the others go on.
+        except (Refused, RateLimited):  # Suspended, behind an IP allow list or rate limited: keep as is.
             installed |= {n: k.address for n, k in known.items() if k.address.installation == installation}
     for key in known.keys() - installed.keys():
         bot.store.repositories.forget(key)
@@ -103,6 +112,7 @@ def discover(bot: Bot) -> list[Event]:
 
 
 def catch_up(bot: Bot) -> None:
+    """Asks GitHub to redeliver the webhooks that failed to reach the server."""
     if not isinstance(bot.login, AppLogin):
         return
     inbox = bot.store.inbox

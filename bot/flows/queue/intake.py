@@ -1,4 +1,4 @@
-"""Taking events in, and working them off without a queue."""
+"""Stores incoming events. Where no server's workers run, it also handles them in this process."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -12,18 +12,18 @@ from bot.store.store import Store
 
 
 def accept(store: Store, arrivals: Sequence[Arrival]) -> dict[str, str]:
-    """Stores the events that may matter, and says what became of each delivery."""
+    """Stores the events that may matter, and returns "accepted", "duplicate" or "ignored" by delivery."""
     arrivals = [arrival._replace(event=_identified(store, arrival.event)) for arrival in arrivals]
     for arrival in arrivals:
         if isinstance(arrival.event, ConfigChanged):
-            # At once, so that the events behind this one are not dropped under the old config.
+            # At once, so that later events are not dropped under the old config.
             store.repositories.expire_config(arrival.event.repo.key)
     setups = {
         key: kept_setup(store, key) for key in {e.repo.key for _, e, _ in arrivals if isinstance(e, RunMoved)}
     }
 
     def may_matter(event: Event) -> bool:
-        # Without a config the event is kept: it may have overtaken the push that adds one.
+        # Without a config the event is kept: it may have arrived before the push that adds one.
         return (
             not isinstance(event, RunMoved) or not (setup := setups[event.repo.key]) or concerns(setup, event)
         )
@@ -38,7 +38,7 @@ def _identified(store: Store, event: Event) -> Event:
 
 
 def drain(bot: Bot, patience: float, sleep: Callable[[float], None] = time.sleep) -> bool:
-    """Works until nothing is pending. False if something is left that is not due within `patience`."""
+    """Handles events until none is pending. Stops with False if the next is over `patience` seconds away."""
     while due := bot.store.inbox.due_times():
         key, at = next(iter(due.items()))
         wait = at - bot.store.clock()

@@ -1,4 +1,4 @@
-"""From a run to the places that it concerns: pull requests, a merge group, or trunk's history."""
+"""Finds what a run's event affects: pull requests, a merge group, or trunk's history."""
 
 from bot.core.ci.merge_queue import group_of
 from bot.core.ci.runs import Run, RunSeen
@@ -10,14 +10,14 @@ from bot.flows.trunk import history
 from bot.github import pulls, runs
 from bot.store.reports import ANY_TRUNK_RUN
 
-PULL_NUMBERS = range(1, 2**31)  # A tag can hold any number, but the store cannot.
+PULL_NUMBERS = range(1, 2**31)  # A tag's name can contain any number, but the store's column is 32-bit.
 
 
 def route(context: Context, event: RunMoved) -> list[Look]:
-    """The looks that a run's event calls for. A trunk run is also recorded."""
+    """Returns a `Look` for each report that the event may change. Also stores a finished trunk run."""
     setup = read_config(context)
     if setup is None and event.run and event.run.conclusion:
-        # The push that adds a config can be lost or late; an ended run is worth one look a minute.
+        # The push event that adds a config can be lost or late, so check again, at most once a minute.
         setup = read_config(context, context.store.clock() - 60)
     if not concerns(setup, event):
         return []
@@ -28,17 +28,17 @@ def route(context: Context, event: RunMoved) -> list[Look]:
         run = context.remember(("run", event.run_id), lambda: runs.get(context.repo, event.run_id))
     if run and run.is_on(context.repo.name, context.default_branch):
         waiting = _record(context.under(config), run) if config and event.run else []
-        return _second_looks(event, waiting)
+        return _looks_after_trunk_run(event, waiting)
     if run and (group := group_of(context.repo.name, run)):
-        # Nobody reads a group's check while it runs, so one job's end is not worth a look.
+        # Nobody reads a group's check while it runs, so job events do not update it.
         looks = looks_at(event, {group.number}) if event.run else []
         return [look.model_copy(update={"group": group}) for look in looks]
     if run:
         numbers |= set(run.pulls) | _pulls_of(context, config, run, known=bool(numbers))
-    # Any branch is trunk to the pull requests into it.
+    # Any branch can be the base of pull requests, and those may be waiting for this run's results.
     has_ended = run and run.conclusion and run.is_on(context.repo.name, run.branch)
     waiting = context.store.reports.awaiting(context.repo.key, event.sha) if has_ended else []
-    return [*looks_at(event, numbers), *_second_looks(event, sorted(set(waiting) - numbers))]
+    return [*looks_at(event, numbers), *_looks_after_trunk_run(event, sorted(set(waiting) - numbers))]
 
 
 def looks_at(event: RunMoved, numbers: set[int]) -> list[Look]:
@@ -51,28 +51,31 @@ def looks_at(event: RunMoved, numbers: set[int]) -> list[Look]:
 
 
 def refreshes(context: Context, event: RefreshAsked) -> list[Look]:
-    """A fresh look at each pull request that the commit heads."""
+    """A look that ignores cached data, for each pull request whose head is the event's commit."""
     numbers = {*event.numbers, *context.store.reports.with_head(context.repo.key, event.sha)}
     return [Look(repo=event.repo, number=number, afresh=True) for number in sorted(numbers)]
 
 
-def _second_looks(event: RunMoved, numbers: list[int]) -> list[Look]:
+def _looks_after_trunk_run(event: RunMoved, numbers: list[int]) -> list[Look]:
     return [Look(repo=event.repo, number=number, can_wait=True) for number in numbers]
 
 
 def _pulls_of(context: Context, config: Config | None, run: Run, *, known: bool) -> set[int]:
-    """Candidates only: a look reads the pull request's own runs, so a wrong guess costs just requests."""
+    """The pull requests that the run may belong to.
+
+    A wrong guess only costs requests, because a look reads the pull request's own runs.
+    """
     repo = context.repo
     tagged = config.tagged_pull(run.branch) if config and run.head_repo == repo.name else None
 
     def search() -> set[int]:
-        # A closed one's check may still be in progress, and without a server nothing else would end it.
+        # Closed pull requests count too: without a server, nothing else would end a check in progress.
         if run.head_repo != repo.name:
             listed = pulls.from_branch(repo, run.head_repo, run.branch, "all" if run.conclusion else "open")
             found = {pull.number for pull in listed if pull.is_open or pull.head == run.sha}
         else:
             found = {pull.number for pull in pulls.with_commit(repo, run.sha) if pull.head == run.sha}
-        # No event told of this commit, and only a scan finds it at the head of another fork's branch.
+        # No stored report has this head. If it is also the head in another fork, only a scan finds that.
         if not known:
             found |= {pull.number for pull in pulls.recently_updated(repo) if pull.head == run.sha}
         return found

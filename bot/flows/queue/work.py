@@ -1,4 +1,4 @@
-"""Works through one key's events in order, and decides what becomes of work that fails."""
+"""Handles the events of one key (such as one pull request) in order, and retries or gives up on failure."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -34,14 +34,14 @@ from bot.store.database import AWAY
 from bot.store.inbox import Arrival, Item, State
 
 MAX_ATTEMPTS = 12  # With the waits between them, about twenty minutes.
-ATTEMPTS_IN_A_JOB = 4  # A job cannot wait that long for what it can do without.
-# Only attempts that the process did not survive go beyond MAX_ATTEMPTS.
+ATTEMPTS_IN_A_JOB = 4  # An Actions job waits less before it goes on without a failing download.
+# The count passes MAX_ATTEMPTS only when the process dies during an attempt.
 MAX_STARTS = MAX_ATTEMPTS + 3
 LONGEST_WAIT = 300
-# A waiting command is tried whenever a run moves, and this often in case that event is lost.
+# A waiting command is retried when a run starts or ends, and this often in case that event is lost.
 WAITING_SECONDS = 1_800
 CLOCK_SKEW = 0.25
-# An older event's address is confirmed before use. Time spent in a batch is not counted.
+# For an event older than this plus the batching delay, GitHub is asked if the repository has moved.
 RECENT_SECONDS = 600
 
 log = structlog.get_logger()
@@ -52,22 +52,22 @@ class NeverFinished(Exception):
 
 
 def work(bot: Bot, key: str, before_write: Callable[[], None] = lambda: None) -> None:
-    """The caller sees to it that no two work on one key at a time."""
+    """Handles the key's events that are due. The caller must ensure that only one worker has the key."""
     items, now = bot.store.inbox.take(key), bot.store.clock()
     due = [item for item in items if item.due_at <= now + CLOCK_SKEW]
     looks = [item for item in items if isinstance(item.event, Look)]
     run_moved = any(isinstance(item.event, Look) and not item.event.can_wait for item in due)
     if run_moved and any(item.state is State.WAITING for item in items):
-        # Stored before the look is closed: after a kill, nothing else would tell that the wait is over.
+        # Store this before the look is closed, or a crash in between would leave the commands waiting.
         bot.store.inbox.end_waiting(key)
     due_looks = [item for item in looks if item in due]
     retry_at = max((item.due_at for item in looks if item.attempts and item not in due), default=0)
     if due_looks and retry_at:
-        # Or a burst of events would use up a failing look's attempts within seconds.
+        # Wait for the failed look's retry. Otherwise a burst of events would use up its attempts at once.
         bot.store.inbox.postpone(due_looks, retry_at - now, 0)
     elif due_looks:
         _attempt(bot, looks, _merged([i.event for i in looks if isinstance(i.event, Look)]), before_write)
-    # Commands keep their order: `unflaky` must not overtake a `flaky` that is being tried again.
+    # Commands keep their order: `unflaky` must not run before a `flaky` that is being retried.
     held_for = 0.0
     for item in (item for item in items if not isinstance(item.event, Look)):
         is_due = item in due or (item.state is State.WAITING and run_moved)
@@ -80,7 +80,7 @@ def work(bot: Bot, key: str, before_write: Callable[[], None] = lambda: None) ->
 
 
 def _merged(looks: Sequence[Look]) -> Look:
-    """A burst is one look."""
+    """Combines several looks under one key into one."""
     merged = {
         "run_sha": next((look.run_sha for look in reversed(looks) if look.run_sha), ""),
         "runs": tuple(dict.fromkeys(run for look in looks for run in look.runs)),
@@ -92,7 +92,7 @@ def _merged(looks: Sequence[Look]) -> Look:
 
 
 def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callable[[], None]) -> float:
-    """Returns the seconds until the next attempt, if this one failed and there is to be another."""
+    """Tries once to handle the event. Returns the seconds until a retry after a failure, or else 0."""
     inbox, last = bot.store.inbox, items[-1]
     attempts = max(item.attempts for item in items) + 1
     with structlog.contextvars.bound_contextvars(**_about(last.delivery, event)):
@@ -115,7 +115,7 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
             log.warning("attempt failed", attempt=attempts, error=str(error), exc_info=not expected)
             if attempts >= _attempts_for(error) and _give_up(bot, items, event, error, before_write):
                 return 0
-            # If the database is still away this fails too, and the queue tries again.
+            # If the database is still down, this fails too, and the queue tries again.
             wait = min(LONGEST_WAIT, 2.0 ** (attempts - 2))
             inbox.postpone(
                 items, wait, attempts if isinstance(error, NeverFinished) else min(attempts, MAX_ATTEMPTS)
@@ -132,7 +132,7 @@ def _at_present_address(bot: Bot, event: Event, item: Item) -> Event:
     if isinstance(event, Chore):
         return event
     is_old = bot.store.clock() - item.received_at > bot.batch_seconds + RECENT_SECONDS
-    # A sweep's address comes from the store, and a failed attempt may have failed at an old name.
+    # A sweep's address comes from the store, and an attempt may have failed because of an old name.
     is_recent = not (is_old or item.attempts or isinstance(event, SweepDue))
     return readdressed(event, present_address(bot, event.repo, is_recent=is_recent))
 
@@ -199,7 +199,10 @@ def _delay(bot: Bot, event: Event) -> float:
 def _give_up(
     bot: Bot, items: Sequence[Item], event: Event, error: Exception, before_write: Callable[[], None]
 ) -> bool:
-    """False if nobody can be told just now. The work then stays, and may yet succeed."""
+    """Tells the user of the failure, and marks the events as failed.
+
+    Returns False if GitHub or the database is unavailable. The events then stay queued, and may yet succeed.
+    """
     try:
         with suppress(Refused):
             event = _at_present_address(bot, event, items[-1])
@@ -217,11 +220,11 @@ def _give_up(
 
 def _tell(context: Context, item: Item, event: Event, error: Exception) -> None:
     permission = error.permission if isinstance(error, Refused) else None
-    # An unforeseen error's own words are for the log: nobody has checked them for secrets.
+    # An unexpected error's message may contain secrets, so it goes only to the log.
     problem = str(error) if isinstance(error, GitHubError | BadInput) else trouble.unforeseen(error)
     known = context.store.repositories.get(context.repo.key)
     if not (permission or isinstance(event, Commented) or (known and known.config is not None)):
-        return  # For all that is known, this repository wants to be left alone.
+        return  # No config is known for this repository, so the bot must not post in it.
     match event:
         case Look(group=MergeGroup() as group):
             merge_queue.tell_failure(context, group, problem, permission)

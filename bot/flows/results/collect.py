@@ -20,7 +20,7 @@ _CUT_SHORT = {"cancelled": Why.CANCELLED, "timed_out": Why.TIMED_OUT, "skipped":
 
 
 def jobs_of(project: Project, run: Run) -> list[Job]:
-    """Each job's newest execution."""
+    """The newest execution of each of the run's jobs. Cached once the run has ended."""
 
     def is_settled(jobs: list[Job]) -> bool:
         return bool(run.conclusion) and all(job.conclusion for job in jobs)
@@ -29,7 +29,7 @@ def jobs_of(project: Project, run: Run) -> list[Job]:
 
 
 def collect(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
-    """What the jobs that count have left. Under `tolerance: auto`, also what they left the time before."""
+    """The results of these workflows' jobs. With `tolerance: auto`, each also has the job's previous one."""
 
     def with_earlier(result: Result) -> Result:
         if not (result.actual.rows and any(metric.settings.has_auto for metric in result.feed.metrics)):
@@ -56,7 +56,7 @@ def _results_of(project: Project, workflows: Sequence[WorkflowState]) -> list[Re
     saved = project.store.results.load(project.repo.key, {job.id for _, job, _ in pairs})
     missing: dict[Job, dict[Slot, Feed]] = {}
     for (_, job, feed), slot in zip(pairs, slots, strict=True):
-        if _has_uploads(job, feed) and not _will_do(saved.get(slot), job, feed, project.afresh):
+        if _has_uploads(job, feed) and not _can_reuse(saved.get(slot), job, feed, project.afresh):
             missing.setdefault(job, {})[slot] = feed
     if missing:
         saved |= _download(
@@ -77,7 +77,8 @@ def _without(job: Job) -> Actual:
     return Actual(cause=Cause(_CUT_SHORT[job.conclusion])) if job.conclusion in _CUT_SHORT else Actual()
 
 
-def _will_do(saved: Saved | None, job: Job, feed: Feed, afresh: bool) -> bool:
+def _can_reuse(saved: Saved | None, job: Job, feed: Feed, afresh: bool) -> bool:
+    """Whether the saved result can be used, so that no new download is needed."""
     if saved is None:
         return False
     if saved.actual.cause is None:
@@ -92,7 +93,10 @@ def _run_has_ended(job: Job) -> bool:
 def _download(
     project: Project, missing: dict[Job, dict[Slot, Feed]], saved: dict[Slot, Saved], budget: SizeBudget
 ) -> dict[Slot, Saved]:
-    """In parallel. What arrived is saved even if another download fails, so a retry has less to do."""
+    """Downloads the missing results in parallel, and saves them.
+
+    What arrived is saved even if another download fails, so a retry has less to do.
+    """
     fetcher, bot = Fetcher(project, budget), project.bot
     futures = {
         project.share.downloads.submit(fetcher.fetch, job, list(feeds.values())): job
@@ -106,8 +110,8 @@ def _download(
             continue
         for slot, each in zip(missing[job], future.result(), strict=True):
             if slot in saved and saved[slot].actual.rows and not each.actual.rows:
-                continue  # Read again for its units, a result must not be lost to an expired artifact.
-            # An artifact can be uploaded by a later job; a zip that exists does not gain files.
+                continue  # This was a second download, for the units. If it failed, keep the saved rows.
+            # A later job may still upload a missing artifact, but an existing zip will not gain files.
             may_come = each.actual.cause is not None and not each.place and not _run_has_ended(job)
             fetched[slot] = Saved(each.actual, final=not may_come)
         bot.listener.downloaded(done, len(futures))

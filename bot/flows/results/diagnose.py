@@ -1,4 +1,4 @@
-"""Why a job left no results, from the files before the missing one and from the end of its log."""
+"""Finds out why a job's results are missing, from its other result files and the end of its log."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ from bot.github.errors import Refused, Unavailable
 from bot.store.results import Saved
 
 MAX_LOGS = 100
-# A cancelled run leaves dozens of jobs with one story between them.
+# A cancelled run has dozens of jobs that all stopped for the same reason.
 MAX_CANCELLED_LOGS = 12
 
 # The runner marks what ended a step with this. Other lines may tell of errors that the job caught.
@@ -39,7 +39,9 @@ _WORTH_READING = (Why.CANCELLED, Why.TIMED_OUT, Why.NO_ARTIFACT, Why.NO_FILE, Wh
 def with_causes(
     project: Project, workflows: Sequence[WorkflowState], results: Sequence[Result], checkout: Checkout
 ) -> tuple[list[Result], Stops]:
-    """The results with the best cause for each gap, and the findings at which CI's checker stopped jobs."""
+    """Adds the most exact cause to each gap. Also returns the findings at which CI's own checker stopped
+    jobs.
+    """
     results = with_cut_short(project, results, checkout)
     stops = _checker_stops(project, results, checkout)
     results = [_or_earlier(project, workflows, result) for result in mark_not_reached(results, stops)]
@@ -56,7 +58,7 @@ def with_causes(
 
 
 def with_cut_short(project: Project, results: Sequence[Result], checkout: Checkout) -> list[Result]:
-    """Makes a gap of a failed job that lost rows, if its log names a cause. The rows that it left stay."""
+    """Marks a failed job's incomplete result as a gap, if its log names a cause. Its rows are kept."""
     suspects = may_be_cut_short(project.config, checkout, results)
     logs = _logs(project, list(dict.fromkeys(result.job for result in suspects))[:MAX_LOGS], results)
     causes = {id(r): log for r in suspects if (log := logs.get(r.job)) and log.diagnosis}
@@ -69,7 +71,10 @@ def with_cut_short(project: Project, results: Sequence[Result], checkout: Checko
 
 
 def _checker_stops(project: Project, results: Sequence[Result], checkout: Checkout) -> Stops:
-    """CI's checker saw the files of the tested commit, which may be older than the head."""
+    """The findings at which CI's own checker stopped each job.
+
+    That checker used the baselines of the tested commit, which may be older than the head.
+    """
     stops: dict[Job, list[Finding]] = {}
     for sha in dict.fromkeys(
         result.job.run.sha for result in results if result.job.run and lacks_file(result)
@@ -80,7 +85,7 @@ def _checker_stops(project: Project, results: Sequence[Result], checkout: Checko
 
 
 def _or_earlier(project: Project, workflows: Sequence[WorkflowState], result: Result) -> Result:
-    """A file that was not reached displaces nothing, so rows from an earlier execution of the job stand."""
+    """If the job stopped before it wrote this file, uses the rows of an earlier execution of the job."""
     if not (result.actual.cause and result.actual.cause.why is Why.NOT_REACHED):
         return result
     earlier = earlier_result(project, workflows, result)
@@ -88,7 +93,7 @@ def _or_earlier(project: Project, workflows: Sequence[WorkflowState], result: Re
 
 
 def _logs(project: Project, jobs: Sequence[Job], results: Sequence[Result]) -> dict[Job, Cause]:
-    """What each job's log says of its end. A log is read once."""
+    """Why each job ended, according to its log. The answer is stored, so a log is read only once."""
     if not jobs:
         return {}
     digest, wanted = log_digest(project.config), set(jobs)
@@ -108,9 +113,12 @@ def _logs(project: Project, jobs: Sequence[Job], results: Sequence[Result]) -> d
 
 
 def _jobs_to_read(results: Sequence[Result]) -> list[Job]:
-    """The first to end: a job that timed out ends before those that were cancelled with its run."""
-    silent = dict.fromkeys(result.job for result in results if _needs_log(result))
-    jobs = sorted(silent, key=lambda job: job.finished_at.timestamp() if job.finished_at else math.inf)
+    """The jobs whose logs to read, within the limits.
+
+    Those that ended first are preferred: a job that timed out ends before those cancelled with its run.
+    """
+    unexplained = dict.fromkeys(result.job for result in results if _needs_log(result))
+    jobs = sorted(unexplained, key=lambda job: job.finished_at.timestamp() if job.finished_at else math.inf)
     cancelled = [job for job in jobs if job.conclusion == "cancelled"]
     return [job for job in jobs if job.conclusion != "cancelled"][:MAX_LOGS] + cancelled[:MAX_CANCELLED_LOGS]
 
@@ -121,11 +129,11 @@ def _needs_log(result: Result) -> bool:
 
 
 def _read_log(project: Project, job: Job, *, errors_only: bool) -> Cause | None:
-    """None if the log is out of reach just now. The gap is reported all the same."""
+    """Why the job ended, from its log and annotations. None if unreadable; the gap is still reported."""
     try:
         lines = artifacts.log_tail(project.repo, project.bot.storage, job)
         found = diagnose(project.config, [line for line in lines if _RUNNER_ERROR in line or not errors_only])
-        # GitHub calls a job that ran out of time cancelled, and says why only in a note.
+        # GitHub calls a job that ran out of time cancelled, and says why only in an annotation.
         if job.conclusion != "success" and (found is None or job.conclusion == "cancelled"):
             notes = artifacts.annotations(project.repo, job)
             found = diagnose(project.config, [*notes, *([found[1]] if found else [])])

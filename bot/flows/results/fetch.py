@@ -22,8 +22,8 @@ from bot.github.downloads import Absent, Link
 MAX_TOTAL_ROWS = 120_000
 MAX_TOTAL_BYTES = 2 * MAX_FILE_BYTES
 
-# Of the causes that the places give, the one that says most.
-_MOST_TELLING = (Why.UNREADABLE, Why.EMPTY, Why.EXPIRED, Why.NO_FILE)
+# If the bucket and the artifacts fail for different causes, the first cause in this list is reported.
+_CAUSES_BY_PRIORITY = (Why.UNREADABLE, Why.EMPTY, Why.EXPIRED, Why.NO_FILE)
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Fetched:
 
     actual: Actual
     place: str = ""
-    names: Sequence[str] = ()  # Files in that place.
+    names: Sequence[str] = ()  # All files in the zip or URL that `place` names.
     files: Sequence[str] = ()  # Those that were read.
 
 
@@ -47,8 +47,11 @@ class SizeBudget:
         )
         self._lock = threading.Lock()
 
-    def draw(self, name: str, files: Collection[bytes]) -> None:
-        """Goes by the raw files, because parsing is what takes the memory."""
+    def spend(self, name: str, files: Collection[bytes]) -> None:
+        """Subtracts these files from the budget, or raises `BadInput` if they do not fit.
+
+        It counts raw lines and bytes, so that input is refused before parsing takes the memory.
+        """
         lines = sum(data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n") for data in files)
         size = sum(map(len, files))
         with self._lock:
@@ -61,6 +64,8 @@ class SizeBudget:
 
 @dataclass
 class Fetcher:
+    """Downloads and parses jobs' results. It lists each run's artifacts only once."""
+
     project: Project
     budget: SizeBudget = field(default_factory=SizeBudget)
     _listings: dict[int, list[Artifact]] = field(default_factory=dict)
@@ -77,7 +82,10 @@ class Fetcher:
             return self._listings[run.id]
 
     def fetch(self, job: Job, feeds: Sequence[Feed]) -> list[Fetched]:
-        """Feeds that share a zip are read together, so that it is opened once."""
+        """The job's actual for each feed: from the bucket, or else from artifacts.
+
+        Feeds that share a zip are read together, so that it is opened once.
+        """
         values = [run_values(feed, job, self.project.repo.name) for feed in feeds]
         tries: list[list[Fetched]] = [[] for _ in feeds]
         for url, group in _grouped([self.url_of(f, v) for f, v in zip(feeds, values, strict=True)]):
@@ -99,7 +107,7 @@ class Fetcher:
 
     def url_of(self, feed: Feed, values: Mapping[str, str]) -> str | None:
         """Where the feed's results are in its bucket, if it has one."""
-        # Whatever comes from a job's name stays within one part of the path.
+        # Values from a job's name are untrusted. Quoting keeps each within one segment of the path.
         trusted = {**self.project.config.vars, "repo": self.project.repo.name}
         safe = {
             name: text if trusted.get(name) == text else quote(text, safe="") for name, text in values.items()
@@ -109,7 +117,7 @@ class Fetcher:
     def matching(self, job: Job, template: str, values: Mapping[str, str]) -> list[Artifact]:
         """The artifacts of this execution of the job whose names fit the template."""
         assert job.run is not None
-        # What another attempt left under the same name must not pass for this one's.
+        # Another attempt may have uploaded an artifact of the same name, so filter by time.
         since = job.started_at if job.attempt > 1 else None
         return artifacts.newest_of_each_name(
             artifact
@@ -161,8 +169,8 @@ def _parsed(
             files[path] = as_csv(path, contents.files[path], feed.benchmark.format, key)
         except BadInput as error:
             return Fetched(Actual(cause=Cause(Why.UNREADABLE, str(error))), place, contents.names, [path])
-        # A tool's file counts as the table that it stands for, since its lines are not rows.
-        budget.draw(path if len(matching) == 1 else place, [files[path]])
+        # Count a tool's file after conversion to CSV, since its own lines are not rows.
+        budget.spend(path if len(matching) == 1 else place, [files[path]])
     lacking = Actual(cause=Cause(Why.NO_FILE, fill(feed.benchmark.actual[0], values)))
     return Fetched(read_actual(feed, files, values) or lacking, place, contents.names, list(files))
 
@@ -180,7 +188,10 @@ def _places(feed: Feed, values: Mapping[str, str]) -> str:
 
 
 def _best(tried: Sequence[Fetched], places: str, *, bucket: bool) -> Fetched:
-    """Artifacts that one glob matches are parts of a whole, so one damaged part spoils it."""
+    """Combines a feed's downloads into one actual, or picks the most useful cause of failure.
+
+    The artifacts that one glob matches are parts of one result, so one damaged part makes it a gap.
+    """
     parts = tried[bucket:]
     whole = [fetched for fetched in tried if fetched.actual.rows]
     damaged = [f for f in parts if f.actual.cause and f.actual.cause.why is not Why.NO_FILE]
@@ -189,4 +200,4 @@ def _best(tried: Sequence[Fetched], places: str, *, bucket: bool) -> Fetched:
         return Fetched(Actual(rows), whole[0].place, whole[0].names, [p for f in whole for p in f.files])
     causes = {f.actual.cause.why: f for f in reversed(tried) if f.actual.cause}
     nothing = Fetched(Actual(cause=Cause(Why.NO_ARTIFACT, places)))
-    return next((causes[why] for why in _MOST_TELLING if why in causes), nothing)
+    return next((causes[why] for why in _CAUSES_BY_PRIORITY if why in causes), nothing)

@@ -1,1 +1,1 @@
-"""From a pull request to its comment and its check."""
+"""Reviews a pull request's results, and publishes its comment and its check."""

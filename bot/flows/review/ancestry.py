@@ -1,4 +1,4 @@
-"""Where a pull request stands in history, and the runs that count for its head."""
+"""How a pull request's commits relate to trunk, and the runs that count for its head."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,10 +25,11 @@ class Ancestry:
     edits_tracked_files: bool
     edits_workflows: bool
     commits: tuple[Commit, ...]  # The head, and the ancestors whose results it inherits.
-    is_fork_point_known: bool = True  # If not, trunk's tip stands in, and trunk excuses nothing.
+    is_fork_point_known: bool = True  # If not, trunk's tip is used instead, and trunk excuses nothing.
 
 
 def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
+    """Finds the pull request's trunk, its fork point, and the commits whose results count for its head."""
     repo, config = project.repo, project.config
     head = project.meanwhile(lambda: commit_of(project, pull.head))
     stacked = config.is_stacked_branch(pull.branch) or _builds_on_a_pull(project, pull)
@@ -38,7 +39,7 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
     chain = [head.result()]
     while len(chain) <= MAX_COMMITS_BACK:
         step = _as_restacked(project, pull, chain) if stacked and isinstance(pull, Pull) else chain[-1]
-        # Trunk's own results are evidence about trunk, and no test of a pull request.
+        # Stop before the fork point: trunk's own results do not test the pull request.
         if not keeps_results(config, step) or compared.fork_point.sha in (step.sha, *step.parents):
             break
         chain.append(commit_of(project, step.parents[0]))
@@ -57,7 +58,10 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
 
 
 def _as_restacked(project: Project, pull: Pull, chain: Sequence[Commit]) -> Commit:
-    """The chain's last commit as a change to the head before it: a restack is a rebase or a merge."""
+    """The chain's last commit, with the pull request's previous head as its only parent where possible.
+
+    Updating a stack rebases or merges, and this lets the previous head's results still count.
+    """
     repo, commit = project.repo, chain[-1]
     replaced = project.remember(
         ("replaced", pull.number, pull.head), lambda: pulls.replaced_heads(repo, pull)
@@ -74,7 +78,7 @@ def _as_restacked(project: Project, pull: Pull, chain: Sequence[Commit]) -> Comm
 
 
 def _compare(project: Project, trunk: str, head: str) -> Comparison | None:
-    """None if GitHub will not work out the difference, as for a very large one."""
+    """Compares the head with trunk. None if GitHub refuses, as it does for a very large difference."""
     try:
         compared = project.remember(
             ("compare", trunk, head), lambda: commits.compare(project.repo, trunk, head), bool
@@ -89,6 +93,7 @@ def _compare(project: Project, trunk: str, head: str) -> Comparison | None:
 
 
 def commit_of(project: Project, sha: str) -> Commit:
+    """The commit with this sha, cached."""
     return project.remember(("commit", sha), lambda: commits.get(project.repo, sha))
 
 
@@ -102,7 +107,7 @@ def _builds_on_a_pull(project: Project, pull: Candidate) -> bool:
 
 
 def is_a_trunk(project: Project, branch: str) -> bool:
-    """Whether the branch takes merges and has runs of its own, as `develop` does. It is then in no stack."""
+    """Whether the branch is a trunk, like `develop`, and not part of a stack: it has merges and own runs."""
     repo = project.repo
     if not pulls.any_merged_into(repo, branch):
         return False
@@ -113,7 +118,10 @@ def is_a_trunk(project: Project, branch: str) -> bool:
 def workflows_of(
     project: Project, pull: Candidate, before: datetime | None
 ) -> tuple[Ancestry, list[WorkflowState], dict[str, list[Run]]]:
-    """Each workflow's state, without the runs created after `before`; and all runs by commit."""
+    """Returns the pull request's ancestry, each workflow's state, and all watched runs by commit.
+
+    The states leave out runs that were created after `before`.
+    """
     listed: dict[str, list[Run]] = {}
 
     def tests_of(sha: str) -> list[tuple[Run, list[Job]]]:
@@ -132,7 +140,10 @@ def workflows_of(
 
 
 def built_on(project: Project, ancestry: Ancestry, run: Run) -> str:
-    """Trunk's commit under what the run tested. GitHub does not record a test merge, so it goes by date."""
+    """The trunk commit that the run's code was based on.
+
+    For a run of a test merge it is found by date, because GitHub does not record it.
+    """
     if ancestry.stacked or not tests_a_merge(project.config, run):
         return ancestry.fork_point.sha
     base = project.remember(

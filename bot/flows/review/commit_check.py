@@ -15,17 +15,17 @@ from bot.store.reports import Published
 
 @dataclass
 class CommitCheck:
-    """Writes nothing that is there already."""
+    """Reads and writes one commit's check. A write that would change nothing is skipped."""
 
     context: Context
     sha: str
-    owner: str  # A pull request's number or a merge group's branch: one commit can head several.
+    owner: str  # A pull request's number or a merge group's branch: several can share a head.
     url: str  # Where a status links to, since it has no page of its own.
-    state: Published  # Spares requests. It is cleared before each write, whose answer may be lost.
+    state: Published  # Saves requests. Cleared before each write, in case GitHub's response is lost.
     before_writing: Callable[[], None] = lambda: None
 
     def find(self) -> Check | None:
-        """What GitHub shows now."""
+        """Reads the check from GitHub, and updates `state` to match."""
         repo, user = self.context.repo, self.context.user
         found = checks.find(repo, self.sha, self.owner, user)
         if found is None and self._starts_with_status:
@@ -42,7 +42,9 @@ class CommitCheck:
         return bool(self.state.check_digest)
 
     def show(self, text: CheckText) -> None:
-        """Sets the check in the form that suits the token, or in the other form if that is refused."""
+        """Writes the check as a check run or a status, whichever suits the token. If refused, tries the
+        other.
+        """
         state, conclusion = self.state, text.conclusion.value if text.conclusion else None
         as_run = Check(conclusion, text.title[: checks.TITLE_CHARACTERS], text.summary, text=text.text)
         if self.exists() and state.check_digest in (_digest(as_run), _digest(checks.as_status(as_run))):
@@ -78,7 +80,11 @@ class CommitCheck:
 
     @property
     def _starts_with_status(self) -> bool:
-        """A job's check run can land in a suite that GitHub does not count, and a person can make none."""
+        """Whether to try a commit status before a check run.
+
+        An Actions job's check run can land in a suite that GitHub ignores, and a person's token cannot make
+        one.
+        """
         user = self.context.user
         return user == JOB_USER or not user.endswith("[bot]")
 

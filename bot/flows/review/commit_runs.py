@@ -1,4 +1,4 @@
-"""A commit's watched runs. GitHub's listing is a search index and can lag, so events complete it."""
+"""Lists a commit's watched runs. GitHub's listing can lag, so runs known from events are added to it."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,7 +16,7 @@ def note_runs(context: Context, seen: Iterable[RunSeen]) -> None:
 
 
 def watched_runs(project: Project, sha: str) -> list[Run]:
-    """The listed runs. One that was noted, and that the listing lacks or shows too early, is read by id."""
+    """The commit's watched runs. A noted run that is missing or outdated in the listing is read by id."""
     found: dict[int, Run | None] = {run.id: run for run in runs.of_commit(project.repo, sha)}
     for seen in list(_seen_on(project, sha).values()):
         listed = found.get(seen.id)
@@ -28,7 +28,7 @@ def watched_runs(project: Project, sha: str) -> list[Run]:
 def with_jobs(project: Project, of_commit: Sequence[Run]) -> list[tuple[Run, list[Job]]]:
     """Each run with its jobs.
 
-    A shared workflow's jobs fill several pages. While another workflow keeps the report in progress,
+    Listing a shared workflow's jobs takes several requests. So while another workflow is still running,
     they are listed again only after an event from their own run.
     """
     is_shared = project.config.is_shared
@@ -47,5 +47,5 @@ def with_jobs(project: Project, of_commit: Sequence[Run]) -> list[tuple[Run, lis
 
 
 def _seen_on(context: Context, sha: str) -> dict[int, RunSeen]:
-    # In the bot's own memo, because `refresh` starts with an empty one.
+    # Use the bot's memo and not the context's, which `refresh` replaces with an empty one.
     return context.bot.memo.get((context.repo.key, "runs seen", sha), dict, lambda seen: True)

@@ -11,7 +11,7 @@ from bot.report.check import CheckText
 
 
 def check_of_own_config(context: Context, candidate: Candidate) -> CheckText | None:
-    """The check for a commit that edits the config, which may mend it. None for any other commit."""
+    """The check for a commit that edits the config, and so may fix it. None for any other commit."""
     compared = commits.compare(context.repo, candidate.base, candidate.head)
     if not compared or CONFIG_PATH not in (compared.paths or ()):
         return None
@@ -22,6 +22,6 @@ def check_of_own_config(context: Context, candidate: Candidate) -> CheckText | N
 
 
 def is_advisory(context: Context) -> bool:
-    """Whether the kept config says `check: advisory`. It need not be valid."""
+    """Whether the cached config says `check: advisory`. It need not be valid."""
     known = context.store.repositories.get(context.repo.key)
     return bool(known and known.config and asks_for_advisory(known.config))

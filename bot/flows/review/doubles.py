@@ -19,7 +19,7 @@ _MARKER = re.compile(r"<!-- baseline-bot:(?:report|reply \S+) -->")
 def remove_doubles(context: Context, listed: Sequence[Comment]) -> list[Comment]:
     """Deletes all but one of the bot's comments for each marker, and returns the comments that remain."""
     seen, doubles = set(), set()
-    # Every job chooses the same one to keep: the oldest, but an answer before a reply that says to wait.
+    # All jobs must keep the same comment: the oldest, except that a final answer beats a "waiting" reply.
     for comment in sorted(listed, key=lambda each: (bool(replies.waited_at(each.body)), each.id)):
         marker = _MARKER.match(comment.body)
         if marker and comment.author == context.user:

@@ -13,7 +13,7 @@ from bot.flows.trunk.sweep import tip_of
 
 
 def gather_latest(project: Project, files: Files | None) -> Latest:
-    """`files` stands in for the tip's own, as a local checkout does."""
+    """Judges each baseline's newest results on trunk against `files`, or else against the tip's files."""
     tip, committed = tip_of(project)
     search = TrunkSearch(project, project.default_branch, tip.sha, datetime.now(UTC))
     runs: dict[str, list[RunResults]] = defaultdict(list)

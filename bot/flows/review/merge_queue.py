@@ -66,13 +66,13 @@ def _judge(project: Project, event: Look, group: MergeGroup, group_check: Commit
 
 def _text(project: Project, group: MergeGroup, review: Review, *, has_waited: bool) -> CheckText:
     advisory = project.config.check == "advisory"
-    has_news = review.running or review.has_results or review.judgement.blocks
-    if project.config.merge_queue == "carry" and not has_news:
+    has_something_to_report = review.running or review.has_results or review.judgement.blocks
+    if project.config.merge_queue == "carry" and not has_something_to_report:
         pull = pulls.get(project.repo, group.number)
         found = check_on(project, pull.head, pull.number).find() if pull else None
         conclusion, title = (found.conclusion, found.title) if found else (None, "")
         return merge_queue.carried(group.number, conclusion, title, advisory=advisory)
-    if has_news or review.runs.get(group.head):
+    if has_something_to_report or review.runs.get(group.head):
         return merge_queue.judged(review, group.number, advisory=advisory)
     return merge_queue.never_started(advisory=advisory) if has_waited else merge_queue.WAITING
 
@@ -88,7 +88,7 @@ def _show(context: Context, group_check: CommitCheck, text: CheckText) -> None:
 
 
 def _remind(context: Context, event: Look, seconds: float) -> None:
-    """Reminders do not pile up: a look closes every look that waits under its key."""
+    """Queues a later look. Reminders do not pile up, since a look closes all others under its key."""
     reminder = event.model_copy(update={"is_reminder": True, "afresh": False})
     delivery = f"reminder {event.key} {context.store.clock()}"
     context.store.inbox.add([Arrival(delivery, reminder, seconds)])

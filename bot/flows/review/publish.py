@@ -1,4 +1,4 @@
-"""A pull request's one comment and one check. Nothing is written that is there already."""
+"""Writes a pull request's one comment and one check. A write that would change nothing is skipped."""
 
 from collections.abc import Callable, Collection
 
@@ -15,7 +15,11 @@ from bot.report.comment import MARKER, outdated
 
 
 class Publisher:
-    """The store's record spares requests. It is cleared before each write, whose answer may be lost."""
+    """Keeps one pull request's comment and check up to date.
+
+    `state` records what GitHub shows, to save requests. The affected part is cleared before each write, in
+    case GitHub's response is lost.
+    """
 
     def __init__(self, context: Context, pull: Pull, *, earlier_heads: Collection[str] = ()) -> None:
         """`earlier_heads` are commits that GitHub may still show as the head, just after the bot's commit."""
@@ -33,16 +37,16 @@ class Publisher:
         self.context.store.reports.save(self.state)
 
     def forget(self) -> None:
-        """Has GitHub asked again for the comment and the check."""
+        """Clears what is known of the comment and the check, so that both are read from GitHub again."""
         self.forget_comment()
         self.state.check_digest = None
 
     def forget_comment(self) -> None:
-        """Has GitHub asked again for the comment, which also finds one that was doubled or deleted."""
+        """Clears what is known of the comment. The next read also finds a doubled or deleted one."""
         self.state.comment_digest = self._listed = None
 
     def follow_head(self, run_sha: str = "") -> None:
-        """Ends a check that would otherwise stay in progress on a commit that is no longer the head."""
+        """Points the state at the current head, and ends a check left in progress on an earlier one."""
         state, head = self.state, self.pull.head if self.pull.is_open else ""
         left = state.head if state.in_progress else "" if state.head else run_sha
         if left and left != head:
@@ -53,7 +57,7 @@ class Publisher:
             state.awaits_trunk = None
 
     def read_ahead(self) -> None:
-        """Learns what is there, so that the writes need not wait for it."""
+        """Reads the existing check and comment early, so that the writes need not wait for that."""
         self.check.exists()
         self.has_comment()
 
@@ -64,14 +68,14 @@ class Publisher:
             raise Overtaken("the pull request has moved on")
 
     def _before_writing(self) -> None:
-        """Gathering results takes a while, and results for an older commit must not replace newer ones."""
+        """Confirms the head before the first write, so that an old commit's results cannot replace newer."""
         if not self.has_written:
             self.confirm_head()
         self.has_written = True
         self.save()
 
     def comment_on_github(self) -> str:
-        """The comment's text, or nothing. Of two, the older is the one that stays."""
+        """The text of the report comment, or "" if there is none. If there are two, the older counts."""
         if self._listed is None:
             self._listed = list(comments.on(self.repo, self.pull.number))
             ours = (c for c in self._listed if c.body.startswith(MARKER) and c.author == self.context.user)
@@ -95,7 +99,7 @@ class Publisher:
         self._write_comment(amend(self.comment_on_github() or MARKER))
 
     def outdate_comment(self) -> None:
-        """Folds away a report that is not about the head."""
+        """Collapses the report in the comment, and says that the head has no results yet."""
         mark = f"outdated for {self.pull.head}"
         if self.state.comment_digest != mark and self.has_comment() and (body := self.comment_on_github()):
             self._write_comment(outdated(body, self.pull.head))
@@ -120,7 +124,7 @@ class Publisher:
         added = self.state.comment_id = comments.add(self.repo, self.pull.number, body)
         if self.context.bot.stays_up:
             return
-        # Another job may have posted the first report at the same moment. The older one takes this text.
+        # Another job may have posted the first report at the same moment. If so, edit the older one.
         self.forget_comment()
         if self.has_comment() and self.state.comment_id != added:
             self._edit_comment(body)

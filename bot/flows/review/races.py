@@ -1,7 +1,7 @@
-"""Keeps an older reading from replacing a newer one, where Actions jobs run side by side.
+"""Keeps an outdated report from replacing a newer one when Actions jobs run at the same time.
 
-GitHub has no conditional write for comments and checks. So a job confirms its reading before it writes,
-and again afterwards: whichever job writes last either had the newest reading, or starts again.
+GitHub has no conditional write for comments and checks. So a job checks that its data is current
+before it writes, and again afterwards. The job that writes last either had the newest data, or starts again.
 A server needs none of this, since it works on one pull request at a time.
 """
 
@@ -17,7 +17,7 @@ MARKED_RUNS = 10  # Only the newest can be missing from the listing.
 
 
 class Overtaken(BranchMoved):
-    """What was read is no longer the present state, so the work starts again."""
+    """The pull request, its runs or its report changed after they were read, so the work starts again."""
 
 
 def confirm_runs(project: Project, review: Review) -> None:

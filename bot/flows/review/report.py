@@ -24,7 +24,8 @@ from bot.github.errors import Refused
 from bot.report import check, comment, trouble
 from bot.store.reports import ANY_TRUNK_RUN, AWAITS_TRUNK_SECONDS
 
-# Hidden in a job's report. Only a finding that blocks can excuse one higher in a stack.
+# Hidden in a report from an Actions job, once any finding has blocked. Only such a finding can excuse one
+# higher in a stack, so this tells later jobs to look for pull requests above.
 _HAS_BLOCKED = "<!-- a finding has blocked -->"
 
 
@@ -56,7 +57,7 @@ def look(context: Context, event: Look, received_at: float) -> None:
 
 
 def report_now(project: Project, pull: Pull) -> Review:
-    """Reports at once, for a command. The head may be a commit that the bot has only just made."""
+    """Updates the report at once, for a command. The head may be a commit that the bot has just made."""
     head = commit_of(project, pull.head)
     publisher = Publisher(project, pull, earlier_heads=head.parents if head.author == project.user else ())
     publisher.follow_head()
@@ -84,7 +85,7 @@ def _publish(
 
 
 def _publish_from_a_job(project: Project, publisher: Publisher, prompted_by: Sequence[int]) -> Review:
-    """Other jobs may be reporting on this pull request too. `races` explains the steps."""
+    """Publishes from an Actions job, while other jobs may do the same. `races` explains the steps."""
     before = publisher.comment_on_github()
     note_runs(project, races.runs_marked_in(before, publisher.pull.head))
     review = gather_review(project, publisher.pull)
@@ -129,7 +130,10 @@ def _deserves_comment(config: Config, review: Review, publisher: Publisher) -> b
 
 
 def _awaited_commits(review: Review, now: float) -> str | None:
-    """Trunk's run of the commit under a pull request often ends after the pull request's own."""
+    """The trunk commits whose runs should update this report when they end, separated by spaces.
+
+    Trunk's run of the base commit often ends after the pull request's own run.
+    """
     ends = [job.finished_at.timestamp() for job in review.jobs if job.finished_at]
     if now - max(ends, default=0) > AWAITS_TRUNK_SECONDS:
         return None
@@ -148,7 +152,10 @@ def _show_config_error(context: Context, publisher: Publisher, error: BadInput, 
 
 
 def tell_failure(context: Context, event: Look, problem: str, permission: str | None) -> None:
-    """The last word when a look has failed for good. A pull request that had nothing gets nothing."""
+    """Shows on the check and the comment that a look has failed for good.
+
+    It writes nothing if no run caused the look and there is no comment or check in progress.
+    """
     state = context.store.reports.get(context.repo.key, event.number)
     if not (event.run_sha or state.in_progress or state.comment_id):
         return

@@ -1,4 +1,4 @@
-"""A config tried on the latest runs. Nothing is written, and nothing is taken from the store."""
+"""Tries a config on the latest runs. It writes nothing to GitHub, and uses no stored results."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,13 +20,14 @@ from bot.github.downloads import Link
 from bot.github.errors import Refused
 from bot.github.login import AppLogin
 
-# Each artifact that no entry names costs a request to look into.
+# Limits the artifacts opened that no config entry names, since each costs a request.
 MAX_OTHER_ARTIFACTS = 25
 
 Places = dict[str, Callable[[], Link | None]]
 
 
 def run_doctor(project: Project, files: Files) -> DoctorReport:
+    """Checks the login's permissions, and tries the config on each watched workflow's latest run."""
     access = _access(project)
     report = DoctorReport(project.config, files, access)
     if "contents" not in access.unreadable:
@@ -63,7 +64,7 @@ def _access(context: Context) -> Access:
 
 
 def _try_latest(project: Project, workflow: int) -> Tried | None:
-    """The latest run that got as far as a benchmark job, or else the latest."""
+    """Tries the config on the latest run that has a benchmark job, or else on the latest run."""
 
     def feeding(jobs: list[Job]) -> list[Job]:
         return [job for job in jobs if job.conclusion != "skipped" and project.feeds(job.name)]

@@ -16,12 +16,15 @@ from bot.github.downloads import Absent, Link
 
 MAX_WORKFLOWS = 25
 MAX_RUNS = 3
-# Above this it is a build, and looking inside its inner zips would download it whole.
+# A larger artifact is taken to be a build. Looking inside its nested zips would download all of it.
 MAX_ARTIFACT_BYTES = 200 * 2**20
 
 
 def finished_runs(context: Context, workflow: int) -> list[Run]:
-    """Newest first, but a cancelled run shows little and a fork's may run another workflow file."""
+    """A few of the workflow's finished runs to learn from, newest first.
+
+    Cancelled runs and forks' runs come last: the former show little, and a fork may change the workflow file.
+    """
     listed = runs.latest(context.repo, workflow, 20, status="completed")
     return sorted(
         (run for run in listed if not run.never_ran),
@@ -30,9 +33,10 @@ def finished_runs(context: Context, workflow: int) -> list[Run]:
 
 
 def latest_sample(context: Context, workflows: Iterable[tuple[int, str]]) -> Sample | None:
+    """Finds a recent run that uploaded result files. Workflows named like benchmarks are tried first."""
     likeliest = sorted(workflows, key=lambda pair: not BENCHMARK_WORD.search(pair[1]))
     for workflow, _ in likeliest[:MAX_WORKFLOWS]:
-        # A green run has all its artifacts.
+        # Successful runs first, since they have all their artifacts.
         for run in sorted(finished_runs(context, workflow), key=lambda run: run.conclusion != "success"):
             listed = artifacts.of_run(context.repo, run)
             uploads = list(context.share.downloads.map(lambda artifact: _upload(context, artifact), listed))
@@ -47,14 +51,14 @@ def _upload(context: Context, artifact: Artifact) -> Upload:
 
 
 def link_if_small(context: Context, artifact: Artifact) -> Link | None:
-    """None for an artifact that has expired, or is too large to be results."""
+    """The artifact's download link. None if it has expired, or is too large to be results."""
     is_small = artifact.size <= MAX_ARTIFACT_BYTES
     return artifacts.link_to(context.repo, context.bot.storage, artifact) if is_small else None
 
 
 def sheets_at(context: Context, open_link: Callable[[], Link | None]) -> tuple[list[Sheet], list[str]]:
     """The files of a download that look like results, and the paths of all its CSV and JSON files."""
-    # A profiler's trace is JSON above the size limit, and must not hide the CSV files beside it.
+    # If a JSON file is over the size limit, as a profiler's trace can be, try again with only the CSV files.
     for suffixes in (RESULT_SUFFIXES, (".csv",)):
         # Most artifacts are not results. If this one is, `doctor` says what is wrong with it.
         with suppress(Absent, BadInput):

@@ -1,4 +1,4 @@
-"""The one "Baseline health" issue, whichever account runs the sweep."""
+"""Finds and updates the "Baseline health" issue. There is only one, whichever account runs the sweep."""
 
 from contextlib import suppress
 from itertools import chain
@@ -9,20 +9,20 @@ from bot.github.errors import Refused
 from bot.github.issues import Issue
 from bot.report import sweep as words
 
-# A stranger can copy the marker, but cannot set a label.
+# The label identifies the issue: anyone can copy the marker, but outsiders cannot set a label.
 LABEL = "baseline-health"
 
 
 def health_issue(context: Context) -> Issue | None:
-    """Finds the issue by its label, or as this account's own if it has none."""
+    """Finds the health issue by its label, or else among the issues that this account opened."""
     listed = chain(issues.labelled(context.repo, LABEL), issues.opened_by(context.repo, context.user))
     return next((issue for issue in listed if issue.body.startswith(words.ISSUE_MARKER)), None)
 
 
 def keep_issue(context: Context, text: str) -> str | None:
-    """Brings the issue up to date, and returns where the text can be read, if there is any.
+    """Writes `text` to the health issue, and returns its URL. Empty text closes it, and returns None.
 
-    An issue that a person closed stays closed until it has something else to say.
+    An issue that a person closed stays closed until its text changes.
     """
     issue, body = health_issue(context), f"{words.ISSUE_MARKER}\n{text or words.HEALTHY}"
     if issue is None:
@@ -45,6 +45,6 @@ def _open(context: Context, body: str) -> str:
 
 
 def tell_failure(context: Context, notice: str) -> None:
-    """Puts the notice above what the last sweep found."""
+    """Reports a failed sweep in the health issue, above what the last sweep found."""
     issue = health_issue(context)
     keep_issue(context, words.above_issue(notice, issue.body if issue and issue.is_open else ""))

@@ -1,4 +1,4 @@
-"""Finds the merged pull request behind each lasting regression, and tells it once."""
+"""Finds the merged pull request that caused each lasting regression, and comments on it once."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -53,7 +53,7 @@ def _origins_in_range(project: Project, regressions: Sequence[Regression]) -> It
 
     @cache
     def changes_code(commit: Commit) -> bool:
-        """A commit that only edits baselines records a regression. It cannot have caused it."""
+        """Whether the commit can cause a regression. One that only edits baselines or flaky lists cannot."""
         return not keeps_results(project.config, commits.get(project.repo, commit.sha))
 
     def pin_by_edit(regression: Regression) -> Pin | None:
@@ -80,7 +80,10 @@ def _origins_in_range(project: Project, regressions: Sequence[Regression]) -> It
 
 
 def _merged_pull(project: Project, commit: Commit) -> int | None:
-    """GitHub is asked first, since the author of a pull request can write any line into its commit."""
+    """The number of the pull request that merged this commit.
+
+    GitHub is asked first, since an author can write any number into the commit message.
+    """
     for pull in pulls.with_commit(project.repo, commit.sha):
         if pull.merged and pull.base == project.default_branch:
             return pull.number
@@ -91,9 +94,9 @@ def _merged_pull(project: Project, commit: Commit) -> int | None:
 def tell_pulls(
     project: Project, origins: Sequence[Origin], issue_url: str, told: Collection[int]
 ) -> set[int]:
-    """Comments on each pinned pull request, or edits that comment. Returns those that have been told.
+    """Posts or updates a comment on each pull request that caused a regression. Returns their numbers.
 
-    One in `told` gets no new comment, so a deleted one stays deleted.
+    A pull request in `told` gets no new comment, so a comment that someone deleted stays deleted.
     """
     by_pull: dict[int, list[Origin]] = defaultdict(list)
     for origin in origins:
@@ -110,7 +113,7 @@ def tell_pulls(
 
 def _keep_comment(project: Project, number: int, body: str, *, may_add: bool) -> None:
     repo = project.repo
-    # From any account: the sweep may have been run by hand before.
+    # Any account's comment counts: the sweep may have been run by hand before.
     earlier = [each for each in comments.on(repo, number) if each.body.startswith(words.MARKER)]
     own = [each for each in earlier if each.author == project.user]
     if may_add and not earlier:

@@ -21,7 +21,7 @@ def renamed_jobs(project: Project, runs: Sequence[TrunkRun], files: Files) -> di
         by_workflow[each.run.workflow].append(each)
     renamed: dict[str, Job] = {}
     for own in by_workflow.values():
-        # All old jobs are candidates, so that a new job is taken for the one that it resembles most.
+        # Compare with all old jobs, so that a new job is matched to the one that it resembles most.
         newest = {path: results for each in own for path, results in each.results.items()}
         old = still_expected((Missing(r.feed, r.job.name) for each in newest.values() for r in each), files)
         for last, since, paths in _no_longer_fed(own):

@@ -1,4 +1,4 @@
-"""The nightly pass over the default branch: one rolling pull request, and one issue."""
+"""The nightly pass over the default branch: it keeps one pull request and one issue up to date."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -25,10 +25,10 @@ from bot.report import sweep as words
 
 BRANCH = "baseline-bot/sweep"
 TRAILER = "Baseline-Bot-Proposal"
-# For runs that were never stored. A job's token has 1,000 requests an hour.
+# Requests for fetching runs that are not stored yet. A job's token has 1,000 requests an hour.
 REQUEST_BUDGET = 600
 
-_HOLDS = "<!-- baseline-bot:proposes {} -->"
+_PROPOSES = "<!-- baseline-bot:proposes {} -->"
 _MAX_IDS = 1_000
 _LISTS = "<!-- baseline-bot:lists {} -->"
 _MAX_LISTED_IDS = 500
@@ -41,10 +41,12 @@ class Incomplete(Exception):
 
 @dataclass(frozen=True)
 class TrunkTip:
+    """The default branch's newest commit, its files, and what recent runs show against them."""
+
     tip: str
     files: Files
     health: TrunkHealth
-    overtaken: Sequence[Finding]  # What the runs show, of cells that someone has edited since.
+    outdated: Sequence[Finding]  # Findings in cells that someone has edited since the runs.
 
 
 @dataclass(frozen=True)
@@ -89,18 +91,21 @@ def plan_sweep(project: Project) -> Plan:
         item: pull.closed_at
         for pull in reversed(earlier)
         if pull.closed_at and not pull.merged
-        for item in _held_by(pull)
+        for item in _proposed_ids(pull)
     }
     proposal = propose(trunk.health, project.config, trunk.files, refusals(trunk.health, closings))
     text = words.pull_body(proposal, project.repo.page, trunk.health)
-    body = f"{_HOLDS.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{text}"
+    body = f"{_PROPOSES.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{text}"
     return Plan(trunk, proposal, earlier, body, find_origins(project, trunk.health))
 
 
-def _held_by(pull: Pull) -> list[str]:
-    """It is kept in the pull request so that a bot without a database remembers a refusal too."""
-    held = re.match(_HOLDS.format("([0-9a-f ]*)"), pull.body)
-    return held[1].split() if held else []
+def _proposed_ids(pull: Pull) -> list[str]:
+    """The ids of the changes that a sweep's pull request proposes.
+
+    They are hidden in its body, so that a bot without a database also knows what was rejected.
+    """
+    marker = re.match(_PROPOSES.format("([0-9a-f ]*)"), pull.body)
+    return marker[1].split() if marker else []
 
 
 def sweep(project: Project) -> None:
@@ -121,7 +126,7 @@ def sweep_now(project: Project) -> Swept:
             tip = commits.tip(project.repo, BRANCH)
             if tip and _is_taken_over(project, plan, tip):
                 notes.append(words.hands_off(BRANCH))
-                _let_go(project, plan)
+                _remove_proposed_ids(project, plan)
             else:
                 url = _keep_pull(project, plan, tip)
     except Refused as error:
@@ -129,18 +134,18 @@ def sweep_now(project: Project) -> Swept:
         notes.append(words.could_not_propose(refusal))
         problem = f"the sweep's pull request was refused: {refusal}"
     # What did not reach the pull request must be seen in the issue.
-    delivered = Proposal(errors=plan.proposal.errors) if notes else plan.proposal
-    issue = _keep_issue_and_tell(project, plan, delivered, notes)
+    proposed = Proposal(errors=plan.proposal.errors) if notes else plan.proposal
+    issue = _keep_issue_and_tell(project, plan, proposed, notes)
     return Swept(replies.swept(url, issue, [f"🚫 {problem}."] if found.no_results else notes), problem)
 
 
 def _keep_issue_and_tell(
-    project: Project, plan: Plan, delivered: Proposal, notes: Sequence[str]
+    project: Project, plan: Plan, proposed: Proposal, notes: Sequence[str]
 ) -> str | None:
-    """The issue comes first, since the comments on merged pull requests link to it."""
+    """Updates the health issue, and then comments on merged pull requests, with a link to it."""
     found = plan.trunk.health
-    text = words.issue_body(found, delivered, project.repo.page, notes, plan.origins)
-    ids = [] if found.no_results else listed_ids(found, delivered)[:_MAX_LISTED_IDS]
+    text = words.issue_body(found, proposed, project.repo.page, notes, plan.origins)
+    ids = [] if found.no_results else listed_ids(found, proposed)[:_MAX_LISTED_IDS]
 
     def keep(told: Collection[int]) -> str | None:
         hidden = [(_TOLD, list(map(str, sorted(told)))), (_LISTS, ids)]
@@ -157,7 +162,7 @@ def _keep_issue_and_tell(
 
 
 def _told_in(issue: Issue | None) -> set[int]:
-    """The merged pull requests that have had their comment."""
+    """The merged pull requests that the sweep has already commented on."""
     told = issue and re.search(_TOLD.format("([0-9 ]*)"), issue.body)
     return set(map(int, told[1].split())) if told else set()
 
@@ -169,6 +174,7 @@ def listed_in(issue: Issue) -> set[str]:
 
 
 def _is_taken_over(project: Project, plan: Plan, tip: str) -> bool:
+    """Whether the sweep's branch has unmerged commits that no sweep made."""
     if any(pull.merged and pull.head == tip for pull in plan.pulls):
         return False
     compared = commits.compare(project.repo, project.default_branch, tip)
@@ -176,10 +182,13 @@ def _is_taken_over(project: Project, plan: Plan, tip: str) -> bool:
     return compared is None or not all(commit.trailer(TRAILER) for commit in compared.commits)
 
 
-def _let_go(project: Project, plan: Plan) -> None:
-    """Deleting the branch closes the pull request, and that must not count as turning its items down."""
+def _remove_proposed_ids(project: Project, plan: Plan) -> None:
+    """Removes the proposed ids from the open pull request, after a person has committed to its branch.
+
+    Deleting the branch closes the pull request, and that must not count as rejecting the changes.
+    """
     for pull in plan.pulls:
-        if pull.is_open and _held_by(pull):
+        if pull.is_open and _proposed_ids(pull):
             pulls.edit(project.repo, pull, body=pull.body.partition("\n")[2])
 
 
@@ -188,7 +197,7 @@ def _keep_pull(project: Project, plan: Plan, tip: str | None) -> str | None:
     current = next((pull for pull in plan.pulls if pull.is_open), None)
     if not proposal.files:
         if current:
-            # Without its list of items, this closing is not mistaken for a person's refusal.
+            # The new body has no ids, so this closing is not mistaken for a person's rejection.
             pulls.edit(repo, current, body=words.WITHDRAWN, state="closed")
         return None
     title = words.title(proposal)
