@@ -2,14 +2,17 @@
 
     make mutants                                   # all of them
     make mutants ARGS=bot/core/verdicts/rules.py   # those of some files
+    make mutants ARGS=--survivors                  # after adding tests: the last run's survivors again
 
 mutmut works on a copy in `.mutants/`. Only the table tests of `core` and `report` take part, because
 conversations and property tests are too slow to run for each fault. The faults that they miss are written to
 `.mutants/survivors.diff`.
 """
 
+import argparse
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -66,20 +69,31 @@ def copy_project(files: list[str]) -> None:
             path.write_text(without_decorators(path.read_text()))
 
 
-def run_mutmut() -> dict[str, str]:
-    """Each mutant, with what became of it."""
+def run_mutmut(names: list[str]) -> dict[str, str]:
+    """Tries these mutants, or all of them. Returns every mutant, with what became of it."""
     mutmut = [sys.executable, "-m", "mutmut"]
     with (COPY / "log").open("w") as log:
-        if subprocess.run([*mutmut, "run"], stdout=log, stderr=log).returncode:
+        if subprocess.run([*mutmut, "run", *names], stdout=log, stderr=log).returncode:
             sys.exit(f"mutmut failed; see {log.name}")
     listing = subprocess.check_output([*mutmut, "results", "--all", "true"], text=True)
     return dict(line.strip().split(": ") for line in listing.splitlines() if "__mutmut_" in line)
 
 
 def main() -> None:
-    copy_project(sys.argv[1:] or MUTATED)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("files", nargs="*", default=MUTATED)
+    parser.add_argument("--survivors", action="store_true")
+    options = parser.parse_args()
+    if options.survivors:
+        names = re.findall(r"^# (bot\S+):", (COPY / "survivors.diff").read_text(), re.MULTILINE)
+        shutil.copytree(ROOT / "tests", COPY / "tests", dirs_exist_ok=True)
+        # mutmut's record of which tests reach which function.
+        (COPY / "mutants/mutmut-stats.json").unlink(missing_ok=True)
+    else:
+        names = []
+        copy_project(options.files)
     os.chdir(COPY)
-    ends = run_mutmut()
+    ends = run_mutmut(names)
     survivors = [name for name, end in ends.items() if end not in NOTICED]
 
     # mutmut reads its settings from the current folder.
