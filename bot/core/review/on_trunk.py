@@ -196,9 +196,12 @@ def _lacks_value(findings: Sequence[Finding]) -> bool:
 
 
 def _is_within_noise(one: Finding, other: Finding) -> bool:
-    """Whether two measurements with a fixed tolerance stray alike from one baseline, but for noise."""
-    rule = one.rule
-    if not rule.tolerance or rule.is_auto or one.verdict is not other.verdict or one.verdict not in MEASURED:
+    """Whether two measurements of one baseline's cell differ only by noise.
+
+    A learnt tolerance is the row's noise, so under `auto` one of them may pass and the other fail.
+    """
+    rule, verdicts = one.rule, {one.verdict, other.verdict}
+    if not rule.tolerance or not verdicts <= MEASURED or (len(verdicts) > 1 and not rule.is_auto):
         return False
     return _expect_alike(one, other) and rule.agree([one.actual or "", other.actual or ""])
 

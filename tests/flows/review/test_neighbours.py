@@ -1,5 +1,7 @@
 """Where trunk's nearest result cannot settle a finding, the results around it do."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame, needs_neighbours
@@ -26,25 +28,30 @@ def test_a_row_that_trunks_nearest_run_lost_is_compared_with_the_run_before_unti
 
 
 @pytest.mark.parametrize(
-    ("trunk", "here", "blocks"),
+    ("tolerance", "trunk", "here", "blocks"),
     [
-        ([118, 121, 120], 122, False),  # The nearest run was a little fast.
-        ([118, 118, 119], 122, True),
-        ([118, 140, 140], 122, True),  # Those were another level, and no noise.
-        ([100, 120, 120], 120, True),  # Trunk has recovered.
-        ([None, None, 120], 120, False),
-        ([None, 100, 120], 120, True),
-        ([None, None], 120, True),
+        ("5%", [118, 121, 120], 122, False),  # The nearest run was a little fast.
+        ("5%", [118, 118, 119], 122, True),
+        ("5%", [118, 140, 140], 122, True),  # Those were another level, and no noise.
+        ("5%", [100, 120, 120], 120, True),  # Trunk has recovered.
+        ("5%", [None, None, 120], 120, False),
+        ("5%", [None, 100, 120], 120, True),
+        ("5%", [None, None], 120, True),
+        ("auto", [104, 108, 108], 108, False),  # The nearest run passed by luck.
+        ("auto", [104, 100, 100], 108, True),
+        ("auto", [100, 108, 108], 108, True),
+        ("auto", [104, 108, 108], 130, True),
     ],
 )
-def test_a_measurement_is_compared_with_trunks_present_level(trunk, here, blocks):
-    settings = values.config(metrics={"ms": {"better": "lower", "tolerance": "5%"}})
+def test_a_measurement_is_compared_with_trunks_present_level(tolerance, trunk, here, blocks):
+    settings = values.config(metrics={"ms": {"better": "lower", "tolerance": tolerance}})
 
     def result(value):
         return values.result("name,ms\nother,1\n" + (f"m,{value}\n" if value else ""), settings=settings)
 
     files = values.as_bytes({values.CUDA: "name,ms\nother,1\nm,100\n"})
-    judgement = values.judged(files, result(here), settings=settings)
+    twice = replace(result(here), earlier=result(here).actual)
+    judgement = values.judged(files, twice, settings=settings)
     nearest, *others = (BaselineEvidence("t", files, [result(value)]) for value in trunk)
     others = others if needs_neighbours(judgement.findings, nearest) else []
     evidence = BaselineEvidence("t", files, nearest.results, neighbours=others)
