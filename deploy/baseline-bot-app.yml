@@ -86,3 +86,4 @@ jobs:
       - uses: OWNER/baseline-bot/deploy/action@REF  # EDIT: your copy of baseline-bot, and a tag or commit
         with:
           token: ${{ steps.app.outputs.token }}
+          stacks: true  # Remove this if you remove the trigger `pull_request`.

@@ -77,3 +77,5 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: OWNER/baseline-bot/deploy/action@REF  # EDIT: your copy of baseline-bot, and a tag or commit
+        with:
+          stacks: true  # Remove this if you remove the trigger `pull_request`.

@@ -71,6 +71,7 @@ class Bot:
     listener: Listener = field(default_factory=Listener)
     stays_up: bool = False  # A server sees later events; a single job does not.
     batch_seconds: float = 0.0
+    follows_stacks: bool = True  # False in a workflow that starts no job when a stack changes.
 
     def __post_init__(self) -> None:
         self.blobs = Blobs()

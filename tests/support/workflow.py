@@ -48,7 +48,8 @@ class WorkflowWorld(World):
         login = TokenLogin(Transport(self.hub.api_url), self.hub.actions_token(repo, **permissions))
         self.bot.close()
         self._database.empty()
-        self.bot = Bot(login, self._database.store, Storage(["127.0.0.1"]))
+        stacks = self._workflow["jobs"]["handle"]["steps"][-1].get("with", {}).get("stacks", False)
+        self.bot = Bot(login, self._database.store, Storage(["127.0.0.1"]), follows_stacks=stacks)
         if event := parse_event(delivery.event, delivery.payload):
             accept(self.bot.store, [Arrival(delivery.guid, event)])
             drain(self.bot, patience, self.wait)

@@ -33,8 +33,7 @@ def pulls_below(project: Project, pull: Pull) -> Iterator[Pull]:
 
 def _next_below(project: Project, pull: Pull) -> Pull | None:
     repo = project.repo
-    # A workflow cannot judge a fork's pull request again when its base changes, so that gets no excuse.
-    if pull.base == project.default_branch or pull.head_repo != repo.name:
+    if pull.base == project.default_branch or not _is_followed(project, pull):
         return None
     if number := neighbours(pull.body, pull.number).below:
         listed = pulls.get(repo, number)
@@ -42,6 +41,14 @@ def _next_below(project: Project, pull: Pull) -> Pull | None:
             return listed
     found = next(iter(pulls.from_branch(repo, repo.name, pull.base)), None)
     return found if found and not is_a_trunk(project, found.branch) else None
+
+
+def _is_followed(project: Project, pull: Pull) -> bool:
+    """Whether a change to its stack gets the pull request judged again, so that an excuse can end.
+
+    A workflow cannot do that for a fork.
+    """
+    return project.bot.follows_stacks and pull.head_repo == project.repo.name
 
 
 def _builds_on(project: Project, pull: Pull, listed: Pull) -> bool:
@@ -64,7 +71,7 @@ def look_above(project: Project, pull: Pull, prompted_by: Sequence[int], *, may_
 
 def _numbers_above(project: Project, pull: Pull, *, may_ask: bool) -> set[int]:
     repo = project.repo
-    if pull.head_repo != repo.name or pull.branch == project.default_branch:
+    if not _is_followed(project, pull) or pull.branch == project.default_branch:
         return set()
     listed = neighbours(pull.body, pull.number).above
     numbers = {listed} if listed else set()

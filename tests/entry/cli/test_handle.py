@@ -4,6 +4,7 @@ import pytest
 
 from bot.report.replies import CANNOT_WAIT
 from tests.support.cli import writes
+from tests.support.stacks import ByHand
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, bench, csv, job, replies, report, verdicts
 
 BETTER = {"vision_maskrcnn": "pass,29"}
@@ -33,6 +34,18 @@ def test_the_check_turns_green_although_no_event_follows_the_commit(shell, repo)
     assert (pull.read(CUDA), pull.check.conclusion) == (csv(BETTER), "success")
     (reply,) = replies(pull)
     assert reply in shell.summary
+
+
+def test_a_job_excuses_a_change_from_below_only_if_its_workflow_follows_stacks(shell, repo):
+    bottom, top = ByHand(repo, 2).pulls
+    bench(bottom, cuda=BETTER)
+    bench(top, cuda=BETTER)
+    shell.handle(repo, "workflow_run")
+    assert verdicts(top) == [("IMPROVED", "vision_maskrcnn", "cuda")]
+
+    shell.export(BASELINE_BOT_STACKS="true")
+    shell.handle(repo, "workflow_run")
+    assert verdicts(top) == [("BELOW", "vision_maskrcnn", "cuda")]
 
 
 def test_a_command_cannot_wait(shell, repo):

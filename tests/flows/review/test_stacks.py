@@ -58,6 +58,16 @@ def test_the_excuse_ends_with_its_reason(install, change):
     assert (verdicts(top), top.check.conclusion) == (FAILS, "failure")
 
 
+@pytest.mark.parametrize("install", ["first release"], indirect=True)
+def test_a_workflow_that_would_not_hear_of_a_new_base_excuses_nothing(install):
+    bottom, top = ByHand(install.repo(), 2).pulls
+    run_of(bottom, cuda=MORE)
+    run_of(top, cuda=MORE)
+    install.settle()
+
+    assert (verdicts(top), top.check.conclusion) == (FAILS, "failure")
+
+
 def test_an_update_leaves_out_what_comes_from_below_unless_it_is_named(world):
     bottom, top = ByHand(world.repo(), 2).pulls
     run_of(bottom, cuda=MORE)
