@@ -186,7 +186,7 @@ def test_it_annotates_the_baselines_line_in_actions_only(shell):
         (f"{FILES} --flaky no.yml", {}, "no.yml: No such file"),
         (f"{FILES} --flaky s.py", {"s.py": "def ("}, "s.py, line 1: is not valid Python"),
         (f"{FILES} --metric graph_break", {}, "the nearest is 'graph_breaks'"),
-        (f"{FILES} --pr 3", {}, "or --repo with --pr or --sha"),
+        (f"{FILES} --pr 3", {}, "or --repo with --pr, --sha or --latest"),
         ("--repo acme/kernels", {}, "--repo goes with either --pr or --sha"),
     ],
 )
