@@ -44,13 +44,13 @@ def test_a_sweep_by_command_takes_turns_with_the_nightly_one(world, hub):
     runs(repo, 3, cuda=WORSE)
     anywhere = repo.open_issue("Trunk is red")
     world.settle()
+    key, in_work = SweepDue(repo=Address(name=repo.full_name, default_branch="main")).key, []
+    hub.before("POST", "/issues$", lambda: in_work.extend(world.bot.store.inbox.take(key)))
     hub.fail("POST", "/issues$", after=True)
     anywhere.say("@bot sweep")
-    world.settle(patience=0)
-    key = SweepDue(repo=Address(name=repo.full_name, default_branch="main")).key
-    assert [item.event.kind for item in world.bot.store.inbox.take(key)] == ["comment"]
-
     world.settle()
+
+    assert [item.event.kind for item in in_work] == ["comment"]
     assert (len(replies(anywhere)), len(repo.issues)) == (1, 2)
 
 
