@@ -1,4 +1,4 @@
-"""Each installation's own threads, so that one installation's slow hosts cannot hold up another."""
+"""Each installation's own threads and locks, so that its slow hosts and large inputs hold up no other."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +18,9 @@ class Share:
         self.reads = ThreadPoolExecutor(PARALLEL_READS, "read")
         # Large inputs are downloaded and unpacked one at a time, so that they cannot add up in memory.
         self.large_inputs = threading.RLock()
+        # Held for a pure step that a large input makes long, never for I/O. Python runs one thread at a
+        # time, so such steps gain nothing side by side, and each would take turns from other installations.
+        self.computing = threading.Lock()
 
 
 class Shares:

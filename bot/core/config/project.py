@@ -1,10 +1,12 @@
 """The repository's configuration."""
 
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
+from cachetools import LRUCache, cached
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from bot.core.config.benchmarks import Benchmark, Names, Regex
@@ -252,6 +254,8 @@ def _check_templates(where: str, benchmark: Benchmark, variables: Mapping[str, s
             raise ValueError(f"{where}.{key}: should be a plain path from the repository's root")
 
 
+# A pull request's edited config is needed at every look, and the largest takes seconds to read.
+@cached(LRUCache(8), key=lambda data, presets, file="": (data, *presets.items()), lock=threading.Lock())
 def parse_config(data: bytes, presets: Mapping[str, str], file: str = CONFIG_PATH) -> Config:
     """Reads a config file and applies its preset. Raises BadInput if it is not valid."""
     document = load_document(file, data)

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -24,6 +25,11 @@ from bot.flows.context import Bot
 from bot.github.downloads import Storage
 from bot.github.transport import Transport
 from bot.store.store import Store
+
+# After each query or request, a thread waits this long for a thread that computes. Python's default is 5 ms.
+SWITCH_SECONDS = 0.0005
+# A garbage collection stops every thread. At Python's default of 700, a large report sets off many full ones.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 log = structlog.get_logger()
 
@@ -72,6 +78,13 @@ def _open_store(url: str) -> Store:
         return Store(url)
 
 
+def _keep_pauses_short() -> None:
+    """Lets deliveries and small reports go on beside a long computation."""
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    gc.freeze()  # Or each full collection would walk the libraries.
+
+
 def run(settings: Settings, host: str, port: int) -> None:
     logs.configure(as_json=True)
     stops, called_off = (signal.SIGTERM, signal.SIGINT), threading.Event()
@@ -82,7 +95,7 @@ def run(settings: Settings, host: str, port: int) -> None:
         for stop in stops:
             signal.signal(stop, running.web.handle_exit)
         if not called_off.is_set():
-            gc.freeze()  # Or each full collection would walk the libraries, and stall deliveries meanwhile.
+            _keep_pauses_short()
             log.info("listening", url=running.url)
             running.listen()
         log.info("stopping")

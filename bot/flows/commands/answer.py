@@ -76,7 +76,8 @@ class _Thread:
     def __init__(self, context: Context, event: Commented) -> None:
         self.context, self.event = context, event
         self.slug = context.user.removesuffix("[bot]")
-        self.commands = parse_commands(event.body, self.slug)
+        with context.share.computing:
+            self.commands = parse_commands(event.body, self.slug)
         self.comments: Sequence[Comment] = ()
         self.commands_before = 0  # The author's, in the minute before this comment.
 
@@ -97,7 +98,8 @@ class _Thread:
             listed.append(comment)
             is_earlier = comment.id < self.event.id and comment.created_at > since
             if is_earlier and comment.author == self.event.author:
-                self.commands_before += _command_count(comment.body, self.slug)
+                with self.context.share.computing:
+                    self.commands_before += _command_count(comment.body, self.slug)
                 if self.is_flood:
                     break
         # A doubled report is left to the next look, which also corrects the text of the one that stays.

@@ -103,12 +103,13 @@ def _publish_from_a_job(project: Project, publisher: Publisher, prompted_by: Seq
 
 
 def _write(project: Project, publisher: Publisher, review: Review, hidden: str = "") -> None:
-    report, rest = comment.render_pages(review)
-    problem = ""
-    if needs_check(review):
+    advisory, problem = project.config.check == "advisory", ""
+    with project.share.computing:
+        report, rest = comment.render_pages(review)
+        text = check.check_for(review, report, rest, advisory=advisory) if needs_check(review) else None
+    if text:
         try:
-            advisory = project.config.check == "advisory"
-            publisher.check.show(check.check_for(review, report, rest, advisory=advisory))
+            publisher.check.show(text)
         except Refused as error:
             problem = trouble.check_refused(str(error), error.permission)
     if _deserves_comment(project.config, review, publisher) or (problem and review.has_results):
@@ -116,7 +117,7 @@ def _write(project: Project, publisher: Publisher, review: Review, hidden: str =
     else:
         publisher.outdate_comment()
     publisher.remove_doubles()
-    if needs_check(review):
+    if text:
         project.bot.listener.reported(f"{report}\n\n{rest}" if rest else report)
     publisher.state.has_results = review.has_results
     publisher.state.stacked_on = publisher.pull.base if review.stacked else None
