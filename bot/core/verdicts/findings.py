@@ -143,16 +143,19 @@ class Finding:
         """Why this change does not block. Where several excuses apply, the first one here wins."""
         if not self.changed:
             return None
-        applies = {
-            Excuse.FLAKY: self.flaky,
-            Excuse.ON_TRUNK: self.on_trunk,
-            Excuse.BELOW: self.below is not None,
-            Excuse.UNSTABLE: self.unstable,
-            Excuse.INFO: not self.rule.blocks,
-            Excuse.UNSURE: self.verdict is Verdict.UNSURE,
-            Excuse.IMPROVED: self.verdict is Verdict.IMPROVED and self.rule.is_auto,
-        }
-        return next(filter(applies.get, applies), None)
+        if self.flaky:
+            return Excuse.FLAKY
+        if self.on_trunk:
+            return Excuse.ON_TRUNK
+        if self.below is not None:
+            return Excuse.BELOW
+        if self.unstable:
+            return Excuse.UNSTABLE
+        if not self.rule.blocks:
+            return Excuse.INFO
+        if self.verdict is Verdict.UNSURE:
+            return Excuse.UNSURE
+        return Excuse.IMPROVED if self.verdict is Verdict.IMPROVED and self.rule.is_auto else None
 
     @property
     def blocks(self) -> bool:
