@@ -19,7 +19,7 @@ from bot.core.setup.sheets import FILE, Sheet, guess_metrics, join_siblings
 UNKNOWN = "TODO"
 NEW_FOLDER = "benchmarks/expected"
 
-_BASELINE_WORD = re.compile(r"expected|baseline|golden|reference", re.IGNORECASE)
+BASELINE_WORD = re.compile(r"expected|baseline|golden|reference", re.IGNORECASE)
 _RESULT_WORD = re.compile(r"bench|perf|result", re.IGNORECASE)
 _SHARDING = ("shard", "shards")
 _STAMP = (
@@ -171,7 +171,7 @@ def _baseline_for(actual: Sheet, job: Job, family: Family, checkout: Sequence[Sh
 
     def likelihood(sheet: Sheet) -> tuple[int, ...]:
         shared = sum(place_of(word, sheet.path) is not None for word in words)
-        return bool(_BASELINE_WORD.search(sheet.path)), shared, len(sheet.models & models), -len(sheet.path)
+        return bool(BASELINE_WORD.search(sheet.path)), shared, len(sheet.models & models), -len(sheet.path)
 
     return max(filter(fits, checkout), key=likelihood, default=None)
 
@@ -310,12 +310,18 @@ def _any_of(names: Sequence[str]) -> str:
 
 
 def draft_from_checkout(
-    checkout: Sequence[Sheet], workflows: Sequence[str], known: Mapping[str, MetricSettings]
+    checkout: Sequence[Sheet],
+    local_results: Sequence[Sheet],
+    workflows: Sequence[str],
+    known: Mapping[str, MetricSettings],
 ) -> Draft:
-    """Infers a config from the checkout's files alone. Job and artifact names are left as TODO."""
+    """Infers a config from the checkout's files alone. Job and artifact names are left as TODO.
+
+    `local_results` are files that git does not track. They are never taken for baselines.
+    """
     outputs = [sheet for sheet in checkout if sheet.tool or not sheet.path.endswith(".csv")]
     tables = [sheet for sheet in checkout if not sheet.tool and sheet.path.endswith(".csv")]
-    named = [sheet for sheet in tables if _BASELINE_WORD.search(sheet.path)]
+    named = [sheet for sheet in tables if BASELINE_WORD.search(sheet.path)]
     likely = named or [sheet for sheet in tables if _has_clear_metric(sheet, known)]
     alike: dict[tuple[object, ...], list[Sheet]] = defaultdict(list)
     for sheet in likely:
@@ -323,7 +329,9 @@ def draft_from_checkout(
         alike[*folders, sheet.key[0], sheet.columns].append(sheet)
     entries = [entry for sheets in alike.values() for entry in _entries_for(sheets, alike.values(), known)]
     outputs = [s for s in outputs if s.tool or (_RESULT_WORD.search(s.path) and _has_clear_metric(s, known))]
-    for sheet in join_siblings(_one_per_stem(outputs), [sheet.path for sheet in checkout]):
+    outputs += [sheet for sheet in local_results if sheet.tool or _has_clear_metric(sheet, known)]
+    paths = [sheet.path for sheet in (*checkout, *local_results)]
+    for sheet in join_siblings(_one_per_stem(outputs), paths):
         actual = sheet.path if FILE in fields_of(sheet.path) else posixpath.basename(sheet.path)
         baseline = f"{NEW_FOLDER}/{_slug(actual)}.csv"
         contents = contents_of([sheet], sheet.key, known)

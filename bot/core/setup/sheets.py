@@ -11,10 +11,11 @@ from bot.core.config.templates import match_end
 from bot.core.errors import BadInput
 from bot.core.setup import columns as names
 from bot.core.setup.columns import Guess, direction_of, guess_metric, is_incidental, measurement
+from bot.core.setup.headers import has_two_row_header
 from bot.core.tables.formats import NAME_COLUMNS, TRITON, Format, read_records
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Cells, Key
-from bot.core.tables.records import JSON_SUFFIXES, fields_in, refuse_above_limits
+from bot.core.tables.records import JSON_SUFFIXES, fields_in, is_json, refuse_above_limits
 from bot.core.tables.units import is_unit_column
 
 RESULT_SUFFIXES = (".csv", *JSON_SUFFIXES)
@@ -64,6 +65,8 @@ def read_sheet(path: str, data: bytes, named: Format | None = None) -> Sheet | N
     except BadInput:
         return None
     if not titles or any(parse_number(column) is not None for column in titles):
+        return None
+    if not (tool or is_json(path, data)) and has_two_row_header(data):
         return None
     rows = tuple({column: record.get(title, "") for column, title in titles.items()} for record in records)
     sheet = Sheet(path, (), titles, rows, tool)

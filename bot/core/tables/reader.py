@@ -139,12 +139,17 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
     return table
 
 
+def is_unit_cell(cell: str) -> bool:
+    """Whether the cell, in folded case, could stand in a row of units under the header."""
+    return cell in _NO_UNIT or bool(_UNIT.fullmatch(cell))
+
+
 def _is_units_row(record: str, delimiter: str, key_index: int) -> bool:
     cells = _names_in(record, delimiter)
     units = [cell for cell in cells if cell not in _NO_UNIT]
     has_name = key_index < len(cells) and cells[key_index] not in _NO_UNIT
     is_dashes = key_index < len(cells) and not cells[key_index] and "-" in cells
-    return not has_name and bool(units or is_dashes) and all(map(_UNIT.fullmatch, units))
+    return not has_name and bool(units or is_dashes) and all(map(is_unit_cell, units))
 
 
 def _units_in(record: str, delimiter: str, columns: Sequence[str], wanted: Sequence[str]) -> Cells:

@@ -54,8 +54,8 @@ def csv_paths(root: Path) -> list[str]:
 
 
 def tracked_paths(root: Path, suffixes: tuple[str, ...]) -> list[str]:
-    """Those that git tracks, so that the output of a local run is not taken for a baseline."""
-    tracked = _git(root, "ls-files", "-z").split("\0")[:-1]
+    """The files that git tracks. Before the first `git add`, or without git, all that are not ignored."""
+    tracked = _git(root, "ls-files", "-z").split("\0")[:-1] or untracked_paths(root, ("",))
     paths = tracked or (file.relative_to(root).as_posix() for file in root.rglob("*.*"))
     return sorted(path for path in paths if path.endswith(suffixes) and (root / path).is_file())
 

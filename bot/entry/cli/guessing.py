@@ -8,9 +8,11 @@ from bot.core.config.feeds import Feed, feed_for_file, metrics_of
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.setup.entries import Contents, entry_for_files
+from bot.core.setup.headers import has_two_row_header
 from bot.core.setup.sheets import FILE, Sheet, joined, read_sheet
 from bot.core.tables.formats import TRITON, as_csv
 from bot.core.tables.reader import Layout, read_table, titles_of
+from bot.core.tables.records import is_json
 from bot.core.verdicts.baselines import metrics_in
 from bot.entry.cli import checkout
 
@@ -48,6 +50,8 @@ def _actual_sheet(actuals: Sequence[Path], baseline: Sheet | None, *, one_run: b
     sheet = read_sheet(str(last), data, named) if named else sheet
     if sheet is None:
         as_csv(str(last), data, None)  # Says what is wrong with damaged JSON.
+        if not is_json(str(last), data) and has_two_row_header(data):
+            raise BadInput(str(last), "its header has two rows; join them into one, as in `latency_mean`")
         return None
     is_several = one_run and sheet.tool is TRITON and len({actual.name for actual in actuals}) > 1
     if FILE in sheet.titles or not (FILE in baseline.titles if baseline else is_several):

@@ -45,7 +45,10 @@ def _infer(
     paths = checkout.csv_paths(root)
     if not workflow and (preset := inference.fitting_preset(presets, paths)):
         return Draft(preset), None, ""
-    sheets = _sheets(root, checkout.tracked_paths(root, RESULT_SUFFIXES))
+    new = set(checkout.untracked_paths(root, RESULT_SUFFIXES))
+    # A file that git does not track is the output of a local run, unless its path calls it a baseline.
+    local = {path for path in new if not inference.BASELINE_WORD.search(path)}
+    sheets = _sheets(root, sorted({*checkout.tracked_paths(root, RESULT_SUFFIXES), *new} - local))
     baselines = [sheet for sheet in sheets if sheet.path.endswith(".csv") and not sheet.tool]
     known = inference.known_metrics(presets.values())
     try:
@@ -58,9 +61,8 @@ def _infer(
         return draft, sample, ""
     workflows = [workflow] if workflow else list(filter(BENCHMARK_WORD.search, _workflow_names(root)))
     # Until a baseline is committed, the output of a local run is all there is to go by.
-    new = set(checkout.untracked_paths(root, RESULT_SUFFIXES)) - {sheet.path for sheet in sheets}
-    sheets += [sheet for sheet in _sheets(root, sorted(new)) if sheet.tool or not baselines]
-    return inference.draft_from_checkout(sheets, workflows, known), None, why_no_run
+    outputs = [sheet for sheet in _sheets(root, sorted(local)) if sheet.tool or not baselines]
+    return inference.draft_from_checkout(sheets, outputs, workflows, known), None, why_no_run
 
 
 def _sheets(root: Path, paths: Iterable[str]) -> list[Sheet]:

@@ -281,3 +281,25 @@ def test_what_changes_from_run_to_run_becomes_a_glob(shell, hub, name, artifact,
     shell("init --repo acme/kernels")
     (entry,) = config_of(shell).benchmarks
     assert (entry.artifact, *entry.actual) == globs
+
+
+TIMES = "name,latency_ms\ngemm,1.5\nnorm,2.5\n"
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+@pytest.mark.parametrize(
+    ("path", "baseline"), [("times.csv", f"{NEW}/times.csv"), ("expected/times.csv", "expected/times.csv")]
+)
+def test_an_untracked_file_is_a_baseline_only_if_its_path_says_so(shell, hub, has_run, path, baseline):
+    shell.git("init")
+    shell.write({path: TIMES})
+    if has_run:
+        play(
+            hub.create_repo("acme/kernels", {"README.md": "Kernels"}),
+            {"bench": {"out": {"times.csv": TIMES}}},
+        )
+        shell.log_in(hub)
+    shell("init" + " --repo acme/kernels" * has_run)
+    assert [(entry.actual, entry.baseline) for entry in config_of(shell).benchmarks] == [
+        (("times.csv",), baseline)
+    ]

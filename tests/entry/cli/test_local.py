@@ -1,5 +1,6 @@
 """`check` and `update` on local files."""
 
+import gzip
 import json
 import os
 import re
@@ -177,6 +178,8 @@ def test_it_annotates_the_baselines_line_in_actions_only(shell):
         (FILES, {"a.csv": csv().encode("utf-16")}, "a.csv, line 1: is not UTF-8 text"),
         (FILES, {"e.csv": csv().encode("utf-16")}, "e.csv, line 1: is not UTF-8 text"),
         (FILES, {"e.csv": csv().encode("utf-16-le")}, "e.csv, line 1: holds NUL bytes"),
+        (FILES, {"a.csv": gzip.compress(csv().encode(), mtime=0)}, "a.csv: is compressed with gzip"),
+        (FILES, {"e.csv": b"PK\x03\x04\x14\x00\x9c"}, "e.csv: is a zip archive or a spreadsheet"),
         (FILES, {"e.csv": ""}, "e.csv: is empty"),
         (FILES, {"e.csv": csv() + "<<<<<<< HEAD\n"}, "e.csv, line 6: holds the merge conflict marker"),
         (FILES, {"e.csv": "name,seconds\nalexnet,1\n"}, "e.csv: has none of the compared columns"),
@@ -356,3 +359,10 @@ def test_an_update_does_not_write_through_a_link(shell):
     (shell.folder / "e.csv").symlink_to("common.csv")
     done = shell(f"update {FILES}")
     assert (done.code, "is a link to common.csv" in done.err, shell.read("common.csv")) == (2, True, csv())
+
+
+def test_without_a_config_a_header_of_two_rows_is_refused(shell):
+    shell.write({"a.csv": ",latency,latency,memory\nkernel,mean,std,mean\ngemm,1.5,0.1,200.5\n"})
+    done = shell(f"update {FILES}")
+    assert (done.code, "a.csv: its header has two rows" in done.err) == (2, True)
+    assert not (shell.folder / "e.csv").exists()
