@@ -29,7 +29,7 @@ def calibration_lines(calibration: Calibration, *, dry_run: bool) -> Iterator[st
     )
     yield from _section(heading, pending, _jump, _jumped)
     noisy = [row for row in rows if row.is_too_noisy]
-    heading = f"{count(len(noisy), 'row is', 'rows are')} too noisy to tell twice as bad from chance"
+    heading = f"{count(len(noisy), 'row is', 'rows are')} so noisy that a value twice as bad would not fail"
     yield from _section(heading, noisy, _width, lambda row: f"{_number(row, _value(row))} ±{row.tolerance}")
     if left_out := calibration.left_out:
         first = left_out[0]
@@ -68,7 +68,7 @@ def _section(
         groups[row.finding.group, row.finding.metric].append(row)
     yield f"{heading}:"
     for (group, metric), members in list(groups.items())[:_MOST_LINES]:
-        several = f", the most of {len(members):,} rows" if len(members) > 1 else ""
+        several = f", the largest of {len(members):,} rows" if len(members) > 1 else ""
         name = model_name(group) if several else members[0].finding.model
         yield one_line(f"  {name:44}  {metric}: {words(members[0])}{several}", 1_000)
     if len(groups) > _MOST_LINES:

@@ -188,7 +188,8 @@ def _about_access(access: Access) -> Iterator[Remark]:
     writes = ", ".join(name for name, level in NEEDED.items() if level == "write")
     yield Remark(
         Level.NOTE,
-        f"Whether a token may write cannot be known without writing. The bot's own must write {writes}.",
+        f"Whether a token may write cannot be known without writing. The bot needs to write {writes}. "
+        "A job's token or a personal one needs statuses in place of checks.",
     )
 
 

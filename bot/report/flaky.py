@@ -10,7 +10,10 @@ from bot.report import screen
 from bot.report.updates import inert, patch_block
 
 _LIST_LINES = 15
-_ONLY_THESE = "Other values still block. Comment again to add one; an entry without `values` excuses any."
+_ONLY_THESE = (
+    "Other values still block. When one turns up, comment again to add it. "
+    "To excuse any value, delete `values` from the entry."
+)
 
 
 def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = False) -> str:
@@ -38,9 +41,13 @@ def _about(models: Sequence[str], sentence: str) -> str:
 
 
 def _scope(entry: FlakyEntry) -> str:
-    metrics = f", {md.codes(entry.metrics)}" if entry.metrics else ""
+    metrics = f", for {md.codes(entry.metrics)}" if entry.metrics else ""
     baselines = f" in {md.codes(entry.baselines, 3)}" if entry.baselines else ""
-    values = f", when it is {md.codes(entry.values)}" if entry.values else ""
+    values = (
+        f", when the value is {'one of ' * bool(entry.values[1:])}{md.codes(entry.values)}"
+        if entry.values
+        else ""
+    )
     absent = "; it may leave no row" if entry.may_be_absent else ""
     return f"{md.code(entry.model)} on {md.code(entry.platform)}{metrics}{baselines}{values}{absent}"
 
@@ -50,13 +57,17 @@ def _scripts(listing: Listing) -> str:
         return ""
     patched = listing.script_files
     steps = [_step(change, entry, listing.adds) for change in listing.scripts for entry in change.entries]
+    heading = "CI's own jobs keep their flaky lists in scripts, and the bot never commits code. Please"
     widened = list(dict.fromkeys(model for change in listing.scripts for model in change.widened))
     by_hand = [c.script.path for c in listing.scripts if not c.edit or c.edit is not patched[c.script.path]]
     return md.paragraphs(
-        _list("CI's own jobs read lists in scripts, which the bot never commits to. There", steps),
+        _list(heading, list(dict.fromkeys(steps))),
         patch_block(patched) if patched else "",
         "A model in a script's list is excused for any value." if patched and listing.adds else "",
-        _about(widened, "The script has no list for that platform, so the patch lists {} for all platforms."),
+        _about(
+            widened,
+            "A script has no list for some of these platforms, so the patch lists {} for all platforms.",
+        ),
         _about(by_hand, "The bot could not work out a patch for {}; edit it by hand."),
     )
 
@@ -64,7 +75,8 @@ def _scripts(listing: Listing) -> str:
 def _step(change: ScriptChange, entry: FlakyEntry, adds: bool) -> str:
     model, platform = md.code(entry.model), entry.platform
     what = f"add {model} to" if adds else f"remove {model} from"
-    where = "" if platform == EVERY_PLATFORM else f", for {md.code(platform)}"
+    is_for_all = platform == EVERY_PLATFORM or (adds and entry.model in change.widened)
+    where = "" if is_for_all else f", for {md.code(platform)}"
     return f"{what} {md.code(change.script.variable)} in {md.code(change.script.path)}{where}"
 
 

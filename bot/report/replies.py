@@ -155,10 +155,12 @@ def preview(account: str, patch: str) -> str:
 
 
 def swept(pull: str | None, issue: str | None, notes: Sequence[str]) -> str:
-    proposed = f"Proposed in {pull}." if pull else "" if notes else "Nothing to propose."
-    return md.paragraphs(
-        proposed, *notes, f"Needs attention: {issue}." if issue else "Nothing needs attention."
-    )
+    if pull:
+        proposed = f"The changes that are safe to record are in {pull}."
+    else:
+        proposed = "" if notes else "The sweep found nothing that is safe to record."
+    attention = f"What needs a person is listed in {issue}." if issue else "Nothing needs attention."
+    return md.paragraphs(proposed, *notes, attention)
 
 
 def reran(started: Sequence[Job], refused: Sequence[tuple[Job, str]]) -> str:

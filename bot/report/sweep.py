@@ -33,9 +33,11 @@ HEALTHY = "Nothing needs attention: no problem has lasted on the default branch.
 WITHDRAWN = "Nothing is left to propose: these values are recorded, or have moved again."
 NO_RESULTS = "The sweep could read no results from the default branch's newest runs"
 _LAST_SWEEP = "\n\n---\n\nFrom the last sweep that ended:\n\n"
-_COMMANDS = (
-    "Comment `@bot update-expected {0}` or `@bot flaky {0}` here to get a pull request for one of these."
+_TO_RECORD = (
+    "To record a value, comment `@bot update-expected {0}` here; `@bot update-expected --all` records "
+    "all of them. The bot then opens a pull request."
 )
+_TO_LIST = " `@bot flaky {0}` opens one that lists it as flaky."
 _RECENTRE = (
     "Soon a harmless pull request will cross that edge. "
     "To accept the drift, comment `@bot update-expected {0}` here, which records trunk's value."
@@ -102,11 +104,15 @@ def pull_body(proposal: Proposal, repo_url: str, found: TrunkHealth | None = Non
         return item.findings[-1], [record, _runs([seen.run for seen in item.deviations])]
 
     page = Outline(_names(found, proposal))
+    all_new = all(change.finding.verdict is Verdict.NEW for change, _ in proposal.changes)
+    since = "First seen" if all_new else "Moved in"
     page.changes(
-        "These values moved on the default branch and stayed there",
-        ["Old:", "New:", "Moved in", "Runs"],
+        "New results on the default branch"
+        if all_new
+        else "These values moved on the default branch and stayed there",
+        ["Old:", "New:", since, "Runs"],
         [recorded(*item) for item in proposal.changes],
-        since="Moved in",
+        since=since,
         labelled=True,
     )
     # What was widened comes first, since that is what a reviewer must weigh.
@@ -166,10 +172,14 @@ def issue_body(
     _add_changes(page, changes, origin_lines(origins, repo_url, page.names))
     _add_noise(page, found)
     _add_loose_ends(page, found, proposal, changes)
-    name = _placeholder(
-        [*(change.finding for change in changes), *(item.finding for item in found.wrong_baselines)]
-    )
-    return page.text(_COMMANDS.format(name) if changes or found.wrong_baselines else "", _ISSUE_BYTES)
+    listed = [*(change.finding for change in changes), *(item.finding for item in found.wrong_baselines)]
+    return page.text(_commands(listed), _ISSUE_BYTES)
+
+
+def _commands(listed: Sequence[Finding]) -> str:
+    """`flaky` is not offered for measurements, where it would excuse a real slowdown too."""
+    may_be_flaky = not all(finding.rule.is_measurement for finding in listed)
+    return (_TO_RECORD + _TO_LIST * may_be_flaky).format(_placeholder(listed)) if listed else ""
 
 
 def _placeholder(findings: Iterable[Finding]) -> str:
@@ -229,14 +239,16 @@ def _add_loose_ends(
     page.bullets("Baselines without a job", map(md.code, found.without_job))
     page.bullets(
         "Jobs without a baseline",
-        map(md.code, found.without_baseline),
+        (md.code(path) for path in found.without_baseline if path not in proposal.files),
         "The sweep proposes such a file once enough runs agree.",
     )
     page.bullets(f"Flaky entries with {CLEAN_RUNS} clean runs, to remove by hand", _clean_entries(by_hand))
+    broken = {path for outage in found.outages for path in outage.failed}
+    noun = noun_of(finding for path in broken for finding in found.history.timelines[path].findings())
     page.bullets(
-        "Runs passed over, because many of their models crashed",
+        f"Runs passed over, because many of their {noun}s crashed",
         (f"{_commit(outage.run)}: {_failed_in(outage)}" for outage in found.outages),
-        "Models that keep failing will be listed as regressions.",
+        f"{noun.capitalize()}s that keep failing will be listed as regressions.",
     )
 
 
@@ -262,7 +274,7 @@ def passed_over(findings: Sequence[Finding]) -> str:
     models, baselines = md.codes(f.model for f in findings), md.codes(f.baseline for f in findings)
     return (
         f"⚠️ The newest run differs from {baselines} for {models}, but it was passed over, "
-        "because many of its models failed or a job left no results. "
+        f"because many of its {noun_of(findings)}s failed or a job left no results. "
         "A change that lasts will be listed on this issue, and can then be recorded."
     )
 

@@ -11,7 +11,9 @@ from bot.core.tables.reader import Key, model_name
 from bot.core.update.plan import Reason, Selection, Update
 from bot.core.update.rewrite import CellUpdate, FileUpdate
 from bot.core.verdicts.changes import largest_first
+from bot.core.verdicts.findings import Trunk
 from bot.core.verdicts.judge_commit import Judgement
+from bot.core.verdicts.rules import Verdict
 from bot.report import folding, screen
 from bot.report import markdown as md
 from bot.report.alike import MOST_ROWS, grouped
@@ -43,7 +45,7 @@ REASONS = {
     Reason.BELOW: "it comes from lower in the stack; record it there, or name the model to record it here",
     Reason.FLAKY: "flaky; name the model to record it",
     Reason.UNSTABLE: "from an unstable job",
-    Reason.MACHINE: "the status tells of the machine, not of the model; name the model to record it",
+    Reason.MACHINE: "it looks like an infrastructure failure; name the model to record it",
     Reason.UNNAMED_REGRESSION: "this repository records a regression only if its model is named",
     Reason.UNSEEN_REGRESSION: "a regression that turned up after the command; to accept it, comment again",
     Reason.BEHIND_BASE: "the base branch has changed this row; merge or rebase first",
@@ -63,10 +65,10 @@ class Obstacle(Enum):
 
 
 def summary(update: Update) -> str:
-    cells = [md.count(len(update.changes), "value")] if update.changes else []
     rows = [f"{md.count(len(update.removed), 'row')} removed"] if update.removed else []
     regressions = sum(change.finding.is_regression for change in update.changes)
-    worse = [md.count(regressions, "regression") + " among them"] if regressions else []
+    cells = [md.count(len(update.changes), "value")] if len(update.changes) > regressions else []
+    worse = [md.count(regressions, "regression") + " among them" * bool(cells)] if regressions else []
     return f"{md.count(len(update.files), 'baseline')} ({', '.join([*cells, *worse, *rows])})"
 
 
@@ -135,8 +137,13 @@ def _changes(
     changes: Sequence[CellUpdate], names: Names
 ) -> tuple[list[screen.Section], list[screen.Section]]:
     """What to show of the values that were written, and what to fold."""
-    written = {id(change.finding): change.value for change in changes}
-    findings = largest_first(change.finding for change in changes)
+    # A row that was added is NEW, whether or not trunk's results have it too.
+    shown = [
+        replace(c.finding, trunk=Trunk.NOT_ASKED) if c.finding.verdict is Verdict.NEW else c.finding
+        for c in changes
+    ]
+    written = {id(finding): change.value for finding, change in zip(shown, changes, strict=True)}
+    findings = largest_first(shown)
     if len(findings) > MOST_ROWS:
         return folding.summary(findings, names), listing(findings, names, f"All {len(findings):,} values")
     rows = [

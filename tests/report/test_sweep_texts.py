@@ -107,7 +107,9 @@ def test_there_is_no_issue_when_nothing_needs_a_person(runs):
 def test_a_regression_has_its_last_good_and_first_bad_commit(runs, commits):
     body = issue(files_with("m,pass,7"), counts(runs))
     assert rows_of(body) == [["m", "cuda · timm", "graph_breaks", "7", "8", *commits]]
-    assert "`@bot update-expected MODEL`" in body
+    assert all(
+        f"`@bot {c}`" in body for c in ("update-expected MODEL", "update-expected --all", "flaky MODEL")
+    )
 
 
 TEN = " ".join(f"m{index},pass,7" for index in range(10))

@@ -68,7 +68,7 @@ def test_a_cell_cannot_start_a_line_or_move_the_cursor():
     lines = [*check_lines(judgement, ""), *update_lines(planned(judgement), [], dry_run=True)]
     assert all(line.isprintable() for line in lines)
     assert "\n" not in "".join(annotations(judgement))
-    assert lines[-1] == "Would update 1 baseline (1 value, 1 regression among them)."
+    assert lines[-1] == "Would update 1 baseline (1 regression)."
 
 
 def test_every_output_calls_a_better_count_of_a_failing_model_a_failure():

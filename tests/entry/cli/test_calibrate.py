@@ -27,8 +27,8 @@ def test_files_give_a_baseline_that_check_agrees_with(shell):
 
     assert calibrate(shell, RUNS).lines == [
         "2 rows got worse:",
-        "slowed ms: 10 -> 13 (+30%), the most of 2 rows",
-        "1 row is too noisy to tell twice as bad from chance:",
+        "slowed ms: 10 -> 13 (+30%), the largest of 2 rows",
+        "1 row is so noisy that a value twice as bad would not fail:",
         "noisy:1 ms: 5 ±178%",
         f"Wrote 4 values and 4 tolerances to {CUDA}, from 7 runs.",
     ]

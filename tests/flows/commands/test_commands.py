@@ -98,7 +98,7 @@ def test_flaky_lists_a_model_where_it_has_findings_and_keeps_comments(world):
 
     reply = world.ask(pull, "@bot flaky alexnet --issue https://github.com/acme/kernels/issues/12")
 
-    assert "`alexnet` on `rocm`, `accuracy` in `expected/rocm/vision.csv`" in reply
+    assert "`alexnet` on `rocm`, for `accuracy` in `expected/rocm/vision.csv`" in reply
     assert pull.read(FLAKY_PATH).startswith(old + "rocm:\n  - model: alexnet\n")
     assert "issue: https://github.com/acme/kernels/issues/12" in pull.read(FLAKY_PATH)
     assert (verdicts(pull), pull.check.conclusion) == ([("FLAKY", "alexnet", "rocm")], "success")
@@ -156,9 +156,7 @@ def test_where_ci_reads_its_own_lists_the_reply_says_what_else_to_change(world):
     pull = world.repo(files).open_pull()
     bench(pull, rocm={"alexnet": "fail_accuracy,0"})
 
-    assert "add `alexnet` to `flaky_models` in `ci/check.py`, for `rocm`" in world.ask(
-        pull, "@bot flaky alexnet"
-    )
+    assert "add `alexnet` to `flaky_models` in `ci/check.py`\n" in world.ask(pull, "@bot flaky alexnet")
     assert "remove `resnet50` from `flaky_models` in `ci/check.py`" in world.ask(
         pull, "@bot unflaky resnet50"
     )

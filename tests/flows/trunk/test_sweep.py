@@ -177,9 +177,14 @@ def test_loose_ends_are_listed_and_missing_baselines_are_created(world):
 
     body = repo.issues[0].body
     assert "without a job:**\n\n- `expected/xpu/vision.csv`" in body
-    assert f"without a baseline:**\n\n- `{ROCM}`" in body
+    assert "without a baseline" not in body
     assert f"never report:**\n\n- `alexnet` in `{CUDA}`" in body
     assert repo.pulls[0].read(ROCM) == csv()
+    assert "**New results on the default branch:**" in repo.pulls[0].body
+
+    repo.pulls[0].close()
+    night(world, repo)
+    assert f"without a baseline:**\n\n- `{ROCM}`" in repo.issues[0].body
 
 
 @pytest.mark.parametrize("history", ["none", "expired", "stopped"])

@@ -63,3 +63,22 @@ def test_rejected_tolerances_are_not_proposed_again(world):
     on_trunk(repo, 1, {})
     night(world, repo)
     assert (repo.pulls, proposal.state) == ([proposal], "closed")
+
+
+def test_the_health_issue_calls_no_kernel_a_model_and_offers_no_flaky_entry(world):
+    repo = timed_repo(world)
+    on_trunk(repo, 3, {"gemm:1": 200, "gemm:2": 400})
+    land(repo)
+    run_of(repo, cuda=measured({"gemm:1": 200}))
+    night(world, repo)
+    body = repo.issues[0].body
+    assert "many of their benchmarks crashed" in body and "update-expected NAME" in body
+    assert "model" not in body.casefold() and "@bot flaky" not in body
+
+
+def test_the_reply_that_creates_a_baseline_calls_its_rows_new(world):
+    repo = world.repo({CONFIG_PATH: CONFIG, CUDA: None, ROCM: None})
+    on_trunk(repo, 1, {})
+    pull = repo.open_pull()
+    run_of(pull, cuda=measured(USUAL))
+    assert world.ask(pull, UPDATE).count("NEW |") == len(USUAL)
