@@ -1,6 +1,6 @@
 """The `where` of an entry or an override: globs that choose rows by their cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from bot.core.config.globs import matches_glob
 
@@ -10,13 +10,12 @@ Where = Mapping[str, Sequence[str]]
 def selects(where: Where, cells: Mapping[str, str]) -> bool:
     """Whether a row fits the globs of every column. A column that the row lacks is ignored."""
     return all(
-        _fits(cells[column.casefold()], globs)
-        for column, globs in where.items()
-        if column.casefold() in cells
+        fits(cells[column.casefold()], globs) for column, globs in where.items() if column.casefold() in cells
     )
 
 
-def _fits(cell: str, globs: Sequence[str]) -> bool:
+def fits(cell: str, globs: Collection[str]) -> bool:
+    """Whether a cell fits one column's globs. `!GLOB` excludes."""
     wanted = [glob for glob in globs if not glob.startswith("!")] or ["*"]
     excluded = [glob[1:] for glob in globs if glob.startswith("!")]
     return _matches_any(cell, wanted) and not _matches_any(cell, excluded)

@@ -1,7 +1,7 @@
 """A pull request's edits to baselines, flaky lists and the config, and which of them loosen a check."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum, auto
@@ -10,7 +10,7 @@ from bot.core.config.benchmarks import Benchmark, MetricSettings, Override
 from bot.core.config.feeds import Feed, Metric, feeds_of_path
 from bot.core.config.globs import is_glob, matches_glob
 from bot.core.config.project import Config
-from bot.core.config.where import Where, selects
+from bot.core.config.where import Where, fits, selects
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, load_flaky
 from bot.core.tables.numbers import Tolerance, parse_number, plain
@@ -220,16 +220,17 @@ def _entry_edits(file: str, old: Benchmark, new: Benchmark) -> Iterator[Edit]:
 
 def _keeps_as_much(new: Where, old: Where) -> bool:
     """Whether the new filter is sure to keep every row that the old one kept."""
-
-    def split(globs: Sequence[str]) -> tuple[set[str], set[str]]:
-        excluded = {glob for glob in globs if glob.startswith("!")}
-        return set(globs) - excluded or {"*"}, excluded
-
     for column, globs in new.items():
-        (wanted, excluded), (was_wanted, was_excluded) = split(globs), split(old.get(column, ()))
+        (wanted, excluded), (was_wanted, was_excluded) = _split(globs), _split(old.get(column, ()))
         if not (excluded <= was_excluded and ("*" in wanted or wanted >= was_wanted)):
             return False
     return True
+
+
+def _split(globs: Collection[str]) -> tuple[set[str], set[str]]:
+    """The globs that a `where` wants, and those that it excludes."""
+    wanted = {glob for glob in globs if not glob.startswith("!")}
+    return wanted or {"*"}, {glob[1:] for glob in globs if glob.startswith("!")}
 
 
 def _setting_edits(edit: Edit, old: MetricSettings, new: MetricSettings) -> Iterator[Edit]:
@@ -258,10 +259,16 @@ def _rules_by_scope(old: MetricSettings, new: MetricSettings) -> Iterator[tuple[
     for scope in scopes.values():
         yield scope, rule_with(old, before.covering(scope)), rule_with(new, after.covering(scope))
     # For speed, an added override is compared only with the old config: a pull request can add thousands.
-    for added in new.overrides:
-        if _scope(added) not in scopes:
-            covering = before.covering(added)
-            yield added, rule_with(old, covering), rule_with(old, [*covering, added])
+    earlier: set[Scope] = set()
+    for override in new.overrides:
+        if _scope(override) in scopes:
+            earlier.add(_scope(override))
+            continue
+        covering = before.covering(override)
+        # It also takes over the rows that it shares with an earlier override.
+        crossed = (each for each in before.crossing(override) if _scope(each) in earlier)
+        for applied in (covering, *([*covering, each] for each in crossed)):
+            yield override, rule_with(old, applied), rule_with(old, [*applied, override])
 
 
 def _rule_edits(edit: Edit, was: Rule, now: Rule) -> Iterator[Edit]:
@@ -297,8 +304,14 @@ class _Overrides:
             self._places[None if is_glob(override.model) else override.model].append(place)
 
     def covering(self, scope: Override) -> list[Override]:
-        places = sorted([*self._places[None], *self._places[scope.model]])
-        return [self._overrides[place] for place in places if _covers(self._overrides[place], scope)]
+        return [each for each in self._for_name(scope.model) if _covers(each, scope)]
+
+    def crossing(self, scope: Override) -> list[Override]:
+        candidates = self._overrides if is_glob(scope.model) else self._for_name(scope.model)
+        return [each for each in candidates if _crosses(each, scope)]
+
+    def _for_name(self, model: str) -> list[Override]:
+        return [self._overrides[place] for place in sorted([*self._places[None], *self._places[model]])]
 
 
 def _covers(override: Override, scope: Override) -> bool:
@@ -307,10 +320,26 @@ def _covers(override: Override, scope: Override) -> bool:
     if not all(inner == glob or matches_glob(inner, glob) for inner, glob in pairs):
         return False
     for column, globs in override.where.items():
-        inner = scope.where.get(column, ("*",))
-        if inner != globs and not all(selects({column: globs}, {column.casefold(): each}) for each in inner):
+        wanted, excluded = _split(scope.where.get(column, ()))
+        if not all(fits(each, globs) for each in wanted):
+            return False
+        if any(fits(each, wanted) for each in _split(globs)[1] - excluded):
             return False
     return True
+
+
+def _crosses(one: Override, other: Override) -> bool:
+    """Whether the two share some rows, and each has others too, as far as the globs' texts show."""
+    pairs = [
+        ((one.model,), (other.model,)),
+        ((one.platform,), (other.platform,)),
+        *((globs, other.where.get(column, ())) for column, globs in one.where.items()),
+    ]
+    shares = all(
+        any(fits(each, b) for each in _split(a)[0]) or any(fits(each, a) for each in _split(b)[0])
+        for a, b in pairs
+    )
+    return shares and not (_covers(one, other) or _covers(other, one))
 
 
 def _scope(override: Override) -> Scope:
