@@ -135,7 +135,7 @@ def machine_trouble(findings: Iterable[Finding], settings: UpdateSettings) -> se
         (finding.baseline, finding.key)
         for finding in findings
         if finding.rule.is_status
-        and any(word in (finding.actual or "") for word in settings.machine_statuses)
+        and any(word.casefold() in (finding.actual or "").casefold() for word in settings.machine_statuses)
     }
 
 
