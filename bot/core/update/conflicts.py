@@ -43,8 +43,9 @@ def _own_rows(feeds: Sequence[Feed], files: Files) -> Mapping[Key, Cells]:
 
 def _updated(row: Cells | None, findings: Sequence[Finding]) -> Cells | None:
     """The row once these findings are recorded. The same edit on both sides merges cleanly."""
-    if not findings:
+    # Two sides that add the same row may put it in different places, so a new row never counts.
+    if row is None or not findings:
         return row
     if all(finding.absent for finding in findings):
         return None
-    return {**(row or {}), **{finding.metric: finding.actual or "" for finding in findings}}
+    return {**row, **{finding.metric: finding.actual or "" for finding in findings}}
