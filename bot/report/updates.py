@@ -19,7 +19,7 @@ from bot.report import markdown as md
 from bot.report.alike import MOST_ROWS, grouped
 from bot.report.gaps import by_job
 from bot.report.listing import listing
-from bot.report.names import Names, noun_for, noun_of
+from bot.report.names import Names, noun_for, noun_of, placeholder
 from bot.report.patch import render_patch
 from bot.report.rows import error_line, labelled_table, metric, quantity
 
@@ -156,10 +156,11 @@ def _changes(
 def left_out_lines(update: Update, names: Callable[[Iterable[Key]], str], noun: str) -> list[str]:
     """One line for each reason. `noun` is what a row is called."""
     by_reason = grouped(update.left_out, lambda item: item.reason)
-    return [
-        f"{names(item.key for item in items)}: {REASONS[items[0].reason].replace('model', noun)}."
-        for items in by_reason
-    ]
+
+    def why(reason: Reason) -> str:
+        return REASONS[reason].replace("model", noun).replace("MODEL", placeholder(noun))
+
+    return [f"{names(item.key for item in items)}: {why(items[0].reason)}." for items in by_reason]
 
 
 def _warnings(update: Update, judgement: Judgement) -> list[str]:

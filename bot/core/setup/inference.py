@@ -333,7 +333,8 @@ def draft_from_checkout(
     paths = [sheet.path for sheet in (*checkout, *local_results)]
     for sheet in join_siblings(_one_per_stem(outputs), paths):
         actual = sheet.path if FILE in fields_of(sheet.path) else posixpath.basename(sheet.path)
-        baseline = f"{NEW_FOLDER}/{_slug(actual)}.csv"
+        recorded = (table.path for table in named if _is_recorded_in(table, sheet))
+        baseline = next(recorded, f"{NEW_FOLDER}/{_slug(actual)}.csv")
         contents = contents_of([sheet], sheet.key, known)
         # Once it is recorded, the baseline is among the checkout's files too.
         entries = [entry for entry in entries if entry.baseline != baseline]
@@ -344,6 +345,13 @@ def draft_from_checkout(
     return Draft(
         workflows=workflows, entries=[entry for entry in entries if entry.contents.metrics] or [blank]
     )
+
+
+def _is_recorded_in(baseline: Sheet, actual: Sheet) -> bool:
+    """Whether `update` could have made this baseline from these results."""
+    has_metrics = actual.metrics.keys() <= set(baseline.columns)
+    is_for_one_platform = _with_platform(baseline.path) != baseline.path
+    return has_metrics and baseline.models <= actual.models and not is_for_one_platform
 
 
 def _has_clear_metric(sheet: Sheet, known: Mapping[str, MetricSettings]) -> bool:

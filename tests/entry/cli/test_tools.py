@@ -243,3 +243,12 @@ def test_a_tools_header_may_have_another_case(shell, text):
     shell.write({"own.csv": text, "upper.csv": f"{header.upper()}\n{rows}"})
     assert [shell(f"update --actual {n}.csv --expected {n}/e.csv").code for n in ("own", "upper")] == [0, 0]
     assert shell.read("upper/e.csv") == shell.read("own/e.csv")
+
+
+def test_init_after_a_first_update_pairs_the_tools_file_with_its_baseline(shell):
+    shell.git("init")
+    shell.write({"r.json": sample("google-benchmark.json")})
+    assert "`--remove NAME`" in shell("update --actual r.json --expected expected/cpp.csv").out
+    shell("init")
+    (entry,) = parse_config(shell.read(CONFIG_PATH).encode(), PRESETS).benchmarks
+    assert (entry.actual, entry.baseline) == (("r.json",), "expected/cpp.csv")
