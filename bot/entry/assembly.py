@@ -1,4 +1,4 @@
-"""A `Bot`, put together from the settings."""
+"""Builds a `Bot` from the settings."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -26,7 +26,7 @@ def login_for(settings: Settings, transport: Transport) -> Login:
 
 def _private_key(settings: Settings) -> str:
     if settings.private_key:
-        # Most places that hold settings take one line only.
+        # Many settings stores allow only one line, so the key's line breaks may be escaped.
         key = settings.private_key.get_secret_value().replace("\\n", "\n")
     elif settings.private_key_file:
         key = settings.private_key_file.read_text(encoding="utf-8-sig", errors="replace")
@@ -41,7 +41,7 @@ def _private_key(settings: Settings) -> str:
 
 @contextmanager
 def temporary_bot(settings: Settings, listener: Listener | None = None) -> Iterator[Bot]:
-    """For one command: it has a store like the server's, which is thrown away afterwards."""
+    """A bot for one command, with a temporary store. GitHub's errors are raised as `Problem`."""
     login = login_for(settings, Transport(settings.api_url))
     with TemporaryDirectory(prefix="baseline-bot-") as folder:
         store = Store(f"sqlite:///{folder}/store.sqlite")

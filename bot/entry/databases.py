@@ -13,7 +13,7 @@ from bot.store.database import TooNew
 
 @contextmanager
 def database_problems(url: str) -> Iterator[None]:
-    """Around the opening of the database at `url`."""
+    """Checks the URL, and turns errors from opening the database inside the block into a `Problem`."""
     if not re.match(r"sqlite:///[^?]|postgres(ql(\+psycopg)?)?://", url) or ":memory:" in url:
         raise Problem("BASELINE_BOT_DATABASE_URL should be sqlite:///FILE or postgresql://…")
     try:

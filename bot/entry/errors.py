@@ -2,4 +2,4 @@
 
 
 class Problem(Exception):
-    """Something that the person at the terminal must mend."""
+    """Something that the person at the terminal must fix."""

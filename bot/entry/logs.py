@@ -1,4 +1,4 @@
-"""One line for each thing that happens, with nothing secret in it."""
+"""Logging: one line for each thing that happens, with secrets removed."""
 
 import logging
 import re
@@ -27,7 +27,7 @@ def _redact(_logger: WrappedLogger, _method: str, line: EventDict) -> EventDict:
 
 
 def configure(*, as_json: bool, level: int = logging.INFO) -> None:
-    """Libraries' logs take the same way out, so they are redacted too."""
+    """Sends logs to stderr. Libraries' logs use the same handler, so they are redacted too."""
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,

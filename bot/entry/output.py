@@ -1,4 +1,4 @@
-"""Keeps what a command prints from being obeyed by the runner of GitHub Actions.
+"""Keeps the GitHub Actions runner from treating printed text as a workflow command.
 
 The runner takes a line that starts with `::`, or holds `##[`, as a command. A model's name could hide
 later output, or forge an error. Commands also run in containers that do not say they are in Actions,
@@ -38,12 +38,12 @@ def _unguarded(stream: Any) -> TextIO:
 
 
 def guard() -> None:
-    """From now on, whatever is printed or logged stays text."""
+    """Wraps stdout and stderr, so that nothing printed or logged can act as a workflow command."""
     sys.stdout, sys.stderr = _Guarded(_unguarded(sys.stdout)), _Guarded(_unguarded(sys.stderr))
 
 
 def is_in_actions() -> bool:
-    """Whether the runner says that it is there."""
+    """Whether the environment says that this is a GitHub Actions job."""
     return os.environ.get("GITHUB_ACTIONS") == "true"
 
 
@@ -58,10 +58,10 @@ def annotate(level: str, message: str) -> None:
 
 
 def print_json(text: str) -> None:
-    """Prints one line of JSON with every value intact: an escape stands for the bracket of `##[`."""
+    """Prints one line of JSON. The bracket of `##[` is written as a JSON escape, so no value changes."""
     print(text.replace("##[", "##\\u005b"))
 
 
 def print_patch(patch: str) -> None:
-    """Outside Actions a patch is printed byte for byte, so that it applies."""
+    """Prints a patch. Outside Actions it is not guarded, so that it applies byte for byte."""
     (sys.stdout if is_in_actions() else _unguarded(sys.stdout)).write(patch)

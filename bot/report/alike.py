@@ -1,4 +1,4 @@
-"""What the texts share when they say once what is alike."""
+"""Helpers for texts that group similar items into one line."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from bot.report.markdown import code
 
-# Up to this many findings, or loosenings, keep a row each.
+# Up to this many findings or loosenings get a row each. More are summarised.
 MOST_ROWS = 20
 _EXAMPLES = 3
 _NAMES_IN_A_LINE = 50
@@ -24,7 +24,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 
 
 def in_lines(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    """As `grouped`, for lines that name every item. A page ends between lines, so none may be very long."""
+    """Like `grouped`, but splits large groups. Each is one line, and a page ends only between lines."""
     most = _NAMES_IN_A_LINE
     return [
         group[start : start + most] for group in grouped(items, key) for start in range(0, len(group), most)

@@ -63,7 +63,7 @@ def _entry_lines(entry: Entry) -> Iterator[str]:
         ("unless", entry.unless, "These jobs passed without uploading results."),
         ("artifact", entry.artifact, "The artifact that such a job uploads. {…} is a group of the regex."),
         ("actual", entry.actual, files),
-        ("ignore", entry.ignore, "These match `actual`, and are not such results."),
+        ("ignore", entry.ignore, "These files match `actual`, but are not these results."),
         ("format", contents.format, "The tool that writes the results."),
         ("baseline", entry.baseline, f"The committed file of expected results.{created}"),
         ("key", contents.key, "The columns that name a row."),
@@ -90,7 +90,7 @@ def _entry_lines(entry: Entry) -> Iterator[str]:
 
 
 def _compared(entry: Entry) -> list[str]:
-    """All of a baseline's columns are there to be compared."""
+    """The metrics to turn on: all columns of an existing baseline, or else only the sure guesses."""
     return list(entry.contents.metrics if entry.baseline_exists else sure_metrics(entry.contents))
 
 
@@ -110,7 +110,7 @@ def outcome(draft: Draft, sample: Sample | None, why_no_run: str, repo: str | No
         yield "\nLeft to do:"
         yield from (f"  - {line}" for line in left)
     if not (draft.preset or sample):
-        yield "\nOr, once a run can be read with GITHUB_TOKEN, let it do that: baseline-bot init --force"
+        yield "\nOr, once GITHUB_TOKEN can read a run, have this filled in: baseline-bot init --force"
     yield f"\nNext: baseline-bot doctor --repo {repo or 'OWNER/NAME'}"
 
 

@@ -1,4 +1,4 @@
-"""`explain MODEL`: the rule behind each verdict, and the model's recent past on trunk."""
+"""`explain MODEL`: the rule behind each verdict, and the model's recent results on trunk."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _BECAUSE = {
     Verdict.PASS: "it matches",
     Verdict.XFAIL: "it is the known failure",
     Verdict.FAIL: "it got worse",
-    Verdict.IMPROVED: "it got better, and a gain that is not recorded can be lost unseen",
+    Verdict.IMPROVED: "it got better, and unless that is recorded, nobody would notice losing it",
     Verdict.UNSURE: "it is outside its tolerance, but noise could explain that",
     Verdict.NEW: "the baseline does not have it",
     Verdict.NO_RESULT: "the job left no usable value",
@@ -37,7 +37,7 @@ _EXCUSED = {
     Excuse.ON_TRUNK: "Trunk has the same change, so it does not block.",
     Excuse.BELOW: "It comes from {}, lower in the stack, so it does not block here.",
     Excuse.UNSTABLE: "The job is unstable, so it does not block.",
-    Excuse.UNSURE: "It does not block. If `@bot rerun` finds it outside again, it fails.",
+    Excuse.UNSURE: "It does not block. It fails if `@bot rerun` finds it outside its tolerance again.",
     Excuse.IMPROVED: "It does not block, and the sweep records it once it lasts.",
     Excuse.INFO: "The metric has `blocks: false`, so it does not block.",
 }
@@ -55,7 +55,10 @@ def explanation(
     repo_url: str,
     lost_in: Sequence[str] = (),
 ) -> str:
-    """`records` has one list for each cell. `lost_in` names baselines in which a gap took the model."""
+    """The reply to `explain`: the model's verdicts, its history on trunk, and charts.
+
+    `records` has one list for each cell. `lost_in` names the baselines where a gap left it without a result.
+    """
     lost = f"⚠️ A job left no result for it in {md.codes(lost_in)}." if lost_in else ""
     past = [seen.finding for record in records for seen in record[-RECENT_RUNS:] if seen.finding]
     names = Names([*findings, *past])
@@ -111,7 +114,7 @@ def commit_range(before: Run | None, after: Run, repo_url: str) -> str:
 
 
 def strip(record: Sequence[Observation]) -> str:
-    """One square a run, oldest first."""
+    """A cell's recent history as coloured squares, one for each run, oldest first."""
 
     def square(finding: Finding | None) -> str:
         if finding is None or finding.verdict is Verdict.NO_RESULT:
@@ -161,7 +164,7 @@ def _last_change(seen: Sequence[tuple[Run, Finding]], repo_url: str) -> str:
         (run, finding) for run, finding in seen if finding.actual and finding.verdict is not Verdict.NO_RESULT
     ]
     for (before, old), (after, new) in zip(valued[-2::-1], valued[::-1], strict=False):
-        # Any two values agree under a floor, so there the change is the crossing.
+        # With a floor any two values "agree", so only crossing the floor counts as a change.
         crossed = new.rule.floor is not None and old.verdict is not new.verdict
         if crossed or not new.rule.agree([old.actual or "", new.actual or ""]):
             moved = f"{quantity(old, old.actual)} → {quantity(new, new.actual)}"
@@ -170,7 +173,7 @@ def _last_change(seen: Sequence[tuple[Run, Finding]], repo_url: str) -> str:
 
 
 def _chart(model: str, seen: Sequence[tuple[Run, Finding]], names: Names) -> str:
-    """The title stands outside the chart, where a stranger's name can be kept in a code span."""
+    """A Mermaid chart of one cell. The title is outside it, so that untrusted names stay in code spans."""
     points = [(run, n) for run, f in seen[-RECENT_RUNS:] if (n := parse_number(f.actual or "")) is not None]
     if len(points) < 2:
         return ""

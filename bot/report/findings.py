@@ -1,4 +1,4 @@
-"""The findings of a report or a reply: a row each if they are few, and else a summary and a folded list."""
+"""The findings of a report or a reply: a row each if they are few, or else a summary and a folded list."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +30,7 @@ def shown_and_folded(
 
 
 def all_folded(lines: Sequence[Line], names: Names, actual_title: str, title: str) -> list[screen.Section]:
-    """For findings that stay off the first screen. A long list opens with its summary."""
+    """The folded list of findings that stay off the first screen. A long list opens with its summary."""
     first, *others = _every_row(lines, names, actual_title, title)
     intro, _ = screen.fit(summary(_summed_up(lines), names), _FOLDED_SUMMARY_LINES, _FOLDED_SUMMARY_BYTES)
     return [replace(first, intro=md.paragraphs(intro, first.intro)), *others]

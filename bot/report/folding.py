@@ -1,4 +1,4 @@
-"""Many findings in a few lines: what changed alike is said once."""
+"""Summarises many findings in a few lines, with one line for those that changed in the same way."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,13 +19,13 @@ _MOST_STEPS = 3
 
 
 def grouped_timings(findings: Sequence[Finding]) -> list[Finding]:
-    """All the measurements, if some of one `group` changed together; otherwise none."""
+    """The measurements to show by group: all of them if several in one `group` changed, otherwise none."""
     groups = timing_groups([finding for finding in findings if entry_of(finding).group])
     return list(filter(is_timing, findings)) if any(len(group) > 1 for group in groups) else []
 
 
 def summary(findings: Sequence[Finding], names: Names) -> list[screen.Section]:
-    """Status changes, then counts and lost or new rows, then measurements."""
+    """The summary: status changes, then counts and lost or new rows, then measurements."""
     statuses = _bullets([f for f in findings if _is_status_change(f)], names)
     others = _bullets([f for f in findings if not (_is_status_change(f) or is_timing(f))], names)
     return [
@@ -54,7 +54,7 @@ def _step(finding: Finding) -> Decimal | None:
 
 
 def change_text(finding: Finding) -> str:
-    """What happened, in words that are the same for findings that moved alike."""
+    """What happened, in words that are the same for findings that changed in the same way."""
     name = metric(finding.metric)
     if finding.absent:
         return "no row"
@@ -89,7 +89,7 @@ def _bullet(change: str, findings: Sequence[Finding], names: Names) -> str:
 
 
 def who(findings: Sequence[Finding], names: Names) -> str:
-    """As in "40 models in 22 files", with a few of their names."""
+    """Names the affected rows, as in "40 models in 22 files", with a few examples."""
     rows = list({finding.key: finding for finding in findings}.values())
     some, files = examples(map(names.model, rows)), _files(findings, names)
     if len(rows) == 1:
@@ -103,12 +103,12 @@ def _files(findings: Sequence[Finding], names: Names) -> str:
 
 
 def timing_groups(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """The measurements that are shown in one line. Given largest change first, the groups are too."""
+    """Groups the measurements that share a line. The groups keep the order of the findings."""
     return grouped(filter(is_timing, findings), lambda f: (f.label, f.metric, group_of(f)))
 
 
 def group_change(group: Sequence[Finding], names: Names) -> tuple[str, str, str]:
-    """A group's name, the range of its changes, and how many of its rows those are. Plain text."""
+    """A group's name, the range of its changes, and how many of its rows changed. Plain text."""
     changes = percent_range([relative_change(finding) or 0 for finding in group])
     is_named_group = entry_of(group[0]).group and names.group_size(group[0]) > 1
     if len({finding.key for finding in group}) == 1 and not is_named_group:
@@ -133,7 +133,7 @@ def _timings(groups: Sequence[Sequence[Finding]], names: Names) -> screen.Sectio
 
     columns = ["", noun_of(firsts).capitalize(), "Change:"]
     columns += ["Rows:", "Largest:"] if has_groups else ["Values:"]
-    # Without groups, the list of all findings is this table's remainder.
+    # Without groups the table has no title, and so no fold: the list of all findings has the other rows.
     table = screen.table(columns, map(cells, groups), len(groups), "Groups" if has_groups else "")
     intro = f"{metric(firsts[0].metric)} in {_files(firsts, names)}:" if is_one_place else ""
     return replace(table, intro=intro)

@@ -1,4 +1,4 @@
-"""Gaps in words: one line for a job, however many models it took with it."""
+"""Describes gaps: one line for each job, however many models lack results because of it."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -20,7 +20,7 @@ def by_job(gaps: Sequence[Gap]) -> list[list[Gap]]:
 
 
 def gap_sections(gaps: Sequence[Gap], noun: str) -> tuple[screen.Section, list[screen.Section]]:
-    """What to show, and what to fold: every job's own line, if some were summed up."""
+    """The gaps to show, and a fold with every job's own line if some were summarised."""
     lines, jobs = gap_lines(gaps, noun), by_job(gaps)
     if len(lines) == len(jobs):
         return screen.notes(lines, "Jobs without results"), []
@@ -80,12 +80,12 @@ def _job_line(gaps: Sequence[Gap], noun: str) -> str:
     elif cause.why is Why.UNMATCHED:
         baselines = codes((gap.baseline for gap in gaps), 3)
         line = (
-            f"⚠️ **NO RESULT** for {baselines}: {name} looks like the job for that, but matches no entry "
+            f"⚠️ **NO RESULT** for {baselines}: {name} looks like the right job, but matches no entry "
             "of the config. To rename a job, first let the default branch's config match both names."
         )
     elif cause.why is Why.NOT_FED:
         baselines = codes((gap.baseline for gap in gaps), 3)
-        why = f"no job ran for that here, and {name} {ending}"
+        why = f"no such job ran here, and {name} {ending}"
         if job.conclusion == "success":
             why = f"no job of {name} matches the config's `job`"
         line = f"⚠️ **NO RESULT** for {baselines}: {why}."
@@ -132,5 +132,5 @@ def _what_happened(gap: Gap) -> str:
         Why.UNITS_NOT_KEPT: (
             f"has results stored without their {code(cause.detail)}; `@bot refresh` reads them again"
         ),
-        Why.MISDIRECTED: f"has a name that would steer its baseline to {code(cause.detail)}",
+        Why.MISDIRECTED: f"has a name that would redirect its baseline to {code(cause.detail)}",
     }[cause.why]

@@ -5,7 +5,7 @@ from bot.report.markdown import one_line
 
 
 def guesses_without_config(contents: Contents) -> list[str]:
-    """A note on what was guessed. A known tool's time needs none."""
+    """A note on what was guessed. There is none for a known tool's file whose metrics are certain."""
     if contents.format and all(guess.sure for guess in contents.metrics.values()):
         return []
     metrics = ", ".join(

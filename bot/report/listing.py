@@ -21,9 +21,10 @@ def listing(
     title: str,
     extra: tuple[str, Callable[[Finding], str]] | None = None,
 ) -> list[screen.Section]:
-    """One row for a model that moved alike everywhere. Files too many for its row get a list of their own.
+    """A table of all findings, with one row for a model that changed in the same way in several files.
 
-    `extra` is one more column: its heading, and what gives its cells.
+    If a row has too many files to name, they go in a second list, by file.
+    `extra` is one more column: its heading, and a function that gives its cells.
     """
     rows = grouped(findings, lambda finding: (_likeness(finding), extra and extra[1](finding)))
     is_one_place = len({(tuple(finding.platforms), finding.baseline) for finding in findings}) == 1

@@ -17,7 +17,7 @@ _MOST_VARIANTS = 3
 
 
 def loosening_sections(edits: Sequence[Edit], noun: str) -> tuple[screen.Section, list[screen.Section]]:
-    """What to show, and what to fold. Many edits are summed up, and listed in the fold."""
+    """The loosenings to show, and those to fold. Many are summarised, and listed in the fold."""
     edits = sorted(edits, key=worst_edit_first)
     names = sorted({edit.model for edit in edits})
     heading = f"🔓 **This pull request loosens {md.count(len(edits), 'expectation')}:**"
@@ -61,7 +61,7 @@ def _step(edit: Edit) -> Decimal | None:
 
 
 def _kind(edit: Edit) -> Edit:
-    """The same for edits that differ only in their row, their file and their amount."""
+    """A grouping key that is equal for edits that differ only in their row, file and amount."""
     general = replace(edit, file="", key=())
     has_amount = edit.kind is Kind.WIDENED or _step(edit) is not None
     has_no_values = edit.kind in (Kind.BLANKED, Kind.DELETED)

@@ -1,4 +1,4 @@
-"""Markdown in which a stranger's text stays text, and which fits GitHub's limits."""
+"""Builds Markdown that fits GitHub's limits, and in which untrusted text cannot become markup."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +29,7 @@ def code(text: str, limit: int = MAX_TEXT) -> str:
     """A code span, where GitHub sees no markup, link or mention."""
     shown = one_line(text, limit).strip() or " "
     runs = _backtick_runs(shown)
-    # The shortest that the text lacks: GitHub does not take a very long run for a code span.
+    # Use the shortest run of backticks that is not in the text: GitHub ignores a very long fence.
     fence = "`" * min(set(range(1, len(runs) + 2)) - runs)
     return f"{fence} {shown} {fence}" if runs else f"`{shown}`"
 
@@ -45,7 +45,7 @@ def wrappable(markdown: str) -> str:
 
 
 def link(text: str, url: str, *, wrap: bool = False) -> str:
-    """Ordinary names read better as plain link text; anything else goes in a code span."""
+    """A link. An ordinary name is plain link text, which reads better; anything else is a code span."""
     shown = wrappable if wrap else str
     if not url.startswith(("https://", "http://")):
         return shown(code(text))
@@ -96,7 +96,7 @@ def table_row(cells: Iterable[str]) -> str:
 
 
 def table_header(columns: Sequence[str]) -> str:
-    """A column ending in `:` is right-aligned."""
+    """A table's first two lines. A column whose name ends in `:` is right-aligned."""
     rule = "|" + "".join("--:|" if column.endswith(":") else "---|" for column in columns)
     return f"{table_row(column.removesuffix(':') for column in columns)}\n{rule}"
 

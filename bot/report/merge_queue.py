@@ -12,14 +12,17 @@ WAITING = CheckText(
 
 
 def judged(review: Review, number: int, *, advisory: bool) -> CheckText:
-    """For a group with runs of its own. Commands do not act on a group, so the report offers none."""
+    """The check for a group with its own runs. It suggests no commands, since none acts on a group."""
     where = f"This is the merge queue's test of #{number}, on top of the pull requests ahead of it."
     report, rest = render_pages(review, local=True)
     return check_for(review, md.paragraphs(report, where), rest, advisory=advisory)
 
 
 def carried(number: int, pull_conclusion: str | None, pull_title: str, *, advisory: bool) -> CheckText:
-    """For a group that ran no benchmark, under `merge_queue: carry`. No title means no check."""
+    """The check for a group that ran no benchmark, under `merge_queue: carry`.
+
+    `pull_title` is the title of the pull request's check, and is empty if it has no check.
+    """
     conclusion = carry_over(pull_conclusion, advisory=advisory)
     if Caveat.NOT_TESTED_TOGETHER in conclusion.caveats:
         news = CAVEATS[Caveat.NOT_TESTED_TOGETHER]

@@ -17,7 +17,7 @@ def stem(path: str) -> str:
 
 
 def noun_for(entries: Iterable[Benchmark]) -> str:
-    """`model`, unless some entry's rows are something else, such as kernels. Those are `benchmark`s."""
+    """The word for these entries' rows: `model`, or `benchmark` if some are other things, such as kernels."""
     return "model" if all(map(_has_models, entries)) else "benchmark"
 
 
@@ -42,12 +42,15 @@ def noun_of(findings: Iterable[Finding]) -> str:
 
 
 def group_of(finding: Finding) -> Key:
-    """The rows that are shown together: the entry's `group`, or else all with one first key column."""
+    """The key of the rows that are shown together: the entry's `group`, or else the first key column."""
     return finding.group if entry_of(finding).group else finding.key[:1]
 
 
 class Names:
-    """Give it every finding, passing ones too: a name must differ from theirs as well."""
+    """Short names for rows, groups and baselines that still tell them apart.
+
+    Give it every finding, passing ones too, since a name must differ from theirs as well.
+    """
 
     def __init__(self, findings: Sequence[Finding]) -> None:
         self._findings = findings
@@ -57,7 +60,7 @@ class Names:
         return self.row(finding.key)
 
     def row(self, key: Key) -> str:
-        """The same, for a row that is known by its key."""
+        """Like `model`, for a row that is given by its key."""
         name = model_name(key)
         return shorten(name, self._sorted_names) if len(name) > LONG else name
 
@@ -75,7 +78,7 @@ class Names:
         return self._files.get(baseline) or stem(baseline)
 
     def place(self, platforms: Iterable[str], baseline: str) -> str:
-        """As in `cuda · timm`."""
+        """The platforms and the file's name, as in `cuda · timm`."""
         return " · ".join(filter(None, [", ".join(filter(None, platforms)), self.file(baseline)]))
 
     @cached_property

@@ -19,11 +19,11 @@ from bot.report.rows import actual, quantity
 MARKER = "<!-- baseline-bot:regression -->"
 MAX_CANDIDATES = 10
 MAX_NAMED_MODELS = 20
-_RESULT_LINES = 18  # What the advice leaves of one screen.
+_RESULT_LINES = 18  # One screen, less the lines of advice.
 
 
 def origin_lines(origins: Sequence[Origin], repo_url: str, names: Names) -> list[str]:
-    """One line for each range of commits: the pull request that it is pinned on, or the candidates."""
+    """One line for each range of commits: the pull request that caused the regressions, or the candidates."""
     lines = []
     for origin in origins:
         rows = md.codes(names.model(each.change.finding) for each in origin.regressions)
@@ -43,7 +43,7 @@ def _cause(origin: Origin, repo_url: str) -> str:
 
 
 def _candidate(commit: Commit, repo_url: str) -> str:
-    """Numbers stay in code spans, or every candidate's author would see a mention of the issue."""
+    """One commit's line. `#123` stays in a code span, or GitHub would add a mention to that pull request."""
     title, number = commit.message.partition("\n")[0], resolved_pull(commit, repo_url)
     pull = f" {md.code(f'#{number}')}" if number and f"#{number}" not in title[:100] else ""
     return f"{md.link(commit.sha[:7], f'{repo_url}/commit/{commit.sha}')} {md.code(title, 100)}{pull}"

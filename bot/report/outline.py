@@ -1,4 +1,4 @@
-"""A text of many headed parts, such as the health issue, whose start fits one screen."""
+"""Lays out a text with many sections, such as the health issue, so that its start fits one screen."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ _MOST_RANGES = 3
 
 
 class Outline:
-    """Add the parts, most important first. A later part is folded whole if the screen is full."""
+    """Collects a text's sections, most important first. Once the screen is full, later ones are folded."""
 
     def __init__(self, names: Names) -> None:
         self.names = names
@@ -65,7 +65,10 @@ class Outline:
     def changes(
         self, heading: str, columns: Sequence[str], rows: Sequence[Row], since: str, *, labelled: bool = False
     ) -> None:
-        """Adds values that moved, worst first. Many are summed up, and listed with their column `since`."""
+        """Adds a table of changed values, worst first.
+
+        A long one is summarised, and its folded list keeps only the column named `since`.
+        """
         cells = {id(finding): rest for finding, rest in rows}
         findings = largest_first(finding for finding, _ in rows)
         if len(rows) <= MOST_ROWS:

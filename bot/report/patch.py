@@ -13,7 +13,7 @@ MAX_SEARCHED_LINES = 200
 
 
 class _RowMatcher(SequenceMatcher[str]):
-    """Matches on lines that occur once, as rows do. The plain matcher is quadratic in the changes."""
+    """A fast diff that anchors on unique lines, as CSV rows are. The standard one takes quadratic time."""
 
     def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__(None, old, new)

@@ -5,7 +5,7 @@ from html import escape
 NOT_OURS = "This address is not the one that baseline-bot register is waiting for. Nothing was done."
 TRY_AGAIN = "GitHub did not hand over the App's settings just now. Reload this page to try again."
 SEE_TERMINAL = "The App's settings were not saved. The terminal says why."
-TIMED_OUT = "GitHub's hour for creating the App is over; run the command again"
+TIMED_OUT = "GitHub's one-hour limit for creating the App has passed; run the command again"
 
 
 def page(text: str, below: str = "") -> str:

@@ -43,7 +43,7 @@ class Line:
 
 
 def lines_of(findings: Iterable[Finding]) -> list[Line]:
-    """Worst first."""
+    """The findings as table lines, worst first. A model that left no row gets only one."""
     lines: dict[object, Line] = {}
     for finding in largest_first(findings):
         identity = (finding.baseline, finding.key) if finding.absent else id(finding)
@@ -155,7 +155,7 @@ def labelled_table(
     rows: Sequence[Sequence[str]],
     spare: str = "",
 ) -> screen.Section:
-    """These rows, each after its finding's label, name and place. `spare` is as for `narrow_table`."""
+    """A table of `rows`, each led by its finding's label, name and place. `narrow_table` explains `spare`."""
     full = [
         [_with_origin(finding), code(names.model(finding)), where(finding, names, wrap=True), *row]
         for finding, row in zip(findings, rows, strict=True)

@@ -8,7 +8,7 @@ from bot.report import markdown as md
 
 SCREEN_LINES = 40
 _SCREEN_BYTES = 30_000
-# What a comment and its check's page hold between them.
+# The most that a comment and its check's page can hold together.
 _MOST_BYTES = 2 * md.MAX_BYTES
 # A fold's tags, and the sentence about what was left out.
 _FRAME_BYTES = 250
@@ -19,17 +19,17 @@ class Section:
     """A list, a table or some notes, worst first."""
 
     items: Sequence[str]
-    intro: str = ""  # Stands above the first item, once.
-    outro: str = ""  # Stands below the first items, once.
-    header: str = ""  # A table's, which each part of it repeats.
+    intro: str = ""  # Shown once, above the first item.
+    outro: str = ""  # Shown once, below the first items.
+    header: str = ""  # A table's header, repeated on each part of the table.
     separator: str = "\n"
-    title: str = ""  # Of the fold that holds it, or that holds the items that are not shown.
+    title: str = ""  # The title of the fold with the items that are not shown.
     total: int = 0  # Counts the items that were never rendered, too.
     least: int = 1  # Items that are shown even if the screen is full.
 
     @property
     def count(self) -> int:
-        """How many items it stands for."""
+        """How many items it has, including those that were never rendered."""
         return max(self.total, len(self.items))
 
     def start(self, shown: int) -> str:
@@ -58,7 +58,7 @@ def notes(lines: Sequence[str], title: str = "") -> Section:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]], total: int, title: str = "") -> Section:
-    """Takes rows only while some page could hold them, so pass a generator."""
+    """A table. It stops reading `rows` once no page could hold more, so pass a generator."""
     items, budget = [], _MOST_BYTES
     for cells in rows:
         items.append(md.table_row(cells))
@@ -102,7 +102,7 @@ def fit(
         for index, section in enumerate(sections):
             while shown[index] < section.least and grow(index, inf):
                 pass
-        # The sections take turns, so that a long one hides no other.
+        # Add one item to each section in turn, so that a long section cannot push out the others.
         while sum(grow(index, lines) for index in range(len(sections))):
             pass
     rests = [
@@ -127,7 +127,7 @@ def fold(sections: Sequence[Section], budget: int, elsewhere: str = "") -> tuple
     budget -= sum(
         md.size(each.title + each.intro + each.outro + each.header) + _FRAME_BYTES for each in sections
     )
-    # Short sections are served first, and the long ones share what remains.
+    # Short sections get their bytes first, and the long ones share what remains.
     by_size = sorted(range(len(sections)), key=lambda index: md.size("".join(sections[index].items)))
     for turn, index in enumerate(by_size):
         share = budget // (len(sections) - turn)

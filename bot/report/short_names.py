@@ -14,7 +14,10 @@ _REACH = 16
 
 
 def shorten(name: str, names: Sequence[str]) -> str:
-    """The name with `…` for its longest stretches that tell nothing. `names` is sorted, and holds it."""
+    """Replaces the longest parts that the name does not need to be unique with `…`.
+
+    `names` must be sorted, and must contain the name.
+    """
     if len(name) <= LONG:
         return name
     cuts, length = [], len(name)
@@ -29,7 +32,7 @@ def shorten(name: str, names: Sequence[str]) -> str:
 
 
 def _branches(name: str, names: Sequence[str]) -> Iterator[int]:
-    """The places where the name parts from others that were the same up to there."""
+    """The positions at which the name first differs from other names."""
     low, high, place = 0, len(names), 0
     while high - low > 1:
         first, last = names[low], names[high - 1]
@@ -43,7 +46,7 @@ def _branches(name: str, names: Sequence[str]) -> Iterator[int]:
 
 
 def _stretches(name: str, places: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """What lies between the words at these places."""
+    """The spans that may be cut: everything but the words at these positions."""
     words = [match.span() for match in _WORD.finditer(name)]
     starts = [start for start, _ in words]
     kept = []

@@ -16,7 +16,7 @@ _MOST_FILES = 3
 def sibling_sections(
     found: Sequence[Siblings], starters: Mapping[str, str], names: Names, noun: str
 ) -> tuple[screen.Section, list[screen.Section]]:
-    """What to show, and what to fold. `starters` has the `run` name that tests each baseline."""
+    """The hints to show, and to fold. `starters` has the `run` name that tests each baseline."""
     keys = list(dict.fromkeys(each.key for each in found))
     paths = list(dict.fromkeys(path for each in found for path in each.baselines))
     title = "Baselines that probably need the same change"

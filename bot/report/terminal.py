@@ -41,7 +41,7 @@ _CLOSINGS = {
 
 
 def status_word(finding: Finding) -> str:
-    """The words of PyTorch's own checkers, which people search logs for."""
+    """The finding's status in the words of PyTorch's own checkers, which people search logs for."""
     word, is_status = _WORDS.get(finding.verdict, finding.verdict.value), finding.rule.is_status
     if finding.flaky and finding.verdict is (Verdict.IMPROVED if is_status else Verdict.PASS):
         return "PASS_BUT_FLAKY"
@@ -75,7 +75,10 @@ def _line(finding: Finding) -> str:
 
 
 def model_lines(findings: Iterable[Finding]) -> Iterator[str]:
-    """Statuses, then numbers; changed measurements lead those. Numbers that all hold share one line."""
+    """One baseline's lines: statuses first, then changed measurements, then other numbers.
+
+    A model whose numbers are all unchanged gets one line for them.
+    """
     findings = list(findings)
     moved = largest_first(f for f in findings if f.changed and relative_change(f) is not None)
     groups: dict[tuple[bool, Key], list[Finding]] = defaultdict(list, {(True, f.key): [] for f in moved})
@@ -106,7 +109,7 @@ def _named(findings: Sequence[Finding], words: str, names: Names) -> Iterator[st
 
 
 def closing(judgement: Judgement, update_command: str) -> Iterator[str]:
-    """The sum of it all, and what to do next."""
+    """The summary at the end of `check`, and what to do next."""
     names = Names(judgement.findings)
     for mean in mean_changes(judgement.findings):
         subject = f"{mean.example.metric} over {mean.rows:,} rows of {mean.example.baseline}"

@@ -1,4 +1,4 @@
-"""Keeps a table's values in sight on a comment's width."""
+"""Narrows tables so that their values fit the width of a GitHub comment."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,9 +13,9 @@ _NOT_SHOWN = re.compile(r"\]\([^)]*\)|[\[*]")
 
 
 def narrow_table(columns: Sequence[str], rows: Sequence[Sequence[str]], spare: str = "") -> screen.Section:
-    """A table whose column "Where" stands under the one before it, if the table would be too wide.
+    """Builds a table. If it would be too wide, each "Where" cell moves into the cell on its left.
 
-    If that is not enough, the column `spare`, which tells nothing new, is left out.
+    If that is not enough, the column `spare`, which only repeats another, is left out.
     """
     table = [list(row) for row in (columns, *rows)]
     if _is_too_wide(table):
@@ -35,7 +35,7 @@ def _is_too_wide(rows: Sequence[Sequence[str]]) -> bool:
 
 
 def _least_width(cells: Iterable[str]) -> int:
-    """The letters that a column needs: its longest word, and no cell of more than three lines."""
+    """A column's minimum width: its longest word must fit, and no cell may wrap to over three lines."""
     texts = [_NOT_SHOWN.sub("", part) for cell in cells for part in cell.split("<br>")]
     words = (word for text in texts for word in re.split(r"[ \N{ZERO WIDTH SPACE}]", text))
     return _PADDING + max(*map(len, words), *(len(text) // 3 for text in texts))

@@ -22,7 +22,7 @@ def run_calibrate(
     if repo and (runs or platform):
         raise Problem("--repo takes the default branch's runs, so it goes without files and --platform")
     if repo:
-        # Local files must not pay for GitHub's client.
+        # Imported here, since GitHub's client is slow to import and local files do not need it.
         from bot.entry.cli.trunk_runs import calibrate_from_trunk
 
         root, calibrations = calibrate_from_trunk(repo, expected)

@@ -75,10 +75,10 @@ def _in_ci(inputs: Inputs, repo: str) -> _Found:
         )
     if inputs.latest:
         return _on_trunk(repo)
-    from bot.entry.cli.remote import review_remote  # Local files must not pay for GitHub's client.
+    from bot.entry.cli.remote import review_remote  # Slow to import, and local files do not need it.
 
     root, config, review = review_remote(repo, inputs.pr, inputs.sha)
-    # A check run can stay in progress, or not exist. An exit code cannot, so here those are gaps.
+    # An exit code cannot say "in progress" or "not tested", so both become gaps, which fail.
     silent = {s.run.workflow: "still running" for s in review.workflows if s.running}
     if not (silent or review.has_results):
         silent = {", ".join(config.workflows): f"no run has results for {review.head[:7]}"}

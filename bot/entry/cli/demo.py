@@ -1,4 +1,4 @@
-"""`demo`: the real server against the stand-in for GitHub, told as a story in the terminal."""
+"""`demo`: runs the real server against a simulated GitHub, and shows each step in the terminal."""
 
 import logging
 import re
@@ -54,7 +54,7 @@ MODELS = {
 ON_CUDA = {"vision_maskrcnn": "pass,29", "cspdarknet53": "fail_accuracy,7"}
 ON_ROCM = {"vision_maskrcnn": "pass,29"}
 FLAKE = {"alexnet": "fail_accuracy,0"}
-# Each kernel's time in milliseconds, and the tolerance that its noise has given it.
+# Each kernel's time in milliseconds, and the tolerance that was learnt from its noise.
 KERNELS = {
     "conv2d,256": (2.05, "5%"),
     "conv2d,4096": (31.4, "5%"),

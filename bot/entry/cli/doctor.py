@@ -18,7 +18,7 @@ from bot.flows.setup.doctor import run_doctor
 from bot.report import doctor as words
 
 _STYLES = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
-# A log or a pipe has no edge to fold names at.
+# The width for a log or a pipe, where long names should not wrap.
 _UNFOLDED = 1_000
 
 

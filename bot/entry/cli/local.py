@@ -1,4 +1,4 @@
-"""`check` and `update` on files that are already here."""
+"""`check` and `update` on local files."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -38,7 +38,7 @@ class LocalResults:
     baseline: Baseline
     results: Sequence[Result]  # One for each file, in the order given.
     flaky: FlakyList
-    notes: Sequence[str]  # What was guessed or passed over, where no config names the baseline.
+    notes: Sequence[str]  # What was guessed or ignored, where no config names the baseline.
 
 
 def judge_files(
@@ -107,7 +107,7 @@ def _checkout_of(folder: Path) -> tuple[Path, Config]:
 def _floor_feeds(config: Config, path: str, actuals: Sequence[Path]) -> list[Feed]:
     feeds = [feed_for_file(entry, path, config.vars) for entry in config.benchmarks if not entry.baseline]
     if not all(any(_fields_in(actual, feed) is not None for feed in feeds) for actual in actuals):
-        raise Problem("--expected is missing; only a file that the config holds to a floor needs none")
+        raise Problem("--expected is missing; only a file that the config checks against a floor needs none")
     return feeds
 
 
@@ -130,7 +130,7 @@ def _flaky_entries(root: Path, config: Config, named: Sequence[Path]) -> Iterato
 
 
 def _stand_ins(root: Path, expected: Path, feed: Feed) -> dict[str, bytes]:
-    """For a baseline that does not exist yet: its fallback, and the neighbours whose style it will take."""
+    """The files that a new baseline needs: its fallback, and its neighbours, whose formatting it will copy."""
     nearby = [
         *([root / feed.fallback] if feed.fallback else []),
         *sorted(expected.parent.glob("*.csv"))[:200],
@@ -148,7 +148,7 @@ def _fields_in(actual: Path, feed: Feed) -> dict[str, str] | None:
 def _result(
     feeds: Sequence[Feed], actual: Path, files: dict[str, bytes], metrics: Sequence[str], complete: bool
 ) -> Result:
-    # With no job to go by, the actual's own name picks the entry, and fills in what the path does not.
+    # There is no job name, so the actual's file name picks the entry and fills the remaining fields.
     feed = next((feed for feed in feeds if _fields_in(actual, feed) is not None), feeds[0])
     fields = _fields_in(actual, feed) or {}
     feed = replace(feed, metrics=metrics_of(feed.benchmark, {**fields, **feed.values}))

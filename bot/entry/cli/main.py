@@ -16,7 +16,7 @@ from bot.entry.errors import Problem
 from bot.entry.output import guard
 
 app = typer.Typer(
-    help="Compare benchmark results with committed CSV baselines, and keep the baselines true.",
+    help="Compare benchmark results with committed CSV baselines, and keep them up to date.",
     epilog="Start with: baseline-bot demo",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -43,9 +43,11 @@ def examples(*lines: str) -> str:
 Actuals = Annotated[list[Path] | None, Option(metavar="CSV", help="Measured results. Repeat it for shards.")]
 Expected = Annotated[Path | None, Option(metavar="CSV", help="The baseline. A floor needs none.")]
 Flaky = Annotated[
-    list[Path] | None, Option(metavar="FILE", help="A further flaky list: YAML, or a checker script.")
+    list[Path] | None, Option(metavar="FILE", help="An extra flaky list: YAML, or a checker script.")
 ]
-Platform = Annotated[str | None, Option(metavar="P", help="Whose flaky list and tolerances apply.")]
+Platform = Annotated[
+    str | None, Option(metavar="P", help="The platform whose flaky list and tolerances apply.")
+]
 Metrics = Annotated[list[str] | None, Option(metavar="M", help="Compare only this metric. May be repeated.")]
 Complete = Annotated[
     bool, Option("--complete", help="These are all the shards: a model that is absent fails.")
@@ -66,8 +68,8 @@ DryRun = Annotated[bool, Option("--dry-run", help="Print what would change, and 
 
 
 def _start_quickly() -> None:
-    """For the commands that are over in a second, most of it spent importing."""
-    gc.disable()  # Imports and tables make many objects, and next to no cycles.
+    """Cuts start-up time, for commands that take about a second and spend most of it importing."""
+    gc.disable()  # Imports and tables make many objects, and almost no cycles.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core.
 
 
@@ -90,7 +92,7 @@ def _options(
 
 @app.command(epilog=examples("demo"))
 def demo() -> None:
-    """Play the whole story on a local stand-in for GitHub. It needs no account."""
+    """Show the bot at work on a simulated GitHub. It needs no account."""
     from bot.entry.cli.demo import play
 
     play()
@@ -145,7 +147,7 @@ def update(
     sha: Sha = None,
     latest: Latest = False,
     form: Form = Format.text,
-    with_trunk: Annotated[bool, Option("--all", help="Also record changes that trunk shares.")] = False,
+    with_trunk: Annotated[bool, Option("--all", help="Also record changes that trunk has too.")] = False,
     remove: Annotated[
         bool, Option("--remove", help="Delete the rows of named models that are gone.")
     ] = False,
@@ -179,7 +181,7 @@ def calibrate(
     repo: Annotated[
         str | None, Option(metavar="O/R", help="Take the runs from this repository's default branch.")
     ] = None,
-    platform: Annotated[str | None, Option(metavar="P", help="Whose overrides apply.")] = None,
+    platform: Annotated[str | None, Option(metavar="P", help="The platform whose overrides apply.")] = None,
     dry_run: DryRun = False,
 ) -> None:
     """Learn each row's value and tolerance from several runs, for `tolerance: auto`."""
@@ -197,7 +199,7 @@ def init(
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the config that is there.")] = False,
 ) -> None:
-    """Write a config for this checkout. It goes by the CSVs here and by the latest benchmark run."""
+    """Write a config for this checkout, inferred from its CSVs and the latest benchmark run."""
     from bot.entry.cli.init import write_config
 
     write_config(repo, workflow, force=force)
@@ -275,7 +277,7 @@ def register(
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A pipe on Windows, or a Latin-1 locale, has no spelling for the report's symbols.
+        # A pipe on Windows, or a Latin-1 locale, cannot encode the report's symbols.
         sys.stdout.reconfigure(errors="replace")
     guard()
     try:
@@ -285,7 +287,7 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     finally:
-        gc.freeze()  # Spares the collection at exit.
+        gc.freeze()  # Skips the garbage collection at exit.
 
 
 def _fail(message: str) -> None:

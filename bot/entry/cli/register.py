@@ -48,7 +48,7 @@ def register(
 
 
 def _webhook_address(text: str) -> str:
-    """A bare host gets the server's path."""
+    """Checks that GitHub can reach the URL, and adds `/webhook` if it has no path."""
     try:
         url = urlsplit(text)
     except ValueError:
@@ -67,7 +67,10 @@ def _is_local(host: str) -> bool:
 
 @contextmanager
 def _new_private_file(path: Path) -> Iterator[TextIO]:
-    """Made before the flow starts: GitHub hands the key over once, so there must be a place for it."""
+    """Creates the settings file, readable only by its owner. It is deleted if it stays empty.
+
+    It is created first, because GitHub gives out the private key only once.
+    """
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except FileExistsError:
@@ -99,7 +102,7 @@ def _install_page(app: NewApp) -> str:
 
 
 class _Site(ThreadingHTTPServer):
-    """Threaded, because a browser opens spare connections and says nothing on them."""
+    """The local web server. Threaded, because browsers open spare connections that stay idle."""
 
     def __init__(
         self, transport: Transport, wanted: dict[str, object], organization: str | None, file: TextIO
@@ -109,7 +112,7 @@ class _Site(ThreadingHTTPServer):
         self.turn = threading.Lock()
         self._transport, self._file, self._state = transport, file, secrets.token_urlsafe(24)
         origin = f"http://127.0.0.1:{self.server_port}"
-        # The form holds the state, so other users of this machine must not be able to read it.
+        # The form contains the secret state, so its URL needs it too. That keeps other local users out.
         self.first_page = f"{origin}/?state={self._state}"
         self._form = words.form(
             creation_page(transport, organization, self._state),
@@ -131,7 +134,7 @@ class _Site(ThreadingHTTPServer):
         except (Unavailable, RateLimited):
             return 502, words.page(words.TRY_AGAIN), None
         except (Refused, OSError) as error:
-            # A refusal's whole text names the request, and so the code.
+            # A refusal's full text includes the request's URL, which contains the secret code.
             reason = f"{error.status} {error.reason}" if isinstance(error, Refused) else str(error)
             return 502, words.page(words.SEE_TERMINAL), Problem(words.not_saved(reason))
         return 200, words.done_page(_install_page(app)), app
@@ -144,7 +147,7 @@ class _Visit(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         with self.server.turn:
             status, page, outcome = self.server.answer(url.path, dict(parse_qsl(url.query)))
-            # The page goes first, because the outcome ends the process.
+            # Send the page first, because setting the outcome ends the process.
             with suppress(OSError):
                 self._send(status, page.encode())
             if isinstance(outcome, Problem):
@@ -161,4 +164,4 @@ class _Visit(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: object) -> None:
-        """An address here holds the code, which can be exchanged for the key."""
+        """Logs nothing: a URL here contains the code, which can be exchanged for the private key."""

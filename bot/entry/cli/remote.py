@@ -46,7 +46,7 @@ class _ProgressBar(Listener):
 
 @contextmanager
 def connected(name: str, env_file: Path | None = None, texts: list[str] | None = None) -> Iterator[Context]:
-    """A repository, with a progress bar on a terminal for as long as the block lasts.
+    """Connects to a repository, and shows a progress bar on a terminal until the block ends.
 
     What the flows report is added to `texts`.
     """
@@ -85,7 +85,7 @@ def tracked_files(root: Path, config: Config) -> dict[str, bytes]:
 
 
 def _project_and_checkout(context: Context, name: str) -> tuple[Project, Path | None, Files | None]:
-    """The checkout's root and files are None outside a checkout of the repository."""
+    """The project, and the local checkout's root and files. Those are None outside its checkout."""
     root = checkout.root_of(Path.cwd())
     config = (root and checkout.own_config(root)) or repository_config(context) or checkout.preset_config()
     files = tracked_files(root, config) if root else None
@@ -95,7 +95,7 @@ def _project_and_checkout(context: Context, name: str) -> tuple[Project, Path | 
 
 
 def review_remote(name: str, number: int | None, sha: str | None) -> tuple[Path | None, Config, Review]:
-    """CI's results against the checkout's files; outside its checkout, against the commit's own."""
+    """Judges CI's results against the checkout's files, or outside a checkout against the commit's own."""
     with connected(name) as context:
         project, root, files = _project_and_checkout(context, name)
         pull = pulls.get(project.repo, number) if number else _candidate_at(project, sha or "")
@@ -114,7 +114,7 @@ def latest_remote(name: str) -> tuple[Path | None, Config, Latest]:
 def _candidate_at(project: Project, ref: str) -> Candidate:
     sha = commits.get(project.repo, ref).sha
     watched = [run for run in runs.of_commit(project.repo, sha) if project.config.watches(run.workflow)]
-    # Taken for a pull request's head if it is one, so that those runs count beside the pushed ones.
+    # Prefer a pull request run's branch, so that both its runs and the push runs count.
     run = min(watched, key=lambda run: not run.event.startswith("pull_request"), default=None)
     return Candidate(sha, run.branch if run else "", run.head_repo if run else "", project.default_branch)
 

@@ -1,4 +1,4 @@
-"""Gives a sweep that is run by hand the server's history, which outlives GitHub's artifacts."""
+"""Lets a sweep that is run by hand use the server's history, which is kept longer than GitHub's artifacts."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from bot.store.repositories import Repositories
 def copy_server_history(url: str, project: Project) -> int:
     """Copies the newest runs into the command's own store, and returns how many.
 
-    The server's database is only read. A command with other settings could store gaps that are not real.
+    The server's database is never written, since a command with other settings could store false gaps.
     """
     repo, clock, workflows = project.repo, project.store.clock, set(watched_workflows(project).values())
     with database_problems(url):

@@ -14,7 +14,7 @@ from bot.entry.errors import Problem
 from bot.flows.trunk.history import recent_results
 from bot.flows.trunk.sweep import REQUEST_BUDGET
 
-# More than are learnt from, since some runs break or are on another device.
+# Read more runs than calibration uses, since some are broken or ran on another device.
 _RUNS_READ = 2 * WINDOW
 
 
