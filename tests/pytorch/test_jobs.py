@@ -175,7 +175,7 @@ SMALL = {
 }
 
 
-def test_an_avx2_twin_hides_no_row_that_the_other_job_lost():
+def test_an_avx2_job_set_hides_no_row_that_the_other_job_lost():
     jobs = [torch.torch_job(f"cpu_inductor{cpu}_timm", platform="cpu") for cpu in ("", "_avx2")]
     files = {jobs[0].baselines[0]: torch.baseline_text("a,pass,0", "b,pass,0")}
     found = results(jobs[:1], files, {jobs[0].baselines[0]: {"b": None}}) + results(jobs[1:], files)

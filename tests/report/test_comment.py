@@ -103,9 +103,9 @@ def test_a_model_whose_status_failed_is_not_celebrated_for_its_counts():
 
 
 def test_a_conflict_shows_each_value_with_its_job():
-    twin = result(table("a,pass,8"), job(prefix="cu13 / ", url="https://ci.test/twin"))
-    report = render_report(assessed(judged(table("a,pass,7"), table("a,pass,7"), twin)))
-    assert "**8** in [cu13 / bench (cuda, timm, 1)](https://ci.test/twin)<br>**7** in [bench" in report
+    second = result(table("a,pass,8"), job(prefix="cu13 / ", url="https://ci.test/second"))
+    report = render_report(assessed(judged(table("a,pass,7"), table("a,pass,7"), second)))
+    assert "**8** in [cu13 / bench (cuda, timm, 1)](https://ci.test/second)<br>**7** in [bench" in report
     assert "`@bot flaky MODEL`" in report
 
 

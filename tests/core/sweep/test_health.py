@@ -468,9 +468,9 @@ def test_a_former_level_on_the_edge_of_the_tolerance_is_no_flake():
     assert (found.flakes, proposal.files) == ([], {})
 
 
-def test_a_conflict_is_no_improvement_while_one_twin_is_down():
-    twin = f"12.4 / {CUDA_JOB}"
-    runs = [{CUDA_JOB: "m,pass,6", twin: rows} for rows in ["m,pass,7"] * 3 + [None] * 3]
+def test_a_conflict_is_no_improvement_while_one_job_set_is_down():
+    second = f"12.4 / {CUDA_JOB}"
+    runs = [{CUDA_JOB: "m,pass,6", second: rows} for rows in ["m,pass,7"] * 3 + [None] * 3]
     found, proposal = sweep(files_with("m,pass,7"), runs)
     assert (changes_of(found), proposal.files) == (breaks("CONFLICT", None), {})
 

@@ -58,7 +58,7 @@ CASES = {
     "fewer breaks because it fails": ("m,pass,7", ["m,pass,7"] + ["m,fail,2"] * 3, None, "m,fail,2"),
     "fewer breaks, for all that is known because it fails": ("m,pass,7", ["m,fail,2"] * 3, None, "m,fail,2"),
     "fewer breaks while it fails": ("m,pass,7", ["m,fail,7"] + ["m,fail,6"] * 3, "m,pass,6", "m,fail,6"),
-    "a status that tells of the machine": ("m,pass,7", ["m,OOM,3"] * 3, None, None),
+    "a status from an infrastructure failure": ("m,pass,7", ["m,OOM,3"] * 3, None, None),
     "a new model that times out": ("a,pass,1", ["a,pass,1 m,timeout,3"] * 3, None, None),
     "a row that never reports": (PASSING, statuses("---"), None, None),
     "jobs that disagree": (

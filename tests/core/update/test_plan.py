@@ -141,9 +141,9 @@ def test_a_mistyped_name_gets_a_suggestion_and_no_update(models, platform, wante
 @pytest.mark.parametrize(
     ("other", "reason"),
     [
-        (result(table("a,pass,1", "b,pass,2"), job(prefix="twin / ")), "STILL_REPORTS"),
-        (result(Cause(Why.CANCELLED), job(prefix="twin / ")), "INCOMPLETE"),
-        (result(table("a,pass,1"), job(prefix="twin / "), ended=False), "INCOMPLETE"),
+        (result(table("a,pass,1", "b,pass,2"), job(prefix="second / ")), "STILL_REPORTS"),
+        (result(Cause(Why.CANCELLED), job(prefix="second / ")), "INCOMPLETE"),
+        (result(table("a,pass,1"), job(prefix="second / "), ended=False), "INCOMPLETE"),
     ],
 )
 def test_a_row_is_removed_only_if_every_set_ended_whole_and_lacks_it(other, reason):

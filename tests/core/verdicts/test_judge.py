@@ -1,4 +1,4 @@
-"""Every verdict, and the rules for shards, twins, flaky lists and gaps."""
+"""Every verdict, and the rules for shards, job sets, flaky lists and gaps."""
 
 import pytest
 
@@ -135,10 +135,10 @@ def test_a_row_is_lost_only_once_its_set_has_ended():
     assert changes(judged(TWO, table("a,pass,1"), settings=config(partial=True))) == []
 
 
-def test_a_twin_hides_neither_a_lost_row_nor_a_change():
-    twin = job(prefix="cu13 / ")
-    assert changes(judged(TWO, table("a,pass,1"), result(TWO, twin))) == LOST_B
-    moved = result(table("a,pass,1", "b,pass,3"), twin)
+def test_a_second_job_set_hides_neither_a_lost_row_nor_a_change():
+    second = job(prefix="cu13 / ")
+    assert changes(judged(TWO, table("a,pass,1"), result(TWO, second))) == LOST_B
+    moved = result(table("a,pass,1", "b,pass,3"), second)
     assert changes(judged(TWO, table("a,pass,1"), moved)) == sorted([*LOST_B, ("b", "graph_breaks", "FAIL")])
 
 
@@ -176,10 +176,10 @@ def test_a_red_job_is_judged_on_its_rows():
         ("OOM,7", "fail_accuracy,7", "CONFLICT PASS"),
     ],
 )
-def test_repeated_rows_and_twin_jobs_must_agree(one, other, wanted):
-    baseline, twin = table("m,pass,7"), result(table(f"m,{other}"), job(prefix="cu13 / "))
+def test_repeated_rows_and_job_sets_must_agree(one, other, wanted):
+    baseline, second = table("m,pass,7"), result(table(f"m,{other}"), job(prefix="cu13 / "))
     assert verdicts(judged(baseline, table(f"m,{one}", f"m,{other}"))) == wanted.split()
-    assert verdicts(judged(baseline, table(f"m,{one}"), twin)) == wanted.split()
+    assert verdicts(judged(baseline, table(f"m,{one}"), second)) == wanted.split()
 
 
 @pytest.mark.parametrize(

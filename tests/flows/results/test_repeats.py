@@ -83,14 +83,14 @@ def test_a_broken_build_stands_until_it_has_run_again(world):
     assert pull.check.conclusion == "success"
 
 
-def test_a_twin_is_not_taken_for_a_job_that_did_not_run_again(world):
+def test_a_second_job_set_is_not_taken_for_a_job_that_did_not_run_again(world):
     pull = world.repo({CONFIG_PATH: CONFIG.replace("{platform}-{suite}-{shard}", "{job_id}")}).open_pull()
     run = pull.start_run("benchmarks")
     old, new = (f"{version} / bench (cuda, vision, 1)" for version in ("12.4", "12.6"))
 
-    def finish(twin, changes=None):
-        twin.upload(f"results-{twin.id}", {"vision.csv": csv(changes)})
-        twin.finish()
+    def finish(second, changes=None):
+        second.upload(f"results-{second.id}", {"vision.csv": csv(changes)})
+        second.finish()
 
     finish(run.add_job(old))
     finish(run.add_job(new), {"hf_T5": "fail_accuracy,5"})

@@ -251,7 +251,7 @@ def test_a_baseline_that_trunk_feeds_and_no_job_fed_here(world, build, conclusio
     assert pull.check.conclusion == conclusion
 
 
-def test_twins_that_did_not_run_are_named_with_the_line_that_would_test_them(world):
+def test_siblings_that_did_not_run_are_named_with_the_line_that_would_test_them(world):
     config = (
         CONFIG.replace("[benchmarks]", "[benchmarks, periodic]") + "run: {periodic: {label: ci/periodic}}\n"
     )
@@ -333,7 +333,7 @@ def test_an_abandoned_pull_request_stops_waiting_for_trunk(world, hub):
     assert looks == [True, True, False]
 
 
-def test_a_twin_that_says_what_it_says_on_trunk_is_not_blamed_while_the_other_is_silent(world):
+def test_a_job_set_that_matches_trunk_is_not_blamed_while_the_other_has_no_result(world):
     repo = world.repo({CONFIG_PATH: CONFIG.replace("expected/{platform}/", "expected/cuda/"), ROCM: None})
     bench(repo, rocm=DRIFT)
     pull = repo.open_pull()
