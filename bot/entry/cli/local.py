@@ -130,7 +130,7 @@ def _flaky_entries(root: Path, config: Config, named: Sequence[Path]) -> Iterato
 
 
 def _stand_ins(root: Path, expected: Path, feed: Feed) -> dict[str, bytes]:
-    """The files that a new baseline needs: its fallback, and its neighbours, whose formatting it will copy."""
+    """The files that a new baseline needs: its fallback, and the neighbours whose style it will copy."""
     nearby = [
         *([root / feed.fallback] if feed.fallback else []),
         *sorted(expected.parent.glob("*.csv"))[:200],
