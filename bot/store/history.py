@@ -28,6 +28,7 @@ class StoredRun(BaseModel, frozen=True):
         serialization_alias="recipe", validation_alias=AliasChoices("recipe", "settings_digest")
     )
     actuals: tuple[tuple[Source, str], ...]
+    reruns: Mapping[str, datetime] = {}  # By name, when the jobs started whose results are a re-run's.
 
 
 def _packed(record: StoredRun) -> bytes:
@@ -38,10 +39,19 @@ class History:
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self._database, self._clock = database, clock
 
-    def save(self, repo: str, run: Run, settings_digest: str, actuals: Mapping[Source, Actual]) -> StoredRun:
+    def save(
+        self,
+        repo: str,
+        run: Run,
+        settings_digest: str,
+        actuals: Mapping[Source, Actual],
+        reruns: Mapping[str, datetime] | None = None,
+    ) -> StoredRun:
         packed = {source: pack(actual) for source, actual in actuals.items()}
         digests = {source: hashlib.sha256(data).hexdigest()[:24] for source, data in packed.items()}
-        record = StoredRun(run=run, settings_digest=settings_digest, actuals=tuple(digests.items()))
+        record = StoredRun(
+            run=run, settings_digest=settings_digest, actuals=tuple(digests.items()), reruns=reruns or {}
+        )
         created_at = run.created_at.timestamp()
         used_at = max(self._clock(), created_at)
         distinct = sorted({digests[source]: data for source, data in packed.items()}.items())
@@ -92,7 +102,7 @@ class History:
         actuals = self.actuals([digest for record in records for _, digest in record.actuals])
         for record in records:
             own = {source: actuals[digest] for source, digest in record.actuals if digest in actuals}
-            other.save(repo, record.run, record.settings_digest, own)
+            other.save(repo, record.run, record.settings_digest, own, record.reruns)
 
     def actuals(self, digests: Collection[str]) -> dict[str, Actual]:
         wanted = sorted(set(digests))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 
@@ -25,6 +26,7 @@ class TrunkRun:
 
     run: Run
     results: Mapping[str, Sequence[Result]]
+    reruns: Mapping[str, datetime] = field(default_factory=dict)  # When jobs were started again, by name.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class JudgedRun:
 
     @cached_property
     def lost_to_gaps(self) -> frozenset[Key]:
-        """The models that a job lost to a gap. That job might have disagreed with the other job sets."""
+        """The models that a gap left out. Other job sets' values for them are not conclusive."""
         return frozenset(key for gap in self.gaps for key in gap.models)
 
     @cached_property
@@ -75,7 +77,7 @@ class Observation:
 
     @property
     def value(self) -> Hashable:
-        """Equal for two runs that show the same thing. For a measurement that is only the verdict."""
+        """A key that is equal for runs with the same result. For a measurement it is only the verdict."""
         finding = self.finding
         if finding is None or not finding.changed:
             return AS_EXPECTED

@@ -6,14 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import islice
 
-from bot.core.ci.evidence import workflow_state
-from bot.core.ci.job_sets import with_sets_joined
 from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
-from bot.core.verdicts.judge_commit import by_baseline
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
-from bot.flows.results.other_jobs import listed_jobs
 from bot.flows.review.ancestry import Ancestry, built_on
 from bot.flows.trunk import history
 from bot.github import commits, runs
@@ -72,27 +68,8 @@ class TrunkSearch:
             feeds = (feed for name in self.benchmark_jobs([run]) for feed in self.project.feeds(name))
             if any(feed.baseline in paths for feed in feeds) and (record := self._record(run)):
                 records.append(record)
-        if _is_out_of_order([record.run for record in records]):
-            return self._results_by_job(records, paths)
         oldest_first = history.results_of(self.project, records, paths.__contains__)
         return {path: results for each in oldest_first for path, results in each.results.items()}
-
-    def _results_by_job(
-        self, records: Sequence[StoredRun], paths: Collection[str]
-    ) -> dict[str, Sequence[Result]]:
-        """History does not say which jobs a re-run repeated, so GitHub is asked."""
-        project = self.project
-        listed = [(record.run, listed_jobs(project, [record.run])) for record in records]
-        counted = {(job.run, job.name) for job in workflow_state(project.config, listed).jobs}
-        results = [
-            result
-            for record in records
-            for each in history.results_of(project, [record], paths.__contains__)
-            for of_baseline in each.results.values()
-            for result in of_baseline
-            if (each.run, result.job.name) in counted
-        ]
-        return dict(by_baseline(with_sets_joined(results)))
 
     @property
     def _date(self) -> datetime:
@@ -209,13 +186,6 @@ class TrunkSearch:
         record = history.record(self.project, run, self.stored.get(run.id))
         self._keep([record] if record else [])
         return record
-
-
-def _is_out_of_order(of_commit: Sequence[Run]) -> bool:
-    """Whether one of a workflow's runs was started again, though a newer one exists."""
-    newest = max((run.id for run in of_commit), default=0)
-    is_one_workflow = len({run.workflow for run in of_commit}) == 1
-    return is_one_workflow and any(run.attempt > 1 and run.id != newest for run in of_commit)
 
 
 @dataclass

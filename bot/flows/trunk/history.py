@@ -61,7 +61,8 @@ def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | 
             is_replaced = stored.run.attempt != run.attempt and now.cause != Cause(Why.CANCELLED)
             if digest in earlier and earlier[digest].rows and not (now.rows or is_replaced):
                 actuals[source] = earlier[digest]
-    return history.save(project.repo.key, run, project.settings_digest, actuals)
+    reruns = {r.job.name: r.job.started_at for r in results if r.job.attempt > 1 and r.job.started_at}
+    return history.save(project.repo.key, run, project.settings_digest, actuals, reruns)
 
 
 def parts_of(project: Project, stored: StoredRun) -> dict[str, list[Part]]:
@@ -108,7 +109,9 @@ def results_of(
         return shared[key]
 
     newest_first = [
-        TrunkRun(r.run, {path: results(r.run, path, parts) for path, parts in layouts[r.actuals].items()})
+        TrunkRun(
+            r.run, {path: results(r.run, path, parts) for path, parts in layouts[r.actuals].items()}, r.reruns
+        )
         for r in records
     ]
     return with_earlier_runs(newest_first[::-1])
