@@ -14,6 +14,7 @@ CAVEATS = {
     Caveat.NOT_TESTED: "not tested",
     Caveat.NOT_TESTED_TOGETHER: "not tested together",
     Caveat.NO_MATCHING_JOB: "the config matches no job",
+    Caveat.UNMATCHED_JOB: "some results were not judged, as the config does not match their job",
     Caveat.NOT_REACHED: "some baselines were not reached, as on trunk",
     Caveat.BELOW: "changes from lower in the stack are not counted",
     Caveat.ADVISORY: "advisory, so it does not block",

@@ -1,9 +1,10 @@
 """The report on a pull request."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from bot.core.ci.results import Why
+from bot.core.ci.runs import Job
 from bot.core.review.loosenings import Edit
 from bot.core.review.review import Review
 from bot.core.verdicts.changes import mean_changes
@@ -85,6 +86,7 @@ def _layout(review: Review, top: str, *, local: bool, elsewhere: str) -> tuple[s
         screen.notes([means_line(means, names)] if means else []),
         screen.notes([*map(error_line, judgement.errors), *warnings], "Problems with files"),
         gaps,
+        screen.notes(_unmatched(review.unmatched_jobs), "Jobs that the config does not match"),
         loosenings,
         siblings,
     ]
@@ -211,7 +213,9 @@ def _next_steps(review: Review) -> str:
 def _doctors_advice(review: Review) -> Iterator[str]:
     gaps, lost = review.judgement.gaps, (Why.NO_ARTIFACT, Why.NO_FILE)
     idle = [s.run.workflow for s in review.workflows if s.run.conclusion == "success" and not s.jobs]
-    if any(gap.is_a_mismatch or (gap.cause.why in lost and gap.job.conclusion == "success") for gap in gaps):
+    if review.unmatched_jobs or any(
+        gap.is_a_mismatch or (gap.cause.why in lost and gap.job.conclusion == "success") for gap in gaps
+    ):
         yield "If a name has changed, `baseline-bot doctor` shows what the config misses."
     elif idle:
         yield f"{md.codes(idle)} ran no job that the config matches. If it should, try `baseline-bot doctor`."
@@ -223,6 +227,14 @@ def _from_below(lines: Sequence[Line]) -> list[str]:
         f"🥞 {md.count(number, 'change comes', 'changes come')} from {pull_link(below)}, lower in the stack. "
         f"Fix or record {'it' if number == 1 else 'them'} there, then restack."
         for below, number in counts.items()
+    ]
+
+
+def _unmatched(jobs: Mapping[str, Job]) -> list[str]:
+    return [
+        f"⚪ {md.code(job.name)} looks like a benchmark of {md.code(path)}, but matches no entry, "
+        "so its results were not judged."
+        for path, job in sorted(jobs.items())
     ]
 
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.core.config.benchmarks import Benchmark, MetricSettings
-from bot.core.config.project import Config
-from bot.core.config.regexes import Match
+from bot.core.config.project import CONFIG_PATH, Config
+from bot.core.config.regexes import Match, Searcher
 from bot.core.config.templates import fields_of, fill, is_plain_path, match_end
 from bot.core.tables.reader import Layout
 
@@ -54,6 +54,17 @@ class Feed:
 def feeds_of(config: Config, job_name: str) -> list[Feed]:
     """The baselines that a job of this name feeds, one for each entry that matches it."""
     return [_feed(config, benchmark, match) for benchmark, match in config.entries_for(job_name)]
+
+
+def is_excluded(config: Config, job_name: str) -> bool:
+    """Whether an entry would match the job but for its `unless`."""
+    searcher = Searcher(CONFIG_PATH)
+    return any(
+        entry.unless
+        and searcher.search(f"{config.place_of(index)}.unless", entry.unless, job_name)
+        and searcher.search(f"{config.place_of(index)}.job", entry.job, job_name)
+        for index, entry in enumerate(config.benchmarks)
+    )
 
 
 def _feed(config: Config, benchmark: Benchmark, match: Match) -> Feed:
@@ -126,6 +137,12 @@ def feeds_of_path(config: Config, path: str) -> list[Feed]:
     others = owners if owner[0].partial else ()
     whole = [o for o in others if not o[0].partial and o[0].metrics.keys() >= owner[0].metrics.keys()]
     return [feed for each in (*whole[:1], owner) for feed in _feeds_sharing(config, path, *each)]
+
+
+def is_extra(config: Config, feed: Feed) -> bool:
+    """Whether the job runs a few models of another job's baseline, and so cannot stand for that baseline."""
+    others = feeds_of_path(config, feed.baseline) if feed.benchmark.partial else ()
+    return any(not other.benchmark.partial for other in others)
 
 
 def _feeds_sharing(config: Config, path: str, owner: Benchmark, fields: Mapping[str, str]) -> list[Feed]:

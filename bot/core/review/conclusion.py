@@ -1,7 +1,7 @@
 """Which conclusion the check has, and why it is neutral.
 
 GitHub lets a neutral check merge. So a caveat only ever turns a success into neutral, and
-nothing but `check: advisory` does that to a failure.
+only `check: advisory` turns a failure into neutral.
 """
 
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ class Caveat(Enum):
     NOT_TESTED = auto()
     NOT_TESTED_TOGETHER = auto()
     NO_MATCHING_JOB = auto()
+    UNMATCHED_JOB = auto()
     NOT_REACHED = auto()
     BELOW = auto()
     ADVISORY = auto()
@@ -48,6 +49,7 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
     applies = {
         Caveat.NOT_TESTED: not review.has_results,
         Caveat.NO_MATCHING_JOB: not review.has_results and bool(review.unmatched_workflows),
+        Caveat.UNMATCHED_JOB: review.has_results and bool(review.unmatched_jobs),
         Caveat.NOT_REACHED: bool(review.not_reached),
         Caveat.BELOW: any(finding.below for finding in review.judgement.findings),
     }

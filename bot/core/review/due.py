@@ -1,15 +1,15 @@
-"""What a workflow owes. Each baseline that it feeds on trunk is judged, a gap, or not run by choice."""
+"""Finds missing jobs. Each baseline that trunk feeds is judged, a gap, or skipped on purpose."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from bot.core.ci.evidence import FeedsOf, WorkflowState, may_have_skipped
 from bot.core.ci.job_sets import job_key, likeness, role_of, words_of
 from bot.core.ci.results import Cause, Gap, Result, Why, match_actual
 from bot.core.ci.runs import Job
-from bot.core.config.feeds import Feed, feeds_of_path
+from bot.core.config.feeds import Feed, feeds_of_path, is_excluded, is_extra
 from bot.core.config.project import Config
 from bot.core.config.templates import match_end
 from bot.core.verdicts.baselines import Files
@@ -41,17 +41,20 @@ class Due:
 
     missing: Sequence[Missing] = ()
     knows_trunk: bool = False
-    new_jobs: Sequence[Job] = ()  # They ran here, match no entry, and trunk does not have them.
+    # For each job here that matches no entry and that trunk has too: the benchmark jobs beside it there.
+    beside: Mapping[str, Collection[str]] = field(default_factory=dict)
     uploads: Sequence[Upload] = ()
 
 
 @dataclass(frozen=True)
 class Account:
-    """What became of the baselines that were not judged."""
+    """For one workflow, why baselines were not judged: each is a gap, or was not run on purpose."""
 
     gaps: Sequence[Gap] = ()
     not_run: Sequence[str] = ()
     matches_no_job: bool = False  # The workflow seems to run benchmarks, but the config matches none.
+    # By baseline, a job that seems to be its benchmark and matches no entry, through no fault of this commit.
+    unmatched: Mapping[str, Job] = field(default_factory=dict)
 
 
 def missing_jobs(here: Iterable[str], commits: Iterable[Collection[str]], feeds: FeedsOf) -> list[Missing]:
@@ -73,12 +76,12 @@ def missing_jobs(here: Iterable[str], commits: Iterable[Collection[str]], feeds:
 
 def missing_files(config: Config, fed: Iterable[Feed], files: Files) -> list[Missing]:
     """The committed baselines that none of these feeds reads."""
-    read = {path for feed in fed for path in (feed.baseline, feed.fallback)}
+    read = {path for feed in fed if not is_extra(config, feed) for path in (feed.baseline, feed.fallback)}
     return [Missing(feed) for path in sorted(files.keys() - read) for feed in feeds_of_path(config, path)]
 
 
 def still_expected(missing: Iterable[Missing], files: Files) -> list[Missing]:
-    """A baseline that is deleted together with its job is not missing. A floor needs no file."""
+    """Leaves out baselines that were deleted together with their job. A floor needs no file, so it stays."""
     return [
         each
         for each in missing
@@ -114,47 +117,72 @@ def _is_awaited(state: WorkflowState, due: Due) -> bool:
     if not due.knows_trunk:
         # Any baseline that has no job yet may be waiting for a build.
         return not state.jobs or bool(due.missing)
-    return any(not _skips_of(each, state) for each in due.missing)
+    return any(not _skips_of(each, state) for each in due.missing if each.name)
 
 
-def account_for(config: Config, state: WorkflowState, due: Due, *, edits_workflows: bool) -> Account:
-    """Says of each missing baseline whether it is a gap, and why, or was left out by the workflow."""
+def account_for(
+    config: Config, state: WorkflowState, due: Due, *, edits_workflows: bool, lack_rows: Iterable[str] = ()
+) -> Account:
+    """Decides for each missing baseline whether it is a gap, and why, or was skipped on purpose."""
     if state.running:
         return Account()
     workflow = state.run.workflow
-    is_shared = config.is_shared(workflow)
+    is_shared, is_only = config.is_shared(workflow), owns_every_baseline(config, workflow)
     # Without a trunk run, nobody knows which baselines are this workflow's, unless it is the only one.
-    is_known = due.knows_trunk or owns_every_baseline(config, workflow)
+    is_known = due.knows_trunk or is_only
     lacks_some = not state.jobs or (bool(due.missing) and not is_known)
     if state.failed_before_benchmarks and lacks_some and not is_shared:
         return Account([Gap(_likeliest(state.failures, state), Cause(Why.RUN_BROKE, workflow))])
 
-    missing = due.missing if is_known else ()
-    renamed = lookalikes(missing, () if is_shared else due.new_jobs, due.uploads)
+    missing = [each for each in due.missing if each.name or is_only or not due.knows_trunk]
+    renamed_here = _renamed(config, missing, [j for j in state.unmatched if j.name not in due.beside], due)
     ran_other_jobs = not (state.jobs or state.skipped or is_shared)
     gaps, not_run = {}, []
     for index, each in enumerate(missing):
         path = each.feed.baseline
-        if index in renamed:
-            gaps[path] = Gap(renamed[index], Cause(Why.UNMATCHED), path, each.feed.platform)
-        elif due.knows_trunk and not each.name:
-            continue  # No job feeds it on trunk either.
+        if index in renamed_here:
+            gaps[path] = Gap(renamed_here[index], Cause(Why.UNMATCHED), path, each.feed.platform)
+        elif not (each.name if due.knows_trunk else is_only):
+            continue  # Nothing shows that this workflow feeds it.
         elif failures := _failures_behind(each, state):
             gaps.setdefault(path, Gap(_likeliest(failures, state), Cause(Why.NOT_FED), path))
         elif ran_other_jobs and edits_workflows and due.knows_trunk:
             gaps.setdefault(path, Gap(state.run.as_job, Cause(Why.NOT_FED), path))
         elif due.knows_trunk:
             not_run.append(path)
-    looks_renamed = not (state.jobs or is_shared) and bool(lookalikes(missing, state.unmatched))
+
+    unjudged = [*due.missing, *(Missing(feed) for path in lack_rows for feed in feeds_of_path(config, path))]
+    unmatched = {
+        path: job
+        for index, job in _renamed(config, unjudged, state.unmatched, due).items()
+        if (path := unjudged[index].feed.baseline) not in gaps
+    }
     return Account(
         gaps=[gaps[path] for path in sorted(gaps)],
-        not_run=sorted(set(not_run) - gaps.keys()),
-        matches_no_job=(ran_other_jobs and bool(state.unmatched)) or looks_renamed,
+        not_run=sorted(set(not_run) - gaps.keys() - unmatched.keys()),
+        matches_no_job=(ran_other_jobs and bool(state.unmatched)) or (not state.jobs and bool(unmatched)),
+        unmatched=unmatched,
     )
 
 
+def _renamed(config: Config, missing: Sequence[Missing], jobs: Sequence[Job], due: Due) -> dict[int, Job]:
+    """By index in `missing`, the one of these jobs that seems to be it under another name."""
+
+    def may_be(job: Job, each: Missing) -> bool:
+        if each.name:
+            return each.name not in due.beside.get(job.name, ())  # If trunk runs both, they are two jobs.
+        return not is_excluded(config, job.name)
+
+    # A shared workflow has too many unrelated jobs to go by their names.
+    by_name = [job for job in jobs if not config.is_shared(job.workflow)]
+    return lookalikes(missing, by_name, [upload for upload in due.uploads if upload.job in jobs], may_be)
+
+
 def lookalikes(
-    missing: Sequence[Missing], jobs: Iterable[Job], uploads: Sequence[Upload] = ()
+    missing: Sequence[Missing],
+    jobs: Iterable[Job],
+    uploads: Sequence[Upload] = (),
+    may_be: Callable[[Job, Missing], bool] = lambda job, missing: True,
 ) -> dict[int, Job]:
     """By index in `missing`, a job that resembles it in its name or in the files that it uploaded."""
     words = [_words_of(each) for each in missing]
@@ -168,8 +196,9 @@ def lookalikes(
             index: score
             for index, score in scores.items()
             if (_holds_actual(upload, missing[index]) if upload else score >= RESEMBLES)
+            and may_be(job, missing[index])
         }
-        # A job stands for the missing one that it resembles most, and not for that one's neighbours.
+        # A job is matched only to the missing jobs that it resembles most.
         best = max(fitting.values(), default=0)
         for index in (index for index, score in fitting.items() if score == best):
             if index not in found or found[index][0] < best:
@@ -183,7 +212,7 @@ def _by_role(names: Iterable[str], feeds: FeedsOf) -> dict[Hashable, dict[str, F
     for name in {job_key(feeds(name)): name for name in sorted(names)}.values():
         for feed in feeds(name):
             if not feed.misdirected:
-                roles[role_of(feed)][name] = feed
+                roles[role_of(feed), feed.benchmark.partial][name] = feed
     return dict(roles)
 
 
@@ -197,16 +226,20 @@ def _words_of(missing: Missing) -> frozenset[str]:
     return words_of(" ".join([start, *fields])) if fields else frozenset()
 
 
+def is_named_for(missing: Missing, artifact: str) -> bool:
+    """Whether the missing job's results would be in an artifact of this name."""
+    return match_end(missing.feed.benchmark.artifact or "", artifact, missing.feed.values) is not None
+
+
 def _holds_actual(upload: Upload, missing: Missing) -> bool:
     feed = missing.feed
-    # Without a trunk run the job may be an old one that gathers the others' files, so the name must fit.
-    is_named = match_end(feed.benchmark.artifact or "", upload.name, feed.values) is not None
     holds = any(match_actual(feed, path, feed.values) is not None for path in upload.files)
-    return holds and (is_named or bool(missing.name))
+    # Without trunk's job to go by, this may be one that gathers the others' files, so the name must fit.
+    return holds and (bool(missing.name) or is_named_for(missing, upload.name))
 
 
 def _skips_of(missing: Missing, state: WorkflowState) -> list[Job]:
-    """A skipped matrix or called workflow is listed once, under the start of its jobs' names."""
+    """The skipped jobs that stand for this one. GitHub lists a skipped matrix once, by its names' start."""
     starts = ((job, job.name.partition("${{")[0]) for job in state.skipped)
     return [
         job
@@ -230,7 +263,7 @@ def _failures_behind(missing: Missing, state: WorkflowState) -> list[Job]:
 
 
 def _follows_a_red_benchmark(failure: Job, state: WorkflowState) -> bool:
-    """A job that sums up the others fails whenever CI's own checker has failed a benchmark."""
+    """Whether the failure is a benchmark job or began after one failed, as a summary job does."""
     ends = [job.finished_at for job in state.jobs if job.conclusion == "failure" and job.finished_at]
     return failure in state.jobs or any(end <= failure.started_at for end in ends if failure.started_at)
 

@@ -1,11 +1,14 @@
-"""Each baseline's newest results on the default branch, whichever commit and workflow they came from."""
+"""Each baseline's newest results on the default branch, from any commit and workflow.
+
+For several runs of one commit, see `ci.evidence`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.ci.results import Gap, Result, Why
 from bot.core.ci.runs import Run
-from bot.core.config.feeds import Feed
+from bot.core.config.feeds import Feed, is_extra
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.verdicts.baselines import Baseline, Files, load_baseline
@@ -52,14 +55,14 @@ def _is_minor(feed: Feed) -> bool:
 
 
 def could_improve(feed: Feed, runs: Sequence[RunResults]) -> bool:
-    """Whether an older run with this feed is worth reading, after these runs of its baseline."""
+    """Whether an older run with this feed could give a better result than the runs already read."""
     return not any(each.is_whole and (_is_minor(feed) or not each.is_minor) for each in runs)
 
 
 def newest_whole(runs: Sequence[RunResults]) -> RunResults:
-    """Of one baseline's runs, newest first: the first without a gap, or else the first that finished.
+    """The run to use for a baseline: the newest without a gap, or else the newest that was not cancelled.
 
-    A minor run counts only if there is no other.
+    `runs` is newest first. A partial or unstable run counts only if there is no other.
     """
     return min(runs, key=lambda each: (each.is_minor, not each.is_whole, each.was_cancelled))
 
@@ -82,7 +85,8 @@ def judge_latest(
         then, now = (each.cell(finding.key, finding.metric) for each in versions[finding.baseline])
         return finding.changed and then != now
 
-    fed = {path for r in judgement.results for path in (r.feed.baseline, r.feed.fallback)}
+    feeds = (result.feed for result in judgement.results if not is_extra(config, result.feed))
+    fed = {path for feed in feeds for path in (feed.baseline, feed.fallback)}
     newer_gaps = [gap for path in runs for gap in _newer_gaps(runs[path], chosen[path])]
     return Latest(
         replace(
@@ -105,7 +109,7 @@ def _readable(source: RunResults, files: Files) -> Baseline:
 
 
 def _newer_gaps(runs: Sequence[RunResults], chosen: RunResults) -> list[Gap]:
-    """An older result must not make a job that is broken now look green."""
+    """The newest run's gaps if an older run was chosen, so that a job that is broken now is reported."""
     newest = next(
         (each for each in runs if each.is_minor == chosen.is_minor and not each.was_cancelled), chosen
     )

@@ -18,7 +18,7 @@ from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import MEASURED, OUTSIDE, QUIET, WRITABLE, Verdict
 from bot.core.verdicts.unsure import with_unsure
 
-# How many of trunk's results before the nearest are read, where that one cannot settle a finding.
+# How many of trunk's results before the nearest are read, if that one is not enough to decide.
 EARLIER_RESULTS = 4
 
 _ByCell = dict[Cell, list[Finding]]
@@ -31,9 +31,9 @@ class BaselineEvidence:
     sha: str
     files: Files
     results: Sequence[Result]
-    older: Sequence[Result] = ()  # Other job sets', from earlier commits. They only show a conflict.
+    older: Sequence[Result] = ()  # Other job sets' results from earlier commits, only to find conflicts.
     later: Sequence[Result] = ()  # The next results of the sets that predate the commit that CI built on.
-    # For cells that this result cannot settle: trunk's next result if it has one, then those before this.
+    # For cells where this result is not enough: trunk's next result if it has one, then earlier ones.
     neighbours: Sequence["BaselineEvidence"] = ()
 
     @property
@@ -49,17 +49,22 @@ class BaselineEvidence:
         return replace(self, results=update(self.results), older=update(self.older), later=())
 
     def joined(self, other: "BaselineEvidence") -> "BaselineEvidence":
-        """Two job sets that feed one baseline can be judged together if it was the same for both."""
+        """Adds another job set's evidence. If the baseline changed between them, only one is kept."""
         feed = self.results[0].feed
         if any(result.set_id == other.results[0].set_id for result in (*self.results, *self.older)):
             return self
         if self.sha == other.sha:
             return replace(self, results=[*self.results, *other.results])
-        far, near = sorted((self, other), key=lambda each: each.created_at)
+        far, near = sorted((self, other), key=lambda each: (each.has_every_row, each.created_at))
         is_alike = all(
             far.files.get(path) == near.files.get(path) for path in (feed.baseline, feed.fallback or "")
         )
         return replace(near, older=[*near.older, *far.results]) if is_alike else near
+
+    @property
+    def has_every_row(self) -> bool:
+        """False if its jobs run only some of the models."""
+        return not all(result.feed.benchmark.partial for result in self.results)
 
     @property
     def created_at(self) -> float:
@@ -68,6 +73,8 @@ class BaselineEvidence:
 
 @dataclass(frozen=True)
 class TrunkEvidence:
+    """Trunk's results and gaps that a pull request's findings are compared with."""
+
     evidence: Mapping[str, BaselineEvidence] = field(default_factory=dict)
     # The workflows and baselines that trunk has a gap for. The baseline is empty where a whole run broke.
     gaps: frozenset[tuple[str, str]] = frozenset()
@@ -95,15 +102,15 @@ def blame(judgement: Judgement, trunk: TrunkEvidence, head: Files, fork_point: F
         compared, outside = _blame_baseline(findings, evidence, head, fork_point)
         if evidence and evidence.later:
             afterwards, _ = _blame_baseline(findings, evidence.updated, head, fork_point)
-            compared = list(map(_bounded, compared, afterwards))
+            compared = list(map(_unless_trunk_moved, compared, afterwards))
         # Rows that trunk has slowed must not make noise in the rest of their group look like a change.
         blamed += with_unsure([*unchanged[path], *compared], outside)
     gaps = [replace(gap, on_trunk=(gap.job.workflow, gap.baseline) in trunk.gaps) for gap in judgement.gaps]
     return replace(judgement, findings=blamed, gaps=gaps)
 
 
-def _bounded(before: Finding, after: Finding) -> Finding:
-    """What trunk showed before the commit that CI built on excuses nothing once its next result differs."""
+def _unless_trunk_moved(before: Finding, after: Finding) -> Finding:
+    """Removes the "on trunk" excuse if trunk's next result no longer has the change."""
     if not (before.on_trunk and after.trunk is Trunk.DIFFERS):
         return before
     expected, now = after.expected, after.trunk_actual
@@ -251,7 +258,7 @@ def is_same_change(ours: Finding, theirs: Finding) -> bool:
         mine, other = ({reading.value or "" for reading in f.readings} for f in (ours, theirs))
         return all(any(ours.rule.agree([a, b]) for b in other) for a in mine - other)
     if ours.rule.floor is not None:
-        # With no tolerance to go by, only a value that is no worse than trunk's is trunk's.
+        # A floor has no tolerance, so the value is excused only if it is no worse than trunk's.
         return ours.rule.compare(theirs.actual or "", ours.actual or "") is Verdict.PASS
     return ours.rule.agree([ours.actual or "", theirs.actual or ""])
 
@@ -261,6 +268,6 @@ def _expect_alike(ours: Finding, theirs: Finding) -> bool:
 
 
 def _equal(finding: Finding, one: str | None, other: str | None) -> bool:
-    if one is None or other is None or finding.rule.is_status:
+    if one is None or other is None:
         return one == other
     return finding.rule.exact.agree([one, other])

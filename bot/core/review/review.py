@@ -31,6 +31,7 @@ class Review:
     edits: Sequence[Edit] = ()
     not_run: Sequence[str] = ()
     unmatched_workflows: Sequence[str] = ()  # They ran, and the config matches none of their jobs.
+    unmatched_jobs: Mapping[str, Job] = field(default_factory=dict)  # As in `Account.unmatched`.
     siblings: Sequence[Siblings] = ()
     starters: Mapping[str, str] = field(default_factory=dict)  # The `run` name that tests a baseline.
 
@@ -48,6 +49,7 @@ class Review:
 
     @property
     def tested(self) -> list[str]:
+        """The commits on which the finished jobs ran."""
         return list(dict.fromkeys(job.run.sha for job in self.jobs if job.run and job.conclusion))
 
     @property
@@ -61,20 +63,25 @@ class Review:
 
 
 def with_accounts(review: Review, accounts: Mapping[str, Account]) -> Review:
-    """Adds, by workflow, what became of the baselines that were due and that no job fed."""
+    """Adds the gaps and skipped baselines of each workflow's missing jobs."""
     judgement = review.judgement
     gaps = [*judgement.gaps, *(gap for account in accounts.values() for gap in account.gaps)]
     not_run = {path for account in accounts.values() for path in account.not_run}
     return replace(
         review,
         judgement=replace(judgement, gaps=gaps),
-        not_run=sorted(not_run - {result.feed.baseline for result in judgement.results}),
+        not_run=sorted(
+            not_run - {r.feed.baseline for r in judgement.results if not r.feed.benchmark.partial}
+        ),
         unmatched_workflows=[name for name, account in accounts.items() if account.matches_no_job],
+        unmatched_jobs={
+            path: job for account in accounts.values() for path, job in account.unmatched.items()
+        },
     )
 
 
 def with_edits(review: Review, config: Config, before: Files, presets: Mapping[str, str]) -> Review:
-    """Adds what the pull request does to baselines, flaky lists and the config, and what it forgot."""
+    """Adds the pull request's edits, and the untested baselines that probably need the same change."""
     after, judgement = review.files, review.judgement
     edited = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     edits, errors = edits_between(config, before, after)
@@ -83,7 +90,7 @@ def with_edits(review: Review, config: Config, before: Files, presets: Mapping[s
             edits += config_edits(CONFIG_PATH, config, parse_config(after[CONFIG_PATH], presets))
         except BadInput as error:
             errors.append(error)
-    # A file that the base has changed meanwhile is not forgotten for what the branch's copy holds.
+    # For files that the pull request did not edit, use the base's copy: it may have the change already.
     merged = {**after, **{path: data for path, data in review.base_files.items() if path not in edited}}
     ran = {result.feed.baseline for result in judgement.results if not result.feed.benchmark.partial}
     ran |= {b.table.path for path, b in judgement.baselines.items() if b.table and path in ran}

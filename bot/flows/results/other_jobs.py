@@ -1,15 +1,13 @@
 """The jobs of a run that match no entry, and what they uploaded. One may be a renamed benchmark."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from bot.core.ci.results import run_values
 from bot.core.ci.runs import Job, Run
 from bot.core.config.templates import match_end
 from bot.core.errors import BadInput
-from bot.core.review.due import (
-    Upload,
-)
+from bot.core.review.due import Upload
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
 from bot.github import artifacts
@@ -38,7 +36,9 @@ def listed_jobs(project: Project, runs: Iterable[Run]) -> list[Job]:
     return jobs
 
 
-def uploads_of(project: Project, jobs: Sequence[Job]) -> list[Upload]:
+def uploads_of(
+    project: Project, jobs: Sequence[Job], wanted: Callable[[str], bool] = lambda name: True
+) -> list[Upload]:
     """The artifacts that were made while one of these jobs ran, and that are no benchmark job's."""
     found: list[tuple[Artifact, list[Job]]] = []
     for run in dict.fromkeys(job.run for job in jobs if job.run):
@@ -47,7 +47,7 @@ def uploads_of(project: Project, jobs: Sequence[Job]) -> list[Upload]:
         )
         for artifact in listed:
             makers = [job for job in jobs if job.run == run and _ran_at(job, artifact)]
-            if makers and not _is_claimed(project, run, artifact):
+            if makers and wanted(artifact.name) and not _is_claimed(project, run, artifact):
                 found.append((artifact, makers))
     # Results are small beside a build's output.
     found.sort(key=lambda each: each[0].size)

@@ -6,6 +6,7 @@ from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.runs import BROKEN, Job
 from bot.core.review.due import (
     Due,
+    is_named_for,
     missing_files,
     missing_jobs,
     owns_every_baseline,
@@ -37,28 +38,35 @@ def _due(
     project: Project, search: TrunkSearch | None, state: WorkflowState, jobs: Sequence[Job], files: Files
 ) -> Due:
     """`jobs` are those of all workflows. Without a search, trunk is unknown."""
-    on_trunk, new_jobs = _trunks_jobs(search, state) if search else ([], list(state.unmatched))
+    on_trunk, beside = _trunks_jobs(search, state) if search else ([], {})
     is_only_workflow = owns_every_baseline(project.config, state.run.workflow)
     missing = still_expected(missing_jobs((job.name for job in state.jobs), on_trunk, project.feeds), files)
-    # Trunk's nearest runs may have left a baseline out too, as when labels choose the jobs.
-    if is_only_workflow or not on_trunk:
-        fed = [feed for job in jobs for feed in project.feeds(job.name)]
-        missing += missing_files(project.config, [*fed, *(each.feed for each in missing)], files)
-    is_known = bool(on_trunk) or is_only_workflow
-    uploads = uploads_of(project, new_jobs) if missing and is_known else []
-    return Due(missing, bool(on_trunk), new_jobs, uploads)
+    # Trunk's nearest runs may lack a baseline too, as when labels choose the jobs or a rename has merged.
+    fed = [feed for job in jobs for feed in project.feeds(job.name)]
+    unfed = missing_files(project.config, [*fed, *(each.feed for each in missing)], files)
+
+    # Uploads cost requests, so they are read only for a baseline that is surely this workflow's.
+    own_unfed = unfed if is_only_workflow else []
+    new_jobs = [job for job in state.unmatched if job.name not in beside]
+    uploads = uploads_of(project, new_jobs) if missing or own_unfed else []
+    if own_unfed:
+        old_jobs = [job for job in state.unmatched if job.name in beside]
+        uploads += uploads_of(project, old_jobs, lambda name: any(is_named_for(m, name) for m in own_unfed))
+    return Due([*missing, *unfed], bool(on_trunk), beside, uploads)
 
 
-def _trunks_jobs(search: TrunkSearch, state: WorkflowState) -> tuple[list[set[str]], list[Job]]:
-    """The benchmark jobs of trunk's nearest commits, and the other jobs here that trunk does not have."""
+def _trunks_jobs(search: TrunkSearch, state: WorkflowState) -> tuple[list[set[str]], dict[str, set[str]]]:
+    """The benchmark jobs of trunk's nearest commits, and `Due.beside`."""
     on_trunk: list[set[str]] = []
-    new_jobs, saw_a_sound_run = list(state.unmatched), False
+    beside: dict[str, set[str]] = {}
+    new_jobs, saw_a_sound_run = {job.name for job in state.unmatched}, False
     for asked, of_commit in enumerate(search.nearest([state.run.workflow_id], state.run.workflow), 1):
         finished = [run for run in of_commit if run.conclusion != "cancelled"]
+        names = search.benchmark_jobs(finished)
         if new_jobs and asked <= COMMITS_TO_ASK:
-            known = job_names(search.project, finished)
-            new_jobs = [job for job in new_jobs if job.name not in known]
-        if names := search.benchmark_jobs(finished):
+            beside |= dict.fromkeys(new_jobs & job_names(search.project, finished), names)
+            new_jobs -= beside.keys()
+        if names:
             on_trunk.append(names)
             saw_a_sound_run |= any(run.conclusion not in BROKEN for run in finished)
         # A broken run on trunk may lack the same jobs as this one.
@@ -67,4 +75,4 @@ def _trunks_jobs(search: TrunkSearch, state: WorkflowState) -> tuple[list[set[st
         )
         if on_trunk and not asks_on:
             break
-    return on_trunk, new_jobs
+    return on_trunk, beside

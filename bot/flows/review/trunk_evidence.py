@@ -7,6 +7,7 @@ from itertools import dropwhile, islice
 
 from bot.core.ci.results import Gap, Result, Why
 from bot.core.ci.runs import BROKEN, Run
+from bot.core.config.feeds import is_extra
 from bot.core.review.on_trunk import (
     EARLIER_RESULTS,
     BaselineEvidence,
@@ -105,7 +106,8 @@ def _first_whole(
         for path, results in search.results(of_commit, paths).items():
             for members in whole_sets(results):
                 held = {(path, result.feed.set_stem) for result in members}
-                if path not in found or found[path].sha == sha or held & lacking:
+                stands_in = path not in found or found[path].sha == sha
+                if held & lacking or (stands_in and not is_extra(project.config, members[0].feed)):
                     new = BaselineEvidence(sha, snapshot(project, sha), members)
                     found[path] = found[path].joined(new) if path in found else new
                     lacking -= held

@@ -4,7 +4,7 @@ from functools import partial
 from itertools import islice
 
 from bot.core.ci.runs import Run
-from bot.core.config.feeds import Feed, feeds_of_path
+from bot.core.config.feeds import is_extra
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
 from bot.flows.trunk import history
@@ -55,12 +55,6 @@ def _listed(project: Project, workflow: str) -> list[Run]:
 
 
 def _files_of(project: Project, jobs: set[str]) -> frozenset[str]:
-    def is_extra(feed: Feed) -> bool:
-        """A job that runs a few models of another job's baseline does not test that baseline."""
-        others = feeds_of_path(project.config, feed.baseline) if feed.benchmark.partial else ()
-        return any(not other.benchmark.partial for other in others)
-
-    feeds = (
-        feed for name in jobs for feed in project.feeds(name) if not (feed.misdirected or is_extra(feed))
-    )
-    return frozenset(path for feed in feeds for path in (feed.baseline, feed.fallback) if path)
+    feeds = (feed for name in jobs for feed in project.feeds(name))
+    whole = (feed for feed in feeds if not (feed.misdirected or is_extra(project.config, feed)))
+    return frozenset(path for feed in whole for path in (feed.baseline, feed.fallback) if path)

@@ -120,12 +120,18 @@ def test_without_a_server_two_comments_repair_trunk(shell, repo):
 def test_a_newer_job_that_runs_a_few_models_does_not_stand_for_the_baseline(shell, repo):
     entry = CONFIG.partition("benchmarks:\n")[2]
     shell.write({CONFIG_PATH: CONFIG + entry.replace("bench ", "warm ") + "    partial: true\n"})
-    run_of(repo, cuda=WORSE)
-    land(repo)
-    run = repo.start_run("benchmarks")
-    warm = run.add_job("warm (cuda, vision, 1)")
-    warm.upload("results-cuda-vision-1", {"vision.csv": csv(base={"alexnet": "pass,0"})})
-    warm.finish()
-    run.finish()
 
+    def warm_start():
+        land(repo)
+        run = repo.start_run("benchmarks")
+        warm = run.add_job("warm (cuda, vision, 1)")
+        warm.upload("results-cuda-vision-1", {"vision.csv": csv(base={"alexnet": "pass,0"})})
+        warm.finish()
+        run.finish()
+
+    warm_start()
+    assert f"2 baselines\n  {CUDA}\n  {ROCM}" in shell(f"check {LATEST}").out
+
+    run_of(repo, cuda=WORSE)
+    warm_start()
     assert (shell(f"update {LATEST}").code, shell.read(CUDA)) == (0, csv(WORSE))

@@ -8,6 +8,7 @@ from tests.support.world import (
     CUDA,
     MODELS,
     ROCM,
+    TWO_WORKFLOWS,
     UPDATE,
     bench,
     bot_commits,
@@ -75,6 +76,52 @@ def test_a_renamed_job_is_recognised_and_leaves_a_gap(world, on_trunk, name, art
     world.settle()
     (line,) = [line for line in report(pull).splitlines() if "NO RESULT" in line]
     assert (pull.check.conclusion, name in line, ROCM in line) == ("failure", True, True)
+
+
+RENAMED = "bench (rocm-6.2, vision, 1)"
+
+
+def one_renamed(where, name=RENAMED):
+    run = where.start_run("benchmarks")
+    job(run, "cuda")
+    named_job(run, name, "results-rocm-vision-1", BUG)
+    run.finish()
+
+
+@pytest.mark.parametrize(
+    ("config", "name", "on_trunk", "conclusion"),
+    [
+        (CONFIG, RENAMED, True, "neutral"),
+        (CONFIG, "AMD", True, "neutral"),
+        (TWO_WORKFLOWS, RENAMED, True, "neutral"),
+        (TWO_WORKFLOWS, RENAMED, False, "failure"),
+        (TWO_WORKFLOWS + "    unless: rocm\n", "bench (rocm, vision, 1)", False, "success"),
+    ],
+    ids=["merged", "merged, by its files", "merged, two workflows", "no trunk run", "excluded on purpose"],
+)
+def test_one_unmatched_benchmark_among_others_is_no_plain_success(world, config, name, on_trunk, conclusion):
+    repo = world.repo({CONFIG_PATH: config})
+    if on_trunk:
+        one_renamed(repo, name)
+    pull = repo.open_pull()
+    one_renamed(pull, name)
+    world.settle()
+    assert pull.check.conclusion == conclusion
+    assert ("some results were not judged" in pull.check.title) == (conclusion == "neutral")
+    assert (name in report(pull) and ROCM in report(pull)) == (conclusion != "success")
+
+
+def test_a_job_that_trunk_runs_beside_a_benchmark_is_not_that_benchmark(world):
+    repo = world.repo()
+    pull = repo.open_pull()
+    for where, platforms in ((repo, ["cuda", "rocm"]), (pull, ["cuda"])):
+        run = where.start_run("benchmarks")
+        run.add_job("build (rocm, vision, 1)").finish()
+        for platform in platforms:
+            job(run, platform)
+        run.finish()
+    world.settle()
+    assert (pull.check.conclusion, "Not run here: 1 baseline" in report(pull)) == ("success", True)
 
 
 def all_renamed(where, skipped=None):
@@ -162,6 +209,66 @@ def test_a_rerun_of_trunks_older_run_displaces_only_the_job_that_it_repeats(worl
     bench(pull, cuda=BUG, rocm=BUG)
     world.settle()
     assert verdicts(pull) == [("FAIL", "resnet50", "cuda"), ("ON TRUNK", "resnet50", "rocm")]
+
+
+def test_the_sweep_takes_a_rerun_of_an_older_run_for_the_newest_result(world):
+    repo, better = world.repo(), {"hf_T5": "pass,4"}
+    older = bench(repo, cuda=better, rocm=None)
+    for _ in range(3):
+        bench(repo, cuda=better, rocm=better)
+    (repeat,) = older.rerun(["bench (cuda, vision, 1)"]).values()
+    repeat.upload("results-cuda-vision-1", {"vision.csv": csv()})
+    repeat.finish()
+    older.finish()
+    world.ask(repo.open_pull(), "@bot sweep")
+    assert (repo.pulls[-1].read(CUDA), repo.pulls[-1].read(ROCM)) == (csv(), csv(better))
+
+
+def warm_start(where, changes=None):
+    run = where.start_run("benchmarks")
+    named_job(
+        run, "warm (cuda, vision, 1)", "results-cuda-vision-1", text=csv(changes, {"alexnet": "pass,0"})
+    )
+    return run
+
+
+WITH_WARM_START = (
+    CONFIG + CONFIG.partition("benchmarks:\n")[2].replace("bench ", "warm ") + "    partial: true\n"
+)
+
+
+def test_a_job_that_runs_a_few_models_leaves_the_baseline_untested(world):
+    repo = world.repo({CONFIG_PATH: WITH_WARM_START})
+    bench(repo)
+    run = warm_start(pull := repo.open_pull())
+    job(run, "rocm", {"hf_T5": "pass,4"})
+    run.finish()
+    world.settle()
+    hint, _, not_run = report(pull).partition("Not run here: 1 baseline")
+    assert (CUDA in hint, CUDA in not_run) == (True, True)
+
+
+def test_trunks_job_that_runs_a_few_models_does_not_hide_its_whole_result(world):
+    repo, drift = world.repo({CONFIG_PATH: WITH_WARM_START}), {"alexnet": "pass,1"}
+    bench(repo, cuda=BUG | drift)
+    land(repo)
+    warm_start(repo, drift).finish()
+    bench(alone := repo.open_pull(), cuda=BUG | drift)
+    run = warm_start(with_both := repo.open_pull(), drift)
+    job(run, "cuda", BUG | drift)
+    run.finish()
+    world.settle()
+    for pull in (alone, with_both):
+        assert sorted(verdicts(pull)) == [("ON TRUNK", model, "cuda") for model in ("alexnet", "resnet50")]
+
+
+def test_a_status_that_the_base_only_respelled_is_still_trunks(world):
+    repo = world.repo()
+    bench(repo, cuda=BUG)
+    land(repo, {CUDA: csv({"resnet50": "PASS,7"})})
+    bench(pull := repo.open_pull(), cuda=BUG)
+    world.settle()
+    assert verdicts(pull) == [("ON TRUNK", "resnet50", "cuda")]
 
 
 def test_a_bug_that_trunk_has_since_reverted_is_no_excuse(world):
