@@ -114,4 +114,5 @@ def test_the_worst_verdict_comes_first_then_statuses_then_the_order_of_names():
         finding(STATUS, "pass", "OOM", verdict=Verdict.CONFLICT),
         finding(STATUS, "pass", "pass"),
     ]
-    assert sorted(ordered[::-1], key=worst_first) == ordered
+    backwards = ordered[::-1]
+    assert sorted(backwards, key=worst_first) == ordered
