@@ -4,7 +4,7 @@ from bot.core.flaky.lists import Allowance, FlakyList
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import names_of
 from bot.core.verdicts.findings import Finding, Reading
-from bot.core.verdicts.rules import QUIET, Verdict
+from bot.core.verdicts.rules import QUIET, Verdict, is_among
 
 
 def is_flaky(finding: Finding, flaky: FlakyList) -> bool:
@@ -34,7 +34,7 @@ def _covers(allowed: Allowance, reading: Reading) -> bool:
     """Whether the value is listed. A measurement may lie anywhere between the baseline and a listed value."""
     rule = reading.rule
     if rule.is_status:
-        return reading.value in allowed.values
+        return is_among(reading.value or "", allowed.values)
     expected, actual = parse_number(reading.expected or ""), parse_number(reading.value or "")
     if expected is None or actual is None:
         return False

@@ -1,6 +1,6 @@
 """How one cell is compared."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
@@ -110,7 +110,7 @@ class Rule:
         return tolerance.around(Decimal(value)) if tolerance else Decimal(0)
 
 
-def is_among(status: str, statuses: Sequence[str]) -> bool:
+def is_among(status: str, statuses: Collection[str]) -> bool:
     """Whether a status is one of these. Its case does not matter: `PASS` is `pass`."""
     return status in statuses or status.casefold() in map(str.casefold, statuses)
 
