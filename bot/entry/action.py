@@ -1,4 +1,4 @@
-"""`handle`: the same flows for the one event of a GitHub Actions job."""
+"""`handle`: processes the one event of a GitHub Actions job, with the same flows as the server."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from bot.github.webhooks import BadPayload, parse_event
 from bot.report import markdown, trouble
 from bot.store.inbox import Arrival, Item
 
-# A job's minutes cost money, so it does not sit out an hour's rate limit.
+# A job's minutes cost money, so it waits at most this long for a retry or a rate limit.
 PATIENCE_SECONDS = 90
 
 
@@ -43,6 +43,7 @@ class _Outcome(Listener):
 
 
 def handle_event() -> int:
+    """Handles the job's event, writes the step's summary, and returns the exit code."""
     name, path = os.environ.get("GITHUB_EVENT_NAME"), os.environ.get("GITHUB_EVENT_PATH")
     if not (name and path):
         raise Problem(
@@ -84,7 +85,7 @@ def _work_off(bot: Bot, name: str, path: Path, outcome: _Outcome) -> None:
             "warning", f"{event.repo.default_branch} has no {CONFIG_PATH}; `baseline-bot init` writes one"
         )
     elif known and isinstance(event, RunMoved):
-        # The name stands in two files, and they can drift apart.
+        # The workflow's name is in both the config and the bot's own workflow file, and the two can differ.
         setup = setup_of(known.config)
         if isinstance(setup, Config) and not setup.watches(event.workflow):
             output.annotate(
@@ -107,7 +108,7 @@ def _event(bot: Bot, name: str, payload: Any) -> Event | None:
 
 
 def _address(bot: Bot) -> Address:
-    """A schedule's payload does not describe the repository."""
+    """The job's repository, from the environment, since a schedule's payload does not describe it."""
     if not os.environ.get("GITHUB_REPOSITORY"):
         raise Problem("GITHUB_REPOSITORY is not set")
     return address_of(bot.login, os.environ["GITHUB_REPOSITORY"])

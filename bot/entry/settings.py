@@ -39,7 +39,10 @@ class Settings(BaseSettings):
 
 
 def read_settings(env_file: Path | None = None) -> Settings:
-    """A file is read only when named: one in an untrusted checkout could send the token elsewhere."""
+    """Reads the settings from the environment, and from `env_file` if one is given.
+
+    No file is read by default: one in an untrusted checkout could send the token elsewhere.
+    """
     try:
         return Settings(_env_file=env_file)
     except ValidationError as error:

@@ -30,28 +30,29 @@ MEMO_SECONDS = 3 * 3600
 
 
 class Listener:
-    """What an entry point may want to show or count."""
+    """Callbacks that let an entry point show progress or count outcomes."""
 
-    page = ""  # Where a browser shows what is reported, if there is such a place.
+    page = ""  # The URL of a page that shows the reported text, if there is one.
 
     def downloaded(self, done: int, total: int) -> None:
-        pass
+        """Called each time one more job's results have been downloaded."""
 
     def reported(self, markdown: str) -> None:
-        pass
+        """Called with the text of each report, reply or sweep summary."""
 
     def finished(self, item: Item, error: Exception | None) -> None:
-        pass
+        """Called when an event has been handled, or has failed for good."""
 
 
 class Memo:
-    """GitHub's answers that do not change, or hardly."""
+    """An in-memory cache of GitHub's answers that never or rarely change."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._values: TTLCache[Hashable, Any] = TTLCache(MEMO_ENTRIES, MEMO_SECONDS, clock)
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, ask: Callable[[], Value], keep: Callable[[Value], bool]) -> Value:
+        """The cached value, or else the result of `ask`, which is cached if `keep` accepts it."""
         with self._lock:
             known: tuple[Value] | None = self._values.get(key)
         if known:
@@ -65,11 +66,13 @@ class Memo:
 
 @dataclass
 class Bot:
+    """What all work in one process shares: the login, the store, caches and threads."""
+
     login: Login
     store: Store
     storage: Storage
     listener: Listener = field(default_factory=Listener)
-    stays_up: bool = False  # A server sees later events; a single job does not.
+    stays_up: bool = False  # A server receives later events. An Actions job or a command does not.
     batch_seconds: float = 0.0
     follows_stacks: bool = True  # False in a workflow that starts no job when a stack changes.
 
@@ -79,16 +82,20 @@ class Bot:
         self.shares = Shares()
 
     def on(self, address: Address, before_write: Callable[[], None] = lambda: None) -> "Context":
+        """A context for one repository. `before_write` is called before each write to GitHub."""
         client = self.login.client(address.name, address.installation)
         return Context(self, Repo(client, address, before_write), self.memo)
 
     def close(self) -> None:
+        """Stops the threads and closes the store."""
         self.shares.close()
         self.store.close()
 
 
 @dataclass(frozen=True)
 class Context:
+    """One piece of work on one repository, whose config may be missing or invalid."""
+
     bot: Bot
     repo: Repo
     memo: Memo
@@ -114,13 +121,15 @@ class Context:
     def remember(
         self, key: Hashable, ask: Callable[[], Value], keep: Callable[[Value], bool] = lambda value: True
     ) -> Value:
+        """Like `Memo.get`, with the key limited to this repository."""
         return self.memo.get((self.repo.key, self.repo.name, key), ask, keep)
 
     def meanwhile(self, ask: Callable[[], Value]) -> Future[Value]:
-        """Starts a read whose answer is needed later. It must not call this in turn."""
+        """Runs `ask` in another thread. `ask` must not call this method, or the threads could deadlock."""
         return self.share.reads.submit(ask)
 
     def under(self, config: Config) -> "Project":
+        """This context together with a valid config."""
         return Project(self.bot, self.repo, self.memo, config, is_last_try=self.is_last_try)
 
 
@@ -130,14 +139,14 @@ class Project(Context):
 
     config: Config
     afresh: bool = False  # Look again for results that were missing.
-    runs_with_news: frozenset[int] = frozenset()  # Set if only the ends of their jobs prompted this work.
+    runs_with_news: frozenset[int] = frozenset()  # Empty if another event started this work.
 
     def refreshed(self) -> "Project":
         """The same project, with nothing remembered of GitHub's answers or of missing results."""
         return replace(self, memo=Memo(self.store.clock), afresh=True)
 
     def for_look(self, event: Look) -> "Project":
-        """The same project, for this look."""
+        """This project, set up for the event: what must be read again depends on what caused it."""
         if event.afresh:
             return self.refreshed()
         is_of_jobs = event.can_wait and not event.is_reminder
@@ -145,14 +154,16 @@ class Project(Context):
 
     @cached_property
     def settings_digest(self) -> str:
+        """A hash of the settings that results are read with. It is part of cache keys."""
         return settings_digest(self.config)
 
     @cached_property
     def feeds(self) -> Callable[[str], list[Feed]]:
+        """A cached function from a job's name to the baselines that the job feeds."""
         return cache(lambda job_name: feeds_of(self.config, job_name))
 
     def writable(self, edits: Mapping[str, FileUpdate]) -> dict[str, str]:
-        """The last gate before any commit: nothing but baselines and the flaky file gets through."""
+        """The new texts to commit, by path. Raises `BadInput` unless all are baselines or the flaky file."""
         if stray := [path for path in edits if not self.config.is_writable(path)]:
             raise BadInput(stray[0], "is not a file that the config names, so the bot does not write it")
         return {path: edit.new for path, edit in edits.items()}

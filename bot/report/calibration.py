@@ -14,7 +14,7 @@ _MOST_LINES = 20
 
 
 def calibration_lines(calibration: Calibration, *, dry_run: bool) -> Iterator[str]:
-    """What needs a look first, and then what was written."""
+    """The command's output: first the rows that need attention, then what was written."""
     rows = calibration.rows
     for name, devices in calibration.other_devices.items():
         yield f"Passed over {one_line(name, 400)}: it ran on {_devices(devices)}."
@@ -24,9 +24,7 @@ def calibration_lines(calibration: Calibration, *, dry_run: bool) -> Iterator[st
     worse = [row for row in rows if row.was is not None]
     yield from _section(f"{count(len(worse), 'row')} got worse", worse, _worsening, _got_worse)
     pending = [row for row in rows if row.pending is not None]
-    heading = (
-        f"{count(len(pending), 'row')} moved in the newest runs, too few to tell yet, so that was left out"
-    )
+    heading = f"{count(len(pending), 'row')} moved too recently to be sure, so the move was left out"
     yield from _section(heading, pending, _jump, _jumped)
     noisy = [row for row in rows if row.is_too_noisy]
     heading = f"{count(len(noisy), 'row is', 'rows are')} so noisy that a value twice as bad would not fail"

@@ -25,7 +25,7 @@ _MISSING = "(not found)"
 class Remark(NamedTuple):
     level: Level
     text: str
-    names: tuple[str, ...] = ()  # What does exist.
+    names: tuple[str, ...] = ()  # Listed below the text, such as the names that do exist.
 
 
 def heading(tried: Tried) -> str:
@@ -45,12 +45,12 @@ def row(trace: Trace, report: DoctorReport) -> list[str]:
 
 
 def remarks(report: DoctorReport) -> list[Remark]:
-    """Problems come last, where a terminal still shows them."""
+    """Everything that `doctor` found. Problems come last, so that they stay visible in a terminal."""
     found = list(_about_access(report.access))
     found += [Remark(Level.PROBLEM, str(e)) for e in load_flaky(report.config.flaky, report.files)[1]]
     if "actions" not in report.access.unreadable:
         found += _about_names(report)
-    # One mistake in an entry shows in every job of its matrix.
+    # One mistake in an entry shows in every job of its matrix, so equal remarks are grouped.
     misses: dict[tuple[object, ...], list[Remark]] = defaultdict(list)
     for tried in filter(None, report.tried.values()):
         for trace in tried.traces:
@@ -162,7 +162,7 @@ def _about_baseline(trace: Trace, report: DoctorReport) -> Iterator[Remark]:
             yield Remark(Level.NOTE, text)
     if fit.absent_columns:
         text = f"{trace.job.name}: {trace.files[0]} has no column {', '.join(fit.absent_columns)}."
-        yield Remark(Level.PROBLEM, f"{text} Mend `metrics`, or the job.")
+        yield Remark(Level.PROBLEM, f"{text} Fix `metrics`, or the job.")
     for wide in fit.wide_tolerances:
         yield Remark(Level.PROBLEM, wide_tolerance_text(wide, one_line))
     if not fit.shares_models:
@@ -188,13 +188,13 @@ def _about_access(access: Access) -> Iterator[Remark]:
     writes = ", ".join(name for name, level in NEEDED.items() if level == "write")
     yield Remark(
         Level.NOTE,
-        f"Whether a token may write cannot be known without writing. The bot needs to write {writes}. "
+        f"Write access cannot be known without writing. The bot needs to write {writes}. "
         "A job's token or a personal one needs statuses in place of checks.",
     )
 
 
 def lines_of(remark: Remark) -> tuple[str, str]:
-    """Its label, and the rest."""
+    """The remark's label, such as `problem:`, and its text."""
     lines = [one_line(remark.text, 700), *(f"    {one_line(name, 300)}" for name in remark.names)]
     return f"{remark.level.name.lower()}:", "\n".join(lines)
 

@@ -26,7 +26,7 @@ def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = 
         patch_block(listing.files) if with_patch else "",
         _about(listing.covered, "The flaky lists already cover {}."),
         _about(listing.unlisted_by_base, "The base branch has taken {} off the list; merge or rebase first."),
-        _about(listing.everywhere, "Still listed for all platforms: {}. Leave out `--platform` to end that."),
+        _about(listing.everywhere, "Still listed for all platforms: {}. To remove it, omit `--platform`."),
         _unaffected(listing),
         _scripts(listing),
     )

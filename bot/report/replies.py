@@ -33,7 +33,7 @@ FORCE_PUSHED = (
     "Comment again if you still want the change."
 )
 CANCELLED = "Cancelled: the comment with this command was deleted."
-RUN_IS_GOING = "its run is going"
+RUN_IS_GOING = "its run is in progress"
 CANNOT_WAIT = (
     "Nothing was changed: the benchmarks are still running. Comment again when they end, or add `--now`."
 )
@@ -58,7 +58,7 @@ def waited_too_long(days: int) -> str:
 
 
 def waited_at(reply: str) -> str | None:
-    """The head of a command that still waits. Its reply keeps it, so every try sees the same."""
+    """The head at which a command began to wait, or None. It is hidden in the reply, for later tries."""
     match = re.search(_WAITS_AT.format(r"(\w+)") + r"\Z", reply)
     return match[1] if match else None
 
@@ -123,7 +123,7 @@ def bad_input(error: BadInput) -> str:
 
 def branch_moved(head: str) -> str:
     return (
-        "Nothing was changed: the branch has moved since the command, or its benchmarks have started anew. "
+        "Nothing was changed: the branch has moved since the command, or its benchmarks have restarted. "
         f"Comment again when you have seen the report for {md.sha(head)}."
     )
 

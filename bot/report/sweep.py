@@ -39,7 +39,7 @@ _TO_RECORD = (
 )
 _TO_LIST = " `@bot flaky {0}` opens one that lists it as flaky."
 _RECENTRE = (
-    "Soon a harmless pull request will cross that edge. "
+    "Soon a harmless pull request will fall outside the tolerance. "
     "To accept the drift, comment `@bot update-expected {0}` here, which records trunk's value."
 )
 _CHECK_THE_WORKFLOWS = (
@@ -48,9 +48,9 @@ _CHECK_THE_WORKFLOWS = (
 )
 _KEPT_CURRENT = (
     "The nightly sweep keeps this pull request current until someone commits to it. "
-    "Close it, and what it holds will not be proposed again."
+    "If you close it, its changes will not be proposed again."
 )
-# The rest of GitHub's limit is for the hidden lists of what each text holds.
+# The rest of GitHub's limit is for the hidden lists of ids in each text.
 _PULL_BYTES = 53_000
 _ISSUE_BYTES = 57_000
 _USE_AUTO = (
@@ -77,7 +77,7 @@ def _runs(runs: Sequence[Run]) -> str:
 
 
 def _names(found: TrunkHealth | None, proposal: Proposal) -> Names:
-    """Rows and baselines must be told apart from those that are healthy, too."""
+    """Builds the names from all of trunk's rows, since a name must differ from healthy rows' names too."""
     timelines = found.history.timelines.values() if found else ()
     newest = [finding for each in timelines for _, run in each.runs[-1:] for finding in run.findings.values()]
     changes = [*(change for change, _ in proposal.changes), *(found.changes if found else ())]
@@ -127,7 +127,7 @@ def pull_body(proposal: Proposal, repo_url: str, found: TrunkHealth | None = Non
         f"Oldest run first: {LEGEND}.",
     )
     page.bullets(
-        f"These flaky entries go, after {CLEAN_RUNS} clean runs", _clean_entries(proposal.clean_entries)
+        f"Flaky entries removed after {CLEAN_RUNS} clean runs", _clean_entries(proposal.clean_entries)
     )
     return page.text(_KEPT_CURRENT, _PULL_BYTES)
 
@@ -160,7 +160,10 @@ def issue_body(
     notes: Sequence[str] = (),
     origins: Sequence[Origin] = (),
 ) -> str:
-    """Empty when nothing needs a person. It cites the runs where things began, so that it rarely changes."""
+    """The health issue's text, or "" when nothing needs attention.
+
+    It links to the runs where problems began, not to the newest, so that the text rarely changes.
+    """
     errors = list(dict.fromkeys(map(error_line, (*found.errors, *proposal.errors))))
     page, problems = Outline(_names(found, proposal)), [*notes, *_renamed(found), *errors]
     if found.no_results:
@@ -202,7 +205,7 @@ def _add_changes(page: Outline, changes: Sequence[LastingChange], origins: Seque
     page.changes("Regressions", [*values, "Last good", "First bad"], regressions, since="First bad")
     page.bullets("Where regressions came from", origins)
     heading = "Other lasting changes that are not proposed"
-    page.changes(heading, [*values, "Last as before", "Since"], others, since="Since")
+    page.changes(heading, [*values, "Last unchanged", "Since"], others, since="Since")
     if formulas := [page.names.model(change.finding) for change in changes if change.finding.has_formula]:
         page.add(screen.notes([f"Left out {md.codes(formulas)}: {REASONS[Reason.FORMULA]}."], "Left out"))
 
@@ -210,7 +213,7 @@ def _add_changes(page: Outline, changes: Sequence[LastingChange], origins: Seque
 def _add_noise(page: Outline, found: TrunkHealth) -> None:
     def usual(item: WrongBaseline) -> Row:
         finding = item.finding
-        # A measurement's newest value would rewrite the issue every night.
+        # For a measurement, give only the direction: its value would change the issue every night.
         way = {Verdict.IMPROVED: "better", Verdict.FAIL: "worse"}.get(finding.verdict)
         shown = way if way and finding.rule.is_measurement else value(finding.actual)
         return finding, [expected(finding), f"**{shown}**"]
@@ -268,7 +271,7 @@ def _failed_in(outage: Outage) -> str:
 
 
 def passed_over(findings: Sequence[Finding]) -> str:
-    """For a reply that would otherwise suggest that these models match their baselines."""
+    """A warning that a run was ignored, for a reply that would otherwise imply that the models match."""
     if not findings:
         return ""
     models, baselines = md.codes(f.model for f in findings), md.codes(f.baseline for f in findings)

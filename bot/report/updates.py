@@ -25,8 +25,8 @@ from bot.report.rows import error_line, labelled_table, metric, quantity
 
 MAX_PATCH_BYTES = 30_000
 UNFOLDED_PATCH_LINES = 40
-_APPLY = "Apply it with"  # How a patch starts that is neither folded nor too large to show.
-# A reply also has its opening and its end.
+_APPLY = "Apply it with"  # The start of `patch_block`'s text when the patch is shown unfolded.
+# Leave room for the reply's opening and closing lines.
 _ACCOUNT_BYTES = md.MAX_BYTES - 3_000
 _ACCOUNT_LINES = screen.SCREEN_LINES - 8
 
@@ -35,7 +35,7 @@ REASONS = {
     Reason.NO_RESULT: "no usable result; if a model is gone for good, `--remove MODEL` deletes its row",
     Reason.SKIPPED: "numbers from a run that measured nothing",
     Reason.FLOOR: "the floor is set in the config",
-    Reason.ZERO: "zero or less is no measurement; name it to record that anyway",
+    Reason.ZERO: "zero or less is not a valid measurement; name it to record that anyway",
     Reason.UNIT: "its unit has changed; set the metric's `unit_column`, or edit the row by hand",
     Reason.FORMULA: "it has text that starts with `=`, `+`, `-` or `@`, which a spreadsheet would run",
     Reason.INFO: "the metric has `blocks: false`; name the row to record it",
@@ -51,7 +51,7 @@ REASONS = {
     Reason.BEHIND_BASE: "the base branch has changed this row; merge or rebase first",
     Reason.HALF_A_ROW: "its row would have a blank cell, which is never compared; name the model to add it",
     Reason.STILL_REPORTS: "it still has results",
-    Reason.INCOMPLETE: "not every job for its baseline ended with whole results",
+    Reason.INCOMPLETE: "not every job for its baseline ended with complete results",
 }
 
 
@@ -178,7 +178,7 @@ def _warnings(update: Update, judgement: Judgement) -> list[str]:
 
 
 def inert(text: str) -> str:
-    """For commit messages, where there are no code spans, and `fixes #1` or `[skip ci]` would act."""
+    """Makes text safe for a commit message, which has no code spans to disarm `fixes #1` or `[skip ci]`."""
     return re.sub(r"[^\w./:+=-]|(?<=:)/|(?<=\bGH)-", "_", text[:120], flags=re.IGNORECASE)
 
 

@@ -20,7 +20,7 @@ def run_calibrate(
 ) -> None:
     """Writes the baselines, unless it is a dry run, and says what it found."""
     if repo and (runs or platform):
-        raise Problem("--repo takes the default branch's runs, so it goes without files and --platform")
+        raise Problem("--repo takes the default branch's runs, so it cannot be used with files or --platform")
     if repo:
         # Imported here, since GitHub's client is slow to import and local files do not need it.
         from bot.entry.cli.trunk_runs import calibrate_from_trunk

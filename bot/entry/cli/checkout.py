@@ -1,4 +1,4 @@
-"""The local checkout: where it starts, and its files."""
+"""The local checkout: finding its root, and reading and writing its files."""
 
 import re
 import subprocess
@@ -13,7 +13,7 @@ from bot.presets import DEFAULT_PRESET, PRESETS
 
 
 def read(path: Path) -> bytes:
-    """One byte past the limit is enough for the reader to refuse the file."""
+    """Reads a file, up to one byte past the size limit. That is enough for the parser to refuse it."""
     with path.open("rb") as file:
         return file.read(MAX_FILE_BYTES + 1)
 
@@ -33,7 +33,7 @@ def preset_config(name: str = DEFAULT_PRESET) -> Config:
 
 
 def _git(root: Path, *arguments: str) -> str:
-    """Nothing where there is no git or no repository: an unpacked archive is a checkout too."""
+    """A git command's output, or "" without git or a repository, as in an unpacked archive."""
     try:
         done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, check=False)
     except FileNotFoundError:
@@ -42,7 +42,7 @@ def _git(root: Path, *arguments: str) -> str:
 
 
 def remotes(root: Path) -> list[str]:
-    """As OWNER/NAME. `upstream` comes first, since a fork's CI rarely has the GPUs."""
+    """The git remotes as OWNER/NAME. `upstream` comes first, since a fork's CI rarely has the GPUs."""
     found = re.findall(
         r"(?m)^(\S+)\t\S*[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/? \(fetch\)", _git(root, "remote", "-v")
     )
@@ -54,7 +54,10 @@ def csv_paths(root: Path) -> list[str]:
 
 
 def tracked_paths(root: Path, suffixes: tuple[str, ...]) -> list[str]:
-    """The files that git tracks. Before the first `git add`, or without git, all that are not ignored."""
+    """The files that git tracks, so that a local run's output is not taken for a baseline.
+
+    Before the first `git add`, or without git, it returns all that are not ignored.
+    """
     tracked = _git(root, "ls-files", "-z").split("\0")[:-1] or untracked_paths(root, ("",))
     paths = tracked or (file.relative_to(root).as_posix() for file in root.rglob("*.*"))
     return sorted(path for path in paths if path.endswith(suffixes) and (root / path).is_file())

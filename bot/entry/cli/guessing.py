@@ -20,17 +20,18 @@ from bot.entry.cli import checkout
 def guess_feed(
     config: Config, path: str, baseline: bytes | None, actuals: Sequence[Path], *, one_run: bool
 ) -> tuple[Feed, Contents | None]:
-    """An entry of the config or the preset that fits, or else one inferred from the files, with its guesses.
+    """Chooses how to read the files: by an entry of the config or the preset, or else by inference.
 
+    For an inferred entry it also returns what was guessed.
     `one_run` says that the actuals are parts of one run, and not a series of runs.
     """
     feed = _feed_of_an_entry(config, path, baseline)
     fits = _has_a_metric(feed, path, baseline) if baseline is not None else _can_read(feed, actuals[-1])
-    # Learnt tolerances need `auto`, which an entry that fits by chance would pass over.
+    # Learnt tolerances need `auto`. An entry without it would ignore them, so it does not count as fitting.
     learns = not one_run or _has_tolerances(feed, path, baseline)
     if learns and not any(metric.settings.has_auto for metric in feed.metrics):
         fits = False
-    # A file of any kind fits an entry that expects no header.
+    # Any file fits an entry that expects no header, so such a fit is not trusted.
     if fits and not feed.benchmark.columns:
         return feed, None
     expected = read_sheet(path, baseline) if baseline else None
@@ -40,16 +41,19 @@ def guess_feed(
 
 
 def _actual_sheet(actuals: Sequence[Path], baseline: Sheet | None, *, one_run: bool) -> Sheet | None:
-    """The last actual. Triton's plots have the same rows, so there the file's name tells them apart."""
+    """The last actual, read as a sheet.
+
+    Triton writes one file for each plot, all with the same rows. Those are joined, keyed by file name.
+    """
     last = actuals[-1]
     data = checkout.read(last)
-    # A spreadsheet drops the `.000000` by which Triton's files are known. Their baseline still shows it.
+    # Triton's files are recognised by `.000000`, which a spreadsheet drops. So also check the baseline.
     is_of_triton = baseline is not None and {*TRITON.key, TRITON.value} <= set(baseline.columns)
     sheet = read_sheet(str(last), data)
     named = TRITON if is_of_triton and not (sheet and set(TRITON.key) <= set(sheet.columns)) else None
     sheet = read_sheet(str(last), data, named) if named else sheet
     if sheet is None:
-        as_csv(str(last), data, None)  # Says what is wrong with damaged JSON.
+        as_csv(str(last), data, None)  # Raises a clear error if it is damaged JSON.
         if not is_json(str(last), data) and has_two_row_header(data):
             raise BadInput(str(last), "its header has two rows; join them into one, as in `latency_mean`")
         return None
@@ -93,7 +97,7 @@ def _feed_of_an_entry(config: Config, path: str, data: bytes | None) -> Feed:
     namesake = next((f for f in feeds if PurePosixPath(f.benchmark.baseline or "").name == name), None)
     if namesake and not namesake.benchmark.columns:
         return namesake
-    # A header says more than a name as common as `expected_results.csv`.
+    # Prefer a match by header to a match by a name as common as `expected_results.csv`.
     # A preset's entry with a key of its own is for its one file, and its tolerance would not suit others.
     special = [entry for entry in checkout.preset_config().benchmarks if entry.key != ("name",)]
     general = (feed for feed in feeds if not feed.benchmark.columns and feed.benchmark not in special)
@@ -112,4 +116,4 @@ def _feed_of_an_entry(config: Config, path: str, data: bytes | None) -> Feed:
                 }
             entry = feed.benchmark.model_copy(update={"metrics": metrics})
             return replace(feed, benchmark=entry, metrics=metrics_of(entry, {}))
-    return namesake or feeds[0]  # Reading the file as this one says what is wrong with it.
+    return namesake or feeds[0]  # If nothing fits, reading with this entry raises a useful error.

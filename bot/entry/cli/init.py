@@ -19,7 +19,7 @@ from bot.github import runs
 from bot.presets import PRESETS
 from bot.report import draft as words
 
-# A larger file is a data set, unless its path says otherwise.
+# A larger file is taken to be a data set, unless its path has a word such as "benchmark".
 MAX_BASELINE_BYTES = 2**20
 
 
@@ -31,7 +31,7 @@ def write_config(repo: str | None, workflow: str | None, *, force: bool) -> None
     name = repo or next(iter(checkout.remotes(root)), None)
     draft, sample, why_no_run = _infer(root, name, workflow, must_connect=repo is not None)
     text = words.config_text(draft, has_schema=target.with_name(words.SCHEMA_FILE).is_file())
-    # Names from CI are free to be strange, and a config that does not load helps nobody.
+    # Names from CI can contain anything, so check that the config loads before writing it.
     parse_config(text.encode(), PRESETS, "the inferred config (not written)")
     target.parent.mkdir(exist_ok=True)
     target.write_bytes(text.encode())

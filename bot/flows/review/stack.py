@@ -44,15 +44,15 @@ def _next_below(project: Project, pull: Pull) -> Pull | None:
 
 
 def _is_followed(project: Project, pull: Pull) -> bool:
-    """Whether a change to its stack gets the pull request judged again, so that an excuse can end.
+    """Whether the pull request is judged again when its stack changes. If not, it gets no excuse from below.
 
-    A workflow cannot do that for a fork.
+    Such an excuse could never be withdrawn. A workflow cannot judge a fork's pull request again.
     """
     return project.bot.follows_stacks and pull.head_repo == project.repo.name
 
 
 def _builds_on(project: Project, pull: Pull, listed: Pull) -> bool:
-    """ghstack gives each pull request a base of its own, which holds the files of the one below."""
+    """Whether `pull` is directly above `listed` in a ghstack stack: its base branch has the same files."""
     return project.remember(
         ("builds on", pull.head, pull.base, listed.head),
         lambda: files.have_same_tree(project.repo, f"refs/heads/{pull.base}", listed.head),
@@ -61,8 +61,8 @@ def _builds_on(project: Project, pull: Pull, listed: Pull) -> bool:
 
 
 def look_above(project: Project, pull: Pull, prompted_by: Sequence[int], *, may_ask: bool) -> None:
-    """Has the pull requests right above this one judged again. `may_ask` allows a request to find them."""
-    # A body can be edited, and bases chosen, so that a stack is a circle.
+    """Queues a look at each pull request right above this one. `may_ask` allows a request to find them."""
+    # Edited bodies or bases can make a stack circular, so skip the pull requests that led to this look.
     path = (*prompted_by, pull.number)
     for number in sorted(_numbers_above(project, pull, may_ask=may_ask).difference(path)):
         look = Look(repo=project.repo.address, number=number, can_wait=True, prompted_by=path)

@@ -69,7 +69,7 @@ def test_it_names_the_runs_on_other_devices(shell):
     [
         (CONFIG, [], [], "one file for each run"),
         (CONFIG, RUNS[:1], [CUDA], "cannot be one of the runs"),
-        (CONFIG, RUNS[:1], ["--repo", "acme/kernels"], "goes without files"),
+        (CONFIG, RUNS[:1], ["--repo", "acme/kernels"], "cannot be used with files"),
         (CONFIG, RUNS[:1], ["absent.csv"], "absent.csv"),
         (CONFIG, [RUNS[0], ""], [], "has no rows"),
         (CONFIG, [RUNS[0], "name,other\na,1\n"], [], "runs/1/vision.csv"),

@@ -378,7 +378,7 @@ def test_one_old_run_that_keeps_failing_does_not_stop_the_sweep(world, hub):
     assert repo.pulls[0].read(CUDA) == csv(BETTER)
 
 
-def test_a_dead_twin_hides_no_regression(world):
+def test_a_job_set_without_results_hides_no_regression(world):
     repo = world.repo({CONFIG_PATH: CONFIG.replace("expected/{platform}/", "expected/cuda/"), ROCM: None})
     runs(repo, 4, cuda=WORSE, rocm="")
     night(world, repo)
