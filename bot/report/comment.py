@@ -246,7 +246,8 @@ def _excuses(lines: Sequence[Line], local: bool) -> str:
         else "Not caused by this PR"
     )
     kinds = [kind for kind in dict.fromkeys([Excuse.ON_TRUNK, *Excuse]) if counts[kind]]
-    return f"{opening}: {', '.join(f'{counts[kind]:,} {kind}' for kind in kinds)}"
+    words = {kind: "from lower in the stack" if kind is Excuse.BELOW else kind for kind in kinds}
+    return f"{opening}: {', '.join(f'{counts[kind]:,} {words[kind]}' for kind in kinds)}"
 
 
 def _not_run(paths: Sequence[str]) -> screen.Section:

@@ -58,7 +58,7 @@ def _values(finding: Finding) -> str:
     else:
         shown = _quantity(finding, finding.actual) or ""
     change = relative_change(finding)
-    values = f"{finding.metric}={shown}, expected={_quantity(finding, finding.expected)}"
+    values = f"{finding.metric}={shown}, expected={_quantity(finding, finding.expected) or '(no value)'}"
     return values if change is None else f"{values} ({percent(change)})"
 
 

@@ -62,6 +62,13 @@ def only_fed(siblings: Sequence[Siblings], fed: Collection[str] | None) -> list[
     return [each for each in kept if each.baselines]
 
 
+def without_below(siblings: Sequence[Siblings], judgement: Judgement) -> list[Siblings]:
+    """Leaves out the changes that come from lower in the stack. That pull request gets the hint."""
+    below = {(f.key, f.metric, f.expected) for f in judgement.findings if f.below}
+    below -= {(f.key, f.metric, f.expected) for f in judgement.findings if f.blocks}
+    return [each for each in siblings if (each.key, each.metric, each.old) not in below]
+
+
 def _readable(config: Config, files: Files, paths: Collection[str]) -> dict[str, Baseline]:
     baselines = {}
     for path in sorted(files.keys() & paths):

@@ -12,7 +12,7 @@ from bot.core.review.due import account_for, without_unrelated_jobs
 from bot.core.review.not_reached import excuse_not_reached
 from bot.core.review.on_trunk import TrunkEvidence, blame
 from bot.core.review.review import Review, with_accounts, with_edits
-from bot.core.review.siblings import only_fed
+from bot.core.review.siblings import only_fed, without_below
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
 from bot.core.verdicts.stopped_jobs import Stops
@@ -38,7 +38,8 @@ def gather_review(
     if review.stacked and isinstance(pull, Pull):
         stack = ((below, _review_alone(project, below).judgement) for below in pulls_below(project, pull))
         with suppress(NoBottom):
-            return replace(review, judgement=blame_below(review.judgement, stack))
+            judgement = blame_below(review.judgement, stack)
+            return replace(review, judgement=judgement, siblings=without_below(review.siblings, judgement))
     return review
 
 

@@ -31,6 +31,7 @@ def test_those_above_are_judged_again_when_the_bottom_ends_and_when_it_closes(in
     install.settle()
     assert [verdicts(pull) for pull in (bottom, middle, top)] == [FAILS, BELOW, BELOW]
     assert blamed(middle) == blamed(top) == {bottom.number}
+    assert ["did not run here" in report(pull) for pull in (bottom, top)] == [True, False]
     assert (top.check.conclusion, top.check.title) == ("success" if top.repo.statuses else "neutral", NEUTRAL)
 
     bottom.close()
