@@ -9,7 +9,7 @@ from bot.report import markdown as md
 from bot.report.comment import headline, loosens
 from bot.report.rows import error_line
 
-# A caveat's words are left out of a title whose news has the same words.
+# Appended to the check's title, unless the title already has the same words.
 CAVEATS = {
     Caveat.NOT_TESTED: "not tested",
     Caveat.NOT_TESTED_TOGETHER: "not tested together",
@@ -35,7 +35,7 @@ def check_for(review: Review, report: str, rest: str = "", *, advisory: bool = F
 
 
 def check_text(conclusion: Conclusion, news: str, summary: str) -> CheckText:
-    """A check whose title gives the news, and then what was not tested or not counted."""
+    """A check whose title gives the outcome (`news`), and then what was not tested or not counted."""
     parts = dict.fromkeys([*news.split("; "), *(CAVEATS[caveat] for caveat in conclusion.caveats)])
     title = "; ".join(parts)
     return CheckText(conclusion.state, title[0].upper() + title[1:], summary)
@@ -57,14 +57,14 @@ def _news(review: Review) -> str:
 
 def config_check(error: BadInput, *, advisory: bool) -> CheckText:
     summary = md.paragraphs(
-        error_line(error), "Nothing is judged until the default branch's config is mended."
+        error_line(error), "Nothing is judged until the default branch's config is fixed."
     )
     return check_text(blocked(advisory=advisory), "the config is not valid", summary)
 
 
 def config_mended_check() -> CheckText:
     summary = "The default branch's config is not valid, so nothing was judged. This pull request's is valid."
-    return CheckText(State.NEUTRAL, "Not tested; this pull request mends the config", summary)
+    return CheckText(State.NEUTRAL, "Not tested; this pull request fixes the config", summary)
 
 
 def abandoned_check() -> CheckText:

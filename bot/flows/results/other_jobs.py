@@ -1,4 +1,4 @@
-"""The jobs of a run that match no entry, and what they uploaded. One may be a renamed benchmark."""
+"""The jobs of a run that match no config entry, and what they uploaded. One may be a renamed benchmark."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -25,7 +25,7 @@ def job_names(project: Project, runs: Iterable[Run]) -> set[str]:
 
 
 def listed_jobs(project: Project, runs: Iterable[Run]) -> list[Job]:
-    """All jobs of these runs. A stored run may since have been deleted on GitHub."""
+    """All jobs of these runs. A stored run that GitHub has since deleted is skipped."""
     jobs = []
     for run in runs:
         try:
@@ -39,7 +39,7 @@ def listed_jobs(project: Project, runs: Iterable[Run]) -> list[Job]:
 def uploads_of(
     project: Project, jobs: Sequence[Job], wanted: Callable[[str], bool] = lambda name: True
 ) -> list[Upload]:
-    """The artifacts that were made while one of these jobs ran, and that are no benchmark job's."""
+    """The artifacts that were made while one of these jobs ran, except those of benchmark jobs."""
     found: list[tuple[Artifact, list[Job]]] = []
     for run in dict.fromkeys(job.run for job in jobs if job.run):
         listed = project.remember(
@@ -49,7 +49,7 @@ def uploads_of(
             makers = [job for job in jobs if job.run == run and _ran_at(job, artifact)]
             if makers and wanted(artifact.name) and not _is_claimed(project, run, artifact):
                 found.append((artifact, makers))
-    # Results are small beside a build's output.
+    # Open the smallest first: results are much smaller than a build's output.
     found.sort(key=lambda each: each[0].size)
     return [
         Upload(job, artifact.name, names)
@@ -81,7 +81,7 @@ def _is_claimed(project: Project, run: Run, artifact: Artifact) -> bool:
 
 
 def _members(project: Project, artifact: Artifact) -> Sequence[str]:
-    """Only the zip's list of names is read. One that cannot be opened may be a bare file."""
+    """The file names in the artifact's zip. If it cannot be opened, it may be one plain file of that name."""
     link = artifacts.link_to(project.repo, project.bot.storage, artifact)
     if link is None:
         return []

@@ -26,7 +26,7 @@ CommitRuns = Sequence[Run]  # One workflow's finished runs of one commit, newest
 
 @dataclass
 class TrunkSearch:
-    """Trunk around one commit."""
+    """Searches trunk's runs before and after one commit."""
 
     project: Project
     branch: str
@@ -35,21 +35,24 @@ class TrunkSearch:
     stored: dict[int, StoredRun] = field(default_factory=dict)
 
     def nearest(self, workflows: Collection[int], only: str = "") -> Iterator[CommitRuns]:
-        """Runs at and before the commit, nearest first: these workflows', and any others that are stored."""
+        """Runs at and before the commit, nearest first.
+
+        These are the runs of `workflows` and all stored runs. `only` limits them to one workflow's name.
+        """
         found = (each for each in self._at_ancestors(workflows) if only in ("", each[0].workflow))
-        return self._within_reach(found)
+        return self._within_download_limit(found)
 
     def later(self, workflow: Run) -> Iterator[CommitRuns]:
         """The runs of the next few commits, for the workflow that this run belongs to."""
         found = islice(self._after(workflow), MAX_FETCHED_RUNS)
-        return self._within_reach(each for each in found if self._follows(each[0]))
+        return self._within_download_limit(each for each in found if self._follows(each[0]))
 
     def awaited(self, workflow: int, evidence: Collection[str | None]) -> set[str]:
-        """The commits whose runs may yet bring nearer evidence than that of these commits."""
+        """The commits to wait for: this one, and running ancestors that are nearer than `evidence`."""
         ancestors = [sha for sha, _ in self._ancestors(1)]
         reach = max(ancestors.index(sha) if sha in ancestors else len(ancestors) for sha in evidence)
-        going = {run.sha for run in self._listed(workflow) if not run.conclusion}
-        return {self.sha} | going.intersection(ancestors[:reach])
+        running = {run.sha for run in self._listed(workflow) if not run.conclusion}
+        return {self.sha} | running.intersection(ancestors[:reach])
 
     def benchmark_jobs(self, of_commit: Iterable[Run]) -> set[str]:
         """The names of the runs' benchmark jobs. This downloads nothing."""
@@ -76,8 +79,8 @@ class TrunkSearch:
         return self._ancestors(1)[0][1]
 
     @property
-    def _hears_of_runs(self) -> bool:
-        """The default branch's runs are stored as they end, so a listing of them need not be fresh."""
+    def _stores_runs_as_they_end(self) -> bool:
+        """Whether this branch's runs are stored as they end. If so, a cached listing of them is enough."""
         return self.branch == self.project.default_branch
 
     def _ancestors(self, page: int) -> list[tuple[str, datetime]]:
@@ -101,7 +104,7 @@ class TrunkSearch:
             return [run for run in found if run.is_on(repo.name, self.branch)]
 
         def keep(found: list[Run]) -> bool:
-            return self._hears_of_runs or all(run.conclusion for run in found)
+            return self._stores_runs_as_they_end or all(run.conclusion for run in found)
 
         return self.project.remember(("trunk runs", self.branch, self.sha, workflow), ask, keep)
 
@@ -118,7 +121,7 @@ class TrunkSearch:
                 return
 
     def _after(self, workflow: Run) -> Iterator[CommitRuns]:
-        """Oldest first. What is stored or already listed comes before a listing of the whole next week."""
+        """Runs of later commits, oldest first. Known runs come before a listing of the next week."""
         project, number, date = self.project, workflow.workflow_id, self._date
         seen = {sha for sha, _ in self._ancestors(1)}
 
@@ -137,10 +140,10 @@ class TrunkSearch:
         )
         yield from unseen([*self._keep(records), *self._listed(number)])
         key = ("later trunk runs", self.branch, self.sha, number)
-        yield from unseen(project.remember(key, ask, lambda found: self._hears_of_runs))
+        yield from unseen(project.remember(key, ask, lambda found: self._stores_runs_as_they_end))
 
     def _follows(self, run: Run) -> bool:
-        """Whether the run's commit is on trunk and holds this commit. A later date alone shows neither."""
+        """Whether the run's commit is on trunk and descends from this one. A date cannot show that."""
 
         def ask() -> bool:
             compared = commits.compare(self.project.repo, run.sha, self.sha)
@@ -165,8 +168,8 @@ class TrunkSearch:
                 groups[run.sha, run.workflow].append(run)
         return list(groups.values())
 
-    def _within_reach(self, found: Iterable[CommitRuns]) -> Iterator[CommitRuns]:
-        """The runs that are stored, and the first few others of each workflow."""
+    def _within_download_limit(self, found: Iterable[CommitRuns]) -> Iterator[CommitRuns]:
+        """Limits the downloads: yields all stored runs, but only the first few others of each workflow."""
         fetched: Counter[str] = Counter()
         for of_commit in found:
             reachable = []

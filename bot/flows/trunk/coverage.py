@@ -1,4 +1,4 @@
-"""Which baselines each workflow feeds, going by its newest runs on the default branch."""
+"""Which baselines each workflow feeds, according to its newest runs on the default branch."""
 
 from functools import partial
 from itertools import islice
@@ -20,7 +20,7 @@ def fed_by(project: Project, workflow: str) -> frozenset[str] | None:
 
 
 def fed_on_trunk(project: Project) -> frozenset[str] | None:
-    """The files that any job is compared with. None unless every watched workflow's runs tell."""
+    """The files that any job is compared with. None if that is unknown for a watched workflow."""
     fed: frozenset[str] = frozenset()
     for workflow in set(history.watched_workflows(project).values()):
         own = fed_by(project, workflow)

@@ -1,4 +1,4 @@
-"""Trunk's runs: into the store as they finish or when they are needed, and back as results."""
+"""Stores trunk's runs, when they finish or are first needed, and reads them back as results."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -26,7 +26,10 @@ Part = tuple[Feed, str, str | None]  # A feed, its job's name, and the digest of
 
 
 def is_trunk_run(project: Project, run: Run, branch: str) -> bool:
-    """A tag can have the branch's name, and a branch can be rewound, so the commit must be in it."""
+    """Whether this is a finished run of a commit that is on the branch.
+
+    The name alone is not enough: a tag can have the same name, and a branch can be force-pushed.
+    """
     if not run.is_on(project.repo.name, branch) or not run.conclusion or run.never_ran:
         return False
     compared = commits.compare(project.repo, branch, run.sha)
@@ -34,6 +37,7 @@ def is_trunk_run(project: Project, run: Run, branch: str) -> bool:
 
 
 def is_current(project: Project, stored: StoredRun | None, run: Run) -> bool:
+    """Whether the stored run is up to date: read with today's settings, and not from an older attempt."""
     return (
         stored is not None
         and stored.settings_digest == project.settings_digest
@@ -42,7 +46,10 @@ def is_current(project: Project, stored: StoredRun | None, run: Run) -> bool:
 
 
 def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | None:
-    """None if GitHub has kept failing to serve the run. Nothing is stored then, and the work goes on."""
+    """Downloads a trunk run's results and stores them.
+
+    If GitHub is still unavailable on the last try, it stores nothing and returns None, so the work can go on.
+    """
     history = project.store.history
     try:
         results = collect(project, [workflow_state(project.config, [(run, jobs_of(project, run))])])
@@ -54,7 +61,7 @@ def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | 
         raise
     actuals = {source_of(r.job.name, r.feed): r.actual for r in results if not r.feed.misdirected}
     if stored:
-        # Read again, a run must not lose what has since expired, or what a cancelled repeat did not replace.
+        # Keep the stored rows if their artifact has since expired, or if the job's re-run was cancelled.
         earlier = history.actuals([digest for _, digest in stored.actuals])
         for source, digest in stored.actuals:
             now = actuals.get(source, Actual())
@@ -66,7 +73,7 @@ def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | 
 
 
 def parts_of(project: Project, stored: StoredRun) -> dict[str, list[Part]]:
-    """By baseline, under today's config."""
+    """The stored run's results, grouped by the baseline that they feed under today's config."""
     by_job: dict[str, list[tuple[Source, str]]] = defaultdict(list)
     for source, digest in stored.actuals:
         by_job[source.job].append((source, digest))
@@ -74,7 +81,8 @@ def parts_of(project: Project, stored: StoredRun) -> dict[str, list[Part]]:
     for name, held in by_job.items():
         for feed in project.feeds(name):
             wanted = source_of(name, feed)
-            # The widest first: after a metric is dropped, that is the older reading, which had not expired.
+            # Prefer the copy with the most columns. After a metric is dropped from the config, that is
+            # the older copy, which was downloaded before the artifact could expire.
             fitting = [(len(s.columns), d) for s, d in held if s.serves(wanted)]
             if not feed.misdirected:
                 parts[feed.baseline].append((feed, name, max(fitting)[1] if fitting else None))
@@ -84,7 +92,10 @@ def parts_of(project: Project, stored: StoredRun) -> dict[str, list[Part]]:
 def results_of(
     project: Project, records: Sequence[StoredRun], wanted: Callable[[str], bool]
 ) -> list[TrunkRun]:
-    """Oldest first. Runs with equal results for a baseline share one list, which is judged once."""
+    """Loads the stored runs' results for the `wanted` baselines, oldest run first.
+
+    Runs with equal results for a baseline share one list, so that it is judged only once.
+    """
     records = sorted(records, key=lambda stored: (stored.run.created_at, stored.run.id), reverse=True)
     layouts: dict[object, dict[str, list[Part]]] = {}
     for stored in records:
@@ -118,13 +129,15 @@ def results_of(
 
 
 def _stored_result(run: Run, feed: Feed, name: str, actual: Actual) -> Result:
-    """A job's conclusion is not stored. Its cause tells whether it ran to its end."""
+    """Rebuilds a result from the store. The job's conclusion is not stored, so it comes from the cause."""
     why = actual.cause and actual.cause.why
     conclusion = str(why) if why in (Why.CANCELLED, Why.SKIPPED) else "success"
     return Result(feed, Job(name, run, url=run.url, conclusion=conclusion), actual)
 
 
 def watched_workflows(project: Project) -> dict[int, str]:
+    """The names of the repository's workflows that the config watches, by workflow id."""
+
     def watched(known: dict[int, str]) -> dict[int, str]:
         return {number: name for number, name in known.items() if project.config.watches(name)}
 
@@ -136,7 +149,10 @@ def watched_workflows(project: Project) -> dict[int, str]:
 
 
 def recent_records(project: Project, branch: str, window: int, budget: int) -> list[StoredRun]:
-    """Each workflow's newest runs. Those never stored are fetched, newest first, for `budget` requests."""
+    """Each workflow's newest `window` runs on the branch.
+
+    Runs that are not stored yet are fetched, newest first, until about `budget` requests are used.
+    """
     repo, spent = project.repo, project.repo.client.requests
     workflows = watched_workflows(project)
     stored = {
@@ -165,6 +181,8 @@ def recent_records(project: Project, branch: str, window: int, budget: int) -> l
 def recent_results(
     project: Project, branch: str, window: int, budget: int, wanted: Callable[[str], bool] = lambda path: True
 ) -> list[TrunkRun]:
+    """The results of `recent_records`, oldest first, without cancelled runs that left no rows."""
+
     def was_superseded(each: TrunkRun) -> bool:
         rows = (result.actual.rows for result in chain(*each.results.values()))
         return each.run.conclusion == "cancelled" and not any(rows)
