@@ -27,10 +27,11 @@ flaky:
 
 benchmarks:
   # A job is "PREFIX / test (CONFIG, SHARD, SHARDS, RUNNER[, FLAGS])". CONFIG ends with the suite,
-  # which keeps out the performance jobs that write files of the same names.
+  # which keeps out the performance jobs that write files of the same names. `unless` names those
+  # too, and the parity test, so that they are not taken for renamed benchmarks.
   - &cuda
     job: '(?P<step>test[\w-]*) \((?P<config>(?P<backend>\w+?)(?:_avx2|_avx512)?_(?P<suite>huggingface|timm|torchbench)), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
-    unless: 'rocm|xpu|\(\w*(cpu|perf)'
+    unless: 'rocm|xpu|\(\w*(cpu|perf|parity)'
     platform: cuda
     url: &url '{bucket}/{repo}/{run_id}/{attempt}/artifact/test-reports-{step}-{config}-{shard}-{shards}-{runner}_{job_id}.zip'
     artifact: &artifact 'test-reports-*_{job_id}.zip'
@@ -44,27 +45,27 @@ benchmarks:
       fallbacks_to_eager: {better: lower}
   - &cuda_training
     <<: *cuda
-    unless: 'rocm|xpu|\(\w*(cpu|perf|aot_inductor|max_autotune_inductor)'
+    unless: 'rocm|xpu|\(\w*(cpu|perf|parity|aot_inductor|max_autotune_inductor)'
     actual: ['training_{suite}.csv', 'training_{suite}_models.csv']
     baseline: '{expected}/{backend}_{suite}_training.csv'
 
   # ROCm runners upload to GitHub only.
   - <<: *cuda
     only: rocm
-    unless: '\(\w*(cpu|perf)'
+    unless: '\(\w*(cpu|perf|parity)'
     platform: rocm
     url: null
     baseline: '{expected}/rocm/{backend}_{suite}_inference.csv'
   - <<: *cuda_training
     only: rocm
-    unless: '\(\w*(cpu|perf|aot_inductor|max_autotune_inductor)'
+    unless: '\(\w*(cpu|perf|parity|aot_inductor|max_autotune_inductor)'
     platform: rocm
     url: null
     baseline: '{expected}/rocm/{backend}_{suite}_training.csv'
 
   - <<: *cuda
     job: '(?P<step>test[\w-]*) \((?P<config>(?P<shapes>\w*?)cpu_(?P<backend>\w+?)(?:_avx2|_avx512)?_(?P<suite>huggingface|timm|torchbench)), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
-    unless: '\(\w*perf'
+    unless: '\(\w*(perf|parity)'
     platform: cpu
     baseline: '{expected}/{shapes}cpu_{backend}_{suite}_inference.csv'
 

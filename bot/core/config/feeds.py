@@ -56,13 +56,13 @@ def feeds_of(config: Config, job_name: str) -> list[Feed]:
     return [_feed(config, benchmark, match) for benchmark, match in config.entries_for(job_name)]
 
 
-def is_excluded(config: Config, job_name: str) -> bool:
-    """Whether an entry would match the job but for its `unless`."""
+def is_excluded(config: Config, job_name: str, benchmark: Benchmark) -> bool:
+    """Whether an `unless` leaves the job out: this entry's, or that of one whose `job` matches it."""
     searcher = Searcher(CONFIG_PATH)
     return any(
         entry.unless
         and searcher.search(f"{config.place_of(index)}.unless", entry.unless, job_name)
-        and searcher.search(f"{config.place_of(index)}.job", entry.job, job_name)
+        and (entry is benchmark or searcher.search(f"{config.place_of(index)}.job", entry.job, job_name))
         for index, entry in enumerate(config.benchmarks)
     )
 

@@ -151,7 +151,8 @@ def account_for(
         elif due.knows_trunk:
             not_run.append(path)
 
-    unjudged = [*due.missing, *(Missing(feed) for path in lack_rows for feed in feeds_of_path(config, path))]
+    unjudged = not_skipped(due.missing, state)
+    unjudged += [Missing(feed) for path in lack_rows for feed in feeds_of_path(config, path)]
     unmatched = {
         path: job
         for index, job in _renamed(config, unjudged, state.unmatched, due).items()
@@ -171,7 +172,7 @@ def _renamed(config: Config, missing: Sequence[Missing], jobs: Sequence[Job], du
     def may_be(job: Job, each: Missing) -> bool:
         if each.name:
             return each.name not in due.beside.get(job.name, ())  # If trunk runs both, they are two jobs.
-        return not is_excluded(config, job.name)
+        return not is_excluded(config, job.name, each.feed.benchmark)
 
     # A shared workflow has too many unrelated jobs to go by their names.
     by_name = [job for job in jobs if not config.is_shared(job.workflow)]
@@ -236,6 +237,11 @@ def _holds_actual(upload: Upload, missing: Missing) -> bool:
     holds = any(match_actual(feed, path, feed.values) is not None for path in upload.files)
     # Without trunk's job to go by, this may be one that gathers the others' files, so the name must fit.
     return holds and (bool(missing.name) or is_named_for(missing, upload.name))
+
+
+def not_skipped(missing: Iterable[Missing], state: WorkflowState) -> list[Missing]:
+    """Those that no skipped job explains."""
+    return [each for each in missing if not _skips_of(each, state)]
 
 
 def _skips_of(missing: Missing, state: WorkflowState) -> list[Job]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bot.core.ci.pulls import Pull
-from bot.core.ci.results import Gap
+from bot.core.ci.results import Gap, Why
 from bot.core.flaky.lists import load_flaky
 from bot.core.sweep.history import replay
 from bot.core.tables.reader import names_of
@@ -46,4 +46,9 @@ def explain(call: CommandContext, pull: Pull | None) -> str:
 
 
 def _lost_in(gaps: Iterable[Gap], model: str) -> list[str]:
-    return [gap.baseline for gap in gaps if any(model in names_of(key) for key in gap.models)]
+    """Which models a baseline has is not known if no job fed it, so such a gap is always named."""
+    return [
+        gap.baseline
+        for gap in gaps
+        if gap.cause.why in (Why.UNMATCHED, Why.NOT_FED) or any(model in names_of(key) for key in gap.models)
+    ]

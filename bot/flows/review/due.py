@@ -9,6 +9,7 @@ from bot.core.review.due import (
     is_named_for,
     missing_files,
     missing_jobs,
+    not_skipped,
     owns_every_baseline,
     still_expected,
 )
@@ -49,9 +50,12 @@ def _due(
     own_unfed = unfed if is_only_workflow else []
     new_jobs = [job for job in state.unmatched if job.name not in beside]
     uploads = uploads_of(project, new_jobs) if missing or own_unfed else []
-    if own_unfed:
-        old_jobs = [job for job in state.unmatched if job.name in beside]
-        uploads += uploads_of(project, old_jobs, lambda name: any(is_named_for(m, name) for m in own_unfed))
+    # A job that trunk has too can only be one that trunk has lost.
+    lost = not_skipped([*missing, *own_unfed], state)
+    old_jobs = [
+        j for j in state.unmatched if j.name in beside and any(m.name not in beside[j.name] for m in lost)
+    ]
+    uploads += uploads_of(project, old_jobs, lambda name: any(is_named_for(each, name) for each in lost))
     return Due([*missing, *unfed], bool(on_trunk), beside, uploads)
 
 

@@ -62,6 +62,10 @@ def trunk_evidence(
         evidence[path] = replace(older[path], later=later)
         awaited |= set() if is_whole else {ANY_TRUNK_RUN}
 
+    # A job that seems renamed here may have been renamed on trunk, whose run has not ended yet.
+    renamed = (gap.job.run for gap in judgement.gaps if gap.cause.why is Why.UNMATCHED)
+    awaited |= {searches.under(run).sha for run in renamed if run}
+
     return TrunkEvidence(
         evidence,
         gaps=frozenset(_shared_gaps(searches, judgement.gaps)),

@@ -111,6 +111,27 @@ def test_one_unmatched_benchmark_among_others_is_no_plain_success(world, config,
     assert (name in report(pull) and ROCM in report(pull)) == (conclusion != "success")
 
 
+def test_a_merged_rename_stops_blocking_once_trunks_run_shows_it(world):
+    repo = world.repo({CONFIG_PATH: TWO_WORKFLOWS})
+    run_of(repo, rocm=None)
+    land(repo)
+
+    def renamed(where):
+        run = where.start_run("benchmarks")
+        named_job(run, "AMD", "results-rocm-vision-1", BUG)
+        run.finish()
+
+    pull = repo.open_pull()
+    run_of(pull, "periodic", cuda=None)
+    renamed(pull)
+    assert f"left no result for it in `{ROCM}`" in world.ask(pull, "@bot explain resnet50")
+    assert pull.check.conclusion == "failure"
+
+    renamed(repo)
+    world.settle()
+    assert (pull.check.conclusion, "`AMD` looks like" in report(pull)) == ("neutral", True)
+
+
 def test_a_job_that_trunk_runs_beside_a_benchmark_is_not_that_benchmark(world):
     repo = world.repo()
     pull = repo.open_pull()
