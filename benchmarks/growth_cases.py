@@ -18,7 +18,7 @@ from bot.core.config.templates import match_end
 from bot.core.errors import BadInput
 from bot.core.flaky.editor import add_entries, remove_entries
 from bot.core.flaky.lists import FlakyEntry, parse_flaky_file, parse_script
-from bot.core.review.loosenings import config_edits
+from bot.core.review.config_loosenings import config_edits
 from bot.core.review.review import with_edits
 from bot.core.tables.formats import as_csv
 from bot.core.update.plan import UnknownName

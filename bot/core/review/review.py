@@ -7,8 +7,9 @@ from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.runs import Job, Run
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.errors import BadInput
+from bot.core.review.config_loosenings import config_edits
 from bot.core.review.due import Account
-from bot.core.review.loosenings import Edit, config_edits, edits_between
+from bot.core.review.loosenings import Edit, edits_between
 from bot.core.review.on_trunk import TrunkEvidence
 from bot.core.review.siblings import Siblings, find_siblings
 from bot.core.verdicts.baselines import Files

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import pytest
 
-from bot.core.review.loosenings import EVERY_ROW, Edit, Kind, config_edits, edits_between, worst_edit_first
+from bot.core.review.config_loosenings import config_edits
+from bot.core.review.loosenings import EVERY_ROW, Edit, Kind, edits_between, worst_edit_first
 from tests.support.values import CUDA, FLAKY, ROCM, as_bytes, config, config_text, parsed, table
 
 MS = {"better": "lower", "tolerance": "5%"}

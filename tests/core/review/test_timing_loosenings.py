@@ -2,7 +2,8 @@
 
 import pytest
 
-from bot.core.review.loosenings import config_edits, edits_between, worst_edit_first
+from bot.core.review.config_loosenings import config_edits
+from bot.core.review.loosenings import edits_between, worst_edit_first
 from tests.support.values import CUDA, as_bytes, config, table
 
 MS = {"better": "lower", "tolerance": "5%"}
