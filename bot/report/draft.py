@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from bot.core.config.project import CONFIG_PATH
 from bot.core.setup.entries import sure_metrics
-from bot.core.setup.inference import UNKNOWN, Draft, Entry, Sample
+from bot.core.setup.inference import UNKNOWN, Draft, Entry, SampleRun
 from bot.core.tables.formats import NAME_COLUMNS
 from bot.report.markdown import count, one_line
 
@@ -94,7 +94,7 @@ def _compared(entry: Entry) -> list[str]:
     return list(entry.contents.metrics if entry.baseline_exists else sure_metrics(entry.contents))
 
 
-def outcome(draft: Draft, sample: Sample | None, why_no_run: str, repo: str | None) -> Iterator[str]:
+def outcome(draft: Draft, sample: SampleRun | None, why_no_run: str, repo: str | None) -> Iterator[str]:
     if draft.preset:
         yield f"Wrote {CONFIG_PATH} with the preset '{draft.preset}', whose baselines this checkout has."
     elif sample:
@@ -114,7 +114,7 @@ def outcome(draft: Draft, sample: Sample | None, why_no_run: str, repo: str | No
     yield f"\nNext: baseline-bot doctor --repo {repo or 'OWNER/NAME'}"
 
 
-def _left_to_do(draft: Draft, sample: Sample | None) -> Iterator[str]:
+def _left_to_do(draft: Draft, sample: SampleRun | None) -> Iterator[str]:
     if draft.entries and not sample:
         workflows = "check `workflows`" if draft.workflows else "fill in `workflows`"
         yield f"Fill in `job` and `artifact` (marked {UNKNOWN}), check `actual`, and {workflows}."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.ci.pulls import Commit
-from bot.core.sweep.origins import Origin, Pin, Reason, Regression, resolved_pull
+from bot.core.sweep.origins import FoundBy, Origin, Regression, Source, resolved_pull
 from bot.core.verdicts.changes import largest_first
 from bot.report import markdown as md
 from bot.report import screen
@@ -33,8 +33,8 @@ def origin_lines(origins: Sequence[Origin], repo_url: str, names: Names) -> list
 
 def _cause(origin: Origin, repo_url: str) -> str:
     span = _range(origin, repo_url)
-    if origin.pin:
-        return f"#{origin.pin.pull}, which {_reason(origin.pin, span)}."
+    if origin.source:
+        return f"#{origin.source.pull}, which {_reason(origin.source, span)}."
     if not origin.commits:
         return f"it began {span}, so the cause is outside this repository."
     shown = [_candidate(commit, repo_url) for commit in origin.candidates[:MAX_CANDIDATES]]
@@ -53,10 +53,10 @@ def _range(origin: Origin, repo_url: str) -> str:
     return commit_range(origin.regressions[0].good, origin.regressions[0].bad, repo_url)
 
 
-def _reason(pin: Pin, span: str) -> str:
-    if pin.reason is Reason.ALONE:
+def _reason(source: Source, span: str) -> str:
+    if source.found_by is FoundBy.ALONE:
         return f"is the only change to the code in {span}"
-    return f"landed in {span} and made the same edit in {md.code(pin.edited)}"
+    return f"landed in {span} and made the same edit in {md.code(source.edited)}"
 
 
 def _models(origins: Sequence[Origin]) -> list[str]:
@@ -80,7 +80,7 @@ def pull_comment(origins: Sequence[Origin], repo: str, repo_url: str, issue_url:
     else:
         shown, folded = [replace(table, title="Results")], []
     start, rests = screen.fit(shown, _RESULT_LINES, 15_000)
-    reasons = dict.fromkeys(_reason(each.pin, _range(each, repo_url)) for each in origins if each.pin)
+    reasons = dict.fromkeys(_reason(each.source, _range(each, repo_url)) for each in origins if each.source)
     return md.paragraphs(
         f"{MARKER}\n### 📉 Baselines: {md.count(len(regressions), 'result')} got worse after this merge",
         start,

@@ -43,6 +43,10 @@ class UpdateSettings(Strict):
         ("OOM", "timeout", "infra_error"), description="A status containing one is written only if named."
     )
 
+    def is_machine_status(self, status: str) -> bool:
+        """Whether the status contains one of `machine_statuses`, in any case."""
+        return any(word.casefold() in status.casefold() for word in self.machine_statuses)
+
 
 class SweepSettings(Strict):
     cron: str | None = Field("0 3 * * *", description="When `serve` sweeps, in UTC; null turns it off.")

@@ -26,7 +26,7 @@ from bot.core.verdicts.baselines import Baseline, Cell
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.judge_commit import Judgement
-from bot.core.verdicts.noise import ALONE, LEAST
+from bot.core.verdicts.noise import ALONE, MIN_TOLERANCE
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.unsure import tolerance_of, worsening
 
@@ -136,7 +136,7 @@ def _is_partial(finding: Finding) -> bool:
 
 def _row(series: Series, learnt: Learnt, *, is_comparable: bool) -> CalibratedRow:
     finding, rule = series.newest, series.newest.rule
-    allowed = tolerance_of(rule) if rule.is_learnt else learnt.tolerance or LEAST
+    allowed = tolerance_of(rule) if rule.is_learnt else learnt.tolerance or MIN_TOLERANCE
     expected = float(finding.expected or 0) if is_comparable else 0
     was = None
     if expected > 0 and worsening(rule, expected, learnt.value) > allowed:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bot.core.verdicts.noise import ALONE, LEAST, Doubt, Sample, doubts
+from bot.core.verdicts.noise import ALONE, MIN_TOLERANCE, Doubt, Sample, doubts
 
 # How many of the newest runs count, and how many a row needs for a tolerance.
 WINDOW = 20
@@ -20,7 +20,7 @@ LASTING_RUNS = 3
 # After this many runs at a new level, it counts as a step even if the old level has only one or two runs.
 SETTLED_RUNS = 8
 
-# The tolerance is the largest of LEAST, this many robust standard deviations, and the largest
+# The tolerance is the largest of MIN_TOLERANCE, this many robust standard deviations, and the largest
 # deviation times this margin.
 DEVIATIONS = 5
 MARGIN = 2
@@ -109,7 +109,7 @@ def _tolerance(residuals: Values) -> Values:
     # No tolerance could cover one wild run, such as a bug that was reverted at once.
     tame = np.where(is_wild & (is_wild.sum(axis=1, keepdims=True) == 1), np.nan, sizes)
     widest = np.fmax(DEVIATIONS * _MAD_TO_SIGMA * _median(sizes), MARGIN * np.fmax.reduce(tame, axis=1))
-    return np.asarray(np.clip(widest, LEAST, WIDEST))
+    return np.asarray(np.clip(widest, MIN_TOLERANCE, WIDEST))
 
 
 def _median(values: Values) -> Values:

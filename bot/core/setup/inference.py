@@ -29,7 +29,7 @@ _NUMBER = r"(?<![\w.}])\d+(?![\w.])|(?<=_)\d+(?![\w.])|(?<=attempt)\d+"
 
 
 @dataclass(frozen=True)
-class Upload:
+class SampleArtifact:
     name: str
     created_at: datetime
     sheets: Sequence[Sheet]
@@ -37,10 +37,10 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleRun:
     run: Run
     jobs: Sequence[Job]
-    uploads: Sequence[Upload]
+    uploads: Sequence[SampleArtifact]
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class _Seen:
 
     job: Job
     values: Mapping[str, str]
-    upload: Upload
+    upload: SampleArtifact
     sheet: Sheet
     baseline: Sheet | None
 
@@ -96,7 +96,9 @@ class _Templates:
     baseline: str | None
 
 
-def draft_from_run(sample: Sample, checkout: Sequence[Sheet], known: Mapping[str, MetricSettings]) -> Draft:
+def draft_from_run(
+    sample: SampleRun, checkout: Sequence[Sheet], known: Mapping[str, MetricSettings]
+) -> Draft:
     """Infers a config from one run's jobs and artifacts, and the baselines in the checkout."""
     made = [
         (job, upload, sheet)
@@ -122,7 +124,7 @@ def draft_from_run(sample: Sample, checkout: Sequence[Sheet], known: Mapping[str
     return Draft(workflows=[sample.run.workflow], entries=_worth_writing(entries))
 
 
-def _sheets_of(upload: Upload, checkout: Sequence[Sheet]) -> list[Sheet]:
+def _sheets_of(upload: SampleArtifact, checkout: Sequence[Sheet]) -> list[Sheet]:
     """An artifact's result files. Similar files with no committed baseline are joined, to share one."""
     committed = {posixpath.basename(sheet.path) for sheet in checkout}
     apart = [sheet for sheet in upload.sheets if posixpath.basename(sheet.path) in committed]
@@ -190,7 +192,7 @@ def _abstracted(text: str, values: Mapping[str, str]) -> str:
     return "".join(pieces)
 
 
-def _values_of(seen: _Seen, sample: Sample) -> dict[str, str]:
+def _values_of(seen: _Seen, sample: SampleRun) -> dict[str, str]:
     return {**seen.values, "run_id": str(sample.run.id), "job_id": str(seen.job.id)}
 
 
@@ -204,7 +206,7 @@ def _glob(name: str, values: Mapping[str, str], others: Sequence[str], changing:
     return template
 
 
-def _templates_of(seen: _Seen, sample: Sample) -> _Templates:
+def _templates_of(seen: _Seen, sample: SampleRun) -> _Templates:
     values, path = _values_of(seen, sample), seen.sheet.path
     paths = [sheet.path for sheet in seen.upload.sheets]
     name = posixpath.basename(path)
@@ -218,7 +220,7 @@ def _templates_of(seen: _Seen, sample: Sample) -> _Templates:
     )
 
 
-def _covers(templates: _Templates, seen: _Seen, sample: Sample, like: _Seen) -> bool:
+def _covers(templates: _Templates, seen: _Seen, sample: SampleRun, like: _Seen) -> bool:
     values = _values_of(seen, sample)
     baseline = templates.baseline and fill(templates.baseline, values)
     if seen.baseline:
@@ -236,7 +238,7 @@ def _covers(templates: _Templates, seen: _Seen, sample: Sample, like: _Seen) -> 
     )
 
 
-def _groups(seen: Sequence[_Seen], sample: Sample) -> list[tuple[_Templates, list[_Seen]]]:
+def _groups(seen: Sequence[_Seen], sample: SampleRun) -> list[tuple[_Templates, list[_Seen]]]:
     """Groups the files under as few sets of templates as it can."""
     candidates = {_templates_of(each, sample): each for each in seen}
     covered = {t: [each for each in seen if _covers(t, each, sample, like)] for t, like in candidates.items()}

@@ -34,17 +34,17 @@ class Regression:
         return self.change.runs[0]
 
 
-class Reason(Enum):
+class FoundBy(Enum):
     ALONE = auto()  # No other pull request landed between the two runs.
     SAME_EDIT = auto()  # It recorded the same change in another baseline.
 
 
 @dataclass(frozen=True)
-class Pin:
+class Source:
     """The one merged pull request that caused a regression."""
 
     pull: int
-    reason: Reason
+    found_by: FoundBy
     edited: str = ""  # With SAME_EDIT: that other baseline.
 
 
@@ -55,7 +55,7 @@ class Origin:
     regressions: Sequence[Regression]
     candidates: Sequence[Commit]  # Oldest first. Empty if both runs tested one commit.
     commits: int  # More than the candidates, if GitHub did not list them all.
-    pin: Pin | None = None
+    source: Source | None = None
 
 
 def regressions_by_range(found: TrunkHealth, config: Config) -> list[list[Regression]]:

@@ -27,7 +27,7 @@ from bot.core.sweep.history import JudgedRun, Timeline
 from bot.core.sweep.trend import newest_streak
 from bot.core.verdicts.baselines import Cell
 from bot.core.verdicts.findings import Finding
-from bot.core.verdicts.noise import LEAST, NOT_LEARNT
+from bot.core.verdicts.noise import MIN_TOLERANCE, NOT_LEARNT
 from bot.core.verdicts.rules import MEASURED, Verdict
 from bot.core.verdicts.unsure import tolerance_of, worsening
 
@@ -202,7 +202,7 @@ def _at_level(record: _CellHistory, streak: int, count: int, tolerance: float) -
 
 def _drift(record: _CellHistory, tolerance: float) -> Drift | None:
     changes = record.changes
-    limit = max(tolerance * DRIFT_SHARE, LEAST * float(FIXED_SHARE))
+    limit = max(tolerance * DRIFT_SHARE, MIN_TOLERANCE * float(FIXED_SHARE))
     streak = newest_streak([change > limit / 2 for change in changes])
     if streak < RECENT_RUNS or median(changes[-RECENT_RUNS:]) <= limit:
         return None
@@ -211,7 +211,7 @@ def _drift(record: _CellHistory, tolerance: float) -> Drift | None:
 
 
 def _as_drift(finding: Finding, since: Run) -> Drift:
-    return Drift(replace(finding, verdict=Verdict.PASS, doubt=None, off_centre=True), since)
+    return Drift(replace(finding, verdict=Verdict.PASS, doubt=None, has_drifted=True), since)
 
 
 def _first_tolerance(record: _CellHistory, learnt: Learnt) -> Iterator[Retuning]:

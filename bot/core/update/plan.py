@@ -126,7 +126,7 @@ def plan_update(
 
 def _has_moved(finding: Finding) -> bool:
     is_skipped = finding.verdict is Verdict.SKIPPED and finding.actual != finding.expected
-    return finding.changed or finding.off_centre or is_skipped
+    return finding.changed or finding.has_drifted or is_skipped
 
 
 def machine_trouble(findings: Iterable[Finding], settings: UpdateSettings) -> set[tuple[str, Key]]:
@@ -134,8 +134,7 @@ def machine_trouble(findings: Iterable[Finding], settings: UpdateSettings) -> se
     return {
         (finding.baseline, finding.key)
         for finding in findings
-        if finding.rule.is_status
-        and any(word.casefold() in (finding.actual or "").casefold() for word in settings.machine_statuses)
+        if finding.rule.is_status and settings.is_machine_status(finding.actual or "")
     }
 
 

@@ -80,7 +80,7 @@ class Finding:
     status_failed: bool = False  # A number of a model whose status regressed.
     doubt: Doubt | None = None  # Why it is UNSURE.
     repeated: bool = False  # Under `auto`: the job's earlier execution was outside the tolerance too.
-    off_centre: bool = False  # It passes, but has drifted on trunk, so an update can record it.
+    has_drifted: bool = False  # It passes, but has drifted on trunk, so an update can record it.
 
     @property
     def model(self) -> str:
@@ -171,7 +171,7 @@ class Finding:
         """The word that every output shows: the excuse if any, or else the verdict. Unstable shows the
         verdict.
         """
-        if self.off_centre:
+        if self.has_drifted:
             return "DRIFT"
         if self.excuse is None or self.excuse is Excuse.UNSTABLE:
             return self.shown_verdict.replace("_", " ")
@@ -189,7 +189,9 @@ class Finding:
     def can_be_recorded(self) -> bool:
         """Whether an update could write the actual. A floor is in the config, not in a baseline."""
         return (
-            (self.verdict in WRITABLE or self.off_centre) and self.rule.floor is None and not self.has_formula
+            (self.verdict in WRITABLE or self.has_drifted)
+            and self.rule.floor is None
+            and not self.has_formula
         )
 
     @property
@@ -203,7 +205,7 @@ class Finding:
     @property
     def is_worse(self) -> bool:
         """Whether recording it would loosen the baseline. Any count of a model that now fails does."""
-        return self.is_regression or self.status_failed or self.verdict in OUTSIDE or self.off_centre
+        return self.is_regression or self.status_failed or self.verdict in OUTSIDE or self.has_drifted
 
 
 _SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}

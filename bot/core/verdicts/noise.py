@@ -12,7 +12,7 @@ from math import log
 from statistics import fmean, quantiles
 
 # The least tolerance that is learnt, and the one that a row has until then.
-LEAST = log(1.05)
+MIN_TOLERANCE = log(1.05)
 # A row with a wider tolerance than this is noisy.
 NOISY = log(1.10)
 # A time under this share of its file's geometric mean is short: the host's overhead shows in it.
@@ -120,7 +120,7 @@ def _have_slowed_together(samples: Sequence[Sample]) -> bool:
         return False
     # A slightly slow host changes only the most sensitive rows, so use the upper quartile, not the median.
     _, middle, upper_quartile = quantiles((sample.change for sample in samples), method="inclusive")
-    return upper_quartile > LEAST and middle <= SLOW_HOST_TYPICAL
+    return upper_quartile > MIN_TOLERANCE and middle <= SLOW_HOST_TYPICAL
 
 
 def _failed_groups(samples: dict[int, Sample], steady: set[int], slow_hosts: set[Hashable]) -> set[Hashable]:

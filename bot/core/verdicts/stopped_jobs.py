@@ -78,11 +78,12 @@ def may_be_cut_short(config: Config, checkout: Checkout, results: Sequence[Resul
 
 def jobs_with_caught_errors(config: Config, results: Sequence[Result]) -> set[Job]:
     """Jobs with a status such as OOM in a row. Their logs show errors that did not end the job."""
-    words = config.update.machine_statuses
     return {
         result.job
         for result in results
         for metric in result.feed.metrics
         if metric.settings.good
-        and any(word in row.cells.get(metric.source, "") for row in result.actual.rows for word in words)
+        and any(
+            config.update.is_machine_status(row.cells.get(metric.source, "")) for row in result.actual.rows
+        )
     }

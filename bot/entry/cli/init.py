@@ -8,7 +8,7 @@ from bot.core.config.documents import load_document
 from bot.core.config.project import CONFIG_PATH, parse_config
 from bot.core.errors import BadInput
 from bot.core.setup import inference
-from bot.core.setup.inference import Draft, Sample
+from bot.core.setup.inference import Draft, SampleRun
 from bot.core.setup.matrix import BENCHMARK_WORD
 from bot.core.setup.sheets import RESULT_SUFFIXES, Sheet, read_sheet
 from bot.entry.cli import checkout
@@ -40,7 +40,7 @@ def write_config(repo: str | None, workflow: str | None, *, force: bool) -> None
 
 def _infer(
     root: Path, repo: str | None, workflow: str | None, *, must_connect: bool
-) -> tuple[Draft, Sample | None, str]:
+) -> tuple[Draft, SampleRun | None, str]:
     presets = {name: checkout.preset_config(name) for name in PRESETS}
     paths = checkout.csv_paths(root)
     if not workflow and (preset := inference.fitting_preset(presets, paths)):
@@ -70,7 +70,7 @@ def _sheets(root: Path, paths: Iterable[str]) -> list[Sheet]:
     return [sheet for path in small if (sheet := read_sheet(path, checkout.read(root / path)))]
 
 
-def _sample(repo: str, workflow: str | None) -> Sample | None:
+def _sample(repo: str, workflow: str | None) -> SampleRun | None:
     with connected(repo) as context:
         existing = runs.workflows(context.repo)
         chosen = [pair for pair in existing.items() if workflow in (None, pair[1])]

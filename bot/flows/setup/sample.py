@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from bot.core.ci.runs import Run, executions
 from bot.core.errors import BadInput
-from bot.core.setup.inference import Sample, Upload
+from bot.core.setup.inference import SampleArtifact, SampleRun
 from bot.core.setup.matrix import BENCHMARK_WORD
 from bot.core.setup.sheets import RESULT_SUFFIXES, Sheet, read_sheet
 from bot.flows.context import Context
@@ -32,7 +32,7 @@ def finished_runs(context: Context, workflow: int) -> list[Run]:
     )[:MAX_RUNS]
 
 
-def latest_sample(context: Context, workflows: Iterable[tuple[int, str]]) -> Sample | None:
+def latest_sample(context: Context, workflows: Iterable[tuple[int, str]]) -> SampleRun | None:
     """Finds a recent run that uploaded result files. Workflows named like benchmarks are tried first."""
     likeliest = sorted(workflows, key=lambda pair: not BENCHMARK_WORD.search(pair[1]))
     for workflow, _ in likeliest[:MAX_WORKFLOWS]:
@@ -41,13 +41,13 @@ def latest_sample(context: Context, workflows: Iterable[tuple[int, str]]) -> Sam
             listed = artifacts.of_run(context.repo, run)
             uploads = list(context.share.downloads.map(lambda artifact: _upload(context, artifact), listed))
             if any(upload.sheets for upload in uploads):
-                return Sample(run, executions(runs.jobs(context.repo, run)), uploads)
+                return SampleRun(run, executions(runs.jobs(context.repo, run)), uploads)
     return None
 
 
-def _upload(context: Context, artifact: Artifact) -> Upload:
+def _upload(context: Context, artifact: Artifact) -> SampleArtifact:
     sheets, paths = sheets_at(context, lambda: link_if_small(context, artifact))
-    return Upload(artifact.name, artifact.created_at, sheets, paths)
+    return SampleArtifact(artifact.name, artifact.created_at, sheets, paths)
 
 
 def link_if_small(context: Context, artifact: Artifact) -> Link | None:

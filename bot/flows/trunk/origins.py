@@ -11,10 +11,10 @@ from bot.core.ci.pulls import Commit, keeps_results
 from bot.core.review.loosenings import Edit, edits_between
 from bot.core.sweep.health import TrunkHealth
 from bot.core.sweep.origins import (
+    FoundBy,
     Origin,
-    Pin,
-    Reason,
     Regression,
+    Source,
     first_parents,
     regressions_by_range,
     resolved_pull,
@@ -56,7 +56,7 @@ def _origins_in_range(project: Project, regressions: Sequence[Regression]) -> It
         """Whether the commit can cause a regression. One that only edits baselines or flaky lists cannot."""
         return not keeps_results(project.config, commits.get(project.repo, commit.sha))
 
-    def pin_by_edit(regression: Regression) -> Pin | None:
+    def source_by_edit(regression: Regression) -> Source | None:
         if not (chain and same_edit(regression, edits_until(chain[-1]))):
             return None
         first = bisect_left(chain, True, key=lambda commit: bool(same_edit(regression, edits_until(commit))))
@@ -65,18 +65,18 @@ def _origins_in_range(project: Project, regressions: Sequence[Regression]) -> It
             return None
         # After a rebase merge, the code and the edit may be separate commits.
         own = takewhile(lambda commit: pull_of(commit) == pull, chain[first::-1][:MAX_COMMITS_OF_A_PULL])
-        return Pin(pull, Reason.SAME_EDIT, edit.file) if any(map(changes_code, own)) else None
+        return Source(pull, FoundBy.SAME_EDIT, edit.file) if any(map(changes_code, own)) else None
 
     alone = None
     if 0 < len(chain) <= MAX_COMMITS_OF_A_PULL:
         causes = filter(changes_code, chain)
         if (only := next(map(pull_of, causes), None)) and all(pull_of(commit) == only for commit in causes):
-            alone = Pin(only, Reason.ALONE)
-    by_pin: dict[Pin | None, list[Regression]] = defaultdict(list)
+            alone = Source(only, FoundBy.ALONE)
+    by_source: dict[Source | None, list[Regression]] = defaultdict(list)
     for regression in regressions:
-        by_pin[alone or pin_by_edit(regression)].append(regression)
-    for pin, pinned in by_pin.items():
-        yield Origin(pinned, chain or compared.commits, len(chain) or compared.ahead_by, pin)
+        by_source[alone or source_by_edit(regression)].append(regression)
+    for source, of_source in by_source.items():
+        yield Origin(of_source, chain or compared.commits, len(chain) or compared.ahead_by, source)
 
 
 def _merged_pull(project: Project, commit: Commit) -> int | None:
@@ -100,8 +100,8 @@ def tell_pulls(
     """
     by_pull: dict[int, list[Origin]] = defaultdict(list)
     for origin in origins:
-        if origin.pin:
-            by_pull[origin.pin.pull].append(origin)
+        if origin.source:
+            by_pull[origin.source.pull].append(origin)
     now_told = set()
     for number, own in by_pull.items():
         body = words.pull_comment(own, project.repo.name, project.repo.page, issue_url)

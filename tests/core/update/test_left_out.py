@@ -76,7 +76,7 @@ def test_a_count_that_holds_a_machine_status_is_a_count():
 def test_a_value_that_has_drifted_is_written_though_it_passes():
     judgement = timing(MS, "2.00", "2.05")
     assert planned(judgement) == Update({}, [], left_out=[])
-    assert texts(planned(changed(judgement, off_centre=True))) == {CUDA: "name,ms\nm,2.05\n"}
+    assert texts(planned(changed(judgement, has_drifted=True))) == {CUDA: "name,ms\nm,2.05\n"}
 
 
 def test_while_a_flaky_list_cannot_be_read_only_named_models_are_written():

@@ -43,7 +43,7 @@ FLAKY = ON_TRUNK | {"flaky": True}
         (AUTO, 90, {}, Excuse.IMPROVED, "IMPROVED", False),
         (AUTO, 900, {}, None, "FAIL", True),
         (INFO, 100, FLAKY, None, "PASS", False),
-        (AUTO, 104, {"off_centre": True}, None, "DRIFT", False),
+        (AUTO, 104, {"has_drifted": True}, None, "DRIFT", False),
         (COUNT, 90, {}, None, "IMPROVED", True),
         (COUNT, 90, {"status_failed": True}, None, "FAIL", True),
         (COUNT, 100, {"status_failed": True}, None, "PASS", False),
@@ -75,7 +75,7 @@ def test_the_first_excuse_that_applies_wins(metric, actual, fields, excuse, labe
         (COUNT, 2, 1, {"status_failed": True}, "can_be_recorded is_worse"),
         (COUNT, 2, "", {}, ""),
         (AUTO, 100, 110, {}, "can_be_recorded is_worse"),
-        (AUTO, 100, 104, {"off_centre": True}, "can_be_recorded is_worse"),
+        (AUTO, 100, 104, {"has_drifted": True}, "can_be_recorded is_worse"),
         (FLOOR, 9, 4, {}, "is_regression is_worse"),
     ],
 )

@@ -166,6 +166,7 @@ def test_a_row_that_another_set_lost_does_not_put_a_complete_job_in_doubt():
     [
         (table("a,pass,1", "b,OOM,0"), True),
         (table("a,eager_OOM,0"), True),
+        (table("a,oom,0"), True),
         (table("a,timeout,0"), True),
         (table("a,fail_accuracy,1"), False),
         (table("a,pass,OOM"), False),
