@@ -84,7 +84,7 @@ def in_unit_of(feed: Feed, metric: Metric, value: str, row: Cells, other: Cells)
     if wanted and unit is not None:
         return convert(value, unit, wanted)
     # The config does not say whose unit such a column holds, so it may be this metric's.
-    shared = [column for column in _candidates(feed, metric, other) if column in row]
+    shared = row.keys() & other.keys() & {*_candidates(feed, metric, other)}
     has_changed = any(_is_unit(other[column]) and row[column] != other[column] for column in shared)
     return None if has_changed else value
 

@@ -68,6 +68,7 @@ def test_a_rows_unit_may_be_blank_and_is_never_a_number(metrics, row, unit):
         (ALONE, {}, {"unit": "us"}, "2"),
         (ALONE, {"unit": "ms"}, {}, "2"),
         (ALONE, {"cost_per_unit": "3"}, {"cost_per_unit": "4"}, "2"),
+        pytest.param(NAMED, {"scale": "ms"}, {}, "2", id="a new row, with a named unit column"),
         (TWO, {"unit": "ms"}, {"unit": "ms"}, "2"),
         (TWO, {"unit": "ms"}, {"unit": "us"}, None),
     ],
