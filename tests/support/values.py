@@ -52,6 +52,12 @@ def config(top: Mapping[str, object] | None = None, **benchmark: object) -> Conf
     return parsed(config_text(top, **benchmark))
 
 
+def two_entries(*differences: Mapping[str, object]) -> Config:
+    """A config whose entries are the usual one, each with its own differences."""
+    (usual,) = json.loads(config_text())["benchmarks"]
+    return config({"benchmarks": [{**usual, **each} for each in differences]})
+
+
 def as_bytes(files: Texts) -> dict[str, bytes]:
     return {path: text.encode() if isinstance(text, str) else text for path, text in files.items()}
 

@@ -175,3 +175,25 @@ def test_stored_results_of_each_jobs_newest_execution_count():
 
     newest, older = [left(1, 1), left(2, 2, CUT)], [left(3, 1), left(4, 2), left(5, 3)]
     assert newest_results([newest, older]) == [newest[0], *older[1:]]
+
+
+def test_the_failures_of_every_run_are_kept():
+    builds = [Job(f"build {n}", run(n, RED), id=n, conclusion=RED) for n in (1, 2)]
+    assert ids(state(*builds).failures) == [1, 2]
+
+
+@pytest.mark.parametrize(("conclusion", "failures"), [(CUT, []), (RED, [2])])
+def test_cancelling_a_run_that_only_repeats_an_earlier_commits_is_no_failure(conclusion, failures):
+    build = Job("build", run(2, conclusion), id=2, conclusion=conclusion)
+    assert ids(state(build, job(run=run(1, sha="earlier"))).failures) == failures
+
+
+def test_the_first_of_several_runs_can_be_a_repeat():
+    going = Job("build", run(3, None), conclusion=None)
+    assert not state(going, job(run=run(2, sha="earlier")), Job("lint", run(1, sha="first"))).running
+
+
+def test_a_job_added_by_a_later_attempt_replaces_none_that_the_attempt_still_lists():
+    old = replace(job(id=1, last_attempt=2), name="bench (cuda, timm, 1, a100)")
+    new = replace(job(id=2, attempt=2, first_attempt=2, last_attempt=2), name="bench (cuda, timm, 1, h100)")
+    assert ids(workflow_state(config(), [(run(), [old, new])]).jobs) == [1, 2]

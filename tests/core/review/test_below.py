@@ -22,7 +22,9 @@ def speedup(actual):
 
 
 def stack(judgements):
-    return ((Pull("", "", "", "", number), each) for number, each in enumerate(judgements, 1))
+    return (
+        (Pull("", "", "", "", number, url=f"/{number}"), each) for number, each in enumerate(judgements, 1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -45,5 +47,6 @@ def test_the_pull_request_that_is_blamed_and_how_many_are_read(own, lower, blame
     (finding,) = (f for f in blame_below(own, unread).findings if f.expected)
 
     assert (finding.below and finding.below.number) == blamed
+    assert (finding.below and finding.below.url) == (blamed and f"/{blamed}")
     assert finding.blocks is (finding.changed and blamed is None)
     assert len(list(unread)) == len(lower) - read

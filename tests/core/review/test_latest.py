@@ -95,3 +95,11 @@ def test_a_change_is_left_out_if_trunk_has_edited_the_cell_since(then, now, outd
 
 def test_baselines_that_no_run_fed_are_listed():
     assert latest(history("whole"), others={ROCM: SEVEN, FLAKY: ""}).without_run == [ROCM]
+
+
+def test_a_run_of_a_few_models_counts_if_no_entry_runs_them_all():
+    assert latest(history("partial whole")).without_run == [CUDA]
+    settings = config(partial=True)
+    runs = {CUDA: [RunResults(run(), [result(SEVEN, settings=settings)])]}
+    files = as_bytes({CUDA: SEVEN})
+    assert judge_latest(settings, runs, files, files, {run().sha: files}).without_run == []

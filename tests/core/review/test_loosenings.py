@@ -7,7 +7,7 @@ import pytest
 
 from bot.core.review.config_loosenings import config_edits
 from bot.core.review.loosenings import EVERY_ROW, Edit, Kind, edits_between, worst_edit_first
-from tests.support.values import CUDA, FLAKY, ROCM, as_bytes, config, config_text, parsed, table
+from tests.support.values import CUDA, FLAKY, ROCM, as_bytes, config, config_text, parsed, table, two_entries
 
 MS = {"better": "lower", "tolerance": "5%"}
 AUTO = MS | {"tolerance": "auto"}
@@ -268,3 +268,45 @@ def test_the_worst_edit_is_shown_first():
         Edit(Kind.WORSENED, CUDA, M, "ms", "1", "100"),
     ]
     assert all(worst_edit_first(first) < worst_edit_first(second) for first, second in pairwise(edits))
+
+
+def test_each_loosened_metric_is_listed():
+    old, new = (config(metrics=dict.fromkeys("ab", MS | {"tolerance": each})) for each in ("5%", "9%"))
+    assert [edit.metric for edit in config_edits("config", old, new)] == ["a", "b"]
+
+
+def test_a_status_that_becomes_a_number_has_no_tolerance_to_compare():
+    assert config_edits("config", timed({"good": ["pass"]}), timed(MS)) == []
+
+
+def test_an_override_decides_which_way_an_edit_goes():
+    settings = config(metrics={"ms": MS | {"overrides": [{"model": "m", "better": "higher"}]}})
+    edits, _ = between({CUDA: "name,ms\nm,5\nn,5\n"}, {CUDA: "name,ms\nm,4\nn,4\n"}, settings)
+    assert [(edit.model, edit.kind) for edit in edits] == [("m", Kind.WORSENED), ("n", Kind.TIGHTENED)]
+
+
+def test_a_file_is_read_by_the_entry_whose_metrics_it_has():
+    settings = two_entries({"metrics": {"bytes": MS}}, {"metrics": {"ms": MS}})
+    edits, errors = between({CUDA: "name,ms\nm,5\n"}, {CUDA: "name,ms\nm,6\n"}, settings)
+    assert (edits, errors) == ([Edit(Kind.WORSENED, CUDA, M, "ms", "5", "6")], [])
+
+
+@pytest.mark.parametrize(
+    ("old", "added", "widths"),
+    [
+        pytest.param({"where": {"kind": "!x"}}, {"where": {"kind": "x"}}, ["5%"], id="the excluded rows"),
+        pytest.param({"where": {"kind": "!x"}}, {"where": {"kind": "y"}}, [], id="rows that it covered"),
+        pytest.param({"model": "m"}, {"model": "m", "where": {"kind": "x"}}, [], id="a part of one model"),
+    ],
+)
+def test_an_added_override_loosens_only_the_rows_that_had_less(old, added, widths):
+    wide = [old | {"tolerance": "20%"}]
+    before, after = (timed(MS | {"overrides": each}) for each in (wide, [*wide, added | {"tolerance": "9%"}]))
+    assert [edit.old for edit in config_edits("config", before, after)] == widths
+
+
+def test_an_added_override_takes_over_rows_of_a_tighter_one_for_the_same_model():
+    tight = [{"model": "m", "platform": "cuda", "tolerance": "1%"}]
+    added = {"model": "m", "where": {"kind": "x"}, "tolerance": "3%"}
+    before, after = (timed(MS | {"overrides": each}) for each in (tight, [*tight, added]))
+    assert config_edits("config", before, after) == [widened("1%", "3%", ("m", "kind=x"))]

@@ -59,6 +59,7 @@ def blamed(expected, actual, trunk_expected, trunk_actual, fork_point=None):
         ((counts(7), counts(), counts(7), counts()), True),
         ((counts(7), counts(), counts(7), counts(7)), False),
         ((counts(), counts(7), counts(), counts(7)), True),
+        ((counts(), counts(7), counts(6), counts(7)), False),
         ((counts(7), counts(7, 8), counts(7), counts(8, 7)), True),
         ((counts(7), counts(7, 9), counts(7), counts(7, 8)), False),
         ((counts(7), counts(8), counts(7), counts(7, 8)), False),
@@ -144,6 +145,7 @@ def tolerance(text):
         (FLAKY, "all: [{model: m, values: [8]}]", "all: [m]", "LISTED_FLAKY"),
         (CONFIG_PATH, config_text(), tolerance("9%"), "WIDENED"),
         (CONFIG_PATH, config_text(), tolerance("1%"), ""),
+        (CONFIG_PATH, config_text(), None, ""),
         (CONFIG_PATH, config_text(), config_text(metrics={"accuracy": {"good": "pass"}}), "BLANKED BLANKED"),
     ],
 )
@@ -171,3 +173,10 @@ def test_untested_baselines_that_hold_the_old_value_are_named_likeliest_first(re
     before = {CUDA: counts(30), far: table("m,pass,30"), ROCM: counts(30), other: counts(12)}
     (siblings,) = edited(before, before | ({CUDA: counts(29)} if recorded else {}), counts(29)).siblings
     assert (siblings.key, siblings.old, siblings.baselines) == (("m",), "30", (ROCM, far))
+
+
+def test_edits_and_errors_of_several_files_are_all_kept():
+    before = {CUDA: counts(7), CONFIG_PATH: config_text()}
+    review = edited(before, {CUDA: counts(8), CONFIG_PATH: tolerance("9%"), ROCM: "=======", FLAKY: "["})
+    assert [edit.file for edit in review.loosenings] == [CUDA, CONFIG_PATH]
+    assert sorted(error.file for error in review.judgement.errors) == [FLAKY, ROCM]

@@ -59,6 +59,7 @@ def compared(metric, expected, here, trunk, *, later=None, around=()):
         ("count", 7, 8, 7, (DIFFERS, "7")),
         ("count", 7, 8, LOST, (DIFFERS, None)),
         ("count", LOST, 8, LOST, (DIFFERS, None)),
+        ("count", 7, LOST, [LOST, LOST], (SAME, None)),
         ("count", 7, "", LOST, (DIFFERS, None)),
         ("count", 7, 8, [8, 9], (SAME, "8 / 9")),
         ("count", 7, 8, [9, 8], (DIFFERS, "9 / 8")),
@@ -108,6 +109,8 @@ def test_an_excuse_lapses_when_trunks_next_result_differs(metric, expected, here
         pytest.param("ms", 122, 118, [140, 140, LOST], True, (DIFFERS, "118"), id="another level"),
         pytest.param("ms", 122, 121, [117, 117], False, (SAME, "121"), id="the nearest excuses it"),
         pytest.param("ms", 122, 110, [122, 122], False, (DIFFERS, "110"), id="too far for noise"),
+        pytest.param("ms", 122, [118, 160], [122], False, (DIFFERS, "118 / 160"), id="a conflict"),
+        pytest.param("count", 101, 100, [101], False, (DIFFERS, "100"), id="a count that passes"),
         pytest.param("ms", 108, 104, [107, 107], False, (DIFFERS, "104"), id="trunk passes"),
     ],
 )
@@ -181,6 +184,7 @@ def test_each_job_sets_next_result_takes_the_place_of_its_own():
     [
         pytest.param({"a": 7, "b": 8}, 7, 8, False, id="the same conflict"),
         pytest.param({"b": 8}, 7, 8, False, id="the older set's side of it"),
+        pytest.param({"a": 8}, 8, 8, False, id="both sets agree"),
         pytest.param({"c": 8}, 7, 8, True, id="a set that trunk lacks"),
         pytest.param({"a": 7, "b": 8}, 7, 7, True, id="no conflict on trunk"),
     ],
@@ -214,3 +218,15 @@ def test_a_noisy_row_of_a_kernel_that_trunk_slowed_is_judged_from_the_kernels_le
     evidence = BaselineEvidence("t", files, [result(kernel(*on_trunk), settings=settings)])
     judgement = judged(files, kernel(*here), settings=settings)
     assert blame(judgement, TrunkEvidence({CUDA: evidence}), files, files).blocks is blocks
+
+
+def test_a_whole_result_is_preferred_to_a_newer_one_of_a_few_models():
+    few = result(table("m,pass,7"), job(prefix="smoke ", run=run(2)), config(partial=True))
+    whole, newer = BaselineEvidence("a", FILES, [of_set("a")]), BaselineEvidence("z", FILES, [few])
+    assert whole.joined(newer) == replace(whole, older=[few])
+
+
+def test_a_result_without_a_run_is_the_oldest():
+    undated = result(table("m,pass,7"), job(run=None))
+    dated = BaselineEvidence("z", FILES, [of_set("a")])
+    assert dated.joined(BaselineEvidence("a", FILES, [undated])) == replace(dated, older=[undated])

@@ -13,6 +13,11 @@ def with_row(cells):
     return table("a,pass,1", *([f"m,{cells}"] if cells else []))
 
 
+def test_trunk_deleting_the_file_conflicts_with_each_row():
+    files = as_bytes({CUDA: table("m,pass,1")})
+    assert find_conflicts(judged(files, table("m,pass,2")), files, files, {}) == ROW
+
+
 @pytest.mark.parametrize(
     ("fork_point", "head", "actual", "trunk", "conflicts"),
     [

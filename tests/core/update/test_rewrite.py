@@ -15,8 +15,10 @@ from tests.support.values import (
     judged,
     planned,
     result,
+    results_of,
     table,
     texts,
+    two_entries,
 )
 
 MS = {"better": "lower", "tolerance": "5%"}
@@ -146,3 +148,40 @@ def test_a_copy_of_the_common_file_has_the_bases_later_changes():
     found = on_rocm(table("a,pass,5", "b,pass,1", "m,pass,2"))
     judgement = judge_all(COMMON, Checkout(branch, branch, {1: as_bytes({CUDA: base})}), [found])
     assert texts(planned(judgement)) == {ROCM: table("a,pass,5", "b,pass,1", "m,pass,2")}
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected", "actual", "wanted"),
+    [
+        pytest.param({"better": "lower"}, "1", "2.50", "2.5", id="no more digits than it needs"),
+        pytest.param({"better": "lower"}, "1.0", "2.25", "2.25", id="every digit"),
+        pytest.param({"better": "lower"}, "1.0", "2.1234e-3", "0.0021234", id="an exponent"),
+        pytest.param(
+            MS | {"tolerance": {"worse": "50%", "better": "1%"}}, "1", "2.6", "2.6", id="no false gain"
+        ),
+        pytest.param({"better": "lower"}, "1e0", f"2.{'1' * 20}", f"2.{'1' * 20}", id="beyond a float"),
+    ],
+)
+def test_a_value_is_written_with_enough_digits_to_pass(metric, expected, actual, wanted):
+    assert written(f"name,MS\nm,{expected}\n", f"name,MS\nm,{actual}\n", metric) == f"name,MS\nm,{wanted}\n"
+
+
+def test_a_new_file_has_the_unit_column_of_each_entry():
+    metrics = [{"ms": MS | {"unit_column": "ms_unit"}}, {"size": MS | {"unit_column": "size_unit"}}]
+    settings = two_entries(*({"metrics": each} for each in metrics))
+    results = results_of(settings, job(), {"timm.csv": "name,ms,ms_unit,size,size_unit\nm,1,ms,2,MB\n"})
+    header = texts(planned(judged({}, *results, settings=settings)))[CUDA].splitlines()[0]
+    assert header == "name,ms,size,ms_unit,size_unit"
+
+
+def test_a_platform_gets_no_copy_of_the_common_file_if_nothing_in_it_changes():
+    judgement = judged(
+        {CUDA: table("m,pass,1")}, result(table("m,pass,1"), job("rocm"), COMMON), settings=COMMON
+    )
+    assert rewrite(judgement, [], [(ROCM, ("absent",))])[0] == {}
+
+
+def test_a_new_row_waits_for_a_value_that_another_entry_gives_every_row():
+    settings = two_entries({"metrics": {"a": MS}}, {"metrics": {"b": MS}})
+    results = results_of(settings, job(), {"timm.csv": "name,a,b\nm,1,1\nnew,,1\n"})
+    assert texts(planned(judged("name,a,b\nm,1,1\n", *results, settings=settings))) == {}

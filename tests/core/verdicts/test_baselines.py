@@ -5,7 +5,7 @@ import pytest
 from bot.core.config.feeds import feeds_of, feeds_of_path
 from bot.core.errors import BadInput
 from bot.core.verdicts.baselines import Baseline, fitting, load_baseline, merged, metrics_in
-from tests.support.values import CUDA, HEADER, METRICS, ROCM, as_bytes, config, job, table
+from tests.support.values import CUDA, HEADER, METRICS, ROCM, as_bytes, config, job, table, two_entries
 
 MS = {"better": "lower", "tolerance": "5%"}
 COLUMNS = ("name", "accuracy", "graph_breaks")
@@ -196,3 +196,29 @@ def test_a_merge_has_the_columns_of_the_side_that_changed_them():
 
     dropped = merged(old, wide, wide)
     assert (dropped.columns, dropped.cell(("m",), "speedup"), dropped.table) == (COLUMNS, None, old.table)
+
+
+def test_a_column_template_adds_to_the_other_metrics_and_decides_which_entry_fits():
+    templated = {"metrics": {"graph_breaks": {"better": "lower"}, "ms": MS | {"column": "{shard}_ms"}}}
+    feeds = feeds_of_path(two_entries({}, templated), CUDA)
+    assert [metric.column for metric in metrics_in(feeds[1], ["name", "1_ms"])] == ["graph_breaks", "1_ms"]
+    assert fitting(feeds, as_bytes({CUDA: "name,1_ms\nm,1\n"})) == feeds[1:]
+
+
+@pytest.mark.parametrize(
+    ("top", "baseline", "other"),
+    [
+        pytest.param({}, "{platform}/{suite}.csv", "xpu/timm.csv", id="no letter in common"),
+        pytest.param(
+            {"vars": {"root": "a/b"}}, "{root}/{platform}.csv", "a/b/xpu.csv", id="a folder in vars"
+        ),
+    ],
+)
+def test_a_new_baseline_finds_a_neighbour(top, baseline, other):
+    feeds = feeds_of(config(top, baseline=baseline), job().name)
+    assert load_baseline(feeds, as_bytes({other: table("m,pass,1")})).neighbour.path == other
+
+
+def test_a_column_that_the_pull_request_dropped_is_blank_in_the_merge():
+    before = loaded(table("m,pass,1"))
+    assert merged(loaded("name,accuracy\nm,pass\n"), before, before).rows[("m",)]["graph_breaks"] == ""

@@ -6,7 +6,7 @@ import pytest
 
 from bot.core.ci.results import Cause, Gap, Why
 from bot.core.verdicts.findings import Refusal
-from tests.support.values import CUDA, changes, config, job, judged, result, table
+from tests.support.values import CUDA, changes, config, job, judged, result, results_of, table, two_entries
 
 STATUS, COUNT = {"good": ["pass"]}, {"better": "lower"}
 TIME = COUNT | {"tolerance": "5%"}
@@ -154,3 +154,30 @@ def test_repeats_in_different_units_conflict():
 )
 def test_a_cell_is_skipped_only_if_no_job_measured_it(sets, wanted):
     assert verdicts(COUNT, *sets, header="name,x,unique_graphs") == [wanted]
+
+
+def test_each_job_sets_gap_is_kept():
+    jobs = [job(prefix="cu12 / "), job(prefix="cu13 / ")]
+    assert [gap.job for gap in judged(TWO, *(result(Cause(Why.EXPIRED), each) for each in jobs)).gaps] == jobs
+
+
+def test_a_row_in_one_entrys_file_does_not_stand_for_anothers():
+    settings = two_entries(
+        {"metrics": {"accuracy": STATUS}}, {"actual": "n.csv", "metrics": {"graph_breaks": COUNT}}
+    )
+    results = results_of(settings, job(), {"timm.csv": TWO, "n.csv": table("a,pass,1")})
+    assert changes(judged(TWO, *results, settings=settings)) == [("b", "graph_breaks", "NO_RESULT")]
+
+
+def test_a_lost_row_has_its_own_override():
+    settings = config(metrics={"ms": TIME | {"overrides": [{"model": "b", "tolerance": "9%"}]}})
+    judgement = judged("name,ms\na,1\nb,1\n", "name,ms\na,1\n", settings=settings)
+    assert [str(finding.rule.tolerance) for finding in judgement.findings if finding.absent] == ["9%"]
+
+
+def test_a_stable_jobs_finding_comes_before_an_unstable_ones():
+    header = "name,accuracy,graph_breaks,unique_graphs"
+    crashed = table("a,OOM,0,0", header=header)
+    findings = judged(table("a,pass,1"), result(crashed, UNSTABLE), crashed).findings
+    counts = [(f.verdict.name, f.unstable) for f in findings if f.metric == "graph_breaks"]
+    assert counts == [("SKIPPED", False), ("SKIPPED", True)]

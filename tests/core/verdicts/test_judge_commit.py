@@ -4,7 +4,21 @@ import pytest
 
 from bot.core.ci.results import Cause, Gap, Why
 from bot.core.verdicts.judge_commit import Checkout, judge_all
-from tests.support.values import CUDA, FLAKY, ROCM, as_bytes, changes, config, job, judged, result, run, table
+from tests.support.values import (
+    CUDA,
+    FLAKY,
+    ROCM,
+    as_bytes,
+    changes,
+    config,
+    job,
+    judged,
+    result,
+    results_of,
+    run,
+    table,
+    two_entries,
+)
 
 ONE, TWO, THREE = (table(f"m,pass,{count}") for count in (1, 2, 3))
 
@@ -114,3 +128,23 @@ def test_a_newer_run_displaces_no_shard_of_another_set():
 def test_without_a_baseline_an_older_shards_gap_stands():
     results = result(BOTH, job(run=run(2))), result(Cause(Why.EXPIRED), job(shard=2))
     assert [gap.cause.why for gap in judged({}, *results).gaps] == [Why.EXPIRED]
+
+
+@pytest.mark.parametrize(
+    ("base", "count"), [({CUDA: TWO, "expected/timm.csv": THREE}, "2"), ({}, None)], ids=["edited", "deleted"]
+)
+def test_the_bases_change_to_a_baseline_and_its_fallback_is_expected(base, count):
+    head, settings = as_bytes({CUDA: ONE, "expected/timm.csv": ONE}), config(fallback="expected/{suite}.csv")
+    assert expected_count(Checkout(head, head, {1: as_bytes(base)}), job(), settings=settings) == count
+
+
+def test_without_a_merge_there_is_no_base():
+    assert Checkout(as_bytes({CUDA: ONE})).newest_base == {}
+
+
+def test_one_entrys_newer_run_displaces_no_shard_of_another_entry():
+    metrics = {"accuracy": {"good": ["pass"]}}, {"graph_breaks": {"better": "lower"}}
+    settings = two_entries(*({"metrics": each} for each in metrics))
+    newer, _ = results_of(settings, job(run=run(2)), {"timm.csv": BOTH})
+    _, older = results_of(settings, job(shard=2), {"timm.csv": table("a,pass,1", "b,pass,2")})
+    assert changes(judged(BOTH, newer, older, settings=settings)) == B_FAILS

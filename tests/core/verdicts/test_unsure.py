@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
+from bot.core.verdicts.noise import Doubt
 from tests.support.timings import cells_of, learnt, measured, settings
 from tests.support.values import CUDA, as_bytes, job, judged, planned, reasons, result, texts
 
@@ -151,3 +152,72 @@ def test_an_unsure_or_better_value_is_recorded_only_if_named_and_keeps_its_toler
     assert written() == ["100,5%", "100,5%", "200,5%"]
     assert reasons(planned(judgement)) == [("long0", "UNSURE"), ("long1", "GAIN")]
     assert written("long0", "long1") == ["110,5%", "50,5%", "100,5%"]
+
+
+def against_trunk(baseline, trunk, ours, of_project):
+    files = as_bytes({CUDA: baseline})
+    evidence = BaselineEvidence("0" * 40, files, [result(trunk, settings=of_project)])
+    return blame(judged(baseline, ours, settings=of_project), TrunkEvidence({CUDA: evidence}), files, files)
+
+
+@pytest.mark.parametrize(
+    ("trunk", "ours", "doubt"),
+    [
+        ({}, {"long0:0": 1.1}, Doubt.ALONE),
+        ({}, {"short": 3}, Doubt.SLOW_HOST),
+        ({"long0": 1.2}, {"long0": 1.25}, Doubt.NEAR_TRUNK),
+        pytest.param({"short0:0": 1.6}, {"short0:0": 1.85}, Doubt.NEAR_TRUNK, id="one row near trunk's"),
+    ],
+)
+def test_an_unsure_value_says_why(trunk, ours, doubt):
+    judgement = against_trunk(BASELINE, slowed(trunk), slowed(ours), settings())
+    assert {finding.doubt for finding in judgement.findings if finding.changed} == {doubt}
+
+
+@pytest.mark.parametrize(("trunk", "ours", "label"), [(0.5, 0.48, "UNSURE"), (0, 0.5, "FAIL")])
+def test_trunks_value_is_a_starting_point_if_it_is_positive(trunk, ours, label):
+    files = learnt({"a:1": "1,5%"}), measured({"a:1": trunk}), measured({"a:1": ours})
+    assert labels(against_trunk(*files, settings(better="higher"))) == {label: 1}
+
+
+def test_rows_that_trunk_slowed_do_not_make_a_host_look_slow():
+    alone = {"a:0": 1, "b:0": 1, "c:0": 1}
+    baseline = learnt(dict.fromkeys(LONG, "100,5%") | dict.fromkeys(SHORT | alone, "1,20%"))
+    trunk = LONG | dict.fromkeys(SHORT, 5) | alone
+    judgement = against_trunk(
+        baseline, measured(trunk), measured(trunk | dict.fromkeys(alone, 2)), settings()
+    )
+    assert labels(judgement) == {"ON TRUNK": 16, "FAIL": 3}
+
+
+@pytest.mark.parametrize(("actual", "label"), [(40, "UNSURE"), (39.9, "FAIL")])
+def test_a_rate_may_fall_a_quarter_beyond_its_tolerance(actual, label):
+    files = learnt({"a:1": "100,50%"}), measured({"a:1": actual + 1e-6})
+    assert labels(judged(*files, settings=settings(better="higher"))) == {label: 1}
+
+
+@pytest.mark.parametrize(("better", "factor", "label"), [("lower", 3, "UNSURE"), ("higher", 1 / 3, "FAIL")])
+def test_a_short_time_follows_the_host_even_if_its_tolerance_is_tight(better, factor, label):
+    baseline = learnt({name: f"{value},5%" for name, value in USUAL.items()})
+    assert labels(judged(baseline, slowed({"short": factor}), settings=settings(better=better))) == {
+        label: 16
+    }
+
+
+def test_repeats_in_one_job_count_by_their_median():
+    run = measured({"a:1": 101}) + "a,1,102\na,1,150\n"
+    (finding,) = judged(learnt({"a:1": "100,5%"}), run, settings=settings()).findings
+    assert (finding.label, finding.actual) == ("PASS", "102")
+
+
+@pytest.mark.parametrize("scale", [1, 0.001])
+@pytest.mark.parametrize(("slowed_on_trunk", "label"), [(2, "FAIL"), (3, "UNSURE")])
+def test_a_kernel_has_moved_on_trunk_once_most_of_its_rows_have(slowed_on_trunk, label, scale):
+    def kernel(noisy):
+        steady = {f"k:{size}": (200 if size <= slowed_on_trunk else 100) * scale for size in (1, 2, 3)}
+        return measured({"k:0": noisy * scale, "k:4": 1} | steady | LONG)
+
+    cells = {f"k:{size}": f"{100 * scale},5%" for size in (1, 2, 3)} | dict.fromkeys(LONG, "100,5%")
+    baseline = learnt({"k:0": f"{100 * scale},40%", "k:4": "0,5%"} | cells)
+    judgement = against_trunk(baseline, kernel(120), kernel(200), settings())
+    assert [finding.label for finding in judgement.findings if finding.key == ("k", "0")] == [label]
