@@ -260,8 +260,16 @@ def _names_in(line: str, delimiter: str) -> tuple[str, ...]:
 
 
 def _cells_in(line: str, delimiter: str) -> tuple[str, ...]:
+    # A run's files share their header, and each one's is split several times.
+    return (_split_cached if len(line) < 2**12 else _split)(line, delimiter)
+
+
+def _split(line: str, delimiter: str) -> tuple[str, ...]:
     cells = (line[start:end].strip() for start, end in islice(cell_spans(line, delimiter), MAX_COLUMNS))
     return tuple(re.sub(r'(?s)\A"(.*)"\Z', r"\1", cell).strip() for cell in cells)
+
+
+_split_cached = lru_cache(maxsize=64)(_split)
 
 
 def _records(path: str, text: str, position: int, delimiter: str) -> Iterator[Span]:
