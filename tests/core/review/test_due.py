@@ -383,3 +383,9 @@ def test_a_baseline_that_another_workflow_fed_in_full_was_run(is_partial, not_ru
 def test_the_check_says_when_the_config_misses_a_job(jobs, account, caveats):
     review = with_accounts(assessed(judged({}), [state_of(*jobs)]), {"bench": account})
     assert conclude(review).caveats == caveats
+
+
+@pytest.mark.parametrize("jobs", [[ON_CUDA, BUILD], [LINT]], ids=["a failure", "an edited workflow"])
+def test_each_missing_baseline_is_its_own_gap(jobs):
+    due = Due([trunks(job("xpu").name), trunks(ON_ROCM)], knows_trunk=True)
+    assert [gap.baseline for gap in accounted(jobs, due, edits_workflows=True).gaps] == [ROCM, XPU]

@@ -295,6 +295,7 @@ def test_a_file_is_read_by_the_entry_whose_metrics_it_has():
     ("old", "added", "widths"),
     [
         pytest.param({"where": {"kind": "!x"}}, {"where": {"kind": "x"}}, ["5%"], id="the excluded rows"),
+        pytest.param({"where": {"kind": "!xa"}}, {"where": {"kind": "x*"}}, ["5%"], id="some of them"),
         pytest.param({"where": {"kind": "!x"}}, {"where": {"kind": "y"}}, [], id="rows that it covered"),
         pytest.param({"model": "m"}, {"model": "m", "where": {"kind": "x"}}, [], id="a part of one model"),
     ],
@@ -310,3 +311,16 @@ def test_an_added_override_takes_over_rows_of_a_tighter_one_for_the_same_model()
     added = {"model": "m", "where": {"kind": "x"}, "tolerance": "3%"}
     before, after = (timed(MS | {"overrides": each}) for each in (tight, [*tight, added]))
     assert config_edits("config", before, after) == [widened("1%", "3%", ("m", "kind=x"))]
+
+
+def test_rows_of_an_override_that_a_wider_one_takes_over_are_listed_once():
+    tight = [{"model": "m", "where": {"kind": "x"}, "tolerance": "1%"}]
+    wider = [*tight, {"model": "m", "tolerance": "3%"}]
+    before, after = (timed(MS | {"overrides": each}) for each in (tight, wider))
+    assert config_edits("config", before, after) == [widened("1%", "3%", ("m", "kind=x"))]
+
+
+def test_deleting_the_common_file_deletes_its_rows():
+    common = "expected/timm.csv"
+    edits = between({common: table("m,pass,1")}, {}, config(fallback="expected/{suite}.csv"))
+    assert edits == ([Edit(Kind.DELETED, common, M)], [])

@@ -8,10 +8,23 @@ from bot.core.review.review import with_edits
 from bot.core.review.siblings import Siblings, without_below
 from bot.core.verdicts.findings import Below
 from bot.presets import PRESETS
-from tests.support.values import CUDA, FLAKY, ROCM, as_bytes, assessed, config, job, judged, result, table
+from tests.support.values import (
+    CUDA,
+    FLAKY,
+    ROCM,
+    as_bytes,
+    assessed,
+    config,
+    job,
+    judged,
+    result,
+    table,
+    two_entries,
+)
 
 OLD, NEW = table("m,pass,7"), table("m,pass,8")
 COMMON = "expected/timm.csv"
+COUNT = {"better": "lower"}
 
 
 def named(files, *results, settings=None, before=None, base=None):
@@ -92,3 +105,13 @@ def test_a_change_that_is_wholly_from_below_gets_its_hint_there(below, is_kept):
     ]
     hint = Siblings(("m",), "graph_breaks", "7", ("expected/xpu/timm.csv",))
     assert without_below([hint], replace(judgement, findings=findings)) == ([hint] if is_kept else [])
+
+
+def test_a_sibling_is_read_by_the_entry_whose_metrics_it_has():
+    settings = two_entries({"job": "x(?P<platform>.)(?P<suite>.)(?P<shard>.)", "metrics": {"y": COUNT}}, {})
+    assert named({CUDA: OLD, ROCM: OLD}, NEW, settings=settings) == [(ROCM,)]
+
+
+def test_an_equal_row_counts_in_full_in_a_file_of_one_row():
+    far = "expected/cpu/hf_large.csv"
+    assert named({CUDA: OLD, far: OLD, "expected/cuda/x_timm.csv": table("m,fail,7")}, NEW)[0][0] == far

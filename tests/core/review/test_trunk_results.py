@@ -110,6 +110,7 @@ def test_an_excuse_lapses_when_trunks_next_result_differs(metric, expected, here
         pytest.param("ms", 122, 121, [117, 117], False, (SAME, "121"), id="the nearest excuses it"),
         pytest.param("ms", 122, 110, [122, 122], False, (DIFFERS, "110"), id="too far for noise"),
         pytest.param("ms", 122, [118, 160], [122], False, (DIFFERS, "118 / 160"), id="a conflict"),
+        pytest.param("auto", 300, (100, 900), [300], False, (DIFFERS, "100 / 900"), id="unlike repeats"),
         pytest.param("count", 101, 100, [101], False, (DIFFERS, "100"), id="a count that passes"),
         pytest.param("ms", 108, 104, [107, 107], False, (DIFFERS, "104"), id="trunk passes"),
     ],

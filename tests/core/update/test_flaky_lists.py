@@ -210,3 +210,11 @@ def test_unflaky_patches_a_script_and_commits_nothing_to_it():
 def test_unflaky_leaves_a_script_that_is_not_known_to_list_the_model(files):
     plan = unlisting({FLAKY: LISTS} | files, "m", settings=WITH_SCRIPT)
     assert (plan.scripts, list(plan.files)) == ([], [FLAKY])
+
+
+@pytest.mark.parametrize("text", [b"cuda: [\xff]", "cuda: ["], ids=["not UTF-8", "not YAML"])
+@pytest.mark.parametrize("command", [listing, unlisting])
+def test_an_unreadable_list_is_refused_by_name(command, text):
+    with pytest.raises(BadInput) as refusal:
+        command({FLAKY: text}, "m")
+    assert refusal.value.file == FLAKY

@@ -154,6 +154,7 @@ def test_a_copy_of_the_common_file_has_the_bases_later_changes():
     ("metric", "expected", "actual", "wanted"),
     [
         pytest.param({"better": "lower"}, "1", "2.50", "2.5", id="no more digits than it needs"),
+        pytest.param(MS, "1", "2.54", "2.5", id="within its tolerance"),
         pytest.param({"better": "lower"}, "1.0", "2.25", "2.25", id="every digit"),
         pytest.param({"better": "lower"}, "1.0", "2.1234e-3", "0.0021234", id="an exponent"),
         pytest.param(
@@ -181,7 +182,8 @@ def test_a_platform_gets_no_copy_of_the_common_file_if_nothing_in_it_changes():
     assert rewrite(judgement, [], [(ROCM, ("absent",))])[0] == {}
 
 
-def test_a_new_row_waits_for_a_value_that_another_entry_gives_every_row():
+@pytest.mark.parametrize("cells", [",1", "1,"])
+def test_a_new_row_waits_for_a_value_that_another_entry_gives_every_row(cells):
     settings = two_entries({"metrics": {"a": MS}}, {"metrics": {"b": MS}})
-    results = results_of(settings, job(), {"timm.csv": "name,a,b\nm,1,1\nnew,,1\n"})
+    results = results_of(settings, job(), {"timm.csv": f"name,a,b\nm,1,1\nnew,{cells}\n"})
     assert texts(planned(judged("name,a,b\nm,1,1\n", *results, settings=settings))) == {}

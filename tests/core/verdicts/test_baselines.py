@@ -222,3 +222,8 @@ def test_a_new_baseline_finds_a_neighbour(top, baseline, other):
 def test_a_column_that_the_pull_request_dropped_is_blank_in_the_merge():
     before = loaded(table("m,pass,1"))
     assert merged(loaded("name,accuracy\nm,pass\n"), before, before).rows[("m",)]["graph_breaks"] == ""
+
+
+def test_a_file_outside_the_folder_in_vars_is_no_neighbour():
+    feeds = feeds_of(config({"vars": {"root": "a/b"}}, baseline="{root}/{platform}.csv"), job().name)
+    assert load_baseline(feeds, as_bytes({"c/xpu.csv": table("m,pass,1")})).neighbour is None
