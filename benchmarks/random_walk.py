@@ -27,7 +27,10 @@ FAULTS = {
     ),
     "a skipped job displaces a result": ("bot.core.ci.evidence.counting_execution", lambda jobs: jobs[0]),
     "a renamed job is not recognised": ("bot.core.review.due.lookalikes", lambda *arguments: {}),
-    "trunk's excuse never lapses": ("bot.core.review.on_trunk._bounded", lambda before, after: before),
+    "trunk's excuse never lapses": (
+        "bot.core.review.on_trunk._unless_trunk_moved",
+        lambda before, after: before,
+    ),
     "trunk's evidence is its newest run alone": (
         "bot.flows.trunk.history.with_earlier_runs",
         lambda runs: runs[-1:],

@@ -32,10 +32,13 @@ def change_list(call: CommandContext, pull: Pull) -> str:
 def _plan(call: CommandContext, pull: Pull) -> Listing | None:
     project, selection = call.project, call.selection
     if call.parsed.command.name == "unflaky":
-        return plan_unlisting(project.config.flaky, snapshot(project, pull.head), selection)
+        files = snapshot(project, pull.head)
+        with project.share.computing:
+            return plan_unlisting(project.config.flaky, files, selection)
     review = gather_review(project, pull)
     if not review.has_results:
         return None
     check_names(review.judgement, selection.models, selection.platform)
     issue = call.parsed.options.get("issue")
-    return plan_listing(project.config.flaky, review.files, review.judgement.findings, selection, issue)
+    with project.share.computing:
+        return plan_listing(project.config.flaky, review.files, review.judgement.findings, selection, issue)

@@ -49,7 +49,8 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
 
 def _plan(call: CommandContext, pull: Pull, review: Review) -> Update:
     conflicts = conflicts_with_trunk(call.project, pull, review)
-    return plan_update(review.judgement, call.project.config.update, call.selection, conflicts)
+    with call.project.share.computing:
+        return plan_update(review.judgement, call.project.config.update, call.selection, conflicts)
 
 
 def _was_pushed_to(call: CommandContext, pull: Pull, runs: Mapping[str, Sequence[Run]]) -> bool:

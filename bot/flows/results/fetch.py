@@ -142,8 +142,9 @@ class Fetcher:
         def is_wanted(path: str) -> bool:
             return any(match_actual(feed, path, values) is not None for feed, values in feeds)
 
+        share = self.project.share
         try:
-            with unpacked(link, is_wanted, self.project.share.large_inputs) as contents:
+            with unpacked(link, is_wanted, share.large_inputs) as contents, share.computing:
                 return [_parsed(link.name, contents, feed, values, self.budget) for feed, values in feeds]
         except Absent:
             return [Fetched(Actual(cause=absent or Cause(Why.NO_ARTIFACT)))] * len(feeds)

@@ -2,9 +2,11 @@
 
 import ast
 import inspect
+import pkgutil
 
 import pytest
 
+from benchmarks.random_walk import FAULTS
 from tests.support import walk_oracle
 from tests.support.walk import walk
 
@@ -29,3 +31,8 @@ def test_the_oracle_shares_no_code_with_the_bot():
     nodes = ast.walk(ast.parse(inspect.getsource(walk_oracle)))
     imports = [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
     assert imports == ["from dataclasses import dataclass, field"]
+
+
+@pytest.mark.parametrize("name", [name for name, _ in FAULTS.values()])
+def test_each_planted_fault_replaces_something_that_exists(name):
+    assert pkgutil.resolve_name(name)
