@@ -318,8 +318,10 @@ def _trimmed(path: str, text: str, span: Span, delimiter: str, width: int) -> st
 
 def _end_of_cells(record: str, delimiter: str, count: int) -> int | None:
     """Where the first `count` cells end. None if a later cell holds anything."""
-    *_, last = islice(cell_spans(record, delimiter), count)
-    return None if record[last.end :].strip(delimiter + ' "') else last.end
+    cell = _cell_pattern(delimiter).pattern
+    cells = re.match(rf"{cell}(?:{delimiter}{cell}){{0,{count - 1}}}", record)
+    end = cells.end() if cells else 0
+    return None if record[end:].strip(delimiter + ' "') else end
 
 
 def _holds_data(record: str, heading: str | None, delimiter: str) -> bool:

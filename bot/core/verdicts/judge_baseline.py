@@ -127,7 +127,7 @@ def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> lis
 def _convert_to_baselines_unit(reading: Reading, metric: Metric, row: Cells) -> None:
     feed = reading.result.feed
     reading.unit = unit_of(feed, metric, row) or unit_of(feed, metric, reading.cells) or ""
-    if reading.value and parse_number(reading.value) is not None:
+    if row and reading.value and parse_number(reading.value) is not None:
         converted = in_unit_of(feed, metric, reading.value, reading.cells, row)
         reading.value, reading.refusal = converted or reading.value, None if converted else Refusal.UNIT
 
