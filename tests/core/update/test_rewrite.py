@@ -187,3 +187,10 @@ def test_a_new_row_waits_for_a_value_that_another_entry_gives_every_row(cells):
     settings = two_entries({"metrics": {"a": MS}}, {"metrics": {"b": MS}})
     results = results_of(settings, job(), {"timm.csv": f"name,a,b\nm,1,1\nnew,{cells}\n"})
     assert texts(planned(judged("name,a,b\nm,1,1\n", *results, settings=settings))) == {}
+
+
+@pytest.mark.parametrize(("a", "b"), [("new,1\n", ""), ("", "new,1\n")])
+def test_a_new_row_waits_while_another_entrys_file_lacks_it(a, b):
+    settings = two_entries(*({"actual": f"{name}.csv", "metrics": {name: MS}} for name in "ab"))
+    results = results_of(settings, job(), {"a.csv": f"name,a\nm,1\n{a}", "b.csv": f"name,b\nm,1\n{b}"})
+    assert texts(planned(judged("name,a,b\nm,1,1\n", *results, settings=settings))) == {}
