@@ -14,8 +14,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/has-bot
 	@$(BIN)/baseline-bot demo
 
+# One worker more than there are cores, because the server's tests spend much of their time waiting.
 test: .venv/has-tools
-	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal $(ARGS)
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .
