@@ -7,7 +7,7 @@ import pytest
 
 from bot.core.review.config_loosenings import config_edits
 from bot.core.review.loosenings import EVERY_ROW, Edit, Kind, edits_between, worst_edit_first
-from tests.support.values import CUDA, FLAKY, ROCM, as_bytes, config, config_text, parsed, table, two_entries
+from tests.support.values import CUDA, FLAKY, ROCM, as_bytes, config, table, two_entries
 
 MS = {"better": "lower", "tolerance": "5%"}
 AUTO = MS | {"tolerance": "auto"}
@@ -232,8 +232,7 @@ def test_a_new_override_loosens_the_rows_that_it_takes_from_a_stricter_one(stric
 
 
 def with_entries(*entries):
-    document = json.loads(config_text(metrics={"ms": MS}))
-    return parsed(json.dumps(document | {"benchmarks": [document["benchmarks"][0] | e for e in entries]}))
+    return two_entries(*({"metrics": {"ms": MS}} | entry for entry in entries))
 
 
 @pytest.mark.parametrize(

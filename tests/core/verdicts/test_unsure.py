@@ -30,6 +30,12 @@ def labels(judgement):
     return Counter(finding.label for finding in judgement.findings if finding.changed)
 
 
+def against_trunk(baseline, trunk, ours, of_project):
+    files = as_bytes({CUDA: baseline})
+    evidence = BaselineEvidence("0" * 40, files, [result(trunk, settings=of_project)])
+    return blame(judged(baseline, ours, settings=of_project), TrunkEvidence({CUDA: evidence}), files, files)
+
+
 def outcome(factors, **options):
     return labels(judged(BASELINE, slowed(factors), settings=settings(**options)))
 
@@ -136,10 +142,7 @@ def test_a_repeat_that_agrees_fails(first, second, wanted):
     ],
 )
 def test_a_pull_request_answers_only_for_what_it_adds_to_trunk(trunk, ours, wanted):
-    files = as_bytes({CUDA: BASELINE})
-    evidence = BaselineEvidence("0" * 40, files, [result(slowed(trunk), settings=settings())])
-    judgement = judged(BASELINE, slowed(ours), settings=settings())
-    assert labels(blame(judgement, TrunkEvidence({CUDA: evidence}), files, files)) == wanted
+    assert labels(against_trunk(BASELINE, slowed(trunk), slowed(ours), settings())) == wanted
 
 
 def test_an_unsure_or_better_value_is_recorded_only_if_named_and_keeps_its_tolerance():
@@ -152,12 +155,6 @@ def test_an_unsure_or_better_value_is_recorded_only_if_named_and_keeps_its_toler
     assert written() == ["100,5%", "100,5%", "200,5%"]
     assert reasons(planned(judgement)) == [("long0", "UNSURE"), ("long1", "GAIN")]
     assert written("long0", "long1") == ["110,5%", "50,5%", "100,5%"]
-
-
-def against_trunk(baseline, trunk, ours, of_project):
-    files = as_bytes({CUDA: baseline})
-    evidence = BaselineEvidence("0" * 40, files, [result(trunk, settings=of_project)])
-    return blame(judged(baseline, ours, settings=of_project), TrunkEvidence({CUDA: evidence}), files, files)
 
 
 @pytest.mark.parametrize(
