@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from bot.core.ci.evidence import workflow_state
-from bot.core.ci.results import diagnose, match_actual, run_values
+from bot.core.ci.reading import match_actual
+from bot.core.ci.results import diagnose, run_values
 from bot.core.ci.runs import Job
 from bot.core.commands import parse_commands
 from bot.core.config.feeds import feeds_of

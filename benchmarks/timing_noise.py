@@ -13,7 +13,8 @@ from dataclasses import replace
 from statistics import fmean, median, stdev
 
 from benchmarks.targets import Targets, data_folder
-from bot.core.ci.results import Actual, Result, read_rows
+from bot.core.ci.reading import read_rows
+from bot.core.ci.results import Actual, Result
 from bot.core.ci.runs import Job
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import parse_config

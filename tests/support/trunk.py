@@ -9,7 +9,8 @@ from html import unescape
 import cmarkgfm
 from cmarkgfm.cmark import Options
 
-from bot.core.ci.results import Actual, Cause, Result, Why, read_actual
+from bot.core.ci.reading import read_actual
+from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import Config, parse_config

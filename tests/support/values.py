@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
-from bot.core.ci.results import Actual, Cause, Result, Why, read_actual, run_values
+from bot.core.ci.reading import read_actual
+from bot.core.ci.results import Actual, Cause, Result, Why, run_values
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import Config, parse_config

@@ -7,7 +7,7 @@ Results stored by earlier releases have these digests too, so what goes into one
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bot.core.ci.results import columns_read
+from bot.core.ci.reading import columns_read
 from bot.core.config.benchmarks import Benchmark
 from bot.core.config.feeds import Feed
 from bot.core.config.project import Config

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from bot.core.ci.evidence import FeedsOf, WorkflowState, may_have_skipped
 from bot.core.ci.job_sets import job_key, likeness, role_of, words_of
-from bot.core.ci.results import Cause, Gap, Result, Why, match_actual
+from bot.core.ci.reading import match_actual
+from bot.core.ci.results import Cause, Gap, Result, Why
 from bot.core.ci.runs import Job
 from bot.core.config.feeds import Feed, feeds_of_path, is_excluded, is_extra
 from bot.core.config.project import Config

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.core.ci.results import match_actual
+from bot.core.ci.reading import match_actual
 from bot.core.config.feeds import Feed
 from bot.core.config.where import selects
 from bot.core.setup.sheets import Sheet

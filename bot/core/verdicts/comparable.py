@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from bot.core.ci.results import Cause, Result, Why, lacks_units
+from bot.core.ci.reading import lacks_units
+from bot.core.ci.results import Cause, Result, Why
 from bot.core.config.feeds import Feed, Metric
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Cells

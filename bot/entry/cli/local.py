@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from bot.core.ci.results import Actual, Cause, Result, Why, read_rows
+from bot.core.ci.reading import read_rows
+from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job
 from bot.core.config.feeds import Feed, feed_for_file, feeds_of_path, metrics_of
 from bot.core.config.project import Config, FlakyScript

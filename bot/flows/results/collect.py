@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.job_sets import role_of, with_sets_joined
-from bot.core.ci.results import Actual, Cause, Result, Why, lacks_units
+from bot.core.ci.reading import lacks_units
+from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run, executions
 from bot.core.ci.validity import result_digest
 from bot.core.config.feeds import Feed

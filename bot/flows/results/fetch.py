@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from bot.core.ci.results import Actual, Cause, Why, match_actual, read_actual, run_values
+from bot.core.ci.reading import match_actual, read_actual
+from bot.core.ci.results import Actual, Cause, Why, run_values
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed
 from bot.core.config.templates import fill, match_end

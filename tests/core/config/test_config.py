@@ -2,7 +2,8 @@
 
 import pytest
 
-from bot.core.ci.results import diagnose, match_actual
+from bot.core.ci.reading import match_actual
+from bot.core.ci.results import diagnose
 from bot.core.config.documents import MAX_DOCUMENT_BYTES
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import CONFIG_PATH, parse_config
