@@ -1,0 +1,1 @@
+"""Measuring again: what needs another measurement, and which jobs start for it."""
