@@ -1,7 +1,7 @@
 """The files that benchmark tools write: how each is recognised, and which table it stands for."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Context
 from typing import Any, Literal
@@ -21,6 +21,7 @@ from bot.core.tables.records import (
     objects_in,
     write_csv,
 )
+from bot.core.tables.statements import Stated
 
 FormatName = Literal["google-benchmark", "pytest-benchmark", "hyperfine", "nvbench", "triton"]
 
@@ -36,7 +37,7 @@ class Format:
 
     name: FormatName
     key: tuple[str, ...]
-    value: str  # The central value of a measurement, which is the one to compare.
+    metrics: tuple[Stated, ...]  # A file need not have them all.
     group: tuple[str, ...] = ()
     hardware: str = ""
     unit: str = ""  # For a tool that always uses one unit and does not write it.
@@ -48,12 +49,21 @@ class Format:
     unnest: Callable[[Mapping[str, Any]], Iterable[Record]] | None = None
     reshape: Callable[[str, Sequence[Record]], Iterable[Record]] | None = None
 
+    @property
+    def value(self) -> str:
+        """The column of the main result."""
+        return self.metrics[0].column
+
+    def metrics_in(self, columns: Collection[str]) -> list[Stated]:
+        """The metrics that a file with these columns has."""
+        return [metric for metric in self.metrics if metric.column in columns]
+
 
 _FORMATS = (
     Format(
         "google-benchmark",
         key=("name",),
-        value="real_time",
+        metrics=(Stated("real_time", "lower"),),
         json_list="benchmarks",
         json_fields=("name", "real_time", "cpu_time", "time_unit"),
         csv_columns=("name", "iterations", "real_time", "cpu_time", "time_unit"),
@@ -64,7 +74,7 @@ _FORMATS = (
     Format(
         "pytest-benchmark",
         key=("name",),
-        value="median",
+        metrics=(Stated("median", "lower"),),
         unit="s",
         json_list="benchmarks",
         json_fields=("fullname", "stats"),
@@ -77,7 +87,7 @@ _FORMATS = (
     Format(
         "hyperfine",
         key=("command",),
-        value="median",
+        metrics=(Stated("median", "lower"),),
         unit="s",
         json_list="results",
         json_fields=("command", "median", "user", "system"),
@@ -86,7 +96,7 @@ _FORMATS = (
     Format(
         "nvbench",
         key=("benchmark", "state"),
-        value="gpu_time",
+        metrics=(Stated("gpu_time", "lower"),),
         group=("benchmark",),
         hardware="device_name",
         unit="s",
@@ -106,7 +116,13 @@ _FORMATS = (
         unnest=tools.nvbench_records,
         reshape=tools.nvbench_rows,
     ),
-    Format("triton", key=("provider", "x"), value="value", group=("provider",), reshape=tools.triton_rows),
+    Format(
+        "triton",
+        key=("provider", "x"),
+        metrics=(Stated("value", None, labels=("provider",)),),
+        group=("provider",),
+        reshape=tools.triton_rows,
+    ),
 )
 FORMATS: Mapping[str, Format] = {each.name: each for each in _FORMATS}
 TRITON = FORMATS["triton"]
