@@ -1,10 +1,11 @@
-"""Measurements as people read them: three significant digits, and a percentage. Plain text."""
+"""Measurements as people read them: three significant digits or what the tolerance needs. Plain text."""
 
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from bot.core.tables.numbers import parse_number
 from bot.core.verdicts.changes import MeanChange
 from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.rules import Rule
 
 DIGITS = 3
 _MOST_DIGITS = 17
@@ -15,7 +16,10 @@ def rounded(text: str | None, beside: tuple[str | None, str | None] = (None, Non
     number = parse_number(text or "")
     if number is None:
         return None
-    short = _round(number, _digits_for(*beside))
+    return _written(_round(number, _digits_for(*beside)))
+
+
+def _written(short: Decimal) -> str:
     if short and not -7 < short.adjusted() < 12:
         return f"{short:e}"
     return f"{short:,f}" if short.adjusted() > DIGITS else f"{short:f}"
@@ -23,9 +27,32 @@ def rounded(text: str | None, beside: tuple[str | None, str | None] = (None, Non
 
 def measurement(finding: Finding, text: str | None) -> str | None:
     """One of a finding's values, rounded. None for a status or a count, which is shown as it is written."""
-    if not finding.rule.is_measurement:
+    number = parse_number(text or "")
+    if number is None or not finding.rule.is_measurement:
         return None
-    return rounded(text, (finding.expected, finding.actual)) if finding.changed else rounded(text)
+    before, now = parse_number(finding.expected or ""), parse_number(finding.actual or "")
+    digits = DIGITS if before is None else _digits_within(before, finding.rule.slack(before))
+    if finding.changed and before is not None and now is not None:
+        digits = _digits_for_verdict(finding.rule, before, now, digits)
+    return _written(_round(number, digits))
+
+
+def _digits_within(value: Decimal, slack: Decimal) -> int:
+    """Three digits cannot show a tolerance of under 1%: values then show a hundredth of it."""
+    if not slack or 100 * slack >= abs(value):
+        return DIGITS
+    return min(_MOST_DIGITS, (value / slack).adjusted() + DIGITS)
+
+
+def _digits_for_verdict(rule: Rule, before: Decimal, now: Decimal, least: int) -> int:
+    """The fewest digits with which a reader who compares the two values comes to the same verdict."""
+
+    def reading(one: Decimal, other: Decimal) -> tuple[bool, str]:
+        return one == other, rule.compare(str(one), str(other))
+
+    exact = reading(before, now)
+    enough = (n for n in range(least, _MOST_DIGITS) if reading(_round(before, n), _round(now, n)) == exact)
+    return next(enough, _MOST_DIGITS)
 
 
 def _digits_for(one: str | None, other: str | None) -> int:

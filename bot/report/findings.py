@@ -24,8 +24,10 @@ def shown_and_folded(
     ids = set(map(id, summed))
     alone = [line for line in lines if id(line.finding) not in ids]
     rows = replace(findings_table(alone, names, actual_title), title="Findings", least=MOST_ROWS)
-    title = f"All {md.count(len(lines), 'finding')}"
-    folded = _every_row(lines, names, actual_title, title) if summed else []
+    hidden = [line for line in lines if id(line.finding) in ids]
+    number = md.count(len(hidden), "finding")
+    title = f"All {number}" if len(lines) > MOST_ROWS else f"The {number} in these groups"
+    folded = _every_row(hidden, names, actual_title, title) if hidden else []
     return [rows, *summary(summed, names)], folded
 
 

@@ -12,16 +12,16 @@ from bot.report import markdown as md
 from bot.report import screen
 from bot.report.alike import examples, grouped
 from bot.report.figures import percent_range
-from bot.report.names import Names, entry_of, group_of, noun_of
+from bot.report.names import Names, entry_of, group_of, heading_of, noun_of
 from bot.report.rows import label, lost_value, metric, quantity, signed, value, where
 
 _MOST_STEPS = 3
 
 
 def grouped_timings(findings: Sequence[Finding]) -> list[Finding]:
-    """The measurements to show by group: all of them if several in one `group` changed, otherwise none."""
-    groups = timing_groups([finding for finding in findings if entry_of(finding).group])
-    return list(filter(is_timing, findings)) if any(len(group) > 1 for group in groups) else []
+    """The measurements to show by group: all that have a `group` if several in one changed, or else none."""
+    timings = [finding for finding in findings if entry_of(finding).group and is_timing(finding)]
+    return timings if any(len(group) > 1 for group in timing_groups(timings)) else []
 
 
 def summary(findings: Sequence[Finding], names: Names) -> list[screen.Section]:
@@ -131,7 +131,7 @@ def _timings(groups: Sequence[Sequence[Finding]], names: Names) -> screen.Sectio
         name = "<br>".join([md.code(name), *place])
         return [label(largest), name, f"**{changes}**", *[share] * has_groups, values]
 
-    columns = ["", noun_of(firsts).capitalize(), "Change:"]
+    columns = ["", heading_of(firsts), "Change:"]
     columns += ["Rows:", "Largest:"] if has_groups else ["Values:"]
     # Without groups the table has no title, and so no fold: the list of all findings has the other rows.
     table = screen.table(columns, map(cells, groups), len(groups), "Groups" if has_groups else "")

@@ -9,7 +9,7 @@ from bot.report import markdown as md
 from bot.report import screen
 from bot.report.alike import grouped, in_lines
 from bot.report.folding import change_text, is_timing
-from bot.report.names import Names, noun_of
+from bot.report.names import Names, heading_of
 from bot.report.rows import actual, expected, label, metric, quantity, where
 
 _MOST_FILES = 3
@@ -28,7 +28,7 @@ def listing(
     """
     rows = grouped(findings, lambda finding: (_likeness(finding), extra and extra[1](finding)))
     is_one_place = len({(tuple(finding.platforms), finding.baseline) for finding in findings}) == 1
-    columns = ["", noun_of(findings).capitalize(), "Change", *["Where"] * (not is_one_place)]
+    columns = ["", heading_of(findings), "Change", *["Where"] * (not is_one_place)]
     cells = (_row(row, names)[: len(columns)] + ([extra[1](row[0])] if extra else []) for row in rows)
     by_model = screen.table([*columns, extra[0]] if extra else columns, cells, len(rows), title)
     if is_one_place:

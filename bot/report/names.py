@@ -7,6 +7,7 @@ from functools import cached_property
 
 from bot.core.config.benchmarks import Benchmark
 from bot.core.tables.reader import Key, model_name
+from bot.core.tables.sparse_names import readable_name
 from bot.core.verdicts.findings import Finding
 from bot.report.short_names import LONG, shorten
 
@@ -17,8 +18,9 @@ def stem(path: str) -> str:
 
 
 def noun_for(entries: Iterable[Benchmark]) -> str:
-    """The word for these entries' rows: `model`, or `benchmark` if some are other things, such as kernels."""
-    return "model" if all(map(_has_models, entries)) else "benchmark"
+    """The word for these entries' rows: `model`, `benchmark` for kernels and the like, or `row` for both."""
+    nouns = {"model" if _has_models(entry) else "benchmark" for entry in entries}
+    return "row" if len(nouns) > 1 else next(iter(nouns), "model")
 
 
 def placeholder(noun: str) -> str:
@@ -41,6 +43,12 @@ def noun_of(findings: Iterable[Finding]) -> str:
     return noun_for({id(entry): entry for entry in map(entry_of, findings)}.values())
 
 
+def heading_of(findings: Iterable[Finding]) -> str:
+    """The heading of a table's column with these findings' names."""
+    noun = noun_of(findings)
+    return "Name" if noun == "row" else noun.capitalize()
+
+
 def group_of(finding: Finding) -> Key:
     """The key of the rows that are shown together: the entry's `group`, or else the first key column."""
     return finding.group if entry_of(finding).group else finding.key[:1]
@@ -61,7 +69,9 @@ class Names:
 
     def row(self, key: Key) -> str:
         """Like `model`, for a row that is given by its key."""
-        name = model_name(key)
+        name = (
+            readable_name(key, self._columns[key]) if "" in key and key in self._columns else model_name(key)
+        )
         return shorten(name, self._sorted_names) if len(name) > LONG else name
 
     def group(self, finding: Finding) -> str:
@@ -82,8 +92,12 @@ class Names:
         return " · ".join(filter(None, [", ".join(filter(None, platforms)), self.file(baseline)]))
 
     @cached_property
+    def _columns(self) -> dict[Key, tuple[str, ...]]:
+        return {finding.key: entry_of(finding).key for finding in self._findings}
+
+    @cached_property
     def _sorted_names(self) -> list[str]:
-        return sorted({finding.model for finding in self._findings})
+        return sorted({readable_name(key, columns) for key, columns in self._columns.items()})
 
     @cached_property
     def _sorted_groups(self) -> list[str]:

@@ -10,7 +10,7 @@ from bot.report import screen
 from bot.report.alike import MOST_ROWS, grouped
 from bot.report.folding import summary, who
 from bot.report.listing import listing
-from bot.report.names import Names, noun_of
+from bot.report.names import Names, heading_of
 from bot.report.rows import label, metric
 from bot.report.widths import narrow_table
 
@@ -46,7 +46,7 @@ class Outline:
             named = [md.code(self.names.model(finding)), place, metric(finding.metric)]
             return [label(finding), *named] if labelled else named
 
-        noun = noun_of(finding for finding, _ in rows).capitalize()
+        noun = heading_of(finding for finding, _ in rows)
         header = [*[""] * labelled, noun, "Where", "Metric", *columns]
         return narrow_table(header, [[*cells(finding), *rest] for finding, rest in rows])
 

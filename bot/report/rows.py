@@ -14,7 +14,7 @@ from bot.core.verdicts.wide_tolerances import WideTolerances
 from bot.report import screen
 from bot.report.figures import measurement, percent
 from bot.report.markdown import code, count, link
-from bot.report.names import Names, noun_of
+from bot.report.names import Names, heading_of
 from bot.report.widths import narrow_table
 
 _PLAIN_UNIT = re.compile(r"[A-Za-zµμ%]{1,12}(/[A-Za-z]{1,8})?")
@@ -160,7 +160,7 @@ def labelled_table(
         [_with_origin(finding), code(names.model(finding)), where(finding, names, wrap=True), *row]
         for finding, row in zip(findings, rows, strict=True)
     ]
-    return narrow_table(["", noun_of(findings).capitalize(), "Where", *columns], full, spare)
+    return narrow_table(["", heading_of(findings), "Where", *columns], full, spare)
 
 
 def wide_tolerance_text(wide: WideTolerances, quote: Callable[[str], str] = code) -> str:
