@@ -41,8 +41,9 @@ benchmarks:
     metrics:
       accuracy: {good: [pass]}
       graph_breaks: {better: lower}
-      calls_captured: {better: higher, tolerance: 5%, ratchet: false}
-      fallbacks_to_eager: {better: lower}
+      # Only some baselines have these later counters.
+      calls_captured: {better: higher, tolerance: 5%, ratchet: false, optional: true}
+      fallbacks_to_eager: {better: lower, optional: true}
   - &cuda_training
     <<: *cuda
     unless: 'rocm|xpu|\(\w*(cpu|perf|parity|aot_inductor|max_autotune_inductor)'

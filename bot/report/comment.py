@@ -14,6 +14,7 @@ from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report import markdown as md
 from bot.report import screen
+from bot.report.directions import direction_advice
 from bot.report.findings import all_folded, shown_and_folded
 from bot.report.gaps import by_job, gap_sections
 from bot.report.loosenings import loosening_sections
@@ -83,6 +84,7 @@ def _layout(review: Review, top: str, *, local: bool, elsewhere: str) -> tuple[s
     sections = [
         *findings,
         screen.notes(_from_below(excused)),
+        screen.notes(direction_advice(line.finding for line in blocking)),
         screen.notes([means_line(means, names)] if means else []),
         screen.notes([*map(error_line, judgement.errors), *warnings], "Problems with files"),
         gaps,

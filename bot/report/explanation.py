@@ -81,6 +81,8 @@ def _rule(rule: Rule) -> str:
     margin = f"stay within {rule.tolerance}" if rule.tolerance else "stay exactly as it is"
     if rule.better_tolerance:
         margin = f"be at most {rule.tolerance} worse or {rule.better_tolerance} better"
+    if not rule.has_direction:
+        return f"it must {margin}, since the config does not say which way is better"
     better = f"{'higher' if rule.higher_is_better else 'lower'} is better"
     return f"it must {margin}, and {better}" + ("" if rule.ratchet else " and always passes")
 

@@ -12,6 +12,7 @@ from bot.core.verdicts.findings import Excuse, Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
+from bot.report.directions import direction_advice
 from bot.report.figures import mean_text, measurement, percent
 from bot.report.folding import group_change, timing_groups
 from bot.report.markdown import count, one_line
@@ -58,7 +59,7 @@ def _values(finding: Finding) -> str:
     else:
         shown = _quantity(finding, finding.actual) or ""
     change = relative_change(finding)
-    values = f"{finding.metric}={shown}, expected={_quantity(finding, finding.expected) or '(no value)'}"
+    values = f"{finding.metric}={shown}, expected={_quantity(finding, finding.expected)}"
     return values if change is None else f"{values} ({percent(change)})"
 
 
@@ -118,6 +119,7 @@ def closing(judgement: Judgement, update_command: str) -> Iterator[str]:
     for verdict, words in _CLOSINGS.items():
         yield from _named([f for f in blocking if f.shown_verdict is verdict], words, names)
     yield from _named([f for f in judgement.findings if f.excuse is Excuse.UNSURE], "unsure", names)
+    yield from direction_advice(blocking, one_line)
     if any(finding.can_be_recorded for finding in blocking):
         yield f"If these changes are intended, run: {update_command}"
     if not judgement.blocks:

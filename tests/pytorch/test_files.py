@@ -11,7 +11,20 @@ from bot.core.tables.editor import edit_table
 from bot.core.tables.reader import Layout, read_table
 from tests.support import synthesis as torch
 from tests.support.schemas import data_dir
-from tests.support.values import CUDA, changes, judged, layout, parsed, planned, results_of, run, table, texts
+from tests.support.values import (
+    CUDA,
+    METRICS,
+    changes,
+    config,
+    judged,
+    layout,
+    parsed,
+    planned,
+    results_of,
+    run,
+    table,
+    texts,
+)
 
 
 def real(pattern):
@@ -46,9 +59,9 @@ def test_a_real_file_with_merge_markers_names_the_line():
 )
 def test_odd_files_are_updated_in_their_own_form(folder, old, new):
     (text,) = real(f"baselines/odd/{folder}/*").values()
-    assert texts(planned(judged(text, torch.accuracy_actual(text.replace(old, new))))) == {
-        CUDA: text.replace(old, new)
-    }
+    settings = config(metrics={name: metric for name, metric in METRICS.items() if name in text})
+    judgement = judged(text, torch.accuracy_actual(text.replace(old, new)), settings=settings)
+    assert texts(planned(judgement)) == {CUDA: text.replace(old, new)}
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,9 @@ class MetricSettings(Strict):
     """A status (`good`), a count (`better`) or a measurement (`better` with a tolerance or floor)."""
 
     good: Names = Field((), description="The statuses that count as good.")
-    better: Literal["lower", "higher"] | None = Field(None, description="Which way a number improves.")
+    better: Literal["lower", "higher", "unknown"] | None = Field(
+        None, description="Which way a number improves. With `unknown`, a move either way fails."
+    )
     tolerance: ToleranceSetting | None = Field(
         None, description="`auto`, `5%`, an amount, a list for the widest, or `worse` and `better` apart."
     )
@@ -113,6 +115,7 @@ class MetricSettings(Strict):
         None, description="Column with each row's unit. For an only measurement, `unit` or `*_unit`."
     )
     blocks: bool = Field(True, description="If false, a change is shown and never blocks.")
+    optional: bool = Field(False, description="If true, a baseline without this column does not compare it.")
     ratchet: bool = Field(True, description="If false, a better number passes and is not recorded.")
     floor: Decimal | None = Field(None, description="Least value that passes; replaces the baseline.")
     digits: int | None = Field(None, ge=1, le=28, description="Significant digits that an update writes.")
@@ -123,7 +126,7 @@ class MetricSettings(Strict):
     def _is_of_one_kind(self) -> Self:
         if bool(self.good) == bool(self.better):
             raise ValueError("needs either 'good' (a status) or 'better' (a number)")
-        if self.good and (numeric := self.model_fields_set - {"good", "column", "blocks"}):
+        if self.good and (numeric := self.model_fields_set - {"good", "column", "blocks", "optional"}):
             raise ValueError(f"'{min(numeric)}' is for numbers, and 'good' makes this a status")
         if self.floor is not None and (self.better != "higher" or self.tolerance or self.tolerance_column):
             raise ValueError("a floor goes with 'better: higher' and takes no tolerance")

@@ -110,15 +110,20 @@ def plan_update(
         raise judgement.unread_lists[0]
     context = _Context(judgement, settings, selection, conflicts)
     written, left_out = [], []
-    for finding in sorted(filter(_has_moved, judgement.findings), key=worst_first):
-        if not selection.selects(finding.key, finding.platforms):
+    moved = sorted(filter(_has_moved, judgement.findings), key=worst_first)
+    selected = [finding for finding in moved if selection.selects(finding.key, finding.platforms)]
+    # A cell that is left blank would never be compared. So a new column is written for every row,
+    # and a new row whole or not at all.
+    columns = {(f.baseline, f.metric) for f in selected if context.is_in_new_column(f)}
+    for finding in moved:
+        if not (selection.selects(finding.key, finding.platforms) or finding.cell[::2] in columns):
             continue
         if reason := context.reason_to_leave_out(finding):
             left_out.append(LeftOut(finding.baseline, finding.key, reason))
         else:
             written.append(finding)
-    # Write a new row whole or not at all: a cell that is left blank would never be compared.
     held = {(item.baseline, item.key) for item in left_out if item.reason is not Reason.SKIPPED}
+    held = {(path, key) for path, key in held if key not in judgement.baselines[path].rows}
     written = [f for f in written if f.verdict is not Verdict.NEW or (f.baseline, f.key) not in held]
     files, changes = rewrite(judgement, sorted(written, key=lambda f: not f.is_worse), [])
     return Update(files, changes, left_out=list(dict.fromkeys(left_out)))
@@ -142,7 +147,7 @@ def _half_rows(judgement: Judgement) -> Iterator[tuple[str, Key]]:
     """New models that lack a value which is still to come, or which every other row has."""
     new: dict[str, dict[Key, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for finding in judgement.findings:
-        if finding.verdict is Verdict.NEW:
+        if finding.verdict is Verdict.NEW and finding.key not in judgement.baselines[finding.baseline].rows:
             new[finding.baseline][finding.key].append(finding)
     results = by_baseline(judgement.results)
     for path, models in new.items():
@@ -169,11 +174,17 @@ class _Context:
         self.with_trunk = selection.with_trunk or judgement.has_no_baselines
         self.troubled = machine_trouble(judgement.findings, settings)
         self.half_rows = set(_half_rows(judgement))
+        self.unfinished = {result.feed.baseline for result in judgement.results if not result.actual.rows}
         self.stable_cells = {finding.cell for finding in judgement.findings if not finding.unstable}
         self.on_branch = {
             path: dict(baseline.table.rows) if baseline.table else {}
             for path, baseline in judgement.baselines.items()
         }
+
+    def is_in_new_column(self, finding: Finding) -> bool:
+        """Whether recording it adds a column to a baseline that has rows."""
+        baseline = self.judgement.baselines[finding.baseline]
+        return finding.expected is None and bool(baseline.rows) and baseline.lacks(finding.metric)
 
     def reason_to_leave_out(self, finding: Finding) -> Reason | None:
         """Why the finding is not recorded, or None if it is. Naming the model overrides most reasons."""
@@ -185,10 +196,12 @@ class _Context:
         if not (finding.can_be_recorded or is_zero):
             return Reason.FLOOR if finding.verdict in WRITABLE else Reason[finding.verdict.name]
         unnamed = not self.selection.names(finding.key)
+        is_new_column = self.is_in_new_column(finding)
+        is_excusable = unnamed and not is_new_column
         objections = {
             Reason.UNSTABLE: finding.unstable and (unnamed or finding.cell in self.stable_cells),
-            Reason.FLAKY: finding.flaky and unnamed,
-            Reason.ON_TRUNK: finding.on_trunk and unnamed and not self.with_trunk,
+            Reason.FLAKY: finding.flaky and is_excusable,
+            Reason.ON_TRUNK: finding.on_trunk and is_excusable and not self.with_trunk,
             Reason.BELOW: finding.below is not None and unnamed,
             Reason.ZERO: is_zero and unnamed,
             Reason.INFO: not finding.rule.blocks and finding.verdict is not Verdict.NEW and unnamed,
@@ -200,6 +213,7 @@ class _Context:
             Reason.BEHIND_BASE: self._needs_base(finding)
             or (finding.baseline, finding.key) in self.conflicts,
             Reason.HALF_A_ROW: (finding.baseline, finding.key) in self.half_rows and unnamed,
+            Reason.INCOMPLETE: is_new_column and finding.baseline in self.unfinished,
         }
         return next((reason for reason, applies in objections.items() if applies), None)
 
@@ -215,6 +229,8 @@ class _Context:
             baseline = self.judgement.baselines[finding.baseline]
             if baseline.table is None:
                 return bool(baseline.rows)
+            if baseline.lacks(finding.metric):
+                return (row is None) == (finding.key in baseline.rows)
             return row is not None or finding.metric not in baseline.table.columns
         return (row or {}).get(finding.metric) != finding.expected
 

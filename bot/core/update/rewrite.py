@@ -63,13 +63,24 @@ def rewrite(
         baseline = judgement.baselines[path]
         table = baseline.table or _empty_table(baseline, by_path[path])
         gone = {key for of_path, key in removals if of_path == path}
-        table = _with_columns(table, beside[path])
+        table = _with_columns(_with_new_metrics(table, by_path[path]), beside[path])
         cells = _cells(baseline, table, by_path[path])
         for cell in beside[path]:
             cells.setdefault(cell.finding.key, {})[cell.title.casefold()] = cell.text
         texts[path] = edit_table(table, cells, gone, baseline.style)
     touched = {finding.cell for finding in findings} | {(path, key, "") for path, key in removals}
     return dict(_file_updates(judgement, texts, touched)), changes
+
+
+def _with_new_metrics(table: Table, changes: Sequence[CellUpdate]) -> Table:
+    """The table with columns at its end for each metric that it lacks."""
+    lacking = {c.finding.metric: c.finding for c in changes if c.finding.metric not in table.columns}
+    for finding in lacking.values():
+        metric = _metric_of(finding)
+        for title in filter(None, [*_titles_of(metric), metric.settings.unit_column or ""]):
+            if title.casefold() not in table.columns:
+                table = with_column(table, title, after=next(filter(None, reversed(table.columns))))
+    return table
 
 
 def _with_columns(table: Table, cells: Sequence[SideCell]) -> Table:
@@ -125,9 +136,11 @@ def _cells(baseline: Baseline, table: Table, changes: Sequence[CellUpdate]) -> d
     for change in changes:
         finding = change.finding
         rows[finding.key][finding.metric] = change.value
-        if finding.verdict is Verdict.NEW:
-            rows[finding.key] |= _description(finding, table.columns)
-        for metric in finding.readings[0].result.feed.metrics if finding.verdict is Verdict.NEW else ():
+        if finding.expected is not None:
+            continue
+        described = _description(finding, table.columns)
+        rows[finding.key] |= {c: cell for c, cell in described.items() if not baseline.cell(finding.key, c)}
+        for metric in () if finding.key in baseline.rows else finding.readings[0].result.feed.metrics:
             # A new row gets the column's usual tolerance. Under `auto` it stays blank until it is learnt.
             if (column := metric.tolerance_column) and not metric.settings.has_auto:
                 if column not in margins:
@@ -137,11 +150,13 @@ def _cells(baseline: Baseline, table: Table, changes: Sequence[CellUpdate]) -> d
     return rows
 
 
+def _metric_of(finding: Finding) -> Metric:
+    return next(each for each in finding.readings[0].result.feed.metrics if each.column == finding.metric)
+
+
 def _description(finding: Finding, columns: Collection[str]) -> Cells:
     reading = finding.readings[0]
-    feed = reading.result.feed
-    metric = next(metric for metric in feed.metrics if metric.column == finding.metric)
-    return describing_cells(feed, metric, reading.cells, columns)
+    return describing_cells(reading.result.feed, _metric_of(finding), reading.cells, columns)
 
 
 def _describing_titles(findings: Sequence[Finding]) -> list[str]:

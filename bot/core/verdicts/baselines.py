@@ -43,6 +43,10 @@ class Baseline:
         model = self.table or self.neighbour
         return style_of(model) if model else Style()
 
+    def lacks(self, column: str) -> bool:
+        """Whether the file, or the similar one that it will copy, has no such column."""
+        return bool(self.columns) and column not in self.columns
+
     def cell(self, key: Key, column: str) -> str | None:
         """One expected value. None if the row is missing or the cell is blank."""
         return self.rows.get(key, {}).get(column) or None
@@ -104,7 +108,7 @@ def _rows_by_key(table: Table) -> dict[Key, Cells]:
 
 def _check_cells(table: Table, feed: Feed) -> None:
     metrics = metrics_in(feed, table.columns)
-    # An absent column is not compared, so a misspelt one must be an error and not look absent.
+    # A misspelt column must be an error, or an update would add the right one beside it.
     spellings = {_letters(column): column for column in table.columns}
     for metric in metrics:
         if metric.column not in table.columns and (found := spellings.get(_letters(metric.column))):
@@ -115,6 +119,10 @@ def _check_cells(table: Table, feed: Feed) -> None:
         raise BadInput(
             table.path, f"has none of the compared columns ({wanted}); a config's `metrics` sets those"
         )
+    due = (m for m in feed.metrics if m.settings.floor is None and not m.settings.optional)
+    if table.header is None and (lost := next((m for m in due if m.column not in table.columns), None)):
+        cause = f"has no place for the metric '{lost.title}'; add it to `columns`, and a value to each row"
+        raise BadInput(table.path, cause)
     named = [
         ("hardware", feed.benchmark.hardware),
         *(("unit_column", m.settings.unit_column) for m in compared),

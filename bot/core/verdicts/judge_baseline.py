@@ -12,6 +12,7 @@ from bot.core.config.where import selects
 from bot.core.flaky.lists import FlakyList
 from bot.core.tables.numbers import parse_number, plain
 from bot.core.tables.reader import Cells, Key
+from bot.core.tables.units import in_base_unit
 from bot.core.verdicts.baselines import Baseline
 from bot.core.verdicts.comparable import in_unit_of, unit_of, why_incomparable
 from bot.core.verdicts.findings import Finding, Reading, Refusal
@@ -102,7 +103,7 @@ def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> lis
     for metric in feed.metrics:
         rule = rule_for(feed, metric, key, row)
         expected = plain(rule.floor) if rule.floor is not None else baseline.cell(key, metric.column)
-        if expected is None and (row is not None or not _admits_new(baseline, result, metric)):
+        if expected is None and not _admits_new(baseline, result, metric, row):
             continue
         value = cells.get(metric.source) or None
         if value and value != expected and rule.is_status:
@@ -121,7 +122,7 @@ def _read_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> lis
         readings.append((metric.column, reading))
     # Nothing is expected of a new model, so a blank cell is no loss, as long as it has any value at all.
     telling = [(column, r) for column, r in readings if r.expected is not None or r.value is not None]
-    return telling or readings[:1]
+    return telling or (readings[:1] if row is None else [])
 
 
 def _convert_to_baselines_unit(reading: Reading, metric: Metric, row: Cells) -> None:
@@ -135,17 +136,24 @@ def _convert_to_baselines_unit(reading: Reading, metric: Metric, row: Cells) -> 
 def _is_impossibly_fast(reading: Reading) -> bool:
     """A time or a size cannot fall to zero. A count can, and so can a value with an absolute tolerance."""
     rule = reading.rule
-    if rule.higher_is_better or not rule.tolerance or rule.tolerance.fraction is None:
-        return False
     before, now = parse_number(reading.expected or ""), parse_number(reading.value or "")
-    return before is not None and now is not None and now <= 0 < before
+    if before is None:
+        # A time that was rounded to zero would pass for ever, however much slower it got.
+        return now == 0 and (rule.is_auto or in_base_unit(1, reading.unit)[0] == "time")
+    if rule.higher_is_better or not rule.has_direction or not rule.tolerance:
+        return False
+    return rule.tolerance.fraction is not None and now is not None and now <= 0 < before
 
 
-def _admits_new(baseline: Baseline, result: Result, metric: Metric) -> bool:
-    has_column = not baseline.columns or metric.column in baseline.columns
+def _admits_new(baseline: Baseline, result: Result, metric: Metric, row: Cells | None) -> bool:
+    """Whether a value that the baseline does not have is NEW. A cell that was left blank is not."""
+    if baseline.lacks(metric.column) and metric.settings.optional:
+        return False
+    if row is not None:
+        return baseline.lacks(metric.column)
     # With no file at all, ignoring new models would pass the check without comparing anything.
     no_file = baseline.table is None and not baseline.rows
-    return has_column and (no_file or result.feed.benchmark.new_models == "report")
+    return no_file or result.feed.benchmark.new_models == "report"
 
 
 def _verdict(rule: Rule, expected: str | None, value: str | None) -> Verdict:

@@ -51,6 +51,7 @@ class Rule:
     blocks: bool = True
     is_auto: bool = False
     is_learnt: bool = False  # With `is_auto`: the baseline holds a tolerance for this row.
+    has_direction: bool = True  # False under `better: unknown`, where a move either way is worse.
 
     @property
     def is_status(self) -> bool:
@@ -63,7 +64,7 @@ class Rule:
     @property
     def exact(self) -> "Rule":
         """The same direction or good statuses, with no allowance: any move is worse or better."""
-        return Rule(self.good, self.higher_is_better)
+        return Rule(self.good, self.higher_is_better, has_direction=self.has_direction)
 
     def compare(self, expected: str, actual: str) -> Verdict:
         """The verdict on an actual value."""
@@ -75,7 +76,7 @@ class Rule:
         if actual == expected:
             return Verdict.PASS
         before, now = Decimal(expected), Decimal(actual)
-        is_better = (now > before) == self.higher_is_better
+        is_better = self.has_direction and (now > before) == self.higher_is_better
         if abs(now - before) <= self.slack(before, better=is_better):
             return Verdict.PASS
         if not is_better:
@@ -101,7 +102,7 @@ class Rule:
             return False
         if abs(ours - start) <= abs(theirs - start):
             return self.agree([trunk, actual])
-        is_better = (ours > start) == self.higher_is_better
+        is_better = self.has_direction and (ours > start) == self.higher_is_better
         return 2 * abs(ours - theirs) <= self.slack(theirs, better=is_better)
 
     def slack(self, value: Decimal | str, *, better: bool = False) -> Decimal:
@@ -146,6 +147,9 @@ def rule_with(settings: MetricSettings, overrides: Iterable[Override], own: str 
         worse, gain = Tolerance.parse_cell(own, in_percent=in_percent), None
     else:
         worse, gain = _tolerances(limits.worse, limits.better) if limits else (None, None)
+    has_direction = better != "unknown"
+    # Noise excuses timings only, and a number without a direction may be a score.
+    is_auto &= has_direction
     return _shared_rule(
         settings.good,
         better == "higher",
@@ -157,6 +161,7 @@ def rule_with(settings: MetricSettings, overrides: Iterable[Override], own: str 
         settings.blocks,
         is_auto,
         is_auto and bool(own),
+        has_direction,
     )
 
 

@@ -114,6 +114,7 @@ def _feed_of_an_entry(config: Config, path: str, data: bytes | None) -> Feed:
                     for title, metric in other.metrics.items()
                     if other.baseline and title.casefold() in columns and title not in metrics
                 }
+            metrics = {title: metric for title, metric in metrics.items() if title.casefold() in columns}
             entry = feed.benchmark.model_copy(update={"metrics": metrics})
             return replace(feed, benchmark=entry, metrics=metrics_of(entry, {}))
     return namesake or feeds[0]  # If nothing fits, reading with this entry raises a useful error.

@@ -197,7 +197,7 @@ def test_a_name_that_looks_like_a_number_gets_no_decimal_comma():
         ({}, table("a,pass,1", "b,pass,2")),
         (
             {ROCM: table("x,pass,1"), "expected/cuda/hf.csv": "Name;Accuracy\r\n\r\nx;pass\r\n"},
-            "Name;Accuracy\r\n\r\na;pass\r\n\r\nb;pass\r\n",
+            "Name;Accuracy;graph_breaks\r\n\r\na;pass;1\r\n\r\nb;pass;2\r\n",
         ),
     ],
 )

@@ -84,8 +84,8 @@ def test_a_measurement(metric, expected, actual, wanted):
     assert verdicts(judged(*files, settings=config(metrics={"speedup": metric}))) == [wanted]
 
 
-def test_a_metric_is_compared_only_if_the_baseline_has_its_column():
-    assert verdicts(judged(table("m,pass", header="name,accuracy"), table("m,pass,9"))) == ["PASS"]
+def test_a_metric_is_new_if_the_baseline_lacks_it_and_lost_if_the_result_does():
+    assert verdicts(judged(table("m,pass", header="name,accuracy"), table("m,pass,9"))) == ["PASS", "NEW"]
     assert verdicts(judged(table("m,pass,9"), table("m,pass", header="name,accuracy"))) == [
         "PASS",
         "NO_RESULT",

@@ -249,7 +249,7 @@ def test_init_after_a_first_update_pairs_the_tools_file_with_its_baseline(shell)
     shell.git("init")
     shell.write({"r.json": sample("google-benchmark.json")})
     assert "`--remove NAME`" in shell("update --actual r.json --expected expected/cpp.csv").out
-    assert "expected=(no value)" in shell("check --actual r.json --expected expected/cpp.csv").out
+    assert "expected=None" in shell("check --actual r.json --expected expected/cpp.csv").out
     shell("init")
     (entry,) = parse_config(shell.read(CONFIG_PATH).encode(), PRESETS).benchmarks
     assert (entry.actual, entry.baseline) == (("r.json",), "expected/cpp.csv")
