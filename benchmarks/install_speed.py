@@ -1,7 +1,7 @@
 """What one event costs in the workflow install: `python -m benchmarks.install_speed`.
 
-It runs the action's own scripts as committed, beside those of release 0.1.0. Each installs
-from the package index without a cache, and then reports on one pull request.
+It runs the action's own scripts as committed: they install from the package index without a cache,
+and then report on one pull request. It has no target, since the index sets the pace.
 """
 
 import json
@@ -20,7 +20,6 @@ from bot.sandbox import Hub
 from tests.support.server import ROOT, clean_env
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, verdicts
 
-RELEASE = "97f2416"  # 0.1.0
 API = ("/repos", "/graphql", "/user")
 
 
@@ -56,11 +55,12 @@ def cost(script, source, env):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, time.perf_counter() - began
 
 
-def measure(targets, name, revision):
+def main():
+    targets = Targets()
     with Hub() as hub, TemporaryDirectory() as scratch:
         source = Path(scratch, "source")
         source.mkdir()
-        archive = subprocess.check_output(["git", "archive", revision], cwd=ROOT)
+        archive = subprocess.check_output(["git", "archive", "HEAD"], cwd=ROOT)
         subprocess.run(["tar", "--extract"], input=archive, cwd=source, check=True)
         install, handle = scripts(source)
         pull = hub.create_repo("acme/kernels", {CONFIG_PATH: CONFIG, CUDA: csv(), ROCM: csv()}).open_pull()
@@ -70,20 +70,8 @@ def measure(targets, name, revision):
         assert verdicts(pull) == [("IMPROVED", "hf_T5", "cuda")]
         packages = len(list(Path(scratch).glob("baseline-bot/lib/*/site-packages/*.dist-info")))
     for step, (cpu, wall) in costs.items():
-        targets.note(f"{name}, {packages} packages: {step}", f"{cpu:.1f} s of CPU, {wall:.1f} s")
-    targets.note(f"{name}: API requests", sum(each.path.startswith(API) for each in hub.requests))
-    return costs
-
-
-def main():
-    targets = Targets()
-    old, new = measure(targets, "0.1.0", RELEASE), measure(targets, "HEAD", "HEAD")
-    for index, kind in enumerate(["CPU time", "wall time"]):
-        share = new["install"][index] / old["install"][index]
-        targets.hold(f"the install against 0.1.0's, {kind}", f"{share:.2f}", "1/3", share <= 1 / 3)
-        # Nothing is compiled at install, so `handle` does that for what it imports.
-        share = sum(each[index] for each in new.values()) / sum(each[index] for each in old.values())
-        targets.note(f"the same with `handle`, {kind}", f"{share:.2f}")
+        targets.note(f"{packages} packages: {step}", f"{cpu:.1f} s of CPU, {wall:.1f} s")
+    targets.note("API requests", sum(each.path.startswith(API) for each in hub.requests))
     targets.exit()
 
 

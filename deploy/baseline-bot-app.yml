@@ -6,26 +6,22 @@ name: baseline-bot
 
 on:
   workflow_run:
-    workflows: [benchmarks]  # EDIT: the workflows that .github/baseline-bot.yml names
+    workflows:
+      - benchmarks  # EDIT: the workflows that .github/baseline-bot.yml names
+      - baseline-bot edits
     types: [requested, in_progress, completed]
   issue_comment:
     types: [created]
-  # For a pull request that edits baselines, flaky lists or the config, and may start no benchmark.
-  pull_request_target:
-    types: [opened, reopened, synchronize]
-    paths: ['**.csv', '.github/baseline-*.yml']
   # For stacks: a pull request is judged again when its base changes, or the one below it is closed.
   pull_request:
     types: [edited, closed]
   merge_group:
     types: [checks_requested]
-  schedule:
-    - cron: '17 3 * * *'
   workflow_dispatch:
     inputs:
       pr:
-        description: The number of a pull request to report on. Leave it empty to sweep.
-        required: false
+        description: The number of a pull request to report on.
+        required: true
         type: string
 
 permissions: {}
@@ -35,6 +31,7 @@ jobs:
     # No runner starts for a comment without a command, or for a run of the default branch.
     # A slash counts only at the start of a word, so a path such as site-packages/botocore starts none.
     # `in_progress` matters only for a run that is started again, which sends no `requested`.
+    # A `pull_request` job gets no secrets for a fork, or for what Dependabot does.
     if: >-
       (github.event_name != 'issue_comment' || (
         github.event.comment.user.type != 'Bot' && (
@@ -54,7 +51,9 @@ jobs:
         github.event.workflow_run.head_branch != github.event.repository.default_branch ||
         github.event.workflow_run.head_repository.full_name != github.repository)
       && (github.event.action != 'in_progress' || github.event.workflow_run.run_attempt > 1)
+      && (github.event.workflow_run.name != 'baseline-bot edits' || github.event.action == 'completed')
       && (github.event_name != 'pull_request' || (
+        github.event.sender.login != 'dependabot[bot]' &&
         github.event.pull_request.head.repo.full_name == github.repository &&
         (github.event.changes.base || (github.event.action == 'closed' && !github.event.pull_request.merged))))
     # GitHub keeps one pending job in a group and cancels the rest, so each command has a group of its own.
@@ -66,8 +65,7 @@ jobs:
           github.event.workflow_run.head_repository.full_name ||
           github.event.pull_request.head.repo.full_name ||
           github.event.merge_group.head_sha ||
-          inputs.pr ||
-          'sweep'
+          inputs.pr
         }}-${{ github.event.workflow_run.head_branch || github.event.pull_request.head.ref }}
       cancel-in-progress: false
     runs-on: ubuntu-latest
@@ -76,7 +74,7 @@ jobs:
       - id: app
         uses: actions/create-github-app-token@1b10c78c7865c340bc4f6099eb2f838309f1e8c3  # v3.1.1
         with:
-          app-id: ${{ vars.BASELINE_BOT_APP_ID }}
+          client-id: ${{ vars.BASELINE_BOT_APP_ID }}  # The App's client ID, or its numeric ID
           private-key: ${{ secrets.BASELINE_BOT_PRIVATE_KEY }}
           permission-actions: write
           permission-checks: write
@@ -86,4 +84,3 @@ jobs:
       - uses: OWNER/baseline-bot/deploy/action@REF  # EDIT: your copy of baseline-bot, and a tag or commit
         with:
           token: ${{ steps.app.outputs.token }}
-          stacks: true  # Remove this if you remove the trigger `pull_request`.

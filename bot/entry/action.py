@@ -23,6 +23,8 @@ from bot.store.inbox import Arrival, Item
 
 # A job's minutes cost money, so it waits at most this long for a retry or a rate limit.
 PATIENCE_SECONDS = 90
+# The name in deploy/baseline-bot-edits.yml. That workflow does nothing: its run tells of a pull request.
+EDITS_WORKFLOW = "baseline-bot edits"
 
 
 class _Outcome(Listener):
@@ -50,9 +52,8 @@ def handle_event() -> int:
             "this runs inside a GitHub Actions job, which sets GITHUB_EVENT_NAME and GITHUB_EVENT_PATH"
         )
     logs.configure(as_json=False)
-    outcome, settings = _Outcome(), read_settings()
-    with temporary_bot(settings, outcome) as bot:
-        bot.follows_stacks = settings.stacks
+    outcome = _Outcome()
+    with temporary_bot(read_settings(), outcome) as bot:
         try:
             _work_off(bot, name, Path(path), outcome)
         except GitHubError as error:
@@ -75,7 +76,7 @@ def _work_off(bot: Bot, name: str, path: Path, outcome: _Outcome) -> None:
     if event is None or isinstance(event, Chore):
         print(f"This {name} event asks nothing of the bot.")
         return
-    accept(bot.store, [Arrival(name, event)])
+    accept(bot.store, [Arrival(f"{name} {each.key}", each) for each in _relayed(bot, event)])
     if not drain(bot, PATIENCE_SECONDS):
         outcome.problems.append("GitHub is unavailable or its rate limit is reached; run this job again")
     known = bot.store.repositories.get(event.repo.key)
@@ -87,10 +88,20 @@ def _work_off(bot: Bot, name: str, path: Path, outcome: _Outcome) -> None:
     elif known and isinstance(event, RunMoved):
         # The workflow's name is in both the config and the bot's own workflow file, and the two can differ.
         setup = setup_of(known.config)
-        if isinstance(setup, Config) and not setup.watches(event.workflow):
+        if isinstance(setup, Config) and not (
+            setup.watches(event.workflow) or event.workflow == EDITS_WORKFLOW
+        ):
             output.annotate(
                 "warning", f"`workflows` in {CONFIG_PATH} does not name '{markdown.one_line(event.workflow)}'"
             )
+
+
+def _relayed(bot: Bot, event: Event) -> list[Event]:
+    """The event itself, or for a run of `EDITS_WORKFLOW` a look at each open pull request of its branch."""
+    if not (isinstance(event, RunMoved) and event.run and event.workflow == EDITS_WORKFLOW):
+        return [event]
+    edited = pulls.from_branch(bot.on(event.repo).repo, event.run.head_repo, event.run.branch)
+    return [Look(repo=event.repo, number=pull.number) for pull in edited]
 
 
 def _event(bot: Bot, name: str, payload: Any) -> Event | None:

@@ -35,7 +35,6 @@ class Settings(BaseSettings):
     download_seconds: float = Field(120, gt=0, le=3_600)
     history_days: int = Field(400, ge=1)
     batch_seconds: float = Field(300, ge=0)
-    stacks: bool = False  # Only for `handle`: its workflow has the trigger that stacks need.
 
 
 def read_settings(env_file: Path | None = None) -> Settings:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from cachetools import TTLCache
 
@@ -15,6 +15,7 @@ from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.events import Address, Look
 from bot.core.update.rewrite import FileUpdate
+from bot.flows.installs import JOB, Install
 from bot.flows.shares import Share, Shares
 from bot.github.downloads import Storage
 from bot.github.files import Blobs
@@ -24,6 +25,7 @@ from bot.store.inbox import Item
 from bot.store.store import Store
 
 Value = TypeVar("Value")
+Arguments = ParamSpec("Arguments")
 
 MEMO_ENTRIES = 3_000
 MEMO_SECONDS = 3 * 3600
@@ -72,9 +74,7 @@ class Bot:
     store: Store
     storage: Storage
     listener: Listener = field(default_factory=Listener)
-    stays_up: bool = False  # A server receives later events. An Actions job or a command does not.
-    batch_seconds: float = 0.0
-    follows_stacks: bool = True  # False in a workflow that starts no job when a stack changes.
+    install: Install = JOB
 
     def __post_init__(self) -> None:
         self.blobs = Blobs()
@@ -106,6 +106,10 @@ class Context:
         return self.bot.store
 
     @property
+    def install(self) -> Install:
+        return self.bot.install
+
+    @property
     def user(self) -> str:
         return self.bot.login.user
 
@@ -127,6 +131,12 @@ class Context:
     def meanwhile(self, ask: Callable[[], Value]) -> Future[Value]:
         """Runs `ask` in another thread. `ask` must not call this method, or the threads could deadlock."""
         return self.share.reads.submit(ask)
+
+    def compute(
+        self, step: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Value:
+        """Runs a pure step that a large input makes long, in this installation's turn. It must do no I/O."""
+        return self.share.compute(lambda: step(*args, **kwargs))
 
     def under(self, config: Config) -> "Project":
         """This context together with a valid config."""

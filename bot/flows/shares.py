@@ -1,12 +1,20 @@
 """Each installation's own threads and locks, so that its slow hosts and large inputs hold up no other."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from bot.github.downloads import PARALLEL_DOWNLOADS
 
 PARALLEL_READS = 16
+
+Value = TypeVar("Value")
+
+# Parsing takes many times a file's size in memory, so the whole process parses one large input at a time.
+_one_large_parse = threading.Lock()
 
 
 class Share:
@@ -18,9 +26,17 @@ class Share:
         self.reads = ThreadPoolExecutor(PARALLEL_READS, "read")
         # Large inputs are downloaded and unpacked one at a time, so that they cannot add up in memory.
         self.large_inputs = threading.RLock()
-        # Held for a pure step that a large input makes long, never for I/O. Python runs one thread at a
-        # time, so such steps gain nothing side by side, and each would take turns from other installations.
-        self.computing = threading.Lock()
+        self._computing = threading.RLock()
+
+    def compute(self, step: Callable[[], Value], *, parses_large_input: bool = False) -> Value:
+        """Runs the installation's long, pure steps one at a time.
+
+        Python runs one thread at a time, so they gain nothing side by side, and each would take turns from
+        other installations.
+        """
+        # The process's lock comes second: whoever holds it must not wait for anything else.
+        with self._computing, _one_large_parse if parses_large_input else nullcontext():
+            return step()
 
 
 class Shares:

@@ -3,10 +3,9 @@
 import io
 import shutil
 import struct
-import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO
@@ -27,10 +26,6 @@ LARGE_BYTES = 2**17
 
 Turn = AbstractContextManager[object]
 
-# Parsing takes many times a file's size, so the whole process parses one large input at a time.
-# Nothing is downloaded under this lock: a slow host would hold up every installation.
-_one_large_parse = threading.Lock()
-
 _DAMAGE = (
     BadZipFile,
     RemoteZipError,
@@ -48,6 +43,10 @@ class Contents:
     names: list[str] = field(default_factory=list)  # The first few, for the message about a missing file.
     files: dict[str, bytes] = field(default_factory=dict)
 
+    @property
+    def is_large(self) -> bool:
+        return sum(map(len, self.files.values())) > LARGE_BYTES
+
 
 @contextmanager
 def unpacked(link: Link, wanted: Callable[[str], bool], turn: Turn) -> Iterator[Contents]:
@@ -62,8 +61,7 @@ def unpacked(link: Link, wanted: Callable[[str], bool], turn: Turn) -> Iterator[
         except _DAMAGE as error:
             why = str(error)[:200] or "it is cut off"
             raise BadInput(link.name, f"is not a valid zip file ({why})") from None
-        with _one_large_parse if reader.unpacked > LARGE_BYTES else nullcontext():
-            yield reader.contents
+        yield reader.contents
 
 
 class _Reader:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.core.ci.runs import Job, Run
-from bot.github.downloads import Link, Storage
+from bot.github.downloads import Absent, Link, Storage
 from bot.github.errors import Refused
 from bot.github.repo import Repo
 
@@ -54,11 +54,15 @@ def link_to(repo: Repo, storage: Storage, artifact: Artifact) -> Link | None:
 
 
 def log_tail(repo: Repo, storage: Storage, job: Job) -> list[str]:
+    """The end of a job's log. Empty if it has none, as when its runner was lost."""
     url = _signed_url(repo, f"actions/jobs/{job.id}/logs")
     if url is None:
         return []
-    with storage.signed(f"the log of {job.name}", url) as link:
-        return link.tail(LOG_TAIL_BYTES).decode(errors="replace").splitlines()
+    try:
+        with storage.signed(f"the log of {job.name}", url) as link:
+            return link.tail(LOG_TAIL_BYTES).decode(errors="replace").splitlines()
+    except Absent:  # GitHub gives out a link even to a log that was never stored.
+        return []
 
 
 def annotations(repo: Repo, job: Job) -> list[str]:

@@ -15,6 +15,11 @@ def on(repo: Repo, number: int, since: datetime | None = None) -> Iterator[Comme
         yield Comment(each["id"], author, each.get("body") or "", datetime.fromisoformat(each["created_at"]))
 
 
+def is_locked(error: Refused) -> bool:
+    """Whether a comment was refused because its conversation is locked. Only the message tells."""
+    return error.status == 403 and "locked" in error.reason
+
+
 def add(repo: Repo, number: int, body: str) -> int:
     return int(repo.write("POST", f"issues/{number}/comments", body=body)["id"])
 

@@ -58,6 +58,7 @@ class Issue:
         self.body = body
         self.author = author
         self.state = "open"
+        self.locked = False  # Only people with write access can comment then.
         self.labels: list[str] = []
         self.comments: list[Comment] = []
         self.created_at = self.updated_at = repo.hub.now()

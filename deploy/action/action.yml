@@ -8,11 +8,6 @@ inputs:
   result-hosts:
     description: Comma-separated host globs that the config's `url` may reach. Empty keeps the bot's default.
     default: ''
-  stacks:
-    description: >-
-      Set to true if the workflow has the trigger `pull_request: [edited, closed]`. A change from lower in a
-      stack is then excused.
-    default: 'false'
 
 runs:
   using: composite
@@ -44,6 +39,5 @@ runs:
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         BASELINE_BOT_RESULT_HOSTS: ${{ inputs.result-hosts }}
-        BASELINE_BOT_STACKS: ${{ inputs.stacks }}
       run: |
         "$RUNNER_TEMP/baseline-bot/bin/python" -m bot handle

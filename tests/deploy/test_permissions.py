@@ -7,6 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from bot.core.events import Address, SweepDue
+from bot.entry.action import EDITS_WORKFLOW
 from bot.flows.trunk.sweep import BRANCH
 from bot.github import manifest, webhooks
 from bot.github.login import TokenLogin
@@ -15,10 +16,9 @@ from bot.store.inbox import Arrival
 from tests.support.world import CUDA, bench, csv, verdicts
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
-WORKFLOW, APP_WORKFLOW, ACTION = (
-    YAML(typ="safe").load(DEPLOY / name)
-    for name in ("baseline-bot.yml", "baseline-bot-app.yml", "action/action.yml")
-)
+FILES = {file.stem: YAML(typ="safe").load(file) for file in DEPLOY.glob("baseline-bot*.yml")}
+WORKFLOW, APP_WORKFLOW = FILES["baseline-bot"], FILES["baseline-bot-app"]
+ACTION = YAML(typ="safe").load(DEPLOY / "action/action.yml")
 BETTER, WORSE = {"hf_T5": "pass,4"}, {"resnet50": "fail_accuracy,7"}
 
 
@@ -81,14 +81,24 @@ def test_the_manifest_file_is_current():
 def test_both_workflows_start_on_the_same_handled_events():
     assert WORKFLOW["on"] == APP_WORKFLOW["on"]
     assert WORKFLOW["jobs"]["handle"]["concurrency"] == APP_WORKFLOW["jobs"]["handle"]["concurrency"]
-    for name in WORKFLOW["on"].keys() - {"schedule", "workflow_dispatch"}:
-        assert all(webhooks.matters(name.removesuffix("_target"), t) for t in WORKFLOW["on"][name]["types"])
+    for name in WORKFLOW["on"].keys() - {"workflow_dispatch"}:
+        assert all(webhooks.matters(name, t) for t in WORKFLOW["on"][name]["types"])
 
 
 def test_no_step_checks_out_code_or_expands_an_expression_in_a_script():
-    lists = (
-        each["steps"] for each in (ACTION["runs"], WORKFLOW["jobs"]["handle"], APP_WORKFLOW["jobs"]["handle"])
-    )
-    for step in (step for steps in lists for step in steps):
+    jobs = [job for file in FILES.values() for job in file["jobs"].values()]
+    for step in (step for each in (ACTION["runs"], *jobs) for step in each["steps"]):
         assert "checkout" not in step.get("uses", "")
         assert "${{" not in step.get("run", "")
+
+
+@pytest.mark.parametrize("name", ["baseline-bot", "baseline-bot-app"])
+def test_github_can_disable_only_the_sweep_and_its_default_policy_blocks_nothing(name):
+    reports, sweep, edits = FILES[name], FILES[f"{name}-sweep"], FILES["baseline-bot-edits"]
+
+    assert set(sweep["on"]) == {"schedule", "workflow_dispatch"}
+    assert {*reports["on"], *edits["on"]}.isdisjoint({"schedule", "pull_request_target"})
+    assert edits["name"] == EDITS_WORKFLOW
+    assert EDITS_WORKFLOW in reports["on"]["workflow_run"]["workflows"]
+    assert sweep["permissions"] == {k: v for k, v in reports["permissions"].items() if k != "statuses"}
+    assert all(step in sweep["jobs"]["sweep"]["steps"] for step in reports["jobs"]["handle"]["steps"][:-1])

@@ -10,21 +10,16 @@ from bot.github.downloads import Storage
 from bot.github.login import JOB_USER, TokenLogin
 from bot.github.transport import Transport
 from bot.github.webhooks import parse_event
-from bot.sandbox import Delivery, Hub
+from bot.sandbox import Delivery
 from bot.store.inbox import Arrival
-from tests.support.world import SharedStore, World
+from tests.support.world import World
 
 ROOT = Path(__file__).parents[2]
 WORKFLOW = YAML(typ="safe").load(ROOT / "deploy/baseline-bot.yml")
-FIRST_RELEASE = YAML(typ="safe").load(ROOT / "tests/deploy/rehearsals/baseline-bot-0.1.0.yml")
 
 
 class WorkflowWorld(World):
-    """It leaves out `pull_request_target`, whose path filter few conversations would pass."""
-
-    def __init__(self, hub: Hub, store: SharedStore, workflow: dict = WORKFLOW) -> None:
-        super().__init__(hub, store)
-        self._workflow = workflow
+    """It leaves out deploy/baseline-bot-edits.yml, whose path filter few conversations would pass."""
 
     def settle(self, patience: float = 90) -> None:
         """Runs a job for each event. Of those that wait in one concurrency group, only the newest runs."""
@@ -34,7 +29,7 @@ class WorkflowWorld(World):
                 self._run_job(delivery, patience)
 
     def _starts_a_job(self, delivery: Delivery) -> bool:
-        payload, types = delivery.payload, self._workflow["on"].get(delivery.event, {}).get("types", ())
+        payload, types = delivery.payload, WORKFLOW["on"].get(delivery.event, {}).get("types", ())
         if payload.get("action") not in types or payload["sender"]["login"] == JOB_USER:
             return False
         if run := payload.get("workflow_run"):
@@ -44,12 +39,11 @@ class WorkflowWorld(World):
 
     def _run_job(self, delivery: Delivery, patience: float) -> None:
         repo = self.hub.repos[delivery.payload["repository"]["full_name"]]
-        permissions = {name.replace("-", "_"): level for name, level in self._workflow["permissions"].items()}
+        permissions = {name.replace("-", "_"): level for name, level in WORKFLOW["permissions"].items()}
         login = TokenLogin(Transport(self.hub.api_url), self.hub.actions_token(repo, **permissions))
         self.bot.close()
         self._database.empty()
-        stacks = self._workflow["jobs"]["handle"]["steps"][-1].get("with", {}).get("stacks", False)
-        self.bot = Bot(login, self._database.store, Storage(["127.0.0.1"]), follows_stacks=stacks)
+        self.bot = Bot(login, self._database.store, Storage(["127.0.0.1"]))
         if event := parse_event(delivery.event, delivery.payload):
             accept(self.bot.store, [Arrival(delivery.guid, event)])
             drain(self.bot, patience, self.wait)

@@ -3,11 +3,13 @@
 import re
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy.event import listen
 
 from bot.flows.context import Bot
+from bot.flows.installs import SERVER
 from bot.flows.queue.intake import accept, drain
 from bot.github.downloads import Storage
 from bot.github.login import AppLogin
@@ -144,7 +146,9 @@ class World:
             store, self._database.clock = self._database.store, self._now
         else:
             store = Store(self._database, self._now)
-        return Bot(login, store, Storage(["127.0.0.1"]), stays_up=True, batch_seconds=self._batch_seconds)
+        return Bot(
+            login, store, Storage(["127.0.0.1"]), install=replace(SERVER, batch_seconds=self._batch_seconds)
+        )
 
     def _now(self) -> float:
         return time.time() + self._ahead

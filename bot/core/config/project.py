@@ -20,9 +20,6 @@ from bot.core.spelling import nearest
 CONFIG_PATH = ".github/baseline-bot.yml"
 RUN_FIELDS = ("repo", "run_id", "attempt", "job_id")
 
-# Release 0.1.0's preset did not watch these, so a config that replaces its entries has none for them.
-_WORKFLOWS_OF_NEWER_ENTRIES = ("operator_benchmark",)
-
 
 class FlakyScript(Strict):
     """A Python file whose module-level set lists flaky models. It is parsed, never run."""
@@ -287,14 +284,13 @@ def asks_for_advisory(data: bytes) -> bool:
 
 
 def _with_fitting_workflows(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """The preset without its newer workflows, if the config sets its own `workflows` or `benchmarks`."""
+    """The preset without its further shared workflows, if the config sets `workflows` or `benchmarks`."""
     if own.keys().isdisjoint({"workflows", "benchmarks"}):
         return preset
-    usual = [name for name in preset["workflows"] if name not in _WORKFLOWS_OF_NEWER_ENTRIES]
-    watched = own.get("workflows", usual)
+    watched = own.get("workflows", preset["workflows"])
     globs = tuple(map(str, watched if isinstance(watched, list) else [watched]))
     shared = [name for name in preset.get("shared_workflows", ()) if _is_listed(name, globs)]
-    return preset | {"workflows": usual, "shared_workflows": shared}
+    return preset | {"shared_workflows": shared}
 
 
 def _overlay(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

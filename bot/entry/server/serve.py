@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 import uvicorn
@@ -22,6 +22,7 @@ from bot.entry.server.queue import STOP_SECONDS, Queue
 from bot.entry.server.webhook import create_app
 from bot.entry.settings import Settings
 from bot.flows.context import Bot
+from bot.flows.installs import SERVER
 from bot.github.downloads import Storage
 from bot.github.transport import Transport
 from bot.store.store import Store
@@ -63,7 +64,7 @@ def service(settings: Settings, host: str, port: int) -> Iterator[Service]:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         store = _open_store(settings.database_url.get_secret_value())
         storage = Storage(settings.result_hosts, settings.download_seconds)
-        bot = Bot(login, store, storage, metrics, True, settings.batch_seconds)
+        bot = Bot(login, store, storage, metrics, replace(SERVER, batch_seconds=settings.batch_seconds))
         stack.enter_context(closing(bot))
         queue = Queue(bot, settings.history_days)
         stack.callback(queue.stop)

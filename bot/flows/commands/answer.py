@@ -26,6 +26,7 @@ from bot.flows.review.report import report_now
 from bot.flows.trunk.health_issue import health_issue
 from bot.flows.trunk.sweep import sweep_now
 from bot.github import comments, pulls
+from bot.github.errors import Refused
 from bot.report import replies, trouble
 from bot.report.comment import MARKER
 from bot.store.inbox import Arrival
@@ -76,8 +77,7 @@ class _Thread:
     def __init__(self, context: Context, event: Commented) -> None:
         self.context, self.event = context, event
         self.slug = context.user.removesuffix("[bot]")
-        with context.share.computing:
-            self.commands = parse_commands(event.body, self.slug)
+        self.commands = context.compute(parse_commands, event.body, self.slug)
         self.comments: Sequence[Comment] = ()
         self.commands_before = 0  # The author's, in the minute before this comment.
 
@@ -98,8 +98,7 @@ class _Thread:
             listed.append(comment)
             is_earlier = comment.id < self.event.id and comment.created_at > since
             if is_earlier and comment.author == self.event.author:
-                with self.context.share.computing:
-                    self.commands_before += _command_count(comment.body, self.slug)
+                self.commands_before += self.context.compute(_command_count, comment.body, self.slug)
                 if self.is_flood:
                     break
         # A doubled report is left to the next look, which also corrects the text of the one that stays.
@@ -145,11 +144,16 @@ class _Thread:
     def reply(self, index: int, text: str) -> None:
         """Posts the reply to a command, or edits the reply that it already has."""
         body, earlier = f"{replies.marker(self.tag(index))}\n{text}", self._reply_to(index)
-        if earlier is None:
-            comments.add(self.context.repo, self.event.number, body)
-            self.read()  # Another job, or an earlier try, may have replied too.
-        elif earlier.body != body:
-            comments.edit(self.context.repo, earlier.id, body)
+        try:
+            if earlier is None:
+                comments.add(self.context.repo, self.event.number, body)
+                self.read()  # Another job, or an earlier try, may have replied too.
+            elif earlier.body != body:
+                comments.edit(self.context.repo, earlier.id, body)
+        except Refused as error:
+            # The command has been carried out. To fail now would only carry it out again.
+            if not comments.is_locked(error):
+                raise
         self.context.bot.listener.reported(text)
 
     def end_waiting(self, text: str) -> None:

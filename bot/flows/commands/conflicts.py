@@ -21,4 +21,4 @@ def conflicts_with_trunk(project: Project, pull: Candidate, review: Review) -> C
     if tip is None or tip == ancestry.fork_point.sha:
         return frozenset()
     fork_point, trunk = snapshot(project, ancestry.fork_point.sha), snapshot(project, tip)
-    return find_conflicts(review.judgement, review.files, fork_point, trunk)
+    return project.compute(find_conflicts, review.judgement, review.files, fork_point, trunk)

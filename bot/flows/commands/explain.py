@@ -28,7 +28,9 @@ def explain(call: CommandContext, pull: Pull | None) -> str:
     judgement = gather_review(project, pull).judgement if pull else Judgement()
     files = snapshot(project, commits.tip(project.repo, branch) or branch)
     runs = recent_results(project, branch, RECENT_RUNS, REQUEST_BUDGET)
-    timelines = replay(runs, files, load_flaky(project.config.flaky, files)[0]).timelines.values()
+    timelines = project.compute(
+        replay, runs, files, load_flaky(project.config.flaky, files)[0]
+    ).timelines.values()
     cells = [(t, cell) for t in timelines for cell in dict.fromkeys((f.key, f.metric) for f in t.findings())]
     records = [t.observations(cell, partial=True) for t, cell in cells if model in names_of(cell[0])]
     own = [finding for finding in judgement.findings if model in names_of(finding.key)]

@@ -33,12 +33,12 @@ def _plan(call: CommandContext, pull: Pull) -> Listing | None:
     project, selection = call.project, call.selection
     if call.parsed.command.name == "unflaky":
         files = snapshot(project, pull.head)
-        with project.share.computing:
-            return plan_unlisting(project.config.flaky, files, selection)
+        return project.compute(plan_unlisting, project.config.flaky, files, selection)
     review = gather_review(project, pull)
     if not review.has_results:
         return None
     check_names(review.judgement, selection.models, selection.platform)
     issue = call.parsed.options.get("issue")
-    with project.share.computing:
-        return plan_listing(project.config.flaky, review.files, review.judgement.findings, selection, issue)
+    return project.compute(
+        plan_listing, project.config.flaky, review.files, review.judgement.findings, selection, issue
+    )

@@ -34,7 +34,7 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
     if review.running and not (call.has("now") or call.has("dry-run")):
         if judgement.results:
             check_names(judgement, selection.models, None)
-        if project.bot.stays_up:
+        if project.install.can_wait:
             raise Waiting(call.waited_at or pull.head)
         return replies.CANNOT_WAIT
     update = _plan(call, pull, review)
@@ -49,8 +49,9 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
 
 def _plan(call: CommandContext, pull: Pull, review: Review) -> Update:
     conflicts = conflicts_with_trunk(call.project, pull, review)
-    with call.project.share.computing:
-        return plan_update(review.judgement, call.project.config.update, call.selection, conflicts)
+    return call.project.compute(
+        plan_update, review.judgement, call.project.config.update, call.selection, conflicts
+    )
 
 
 def _was_pushed_to(call: CommandContext, pull: Pull, runs: Mapping[str, Sequence[Run]]) -> bool:

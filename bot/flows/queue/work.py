@@ -34,7 +34,6 @@ from bot.store.database import AWAY
 from bot.store.inbox import Arrival, Item, State
 
 MAX_ATTEMPTS = 12  # With the waits between them, about twenty minutes.
-ATTEMPTS_IN_A_JOB = 4  # An Actions job waits less before it goes on without a failing download.
 # The count passes MAX_ATTEMPTS only when the process dies during an attempt.
 MAX_STARTS = MAX_ATTEMPTS + 3
 LONGEST_WAIT = 300
@@ -100,7 +99,7 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
         try:
             if attempts > MAX_STARTS:
                 raise NeverFinished
-            is_last_try = attempts >= (MAX_ATTEMPTS if bot.stays_up else ATTEMPTS_IN_A_JOB)
+            is_last_try = attempts >= min(MAX_ATTEMPTS, bot.install.download_attempts)
             present = _at_present_address(bot, event, last)
             _follow_up(bot, last, _run(bot, present, last.received_at, before_write, is_last_try))
         except Waiting:
@@ -131,7 +130,7 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
 def _at_present_address(bot: Bot, event: Event, item: Item) -> Event:
     if isinstance(event, Chore):
         return event
-    is_old = bot.store.clock() - item.received_at > bot.batch_seconds + RECENT_SECONDS
+    is_old = bot.store.clock() - item.received_at > bot.install.batch_seconds + RECENT_SECONDS
     # A sweep's address comes from the store, and an attempt may have failed because of an old name.
     is_recent = not (is_old or item.attempts or isinstance(event, SweepDue))
     return readdressed(event, present_address(bot, event.repo, is_recent=is_recent))
@@ -193,7 +192,7 @@ def _delay(bot: Bot, event: Event) -> float:
     if not (isinstance(event, Look) and event.can_wait):
         return 0
     state = bot.store.reports.get(event.repo.key, event.number)
-    return max(0, state.looked_at + bot.batch_seconds - bot.store.clock()) if state.has_results else 0
+    return max(0, state.looked_at + bot.install.batch_seconds - bot.store.clock()) if state.has_results else 0
 
 
 def _give_up(

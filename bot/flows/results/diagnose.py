@@ -23,7 +23,6 @@ from bot.flows.context import Project
 from bot.flows.results.collect import earlier_result
 from bot.flows.snapshots import snapshot
 from bot.github import artifacts
-from bot.github.downloads import Absent
 from bot.github.errors import Refused, Unavailable
 from bot.store.results import Saved
 
@@ -59,7 +58,7 @@ def with_causes(
 
 def with_cut_short(project: Project, results: Sequence[Result], checkout: Checkout) -> list[Result]:
     """Marks a failed job's incomplete result as a gap, if its log names a cause. Its rows are kept."""
-    suspects = may_be_cut_short(project.config, checkout, results)
+    suspects = project.compute(may_be_cut_short, project.config, checkout, results)
     logs = _logs(project, list(dict.fromkeys(result.job for result in suspects))[:MAX_LOGS], results)
     causes = {id(r): log for r in suspects if (log := logs.get(r.job)) and log.diagnosis}
     return [
@@ -80,7 +79,8 @@ def _checker_stops(project: Project, results: Sequence[Result], checkout: Checko
         result.job.run.sha for result in results if result.job.run and lacks_file(result)
     ):
         of_commit = [result for result in results if result.job.run and result.job.run.sha == sha]
-        stops |= checker_stops(project.config, replace(checkout, head=snapshot(project, sha)), of_commit)
+        tested = replace(checkout, head=snapshot(project, sha))
+        stops |= project.compute(checker_stops, project.config, tested, of_commit)
     return stops
 
 
@@ -137,6 +137,6 @@ def _read_log(project: Project, job: Job, *, errors_only: bool) -> Cause | None:
         if job.conclusion != "success" and (found is None or job.conclusion == "cancelled"):
             notes = artifacts.annotations(project.repo, job)
             found = diagnose(project.config, [*notes, *([found[1]] if found else [])])
-    except (Unavailable, Refused, Absent, BadInput):
+    except (Unavailable, Refused, BadInput):
         return None
     return Cause(Why.NO_FILE, "", *(found or ()))

@@ -145,8 +145,11 @@ class Fetcher:
 
         share = self.project.share
         try:
-            with unpacked(link, is_wanted, share.large_inputs) as contents, share.computing:
-                return [_parsed(link.name, contents, feed, values, self.budget) for feed, values in feeds]
+            with unpacked(link, is_wanted, share.large_inputs) as contents:
+                return share.compute(
+                    lambda: [_parsed(link.name, contents, *each, self.budget) for each in feeds],
+                    parses_large_input=contents.is_large,
+                )
         except Absent:
             return [Fetched(Actual(cause=absent or Cause(Why.NO_ARTIFACT)))] * len(feeds)
         except (BadInput, Incomplete) as error:

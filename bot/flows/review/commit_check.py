@@ -27,9 +27,10 @@ class CommitCheck:
     def find(self) -> Check | None:
         """Reads the check from GitHub, and updates `state` to match."""
         repo, user = self.context.repo, self.context.user
-        found = checks.find(repo, self.sha, self.owner, user)
-        if found is None and self._starts_with_status:
+        if self.is_status:
             found = checks.find_status(repo, self.sha, user)
+        else:
+            found = checks.find(repo, self.sha, self.owner, user)
         self.state.check_id = found.id if found else None
         self.state.check_digest = _digest(found) if found else ""
         self.state.in_progress = found is not None and found.conclusion is None
@@ -42,17 +43,13 @@ class CommitCheck:
         return bool(self.state.check_digest)
 
     def show(self, text: CheckText) -> None:
-        """Writes the check as a check run or a status, whichever suits the token. If refused, tries the
-        other.
-        """
+        """Writes the check as a check run or a status, whichever suits the token."""
         state, conclusion = self.state, text.conclusion.value if text.conclusion else None
         as_run = Check(conclusion, text.title[: checks.TITLE_CHARACTERS], text.summary, text=text.text)
         if self.exists() and state.check_digest in (_digest(as_run), _digest(checks.as_status(as_run))):
             return
-        # A commit that has a check run keeps that form, or the old verdict would stay beside the new one.
-        writers = [self._write_run, self._write_status]
-        if self._starts_with_status and not state.check_id:
-            writers.reverse()
+        # An App that may not write check runs may have been granted statuses instead.
+        writers = [self._write_status] if self.is_status else [self._write_run, self._write_status]
         # A check run that has ended cannot be put back in progress. A new one of the same name replaces it.
         if not (state.in_progress or conclusion):
             state.check_id = None
@@ -73,14 +70,20 @@ class CommitCheck:
         state.in_progress = was_in_progress
         raise refusals[0]
 
+    def link_to(self, page: str, text: CheckText) -> None:
+        """Makes a status link to another page that shows the report. A check run shows it on its own."""
+        if self.is_status and page:
+            self.url, self.state.check_digest = page, ""
+            self.show(text)
+
     def end(self, text: CheckText) -> None:
         """Ends the check if it is in progress, and otherwise leaves the commit alone."""
         if self.exists() and self.state.in_progress:
             self.show(text)
 
     @property
-    def _starts_with_status(self) -> bool:
-        """Whether to try a commit status before a check run.
+    def is_status(self) -> bool:
+        """Whether the check is a commit status, and not a check run.
 
         An Actions job's check run can land in a suite that GitHub ignores, and a person's token cannot make
         one.

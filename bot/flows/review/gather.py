@@ -63,8 +63,7 @@ def _review_alone(
     head = committed if files is None else files
     checkout, bases = _checkout(project, ancestry, workflows, head, committed)
     results, stops = with_causes(project, workflows, results, checkout)
-    with project.share.computing:
-        judgement = judge_all(config, checkout, results)
+    judgement = project.compute(judge_all, config, checkout, results)
     review = Review(
         head=pull.head,
         judgement=judgement,
@@ -81,8 +80,7 @@ def _review_alone(
         if (name := state.run.workflow) in dues
     }
     review = _with_trunk(project, with_accounts(review, accounts), searches, stops, checkout)
-    with project.share.computing:
-        review = with_edits(review, config, checkout.fork_point, PRESETS)
+    review = project.compute(with_edits, review, config, checkout.fork_point, PRESETS)
     return _with_siblings_in_use(project, review)
 
 
@@ -112,7 +110,6 @@ def _with_trunk(
     """Adds which findings and gaps are trunk's."""
     trunk = trunk_evidence(searches, review.judgement, stops, checkout) if searches else TrunkEvidence()
     tested = {job.run.sha: snapshot(project, job.run.sha) for job in stops if job.run}
-    with project.share.computing:
-        judgement = blame(review.judgement, trunk, checkout.head, checkout.fork_point)
-        judgement = excuse_not_reached(judgement, stops, trunk, tested, checkout.fork_point)
+    judgement = project.compute(blame, review.judgement, trunk, checkout.head, checkout.fork_point)
+    judgement = project.compute(excuse_not_reached, judgement, stops, trunk, tested, checkout.fork_point)
     return replace(review, judgement=judgement, trunk=trunk)

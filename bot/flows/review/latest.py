@@ -24,4 +24,6 @@ def gather_latest(project: Project, files: Files | None) -> Latest:
             runs[path].append(RunResults(of_commit[0], results))
     commits = {newest_whole(of_path).run.sha for of_path in runs.values()}
     tested = {sha: snapshot(project, sha) for sha in commits}
-    return judge_latest(project.config, runs, committed if files is None else files, committed, tested)
+    return project.compute(
+        judge_latest, project.config, runs, committed if files is None else files, committed, tested
+    )

@@ -20,9 +20,7 @@ from bot.report import check, merge_queue, trouble
 from bot.report.check import CheckText
 from bot.store.inbox import Arrival
 
-# How long the group's first run may take to appear. A job's minutes cost money, so it waits less.
-START_SECONDS = 600
-START_SECONDS_IN_A_JOB = 60
+BRANCH_SECONDS = 60  # How long a new branch can take to show.
 
 
 def look(context: Context, event: Look, group: MergeGroup, received_at: float) -> None:
@@ -34,7 +32,7 @@ def look(context: Context, event: Look, group: MergeGroup, received_at: float) -
     if commits.tip(context.repo, group.branch) != group.head:
         group_check.end(merge_queue.left_the_queue())
         if not (group_check.exists() or event.is_reminder or event.run_sha):
-            _remind(context, event, START_SECONDS_IN_A_JOB)  # A new branch can take a moment to show.
+            _remind(context, event, BRANCH_SECONDS)
     elif setup is None:
         group_check.end(check.abandoned_check())
     elif isinstance(setup, BadInput):
@@ -52,16 +50,11 @@ def _judge(project: Project, event: Look, group: MergeGroup, group_check: Commit
     # The listing can lag, so finding no run is no reason to replace what an earlier look found.
     if has_runs or event.afresh or shown is None or shown.title == merge_queue.WAITING.title:
         text = _text(project, group, review, has_waited=event.is_reminder)
-        if project.bot.stays_up:
+        with races.confirmed(project, review):
             _show(project, group_check, text)
-        else:
-            races.confirm_runs(project, review)
-            _show(project, group_check, text)
-            races.confirm_runs(project, review)
-    if group_check.state.in_progress and project.bot.stays_up:
-        _remind(project, event, START_SECONDS)  # Also in case the run's last event is lost.
-    elif group_check.state.in_progress and not (has_runs or event.is_reminder):
-        _remind(project, event, START_SECONDS_IN_A_JOB)
+    # A job gets the run's events as new jobs. A server looks again in any case, since the last may be lost.
+    if group_check.state.in_progress and (project.install.can_wait or not (has_runs or event.is_reminder)):
+        _remind(project, event, project.install.run_start_seconds)
 
 
 def _text(project: Project, group: MergeGroup, review: Review, *, has_waited: bool) -> CheckText:

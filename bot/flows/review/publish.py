@@ -1,17 +1,25 @@
 """Writes a pull request's one comment and one check. A write that would change nothing is skipped."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 
 from bot.core.ci.pulls import Comment, Pull
 from bot.core.digests import digest_of
-from bot.flows.context import Context
+from bot.core.review.review import Review
+from bot.flows.context import Context, Project
+from bot.flows.review import races
 from bot.flows.review.commit_check import CommitCheck, check_on
+from bot.flows.review.commit_runs import note_runs
 from bot.flows.review.doubles import remove_doubles
 from bot.flows.review.races import Overtaken
 from bot.github import comments, pulls
 from bot.github.errors import Refused
 from bot.report.check import abandoned_check
 from bot.report.comment import MARKER, outdated
+
+# Hidden in a report from an Actions job, once any finding has blocked. Only such a finding can excuse one
+# higher in a stack, so this tells later jobs to look for pull requests above.
+_HAS_BLOCKED = "<!-- a finding has blocked -->"
 
 
 class Publisher:
@@ -29,6 +37,10 @@ class Publisher:
             context, pull.head, str(pull.number), pull.url, self.state, self._before_writing
         )
         self.has_written = False
+        self.is_locked = False  # The conversation has refused the comment.
+        self.has_blocked = False  # Whether a finding has ever blocked. Only a job keeps track of this.
+        self._before = ""  # The comment before the review was made.
+        self._hidden = ""  # For the marker's line: what the next job needs to know.
         self._heads = {pull.head, *earlier_heads}
         self._listed: list[Comment] | None = None
 
@@ -56,10 +68,38 @@ class Publisher:
             state.in_progress = state.has_results = False
             state.awaits_trunk = None
 
-    def read_ahead(self) -> None:
-        """Reads the existing check and comment early, so that the writes need not wait for that."""
-        self.check.exists()
-        self.has_comment()
+    @contextmanager
+    def reading(self, *, will_write: bool) -> Iterator[None]:
+        """Surrounds the making of a review, and reads what GitHub shows of the last one."""
+        if self.context.install.has_rivals:
+            self._before = self.comment_on_github()
+            note_runs(self.context, races.runs_marked_in(self._before, self.pull.head))
+            yield
+            return
+        # Read early, so that the writes need not wait for it.
+        read = (
+            self.context.meanwhile(lambda: (self.check.exists(), self.has_comment())) if will_write else None
+        )
+        yield
+        if read:
+            read.result()
+
+    @contextmanager
+    def writing(self, project: Project, review: Review) -> Iterator[None]:
+        """Surrounds the writing of a review. Raises `Overtaken` if another job may have a newer one."""
+        has_rivals = self.context.install.has_rivals
+        if has_rivals:
+            self.forget()
+            if self.comment_on_github() != self._before:
+                raise Overtaken("another job has reported meanwhile")
+            self.has_blocked = _HAS_BLOCKED in self._before or any(
+                f.blocks for f in review.judgement.findings
+            )
+            self._hidden = races.runs_marker(review) + _HAS_BLOCKED * self.has_blocked
+        with races.confirmed(project, review, lambda: self.has_written):
+            yield
+            if has_rivals and self.has_written:
+                self.confirm_head()
 
     def confirm_head(self) -> None:
         """Raises `Overtaken` if the pull request has another head or base by now."""
@@ -90,9 +130,9 @@ class Publisher:
             self.comment_on_github()
         return bool(self.state.comment_id)
 
-    def comment(self, report: str, hidden: str = "") -> None:
-        """Posts the report, or edits it in place. `hidden` goes on the marker's line."""
-        self._write_comment(f"{MARKER}{hidden}\n{report}")
+    def comment(self, report: str) -> None:
+        """Posts the report, or edits it in place."""
+        self._write_comment(f"{MARKER}{self._hidden}\n{report}")
 
     def amend_comment(self, amend: Callable[[str], str]) -> None:
         """Replaces the comment with what `amend` makes of its present text."""
@@ -103,7 +143,7 @@ class Publisher:
         mark = f"outdated for {self.pull.head}"
         if self.state.comment_digest != mark and self.has_comment() and (body := self.comment_on_github()):
             self._write_comment(outdated(body, self.pull.head))
-            self.state.comment_digest = mark
+            self.state.comment_digest = None if self.is_locked else mark
 
     def remove_doubles(self) -> None:
         """Deletes doubled reports and replies, if the comments were listed."""
@@ -116,13 +156,19 @@ class Publisher:
             return
         state.comment_digest = None
         self._before_writing()
-        if not (exists and self._edit_comment(body)):
-            self._add_comment(body)
-        state.comment_digest = digest_of(body)
+        try:
+            if not (exists and self._edit_comment(body)):
+                self._add_comment(body)
+        except Refused as error:
+            if not comments.is_locked(error):
+                raise
+            self.is_locked = True
+        else:
+            state.comment_digest = digest_of(body)
 
     def _add_comment(self, body: str) -> None:
         added = self.state.comment_id = comments.add(self.repo, self.pull.number, body)
-        if self.context.bot.stays_up:
+        if not self.context.install.has_rivals:
             return
         # Another job may have posted the first report at the same moment. If so, edit the older one.
         self.forget_comment()

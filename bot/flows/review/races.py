@@ -6,6 +6,8 @@ A server needs none of this, since it works on one pull request at a time.
 """
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from bot.core.ci.runs import RunSeen
 from bot.core.review.review import Review
@@ -20,7 +22,19 @@ class Overtaken(BranchMoved):
     """The pull request, its runs or its report changed after they were read, so the work starts again."""
 
 
-def confirm_runs(project: Project, review: Review) -> None:
+@contextmanager
+def confirmed(
+    project: Project, review: Review, has_written: Callable[[], bool] = lambda: True
+) -> Iterator[None]:
+    """Checks before and after the block that the review's runs are current, if another job could report."""
+    if project.install.has_rivals:
+        _confirm_runs(project, review)
+    yield
+    if project.install.has_rivals and has_written():
+        _confirm_runs(project, review)
+
+
+def _confirm_runs(project: Project, review: Review) -> None:
     """Raises `Overtaken` if a watched run has appeared, ended or started again since the review read it."""
     for sha, read in review.runs.items():
         known = {run.id: run.seen for run in read}

@@ -12,7 +12,6 @@ from bot.core.review.review import Review
 from bot.core.verdicts.findings import Trunk
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Project
-from bot.flows.review import races
 from bot.flows.review.ancestry import commit_of
 from bot.flows.review.commit_runs import note_runs
 from bot.flows.review.config_errors import check_of_own_config, is_advisory
@@ -23,10 +22,6 @@ from bot.github import pulls
 from bot.github.errors import Refused
 from bot.report import check, comment, trouble
 from bot.store.reports import ANY_TRUNK_RUN, AWAITS_TRUNK_SECONDS
-
-# Hidden in a report from an Actions job, once any finding has blocked. Only such a finding can excuse one
-# higher in a stack, so this tells later jobs to look for pull requests above.
-_HAS_BLOCKED = "<!-- a finding has blocked -->"
 
 
 def look(context: Context, event: Look, received_at: float) -> None:
@@ -71,51 +66,38 @@ def report_now(project: Project, pull: Pull) -> Review:
 def _publish(
     project: Project, publisher: Publisher, prompted_by: Sequence[int] = (), *, after_run: bool = False
 ) -> Review:
-    if not project.bot.stays_up:
-        return _publish_from_a_job(project, publisher, prompted_by)
-    was_running = publisher.state.in_progress
-    reading = project.meanwhile(publisher.read_ahead) if after_run else None
-    review = gather_review(project, publisher.pull)
-    if reading:
-        reading.result()
-    _write(project, publisher, review)
+    was_running = project.install.remembers and publisher.state.in_progress
+    with publisher.reading(will_write=after_run):
+        review = gather_review(project, publisher.pull)
+    with publisher.writing(project, review):
+        _write(project, publisher, review)
     if not (was_running and review.running):
-        look_above(project, publisher.pull, prompted_by, may_ask=False)
+        look_above(project, publisher.pull, prompted_by, may_ask=publisher.has_blocked or review.stacked)
     return review
 
 
-def _publish_from_a_job(project: Project, publisher: Publisher, prompted_by: Sequence[int]) -> Review:
-    """Publishes from an Actions job, while other jobs may do the same. `races` explains the steps."""
-    before = publisher.comment_on_github()
-    note_runs(project, races.runs_marked_in(before, publisher.pull.head))
-    review = gather_review(project, publisher.pull)
-    publisher.forget()
-    if publisher.comment_on_github() != before:
-        raise races.Overtaken("another job has reported meanwhile")
-    races.confirm_runs(project, review)
-    has_blocked = _HAS_BLOCKED in before or any(finding.blocks for finding in review.judgement.findings)
-    _write(project, publisher, review, races.runs_marker(review) + _HAS_BLOCKED * has_blocked)
-    if publisher.has_written:
-        publisher.confirm_head()
-        races.confirm_runs(project, review)
-    look_above(project, publisher.pull, prompted_by, may_ask=has_blocked or review.stacked)
-    return review
-
-
-def _write(project: Project, publisher: Publisher, review: Review, hidden: str = "") -> None:
-    advisory, problem = project.config.check == "advisory", ""
-    with project.share.computing:
-        report, rest = comment.render_pages(review)
-        text = check.check_for(review, report, rest, advisory=advisory) if needs_check(review) else None
+def _write(project: Project, publisher: Publisher, review: Review) -> None:
+    advisory, refusal = project.config.check == "advisory", None
+    report, rest = project.compute(comment.render_pages, review)
+    text = (
+        project.compute(check.check_for, review, report, rest, advisory=advisory)
+        if needs_check(review)
+        else None
+    )
     if text:
         try:
             publisher.check.show(text)
         except Refused as error:
-            problem = trouble.check_refused(str(error), error.permission)
+            refusal = error
+    problem = trouble.check_refused(str(refusal), refusal.permission) if refusal else ""
     if _deserves_comment(project.config, review, publisher) or (problem and review.has_results):
-        publisher.comment(f"{problem}\n\n{report}" if problem else report, hidden)
+        publisher.comment(f"{problem}\n\n{report}" if problem else report)
     else:
         publisher.outdate_comment()
+    if publisher.is_locked and refusal:
+        raise refusal  # Nothing on the pull request can tell of it.
+    if publisher.is_locked and text:
+        publisher.check.link_to(project.bot.listener.page, text)
     publisher.remove_doubles()
     if text:
         project.bot.listener.reported(f"{report}\n\n{rest}" if rest else report)

@@ -48,7 +48,7 @@ def _is_followed(project: Project, pull: Pull) -> bool:
 
     Such an excuse could never be withdrawn. A workflow cannot judge a fork's pull request again.
     """
-    return project.bot.follows_stacks and pull.head_repo == project.repo.name
+    return pull.head_repo == project.repo.name
 
 
 def _builds_on(project: Project, pull: Pull, listed: Pull) -> bool:
@@ -75,7 +75,7 @@ def _numbers_above(project: Project, pull: Pull, *, may_ask: bool) -> set[int]:
         return set()
     listed = neighbours(pull.body, pull.number).above
     numbers = {listed} if listed else set()
-    if project.bot.stays_up:
+    if project.install.remembers:
         return numbers.union(project.store.reports.stacked_on(repo.key, pull.branch))
     on_branch = pulls.into_branch(repo, pull.branch) if may_ask else []
     if on_branch and not is_a_trunk(project, pull.branch):

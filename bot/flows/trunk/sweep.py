@@ -74,10 +74,9 @@ def read_tip(project: Project) -> TrunkTip:
     """What trunk's recent runs show against the files of its tip."""
     runs = recent_results(project, project.default_branch, WINDOW, REQUEST_BUDGET)
     tip, files = tip_of(project)
-    seen = trunk_health(project.config, files, usable_runs(runs, tip.date))
-    found = without_outdated(
-        seen, project.config, {sha: snapshot(project, sha) for sha in seen.since_commits}
-    )
+    seen = project.compute(trunk_health, project.config, files, usable_runs(runs, tip.date))
+    earlier = {sha: snapshot(project, sha) for sha in seen.since_commits}
+    found = project.compute(without_outdated, seen, project.config, earlier)
     found = replace(found, renamed=renamed_jobs(project, runs, files))
     cells = {finding.cell for finding in found.shown}
     return TrunkTip(tip.sha, files, found, [finding for finding in seen.shown if finding.cell not in cells])
@@ -93,7 +92,9 @@ def plan_sweep(project: Project) -> Plan:
         if pull.closed_at and not pull.merged
         for item in _proposed_ids(pull)
     }
-    proposal = propose(trunk.health, project.config, trunk.files, refusals(trunk.health, closings))
+    proposal = project.compute(
+        propose, trunk.health, project.config, trunk.files, refusals(trunk.health, closings)
+    )
     text = words.pull_body(proposal, project.repo.page, trunk.health)
     body = f"{_PROPOSES.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{text}"
     return Plan(trunk, proposal, earlier, body, find_origins(project, trunk.health))

@@ -69,7 +69,10 @@ def list_comments(call: Call) -> Response:
 
 @route("POST /repos/{repo}/issues/{id}/comments")
 def create_comment(call: Call) -> Response:
-    comment = _addressed_issue(call).say(_comment_body(call), call.caller.login)
+    issue = _addressed_issue(call)
+    if issue.locked and not (call.caller.kind == "user" and call.repo.can_push(call.caller.login)):
+        raise ApiError(403, "Unable to create comment because issue is locked.")
+    comment = issue.say(_comment_body(call), call.caller.login)
     return json_response(shapes.comment(comment), 201)
 
 

@@ -106,7 +106,7 @@ ENTRIES = "[{job: x, artifact: y, actual: a, baseline: b, metrics: {m: {good: p}
     [
         ("", "inductor operator_benchmark trunk", "trunk"),
         (f"more_benchmarks: {ENTRIES}", "inductor operator_benchmark trunk", "trunk"),
-        (f"benchmarks: {ENTRIES}", "inductor", ""),
+        (f"benchmarks: {ENTRIES}", "inductor operator_benchmark", ""),
         ("workflows: [inductor, pull]", "inductor pull", ""),
         ("workflows: trunk", "trunk", "trunk"),
         ("workflows: inductor\nshared_workflows: pull", "inductor pull", "pull"),

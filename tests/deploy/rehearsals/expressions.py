@@ -73,7 +73,7 @@ def repo(hub):
 
 def last(repo, event, action=None):
     """The stand-in's newest event of a kind, as a workflow gets it."""
-    sent = [each.payload for each in repo.hub.deliveries if each.event == event.removesuffix("_target")]
+    sent = [each.payload for each in repo.hub.deliveries if each.event == event]
     return event, [payload for payload in sent if action in (None, payload["action"])][-1]
 
 
@@ -123,11 +123,13 @@ def test_a_run_starts_a_runner_unless_it_is_trunks_own(workflow, repo):
     cases["a tag"] = ended(repo.open_pull().start_run("benchmarks", tag="ciflow/bench/2")), True
     from_main = repo.open_pull(fork=repo.fork("stranger"), branch="main")
     cases["a fork's main"] = ended(from_main.start_run("benchmarks")), True
-    cases["an edit"] = last(repo, "pull_request_target"), True
+    edit = repo.open_pull().start_run("baseline-bot edits")
+    cases["an edit begun"] = last(repo, "workflow_run", "requested"), False
+    cases["an edit"] = ended(edit), True
     group = repo.open_pull().enqueue()
     cases["a merge group"] = last(repo, "merge_group"), True
     cases["a merge group's run"] = ended(group.start_run("benchmarks")), True
-    cases |= {"the night": (("schedule", {}), True), "by hand": (by_hand("1"), True)}
+    cases["by hand"] = by_hand("1"), True
     starts = workflow.starts([event for event, _ in cases.values()])
 
     assert dict(zip(cases, starts, strict=True)) == {name: right for name, (_, right) in cases.items()}
@@ -141,16 +143,18 @@ def test_another_base_or_a_close_without_a_merge_starts_a_runner(workflow, repo)
     for step in (from_fork.close, repo.open_pull().merge, lambda: pull.change_base("release"), pull.close):
         step()
         events.append(last(repo, "pull_request"))
+    repo.open_pull().close("dependabot[bot]")
+    events.append(last(repo, "pull_request"))
 
-    assert workflow.starts(events) == [False, False, False, True, True]
+    assert workflow.starts(events) == [False, False, False, True, True, False]
 
 
 def test_only_jobs_that_can_do_each_others_work_share_a_group(workflow, repo):
     """GitHub cancels a pending job when another joins its group."""
-    kinds = [[("schedule", {}), by_hand("")], [by_hand("1")], [by_hand("2")]]
+    kinds = [[by_hand("1")], [by_hand("2")]]
     for fork in (None, repo.fork("stranger"), repo.fork("another")):
         pull = repo.open_pull(fork=fork, branch="faster")
-        kinds.append([last(repo, "pull_request_target"), ended(pull.start_run("benchmarks"))])
+        kinds.append([ended(pull.start_run("baseline-bot edits")), ended(pull.start_run("benchmarks"))])
         kinds += [[said(pull, "@bot help")] for _ in range(2)]
     for _ in range(2):
         pull = repo.open_pull()

@@ -69,11 +69,13 @@ def test_the_workflow_with_an_apps_token_commits_as_the_app(world, run_job):
     assert [commit.author for commit in bot_commits(pull)] == ["baseline-bot[bot]"]
 
 
-def test_a_workflow_that_was_copied_from_the_first_release_sweeps(world, run_job):
+def test_the_sweeps_workflow_opens_a_pull_request(world, run_job):
     repo = world.repo()
     for _ in range(3):
         land(repo)
         bench(repo, cuda=GAIN)
-    run_job(HERE / "baseline-bot-0.1.0.yml", repo, "schedule", GITHUB_TOKEN=world.hub.actions_token(repo))
+    run_job(
+        ROOT / "deploy/baseline-bot-sweep.yml", repo, "schedule", GITHUB_TOKEN=world.hub.actions_token(repo)
+    )
 
     assert [(pull.branch, pull.read(CUDA)) for pull in repo.pulls] == [(BRANCH, csv(GAIN))]

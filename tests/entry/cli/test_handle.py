@@ -36,14 +36,10 @@ def test_the_check_turns_green_although_no_event_follows_the_commit(shell, repo)
     assert reply in shell.summary
 
 
-def test_a_job_excuses_a_change_from_below_only_if_its_workflow_follows_stacks(shell, repo):
+def test_a_job_excuses_a_change_from_below(shell, repo):
     bottom, top = ByHand(repo, 2).pulls
     bench(bottom, cuda=BETTER)
     bench(top, cuda=BETTER)
-    shell.handle(repo, "workflow_run")
-    assert verdicts(top) == [("IMPROVED", "vision_maskrcnn", "cuda")]
-
-    shell.export(BASELINE_BOT_STACKS="true")
     shell.handle(repo, "workflow_run")
     assert verdicts(top) == [("BELOW", "vision_maskrcnn", "cuda")]
 
@@ -64,6 +60,16 @@ def test_a_token_that_cannot_create_checks_sets_a_status(shell, repo):
     assert shell.handle(repo, "workflow_run", **READ, pull_requests="write", statuses="write").code == 0
     assert [(s.context, s.state, s.sha) for s in repo.statuses] == [("baselines", "failure", pull.head_sha)]
     assert (repo.checks, len(verdicts(pull))) == ([], 1)
+
+
+def test_a_job_that_may_not_set_a_status_names_the_permission(shell, repo):
+    pull = repo.open_pull()
+    bench(pull)
+
+    shell.handle(repo, "workflow_run", **READ, pull_requests="write", checks="write")
+
+    assert (repo.checks, repo.statuses) == ([], [])
+    assert "lacks the permission `statuses=write`" in report(pull)
 
 
 @pytest.mark.parametrize(
@@ -170,3 +176,27 @@ def test_a_workflow_that_the_config_does_not_name_gets_a_warning(shell, repo):
         f"::warning::`workflows` in {CONFIG_PATH} does not name 'Benchmarks'"
         in shell.handle(repo, "workflow_run").out
     )
+
+
+@pytest.mark.parametrize("from_fork", [False, True])
+def test_the_end_of_the_edits_workflow_reports_a_loosening_though_no_benchmark_ran(shell, repo, from_fork):
+    fork = repo.fork("stranger") if from_fork else None
+    pull = repo.open_pull({CUDA: csv({"resnet50": "pass,9"})}, fork=fork)
+    pull.start_run("baseline-bot edits").finish("skipped")
+
+    done = shell.handle(repo, "workflow_run")
+
+    assert (done.code, "::warning" in done.out, "resnet50" in report(pull)) == (0, False, True)
+
+
+def test_in_a_locked_conversation_the_status_links_to_the_jobs_page_which_has_the_report(shell, repo):
+    pull = repo.open_pull()
+    pull.locked = True
+    bench(pull, cuda=BETTER)
+    shell.export(GITHUB_SERVER_URL="https://github.example", GITHUB_RUN_ID="7")
+
+    assert shell.handle(repo, "workflow_run").code == 0
+    status = repo.statuses[-1]
+    assert (status.state, status.description) == ("failure", "1 improvement to record")
+    assert status.target_url == "https://github.example/acme/kernels/actions/runs/7"
+    assert (pull.comments, "vision_maskrcnn" in shell.summary) == ([], True)

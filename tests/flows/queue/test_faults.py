@@ -8,6 +8,7 @@ import pytest
 import structlog
 
 from bot.entry.action import PATIENCE_SECONDS
+from bot.flows.installs import JOB
 from bot.flows.queue import chores
 from bot.flows.queue.intake import drain
 from bot.flows.queue.work import MAX_STARTS, work
@@ -453,7 +454,7 @@ def test_a_burst_of_events_does_not_use_up_a_failing_looks_attempts(world, hub):
 
 
 def test_a_trunk_artifact_that_keeps_failing_costs_only_the_blame(world, hub):
-    world.bot.stays_up = False  # As in a job, which has the least time.
+    world.bot.install = JOB  # As in a job, which has the least time.
     repo = world.repo()
     run = bench(repo, cuda=GAIN)
     hub.take_deliveries()

@@ -13,6 +13,7 @@ import pytest
 from bot.core.config.globs import matches_glob
 from bot.core.errors import MAX_FILE_BYTES, BadInput
 from bot.entry.settings import S3_HOSTS
+from bot.flows.installs import JOB
 from bot.flows.queue.work import work
 from bot.github.archives import LARGE_BYTES, unpacked
 from bot.github.downloads import PARALLEL_DOWNLOADS, Storage
@@ -115,7 +116,7 @@ def test_a_body_that_ends_early_is_fetched_again(hub, ranges, length):
     ],
 )
 def test_a_body_that_always_ends_early_is_a_gap(world, hub, ranges, length, words):
-    world.bot.stays_up = False  # A job makes fewer tries than a server, which keeps this short.
+    world.bot.install = JOB  # A job makes fewer tries than a server, which keeps this short.
     hub.ranges = ranges
     hub.put_object("vision.csv", WORSE)
     hub.cut("^/bucket/", 2, length, times=None)
@@ -135,7 +136,7 @@ def test_a_whole_body_needs_no_length(hub):
 
 
 def test_an_unzipped_artifact_is_held_to_githubs_digest(world):
-    world.bot.stays_up = False
+    world.bot.install = JOB
     pull = ran(world, artifact=WORSE[:-2])
 
     assert "vision.csv: it does not match the digest that GitHub lists" in report(pull)

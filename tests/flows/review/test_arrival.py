@@ -7,7 +7,6 @@ from tests.support.world import CONFIG, CONFIG_PATH, bench, csv, job, replies, r
 
 WORSE = {"resnet50": "fail_accuracy,7"}
 ADVISORY = CONFIG + "check: advisory\n"
-EVERY_INSTALL = pytest.mark.parametrize("install", ["server", "workflow", "first release"], indirect=True)
 
 
 def neutral(repo):
@@ -15,7 +14,6 @@ def neutral(repo):
     return "success" if repo.statuses else "neutral"
 
 
-@EVERY_INSTALL
 @pytest.mark.parametrize("seen_queued", [False, True])
 @pytest.mark.parametrize("whole_run", [False, True])
 def test_a_run_that_skips_its_benchmarks_is_neutral(install, seen_queued, whole_run):
@@ -111,7 +109,6 @@ def test_a_reply_that_github_stored_late_is_deleted(world, hub):
     assert len(replies(pull)) == 1
 
 
-@EVERY_INSTALL
 def test_advisory_reports_everything_and_never_fails(install):
     pull = install.repo({CONFIG_PATH: ADVISORY}).open_pull()
     bench(pull, cuda=WORSE)

@@ -16,19 +16,17 @@ from bot.store.store import Store
 from tests.support.world import CONFIG, CONFIG_PATH, bench, replies, report, verdicts
 
 WORSE = {"resnet50": "fail_accuracy,7"}
-# The permissions of a workflow that was copied before the bot set commit statuses.
-OLD_WORKFLOW = dict.fromkeys(("actions", "checks", "contents", "issues", "pull_requests"), "write")
 
 
 @pytest.fixture
 def handle(hub, tmp_path):
     """Does what `baseline-bot handle` does for the newest event of a name. Waits take no real time."""
 
-    def run_job(repo, name, **permissions):
+    def run_job(repo, name):
         payload = [delivery.payload for delivery in hub.deliveries if delivery.event == name][-1]
         waits = []
         store = Store(f"sqlite:///{tmp_path}/{hub.next_id()}.sqlite", lambda: time.time() + sum(waits))
-        login = TokenLogin(Transport(hub.api_url), hub.actions_token(repo, **permissions))
+        login = TokenLogin(Transport(hub.api_url), hub.actions_token(repo))
         with closing(Bot(login, store, Storage(["127.0.0.1"]))) as bot:
             accept(store, [Arrival(name, parse_event(name, payload))])
             assert drain(bot, 90, waits.append)
@@ -53,30 +51,16 @@ def test_a_jobs_token_sets_a_status_and_neutral_is_success_with_the_neutral_titl
     assert repo.checks == []
 
 
-@pytest.mark.parametrize("later", [OLD_WORKFLOW, {}], ids=["unchanged", "upgraded meanwhile"])
-def test_a_workflow_without_the_permission_for_statuses_makes_a_check_run(world, handle, later):
-    repo = world.repo()
-    pull = repo.open_pull()
-    run = pull.start_run("benchmarks")
-    handle(repo, "workflow_run", **OLD_WORKFLOW)
-    run.finish("skipped")
-    handle(repo, "workflow_run", **later)
-
-    assert ([check.conclusion for check in repo.checks], repo.statuses) == (["neutral"], [])
-    assert pull.comments == []
-
-
 @pytest.mark.parametrize(
-    ("method", "path", "permissions"),
+    ("method", "path"),
     [
-        ("GET", r"/artifacts/\d+/zip", {}),
-        ("POST", "/statuses/", {}),
-        ("POST", "/issues/1/comments$", {}),
-        ("POST", "/check-runs$", OLD_WORKFLOW),
+        ("GET", r"/artifacts/\d+/zip"),
+        ("POST", "/statuses/"),
+        ("POST", "/issues/1/comments$"),
     ],
-    ids=["while it reads", "as it sets the status", "as it comments", "as it makes the check run"],
+    ids=["while it reads", "as it sets the status", "as it comments"],
 )
-def test_a_refresh_that_is_overtaken_leaves_the_newer_reading(world, hub, handle, method, path, permissions):
+def test_a_refresh_that_is_overtaken_leaves_the_newer_reading(world, hub, handle, method, path):
     repo = world.repo()
     pull = repo.open_pull()
     bench(pull)
@@ -84,10 +68,10 @@ def test_a_refresh_that_is_overtaken_leaves_the_newer_reading(world, hub, handle
 
     def newer_run():
         bench(pull, cuda=WORSE)
-        handle(repo, "workflow_run", **permissions)
+        handle(repo, "workflow_run")
 
     hub.before(method, path, newer_run)
-    handle(repo, "issue_comment", **permissions)
+    handle(repo, "issue_comment")
 
     assert (pull.check.conclusion, verdicts(pull)) == ("failure", [("FAIL", "resnet50", "cuda")])
     assert len(replies(pull)) == 1

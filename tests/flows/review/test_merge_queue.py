@@ -116,8 +116,8 @@ def test_advisory_never_keeps_a_group_from_merging(world, setting):
         assert (group.check.conclusion, "advisory" in group.check.title) == ("neutral", True)
 
 
-@pytest.mark.parametrize("install", ["workflow", "first release"], indirect=True)
-def test_without_a_server_a_group_is_judged_with_or_without_its_own_trigger(install):
+@pytest.mark.parametrize("install", ["workflow"], indirect=True)
+def test_without_a_server_a_group_is_judged(install):
     group = install.repo().open_pull().enqueue()
     bench(group, cuda=WORSE)
     install.settle()

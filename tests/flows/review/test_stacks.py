@@ -59,16 +59,6 @@ def test_the_excuse_ends_with_its_reason(install, change):
     assert (verdicts(top), top.check.conclusion) == (FAILS, "failure")
 
 
-@pytest.mark.parametrize("install", ["first release"], indirect=True)
-def test_a_workflow_that_would_not_hear_of_a_new_base_excuses_nothing(install):
-    bottom, top = ByHand(install.repo(), 2).pulls
-    run_of(bottom, cuda=MORE)
-    run_of(top, cuda=MORE)
-    install.settle()
-
-    assert (verdicts(top), top.check.conclusion) == (FAILS, "failure")
-
-
 def test_an_update_leaves_out_what_comes_from_below_unless_it_is_named(world):
     bottom, top = ByHand(world.repo(), 2).pulls
     run_of(bottom, cuda=MORE)
@@ -114,7 +104,7 @@ def test_a_pull_request_in_no_stack_costs_a_request_only_if_it_is_red_in_a_job(i
     asked = install.requests_during(install.settle)
 
     for_stacks = [r for r in asked if r.query.get("base") or b"timelineItems" in r.body or b"mode" in r.body]
-    assert len(for_stacks) == (0 if install.bot.stays_up else in_a_job)
+    assert len(for_stacks) == (0 if install.bot.install.remembers else in_a_job)
 
 
 def test_a_ghstack_of_three_on_pytorchs_baselines(world, hub):

@@ -1,0 +1,26 @@
+# Copy this to .github/workflows/baseline-bot-sweep.yml on the default branch, and edit the line marked EDIT.
+# The nightly sweep has a file of its own: after 60 idle days in a public repository, GitHub disables
+# a workflow that has a schedule, with all its other triggers.
+name: baseline-bot sweep
+
+on:
+  schedule:
+    - cron: '17 3 * * *'
+  workflow_dispatch:
+
+permissions:
+  actions: write
+  checks: write
+  contents: write
+  issues: write
+  pull-requests: write
+
+jobs:
+  sweep:
+    concurrency:
+      group: baseline-bot-sweep
+      cancel-in-progress: false
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: OWNER/baseline-bot/deploy/action@REF  # EDIT: your copy of baseline-bot, and a tag or commit
