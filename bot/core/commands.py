@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cache
 from itertools import pairwise
 from typing import Literal
@@ -13,6 +14,16 @@ from markdown_it.token import Token
 from bot.core.spelling import nearest
 
 MAX_COMMANDS_PER_COMMENT = 5
+MAX_TEXT_CHARACTERS = 1_000
+
+
+class Takes(Enum):
+    """What follows an option that has a value."""
+
+    WORD = auto()
+    WORD_EACH_TIME = auto()  # The option may be repeated.
+    WORDS = auto()  # All of them, up to the next option.
+    TEXT = auto()  # A sentence: in quotes, or else up to the next option.
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,8 @@ class Option:
     value: str = ""  # The placeholder, if it takes a value.
     read_only: bool = False  # With it, the command writes nothing.
     needs_arguments: bool = False
+    takes: Takes = Takes.WORD
+    not_with: str = ""  # Another option.
 
 
 @dataclass(frozen=True)
@@ -58,7 +71,10 @@ COMMANDS = {
             argument="MODEL",
             most=_MANY,
             options=(
+                Option("except", "leave out these models", "MODEL…", takes=Takes.WORDS),
+                Option("metric", "only this metric", "M", takes=Takes.WORD_EACH_TIME, not_with="remove"),
                 _PLATFORM,
+                Option("reason", "say why, in the commit message", "TEXT", takes=Takes.TEXT),
                 Option(
                     "all", "also record changes that trunk shares; on the health issue, all that it lists"
                 ),
@@ -113,6 +129,7 @@ class ParsedCommand:
     command: Command
     arguments: tuple[str, ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
+    lists: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Options with several values.
 
     @property
     def writes(self) -> bool:
@@ -125,7 +142,9 @@ class ParsedCommand:
 class Mistake:
     """A line meant for the bot that it cannot act on."""
 
-    problem: Literal["command", "option", "value", "twice", "arguments", "unnamed", "too_many"]
+    problem: Literal[
+        "command", "option", "value", "twice", "arguments", "unnamed", "too_many", "clash", "long"
+    ]
     word: str = ""
     suggestion: str | None = None
     command: Command | None = None
@@ -188,12 +207,14 @@ def _parse_line(line: str) -> ParsedCommand | Mistake:
         )
     command = COMMANDS[name]
     known = {f"--{option.name}": option for option in command.options}
-    arguments = []
+    arguments: list[str] = []
     options: dict[str, str] = {}
+    lists: dict[str, list[str]] = {}
+    names = arguments  # Where a plain word goes.
     rest = iter(words)
     for word in rest:
         if not word.startswith("-"):
-            arguments.append(word)
+            names.append(word)
             continue
         flag, equals, value = word.partition("=")
         option = known.get(flag.lower())
@@ -202,19 +223,43 @@ def _parse_line(line: str) -> ParsedCommand | Mistake:
         value = value if equals or not option.value else next(rest, "")
         if bool(value) != bool(option.value) or value.startswith("--"):
             return Mistake("value", f"--{option.name}", option.value, command)
-        if options.setdefault(option.name, value) != value:
+        if option.takes in (Takes.WORDS, Takes.WORD_EACH_TIME):
+            lists.setdefault(option.name, []).append(value)
+        elif options.setdefault(option.name, value) != value:
             return Mistake("twice", f"--{option.name}")
-    for option in command.options:
-        if option.needs_arguments and option.name in options and not arguments:
+        names = lists[option.name] if option.takes is Takes.WORDS else arguments
+    distinct = {name: tuple(dict.fromkeys(values)) for name, values in lists.items()}
+    parsed = ParsedCommand(command, tuple(dict.fromkeys(arguments)), options, distinct)
+    return _mistake_in(parsed) or parsed
+
+
+def _mistake_in(parsed: ParsedCommand) -> Mistake | None:
+    command, given = parsed.command, {*parsed.options, *parsed.lists}
+    for option in (option for option in command.options if option.name in given):
+        if option.needs_arguments and not parsed.arguments:
             return Mistake("unnamed", f"--{option.name}")
-    if not command.least <= len(arguments) <= command.most:
-        return Mistake("arguments", command=command)
-    return ParsedCommand(command, tuple(dict.fromkeys(arguments)), options)
+        if option.not_with in given:
+            return Mistake("clash", f"--{option.name}", f"--{option.not_with}")
+        if option.takes is Takes.TEXT and len(parsed.options[option.name]) > MAX_TEXT_CHARACTERS:
+            return Mistake("long", f"--{option.name}")
+    fits = command.least <= len(parsed.arguments) <= command.most
+    return None if fits else Mistake("arguments", command=command)
 
 
 def _words(line: str) -> list[str]:
     """Split at spaces and commas, except in quotes. Phones turn `--` into a dash, and quotes curly."""
     # A comma in brackets is part of a name, as in `add_size(2,2)`.
     word = r"(?:\([^\s()]*+\)|\[[^\s\[\]]*+\]|<[^\s<>]*+>|[^\s,])++"
-    words = re.findall(rf'`([^`]++)`|["“]([^"“”]++)["”]|({word})', line)
-    return [code or quoted or re.sub("^[—–]-?", "--", bare) for code, quoted, bare in words]
+    dashes = "(?:--|[—–]-?)"
+    with_text = "|".join(o.name for c in COMMANDS.values() for o in c.options if o.takes is Takes.TEXT)
+    in_quotes = r"""["“][^"“”]*+["”](?!\S)|['‘][^'‘’]*+['’](?!\S)"""
+    to_next_option = rf"(?:(?!{dashes}\w)\S++\s*+)++"
+    text = rf"{dashes}((?i:{with_text}))(?:=\s*+|\s++)(?:({in_quotes})|({to_next_option}))"
+    return [
+        f"--{option}={(quoted_text[1:-1] or bare_text).strip()}"
+        if option
+        else code or quoted or re.sub(f"^{dashes}", "--", bare)
+        for option, quoted_text, bare_text, code, quoted, bare in re.findall(
+            rf'{text}|`([^`]++)`|["“]([^"“”]++)["”]|({word})', line
+        )
+    ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.core.ci.runs import Job
-from bot.core.commands import COMMANDS, MAX_COMMANDS_PER_COMMENT, Command, Mistake
+from bot.core.commands import COMMANDS, MAX_COMMANDS_PER_COMMENT, MAX_TEXT_CHARACTERS, Command, Mistake
 from bot.core.errors import BadInput
 from bot.core.spelling import nearest
 from bot.core.update.plan import UnknownName
@@ -88,6 +88,8 @@ def mistake(wrong: Mistake) -> str:
         "twice": f"{word} takes one value; give a command for each, on lines of their own.",
         "arguments": f"The command is {usage}, alone on its line.",
         "unnamed": f"{word} needs the name of a model.",
+        "clash": f"{word} does not go with `{wrong.suggestion}`.",
+        "long": f"{word} takes at most {MAX_TEXT_CHARACTERS:,} characters.",
         "too_many": f"A comment may hold at most {MAX_COMMANDS_PER_COMMENT} commands.",
     }[wrong.problem] + f" Nothing was done. {_SEE_HELP}"
 

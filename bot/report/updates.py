@@ -31,6 +31,7 @@ _ACCOUNT_BYTES = md.MAX_BYTES - 3_000
 _ACCOUNT_LINES = screen.SCREEN_LINES - 8
 
 REASONS = {
+    Reason.EXCEPTED: "`--except` names it",
     Reason.CONFLICT: "the jobs disagree",
     Reason.NO_RESULT: "no usable result; if a model is gone for good, `--remove MODEL` deletes its row",
     Reason.SKIPPED: "numbers from a run that measured nothing",
@@ -50,6 +51,7 @@ REASONS = {
     Reason.UNSEEN_REGRESSION: "a regression that turned up after the command; to accept it, comment again",
     Reason.BEHIND_BASE: "the base branch has changed this row; merge or rebase first",
     Reason.HALF_A_ROW: "its row would have a blank cell, which is never compared; name the model to add it",
+    Reason.HALF_A_COLUMN: "a new column is written for every row or for none, and `--except` leaves one out",
     Reason.STILL_REPORTS: "it still has results",
     Reason.INCOMPLETE: "not every job for its baseline ended with complete results",
 }
@@ -110,11 +112,13 @@ def local_command(repo: str, number: int, selection: Selection) -> str:
     words = ["baseline-bot", "update", "--repo", repo, "--pr", str(number)]
     words += ["--platform", selection.platform] if selection.platform else []
     words += ["--all"] * selection.with_trunk + ["--remove"] * selection.remove
-    return (
-        shlex.join([*words, *selection.models])
-        if len("".join(selection.models)) < 2_000
-        else shlex.join(words) + " MODEL…"
-    )
+    words += [word for name in selection.metrics for word in ("--metric", name)]
+
+    def names(models: Sequence[str]) -> list[str]:
+        return list(map(shlex.quote, models)) if len("".join(models)) < 2_000 else ["MODEL…"]
+
+    excepted = ["--except", *names(selection.excepted)] if selection.excepted else []
+    return " ".join([shlex.join(words), *names(selection.models), *excepted])
 
 
 def account(update: Update, judgement: Judgement, beside: int = MAX_PATCH_BYTES) -> str:
@@ -182,7 +186,16 @@ def inert(text: str) -> str:
     return re.sub(r"[^\w./:+=-]|(?<=:)/|(?<=\bGH)-", "_", text[:120], flags=re.IGNORECASE)
 
 
-def commit_message(update: Update) -> str:
+def _reason_line(reason: str) -> str:
+    """A person's words as one line, which can be no trailer, and neither skips CI nor closes an issue."""
+    line = " ".join(md.one_line(reason, len(reason)).split())
+    line = re.sub(r"(?i)\[((?:skip|no|ci|actions)[ _-](?:skip|ci|actions))\]", r"(\1)", line)
+    line = re.sub(r"(?i)\b(skip-checks) ?:", r"\1", line)
+    closing = r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b[: ]*+(?=[\w./-]*+#\d|GH-\d|https?://)"
+    return line and "Reason: " + re.sub(closing, r"\1 issue ", line)
+
+
+def commit_message(update: Update, reason: str = "") -> str:
     def lines(changes: Sequence[CellUpdate]) -> list[str]:
         return [
             f"- {inert(c.finding.model)} {inert(c.finding.metric)}: "
@@ -204,4 +217,5 @@ def commit_message(update: Update) -> str:
         for title, listed in sections.items()
         if listed
     ]
-    return md.paragraphs(f"Update {md.count(len(update.files), 'benchmark baseline')}", *body)
+    subject = f"Update {md.count(len(update.files), 'benchmark baseline')}"
+    return md.paragraphs(subject, _reason_line(reason), *body)

@@ -9,7 +9,7 @@ def parse(body):
     return [
         (item.problem, item.suggestion)
         if isinstance(item, Mistake)
-        else (item.command.name, *item.arguments, *([dict(item.options)] if item.options else []))
+        else (item.command.name, *item.arguments, *filter(None, [{**item.options, **item.lists}]))
         for item in parse_commands(body, "my-app")
     ]
 
@@ -96,6 +96,24 @@ def test_what_is_no_command(body):
         ("update-expected --platform --all", ("value", "P")),
         ("update-expected --dry-run=no", ("value", "")),
         ("update-expected --remove", ("unnamed", None)),
+        (
+            "update-expected a --except b, c --now d",
+            ("update-expected", "a", "d", {"except": ("b", "c"), "now": ""}),
+        ),
+        ("update-expected --except=b c --except d", ("update-expected", {"except": ("b", "c", "d")})),
+        ("update-expected --metric x a --metric y", ("update-expected", "a", {"metric": ("x", "y")})),
+        ("update-expected --except --now", ("value", "MODEL…")),
+        ("update-expected --remove a --metric x", ("clash", "--remove")),
+        ('update-expected --reason "a, b --now" c', ("update-expected", "c", {"reason": "a, b --now"})),
+        ("update-expected —reason ‘a b’ c", ("update-expected", "c", {"reason": "a b"})),
+        (
+            "update-expected --reason `f` isn't traced, -2 — see #1 —dry-run",
+            ("update-expected", {"reason": "`f` isn't traced, -2 — see #1", "dry-run": ""}),
+        ),
+        ("update-expected --reason it is fine --dryrun", ("option", "--dry-run")),
+        ("update-expected --reason --dry-run", ("value", "TEXT")),
+        ('update-expected --reason ""', ("value", "TEXT")),
+        pytest.param("update-expected --reason " + "so " * 400, ("long", None), id="long"),
         ("flaky", ("arguments", None)),
         ("explain a b", ("arguments", None)),
         ("rerun everything", ("arguments", None)),

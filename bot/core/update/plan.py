@@ -20,6 +20,7 @@ from bot.core.verdicts.rules import WRITABLE, Verdict
 class Reason(Enum):
     """Why an update leaves a row out."""
 
+    EXCEPTED = auto()
     CONFLICT = auto()
     NO_RESULT = auto()
     SKIPPED = auto()
@@ -39,6 +40,7 @@ class Reason(Enum):
     UNSEEN_REGRESSION = auto()
     BEHIND_BASE = auto()
     HALF_A_ROW = auto()
+    HALF_A_COLUMN = auto()
     STILL_REPORTS = auto()
     INCOMPLETE = auto()
 
@@ -52,6 +54,12 @@ class Selection:
     with_trunk: bool = False
     remove: bool = False
     asked_at: datetime | None = None  # The user cannot have seen regressions from jobs that ended later.
+    excepted: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
+
+    def excepts(self, key: Key) -> bool:
+        """Whether the user asked to leave this row out. That wins over naming it."""
+        return not names_of(key).isdisjoint(self.excepted)
 
     def names(self, key: Key) -> bool:
         """Whether the user named this row."""
@@ -99,11 +107,22 @@ def check_names(judgement: Judgement, models: Iterable[str], platform: str | Non
         raise UnknownName("platform", platform, platforms)
 
 
+def _columns_named(judgement: Judgement, names: Sequence[str]) -> set[str]:
+    """The baselines' columns for these metrics. Raises UnknownName for one that no job reports."""
+    columns: dict[str, set[str]] = defaultdict(set)
+    for metric in (metric for result in judgement.results for metric in result.feed.metrics):
+        columns[metric.source].add(metric.column)
+        columns[metric.column].add(metric.column)
+    if unknown := [name for name in names if name.casefold() not in columns]:
+        raise UnknownName("metric", unknown[0], columns)
+    return {column for name in names for column in columns[name.casefold()]}
+
+
 def plan_update(
     judgement: Judgement, settings: UpdateSettings, selection: Selection, conflicts: Conflicts = frozenset()
 ) -> Update:
     """What to write for the selected findings, and why the others are left out."""
-    check_names(judgement, selection.models, selection.platform)
+    check_names(judgement, [*selection.models, *selection.excepted], selection.platform)
     if selection.remove:
         return _plan_removal(judgement, selection, conflicts)
     if judgement.unread_lists and not selection.models:
@@ -111,12 +130,12 @@ def plan_update(
     context = _Context(judgement, settings, selection, conflicts)
     written, left_out = [], []
     moved = sorted(filter(_has_moved, judgement.findings), key=worst_first)
-    selected = [finding for finding in moved if selection.selects(finding.key, finding.platforms)]
+    selected = [finding for finding in moved if context.selects(finding)]
     # A cell that is left blank would never be compared. So a new column is written for every row,
     # and a new row whole or not at all.
     columns = {(f.baseline, f.metric) for f in selected if context.is_in_new_column(f)}
     for finding in moved:
-        if not (selection.selects(finding.key, finding.platforms) or finding.cell[::2] in columns):
+        if not (context.selects(finding) or finding.cell[::2] in columns):
             continue
         if reason := context.reason_to_leave_out(finding):
             left_out.append(LeftOut(finding.baseline, finding.key, reason))
@@ -173,7 +192,14 @@ class _Context:
         self.conflicts = conflicts
         self.with_trunk = selection.with_trunk or judgement.has_no_baselines
         self.troubled = machine_trouble(judgement.findings, settings)
-        self.half_rows = set(_half_rows(judgement))
+        self.columns = _columns_named(judgement, selection.metrics)
+        new = [finding for finding in judgement.findings if finding.verdict is Verdict.NEW]
+        self.half_rows = set(_half_rows(judgement)) | {
+            (f.baseline, f.key)
+            for f in new
+            if not (self._has_metric(f) or f.key in judgement.baselines[f.baseline].rows)
+        }
+        self.excepted_columns = {(f.baseline, f.metric) for f in new if selection.excepts(f.key)}
         self.unfinished = {result.feed.baseline for result in judgement.results if not result.actual.rows}
         self.stable_cells = {finding.cell for finding in judgement.findings if not finding.unstable}
         self.on_branch = {
@@ -186,8 +212,16 @@ class _Context:
         baseline = self.judgement.baselines[finding.baseline]
         return finding.expected is None and bool(baseline.rows) and baseline.lacks(finding.metric)
 
+    def selects(self, finding: Finding) -> bool:
+        return self.selection.selects(finding.key, finding.platforms) and self._has_metric(finding)
+
+    def _has_metric(self, finding: Finding) -> bool:
+        return not self.columns or finding.metric in self.columns
+
     def reason_to_leave_out(self, finding: Finding) -> Reason | None:
         """Why the finding is not recorded, or None if it is. Naming the model overrides most reasons."""
+        if self.selection.excepts(finding.key):
+            return Reason.EXCEPTED
         if finding.refusal is Refusal.UNIT:
             return Reason.UNIT
         if finding.has_formula:
@@ -214,6 +248,7 @@ class _Context:
             or (finding.baseline, finding.key) in self.conflicts,
             Reason.HALF_A_ROW: (finding.baseline, finding.key) in self.half_rows and unnamed,
             Reason.INCOMPLETE: is_new_column and finding.baseline in self.unfinished,
+            Reason.HALF_A_COLUMN: is_new_column and finding.cell[::2] in self.excepted_columns,
         }
         return next((reason for reason, applies in objections.items() if applies), None)
 
@@ -251,6 +286,7 @@ def _plan_removal(judgement: Judgement, selection: Selection, conflicts: Conflic
             if not (selection.names(key) and selection.selects(key, platforms)):
                 continue
             objections = {
+                Reason.EXCEPTED: selection.excepts(key),
                 Reason.STILL_REPORTS: key in reported,
                 Reason.INCOMPLETE: not whole,
                 Reason.BEHIND_BASE: key not in on_branch or (path, key) in conflicts,

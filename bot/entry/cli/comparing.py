@@ -10,6 +10,7 @@ from bot.core.ci.results import Cause, Gap, Why
 from bot.core.ci.runs import Job
 from bot.core.config.project import Config
 from bot.core.review.review import Review
+from bot.core.tables.sparse_names import full_name
 from bot.core.update.plan import Selection, UnknownName, plan_update
 from bot.core.verdicts.judge_commit import Judgement
 from bot.entry import output
@@ -134,19 +135,28 @@ def check(inputs: Inputs, form: str) -> int:
     return _exit_code(judgement, blocked=judgement.blocks)
 
 
-def update(
-    inputs: Inputs, form: str, models: list[str], *, with_trunk: bool, remove: bool, dry_run: bool
-) -> int:
-    if remove and not models:
+def update(inputs: Inputs, form: str, selection: Selection, *, dry_run: bool) -> int:
+    if selection.remove and not selection.models:
         raise Problem("--remove needs the name of a model")
+    if inputs.repo:
+        # With local files, these two say how the files are read. CI's results are read by the config.
+        if selection.remove and inputs.metric:
+            raise Problem("--metric does not go with --remove, which deletes whole rows")
+        selection = replace(selection, platform=inputs.platform, metrics=tuple(inputs.metric))
+        inputs = replace(inputs, metric=[])
     found = _find(inputs)
     if found.root is None:
         raise Problem(f"run this in a checkout of {inputs.repo}: that is where it writes")
     _print_sources(found, form)
     judgement = found.judgement
-    selection = Selection(tuple(models), inputs.platform if inputs.repo else None, with_trunk, remove)
+    keys = list(dict.fromkeys(result.feed.benchmark.key for result in judgement.results))
+    models, excepted = (
+        tuple(full_name(name, keys) for name in names) for names in (selection.models, selection.excepted)
+    )
     try:
-        planned = plan_update(judgement, found.config.update, selection)
+        planned = plan_update(
+            judgement, found.config.update, replace(selection, models=models, excepted=excepted)
+        )
     except UnknownName as error:
         raise Problem(terminal.unknown_name(error)) from None
     if not dry_run:

@@ -6,10 +6,11 @@ import os
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Exit, Option
+from typer.core import TyperCommand
 
 from bot.core.errors import BadInput
 from bot.entry.errors import Problem
@@ -48,7 +49,7 @@ Flaky = Annotated[
 Platform = Annotated[
     str | None, Option(metavar="P", help="The platform whose flaky list and tolerances apply.")
 ]
-Metrics = Annotated[list[str] | None, Option(metavar="M", help="Compare only this metric. May be repeated.")]
+Metrics = Annotated[list[str] | None, Option(metavar="M", help="Only this metric. May be repeated.")]
 Complete = Annotated[
     bool, Option("--complete", help="These are all the shards: a model that is absent fails.")
 ]
@@ -127,15 +128,34 @@ def check(
     raise Exit(comparing.check(inputs, form))
 
 
+class _ExceptTakesMany(TyperCommand):
+    """Reads `--except A B` as a comment does. Typer would read it as "only B", the opposite."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelled, option = [], ""
+        for before, word in zip(["", *args], args, strict=False):
+            if word.startswith("-"):
+                option = word.partition("=")[0]
+            elif option == "--except" and before != option:
+                spelled.append(option)
+            spelled.append(word)
+        return super().parse_args(ctx, spelled)
+
+
 @app.command(
+    cls=_ExceptTakesMany,
     epilog=examples(
         "update --actual shard1.csv --actual shard2.csv --expected expected/cuda/timm.csv",
         "update --repo pytorch/pytorch --pr 154973 vision_maskrcnn",
+        "update --repo pytorch/pytorch --pr 154973 --metric graph_breaks --except hf_T5 sam",
         "update --repo pytorch/pytorch --latest",
-    )
+    ),
 )
 def update(
     models: Annotated[list[str] | None, Argument(metavar="[MODEL]...", help="Only these models.")] = None,
+    excepted: Annotated[
+        list[str] | None, Option("--except", metavar="MODEL...", help="Leave out these models.")
+    ] = None,
     actual: Actuals = None,
     expected: Expected = None,
     flaky: Flaky = None,
@@ -155,14 +175,16 @@ def update(
 ) -> None:
     """Record the results in the baselines, in place. Exits 1 if results are missing, 2 for bad input."""
     _start_quickly()
+    from bot.core.update.plan import Selection
     from bot.entry.cli import comparing
 
     inputs = comparing.Inputs(
         actual or [], expected, flaky or [], platform, metric or [], complete, repo, pr, sha, latest
     )
-    raise Exit(
-        comparing.update(inputs, form, models or [], with_trunk=with_trunk, remove=remove, dry_run=dry_run)
+    selection = Selection(
+        tuple(models or ()), with_trunk=with_trunk, remove=remove, excepted=tuple(excepted or ())
     )
+    raise Exit(comparing.update(inputs, form, selection, dry_run=dry_run))
 
 
 @app.command(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bot.core.commands import ParsedCommand
 from bot.core.events import Commented
+from bot.core.tables.sparse_names import full_name
 from bot.core.update.plan import Selection
 from bot.flows.context import Project
 
@@ -25,7 +26,11 @@ class CommandContext:
 
     @property
     def models(self) -> tuple[str, ...]:
-        return self.parsed.arguments
+        return self._full_names(self.parsed.arguments)
+
+    def _full_names(self, typed: tuple[str, ...]) -> tuple[str, ...]:
+        keys = [entry.key for entry in self.project.config.benchmarks]
+        return tuple(full_name(name, keys) for name in typed)
 
     def has(self, option: str) -> bool:
         """Whether the command was given this option, such as "dry-run"."""
@@ -34,5 +39,16 @@ class CommandContext:
     @property
     def selection(self) -> Selection:
         """The models, platform and options that say which findings the command applies to."""
-        platform = self.parsed.options.get("platform")
-        return Selection(self.models, platform, self.has("all"), self.has("remove"), self.comment.created_at)
+        return Selection(
+            self.models,
+            self.parsed.options.get("platform"),
+            with_trunk=self.has("all"),
+            remove=self.has("remove"),
+            asked_at=self.comment.created_at,
+            excepted=self._full_names(self.parsed.lists.get("except", ())),
+            metrics=self.parsed.lists.get("metric", ()),
+        )
+
+    @property
+    def reason(self) -> str:
+        return self.parsed.options.get("reason", "")

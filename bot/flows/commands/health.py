@@ -56,7 +56,7 @@ def _update(call: CommandContext, trunk: TrunkTip) -> str:
     )
     if call.has("dry-run"):
         return replies.preview(account, updates.patch_block(update.files))
-    return _open(call, trunk.tip, update.files, updates.commit_message(update), account)
+    return _open(call, trunk.tip, update.files, updates.commit_message(update, call.reason), account)
 
 
 def _listed(call: CommandContext, trunk: TrunkTip) -> Judgement:

@@ -33,14 +33,14 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
         return replies.not_tested(pull.head)
     if review.running and not (call.has("now") or call.has("dry-run")):
         if judgement.results:
-            check_names(judgement, selection.models, None)
+            check_names(judgement, [*selection.models, *selection.excepted], None)
         if project.install.can_wait:
             raise Waiting(call.waited_at or pull.head)
         return replies.CANNOT_WAIT
     update = _plan(call, pull, review)
     if not update.files:
         return updates.unchanged(update, judgement)
-    outcome = committing.commit(call, pull, update.files, updates.commit_message(update))
+    outcome = committing.commit(call, pull, update.files, updates.commit_message(update, call.reason))
     if isinstance(outcome, str):
         return updates.committed(update, judgement, outcome)
     command = updates.local_command(project.repo.name, pull.number, selection)

@@ -65,3 +65,8 @@ def test_a_time_that_was_rounded_to_zero_is_recorded_only_by_name():
     update = planned(judgement)
     assert (texts(update), reasons(update)) == ({CUDA: "name,ms,ms_tolerance\nb,0.2,\n"}, [("a", "ZERO")])
     assert texts(planned(judgement, "a")) == {CUDA: "name,ms,ms_tolerance\na,0,\n"}
+
+
+def test_a_new_column_is_not_written_with_a_row_left_out():
+    update = planned(judged(BEFORE, ACTUAL, settings=with_ms()), excepted=("b",))
+    assert (texts(update), reasons(update)) == ({}, [("a", "HALF_A_COLUMN"), ("b", "EXCEPTED")])

@@ -187,3 +187,12 @@ def test_not_reached_names_the_file_that_was_not_reached(shell, hub):
     ci.play(ci.repo.open_pull(), {inference: {"levit_128": {"graph_breaks": 8}}})
     shell.log_in(hub)
     assert f"not reached ({training})" in shell("check --repo pytorch/pytorch --pr 1").out
+
+
+@pytest.mark.parametrize("excepted", ["--except alexnet hf_T5", "--except=alexnet hf_T5"])
+def test_update_takes_one_metric_and_leaves_out_every_model_after_except(shell, repo, excepted):
+    changes = {"alexnet": "pass,1", "hf_T5": "pass,6", "resnet50": "fail_accuracy,7", **BETTER}
+    bench(repo.open_pull(), cuda=changes)
+
+    assert shell(f"update {excepted} {PULL} --metric graph_breaks").code == 0
+    assert shell.read(CUDA) == csv(BETTER)
