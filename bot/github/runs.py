@@ -1,6 +1,6 @@
 """Workflows, their runs and their jobs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -30,6 +30,7 @@ class _Run(BaseModel):
     head_repo: str = Field("", validation_alias=AliasPath("head_repository", "full_name"))
     repo_id: int | None = Field(None, validation_alias=AliasPath("repository", "id"))
     event: str
+    started_by: str = Field("", validation_alias=AliasPath("triggering_actor", "login"))
     status: str | None = None
     conclusion: str | None = None
     run_attempt: int = 1
@@ -81,6 +82,8 @@ def parse_run(payload: Any, workflow_name: Callable[[int], str | None]) -> Run:
         conclusion=run.conclusion if run.status == "completed" else None,
         # The list also holds other repositories' pull requests that come from this branch.
         pulls=tuple(p.number for p in run.pull_requests or () if p and p.base_repo in (None, run.repo_id)),
+        restarted_by=run.started_by if run.run_attempt > 1 else "",
+        title=(run.display_title or run.name or "") if run.event == "workflow_dispatch" else "",
     )
 
 
@@ -119,6 +122,11 @@ def workflows(repo: Repo) -> dict[int, str]:
     return {each["id"]: each["name"] for each in repo.pages("actions/workflows", "workflows")}
 
 
+def workflow_path(repo: Repo, workflow: int) -> str | None:
+    found = repo.find(f"actions/workflows/{workflow}")
+    return found["path"] if found else None
+
+
 def jobs(repo: Repo, run: Run) -> list[Job]:
     """The jobs of every attempt."""
     path = f"actions/runs/{run.id}/jobs"
@@ -153,5 +161,11 @@ def rerun_failed_jobs(repo: Repo, run: Run) -> None:
     repo.write("POST", f"actions/runs/{run.id}/rerun-failed-jobs")
 
 
-def dispatch(repo: Repo, workflow_file: str, branch: str) -> None:
-    repo.write("POST", f"actions/workflows/{workflow_file}/dispatches", ref=branch)
+def cancel(repo: Repo, run: Run) -> None:
+    repo.write("POST", f"actions/runs/{run.id}/cancel")
+
+
+def dispatch(repo: Repo, workflow: int | str, ref: str, inputs: Mapping[str, str] | None = None) -> None:
+    """Starts a workflow, named by its id or file name, on a branch or a tag."""
+    body = {"ref": ref, "inputs": dict(inputs)} if inputs else {"ref": ref}
+    repo.write("POST", f"actions/workflows/{workflow}/dispatches", **body)

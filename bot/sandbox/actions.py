@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -27,7 +28,8 @@ def zip_of(files: Mapping[str, str | bytes]) -> bytes:
 class Workflow:
     id: int
     name: str
-    run_name: str = ""  # Its `run-name:`, in which `{number}` is the run's.
+    run_name: str = ""  # Its `run-name:`, in which `{number}` is the run's, and `{NAME}` an input.
+    group: str = ""  # Its concurrency group with `cancel-in-progress`, in which `{branch}` is the run's.
 
     @property
     def file(self) -> str:
@@ -99,7 +101,7 @@ class Job:
             self.announce()
 
     def announce(self) -> None:
-        self.run.hub.announce(self, self.status, self.run.actor)
+        self.run.hub.announce(self, self.status, self.run.triggering_actor)
 
 
 class Run:
@@ -122,7 +124,8 @@ class Run:
         self.head_branch = branch
         self.head_sha = sha
         self.event = event
-        self.actor = actor
+        self.actor = self.triggering_actor = actor
+        self.inputs: Json = {}
         self.attempt = 1
         self.status = "queued"
         self.conclusion: str | None = None
@@ -136,7 +139,12 @@ class Run:
 
     @property
     def name(self) -> str:
-        return self.workflow.run_name.format(number=self.number) or self.workflow.name
+        values = defaultdict(str, self.inputs, number=self.number)
+        return self.workflow.run_name.format_map(values) or self.workflow.name
+
+    @property
+    def group(self) -> str:
+        return self.workflow.group.format(branch=self.head_branch, sha=self.head_sha)
 
     @property
     def title(self) -> str:
@@ -173,8 +181,8 @@ class Run:
                 self.conclusion = conclusion or _overall({job.conclusion for job in self.jobs})
                 self.announce("completed")
 
-    def rerun(self, names: Iterable[str]) -> dict[str, Job]:
-        """Start the next attempt, finishing this one first if need be."""
+    def rerun(self, names: Iterable[str], by: str = "maintainer") -> dict[str, Job]:
+        """Start the next attempt, finishing this one first if need be. It needs nobody's approval."""
         with self.hub.lock:
             earlier, again = self.jobs, set(names)
             if unknown := again - {job.name for job in earlier}:
@@ -184,6 +192,8 @@ class Run:
             with self.hub.change() as now:
                 self.attempt += 1
                 self.started_at = self.updated_at = now
+                self.triggering_actor = by
+                self.join_group()
                 self._begin()
             for job in earlier:
                 if job.name not in again:
@@ -192,7 +202,13 @@ class Run:
             return {job.name: self.add_job(job.name, job.runner) for job in earlier if job.name in again}
 
     def announce(self, action: str) -> None:
-        self.hub.announce(self, action, self.actor)
+        self.hub.announce(self, action, self.triggering_actor)
+
+    def join_group(self) -> None:
+        """Cancel whatever else is going in its concurrency group, even a run of a newer commit."""
+        for other in self.repo.runs if self.group else ():
+            if other is not self and other.group == self.group and other.status != "completed":
+                other.finish("cancelled")
 
     def _begin(self) -> None:
         self.status, self.conclusion = "in_progress", None
@@ -230,6 +246,7 @@ class ActionsRepo(GitRepo):
         event: str = "push",
         head_repo: GitRepo | None = None,
         actor: str = "maintainer",
+        inputs: Json | None = None,
     ) -> Run:
         with self.hub.change():
             head_repo = head_repo or self
@@ -237,6 +254,8 @@ class ActionsRepo(GitRepo):
             run = Run(
                 self, self.workflow(workflow), head_repo, branch, sha or head_repo.tip(branch), event, actor
             )
+            run.inputs = inputs or {}
+            run.join_group()
             self.runs.append(run)
             self.runs_by_id[run.id] = run
             run.announce("requested")

@@ -26,6 +26,7 @@ class GitRepo:
         self.store: Store = parent.store if parent else Store()
         self.branches: dict[str, str] = dict(parent.branches) if parent else {}
         self.tags: dict[str, str] = {}
+        self.other_refs: dict[str, str] = {}  # By full name. They start no workflow and send no event.
 
     def __repr__(self) -> str:
         return f"<Repo {self.full_name}>"

@@ -178,6 +178,7 @@ def run(item: Run) -> Json:
         "head_branch": item.head_branch,
         "head_sha": item.head_sha,
         "actor": user(item.actor),
+        "triggering_actor": user(item.triggering_actor),
         "created_at": timestamp(item.created_at),
         "updated_at": timestamp(item.updated_at),
         "run_started_at": timestamp(item.started_at),

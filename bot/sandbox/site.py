@@ -18,6 +18,8 @@ class Site:
         self.latency = latency  # seconds a request
         self.bandwidth = bandwidth  # bytes a second, for each connection
         self.api_url = self.storage_url = ""  # known once the servers listen
+        # Whether a workflow can start when a re-run ends that a job's own token began. Reports differ.
+        self.reruns_by_jobs_start_workflows = False
         self.requests: list[Request] = []
         self.repos: dict[str, Any] = {}  # by full name, in lower case
         self.listeners: list[Callable[..., None]] = []

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from bot.sandbox import shapes
 from bot.sandbox.actions import Job, Run
+from bot.sandbox.auth import GITHUB_ACTIONS
 from bot.sandbox.branches import GitRepo, Push
 from bot.sandbox.messages import Json
 from bot.sandbox.repo import Comment, MergeGroup, Pull, Repo, Rerequest
@@ -28,6 +29,7 @@ class Delivery:
     event: str
     payload: Json = field(repr=False)
     status: int | None = None  # of the newest attempt; 0 if the receiver was unreachable
+    starts_workflows: bool = True  # What a job's own token causes starts none.
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,10 @@ class Webhooks:
             "installation": {"id": repo.installation},
             "sender": shapes.user(sender),
         }
-        self.deliveries.append(Delivery(self._hub.next_id(), str(uuid.uuid4()), event, payload))
+        starts = sender != GITHUB_ACTIONS.login or (
+            self._hub.reruns_by_jobs_start_workflows and _is_end_of_a_rerun(payload)
+        )
+        self.deliveries.append(Delivery(self._hub.next_id(), str(uuid.uuid4()), event, payload, None, starts))
 
     def take(self) -> list[Delivery]:
         with self._hub.lock:
@@ -117,6 +122,12 @@ class Webhooks:
             self.attempts[attempt_id] = Attempt(attempt_id, delivery, url, status, again, self._hub.now())
             delivery.status = status
         return status
+
+
+def _is_end_of_a_rerun(payload: Json) -> bool:
+    return bool(
+        payload.get("action") == "completed" and payload.get("workflow_run", {}).get("run_attempt", 1) > 1
+    )
 
 
 def _post(url: str, body: bytes, headers: dict[str, str]) -> int:

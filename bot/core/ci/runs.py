@@ -35,6 +35,8 @@ class Run:
     started_at: datetime | None = None
     conclusion: str | None = None  # None while it is going.
     pulls: tuple[int, ...] = ()
+    restarted_by: str = ""  # Who started this attempt, unless it is the first.
+    title: str = ""  # Of a dispatched run. Only `run-name:` can show what its inputs were.
 
     @property
     def seen(self) -> RunSeen:

@@ -10,6 +10,7 @@ from bot.sandbox.rest.router import route
 
 RETENTION = timedelta(days=90)
 RERUN_WINDOW = timedelta(days=30)
+MAX_RERUNS = 50
 
 
 @route("GET /repos/{repo}/actions/workflows", "actions")
@@ -28,8 +29,16 @@ def dispatch(call: Call) -> Response:
     name = ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
     if name not in repo.branches and name not in repo.tags:
         raise ApiError(422, f"No ref found for: {ref}")
-    run = repo.start_run(workflow.name, branch=name, event="workflow_dispatch", actor=call.caller.login)
-    repo.dispatches.append(Dispatch(workflow.name, ref, call.body.get("inputs", {}), run))
+    # What counts is the file at that ref. A workflow that a test made without a file takes anything.
+    inputs, text = call.body.get("inputs", {}), repo.read(workflow.path, name)
+    if text is not None and "workflow_dispatch" not in text:
+        raise ApiError(422, "Workflow does not have 'workflow_dispatch' trigger")
+    if unexpected := [each for each in inputs if text is not None and f"{each}:" not in text]:
+        raise ApiError(422, f"Unexpected inputs provided: {unexpected}")
+    run = repo.start_run(
+        workflow.name, branch=name, event="workflow_dispatch", actor=call.caller.login, inputs=inputs
+    )
+    repo.dispatches.append(Dispatch(workflow.name, ref, inputs, run))
     return Response(204)
 
 
@@ -84,7 +93,7 @@ def rerun_job(call: Call) -> Response:
     job = call.one_of(call.repo.jobs_by_id)
     if job.attempt != job.run.attempt:
         raise ApiError(403, "Only jobs from the current attempt can be re-run")
-    return _rerun(job.run, [job.name])
+    return _rerun(call, job.run, [job.name])
 
 
 @route("POST /repos/{repo}/actions/runs/{id}/rerun-failed-jobs", "actions")
@@ -92,15 +101,26 @@ def rerun_failed_jobs(call: Call) -> Response:
     run = call.one_of(call.repo.runs_by_id)
     if run.conclusion == "success":
         raise ApiError(403, "This workflow run cannot be retried")
-    return _rerun(run, [job.name for job in run.jobs if job.conclusion != "success"])
+    return _rerun(call, run, [job.name for job in run.jobs if job.conclusion != "success"])
 
 
-def _rerun(run: Run, names: list[str]) -> Response:
+@route("POST /repos/{repo}/actions/runs/{id}/cancel", "actions")
+def cancel_run(call: Call) -> Response:
+    run = call.one_of(call.repo.runs_by_id)
+    if run.status == "completed":
+        raise ApiError(409, "Cannot cancel a workflow run that is completed.")
+    run.finish("cancelled")
+    return json_response({}, 202)
+
+
+def _rerun(call: Call, run: Run, names: list[str]) -> Response:
     if run.status != "completed":
         raise ApiError(403, "This workflow is already running")
     if run.repo.hub.now() - run.created_at > RERUN_WINDOW:
         raise ApiError(403, "Unable to retry this workflow run because it was created over a month ago")
-    run.rerun(names)
+    if run.attempt > MAX_RERUNS:
+        raise ApiError(403, f"This workflow run has reached the limit of {MAX_RERUNS} re-runs")
+    run.rerun(names, call.caller.login)
     return json_response({}, 201)
 
 

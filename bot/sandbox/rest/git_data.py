@@ -1,6 +1,7 @@
 """Files, and git's own objects and refs."""
 
 import base64
+import re
 from pathlib import PurePosixPath
 
 from bot.sandbox import shapes
@@ -76,11 +77,22 @@ def get_ref(call: Call) -> Json:
     return _ref(call.repo, call.args["ref"])
 
 
+@route("GET /repos/{repo}/git/matching-refs/{ref}", "contents")
+def list_other_refs(call: Call) -> Response:
+    matching = sorted(ref for ref in call.repo.other_refs if ref.startswith(f"refs/{call.args['ref']}"))
+    return json_response([_other_ref(call.repo, ref) for ref in matching])
+
+
 @route("POST /repos/{repo}/git/refs", "contents")
 def create_ref(call: Call) -> Response:
     ref = call.required("ref")
-    if not ref.startswith("refs/heads/"):
+    if not re.fullmatch(r"refs(/[^\s/~^:?*\[\\]+){2,}", ref):
         raise ApiError(422, f"{ref} is not a valid ref name.")
+    if not ref.startswith("refs/heads/"):
+        if ref in call.repo.other_refs:
+            raise ApiError(422, "Reference already exists")
+        call.repo.other_refs[ref] = _target(call)
+        return json_response(_other_ref(call.repo, ref), 201)
     branch = ref.removeprefix("refs/heads/")
     if branch in call.repo.branches:
         raise ApiError(422, "Reference already exists")
@@ -102,6 +114,13 @@ def update_ref(call: Call) -> Json:
 @route("DELETE /repos/{repo}/git/refs/heads/{ref}", "contents")
 def delete_ref(call: Call) -> Response:
     call.repo.delete_branch(_movable_branch(call), call.caller.login)
+    return Response(204)
+
+
+@route("DELETE /repos/{repo}/git/refs/{ref}", "contents")
+def delete_other_ref(call: Call) -> Response:
+    if call.repo.other_refs.pop(f"refs/{call.args['ref']}", None) is None:
+        raise ApiError(422, "Reference does not exist")
     return Response(204)
 
 
@@ -129,6 +148,11 @@ def _ref(repo: Repo, branch: str) -> Json:
         "object": {"type": "commit", "sha": found(repo.branches.get(branch))},
         "url": shapes.api_url(repo, f"/git/refs/heads/{branch}"),
     }
+
+
+def _other_ref(repo: Repo, ref: str) -> Json:
+    target = {"type": "commit", "sha": repo.other_refs[ref]}
+    return {"ref": ref, "object": target, "url": shapes.api_url(repo, f"/git/{ref}")}
 
 
 def _content(store: Store, path: PurePosixPath, entry: Entry) -> Json:
