@@ -85,7 +85,7 @@ def timed(queries, store, runs):
 def measure(targets, folder):
     year = Store(f"sqlite:///{folder}/year.sqlite")
     for run, actuals in trunk_runs():
-        year.history.save(REPO, run, "digest", actuals)
+        year.history.save(REPO, run, run.created_at, "digest", {1: (run.created_at, actuals)})
         if run.id == RUNS_A_WEEK - 1:
             year.close()  # Folds the write-ahead log into the file.
             shutil.copy(folder / "year.sqlite", folder / "week.sqlite")

@@ -32,8 +32,8 @@ FAULTS = {
         lambda before, after: before,
     ),
     "trunk's evidence is its newest run alone": (
-        "bot.flows.trunk.history.with_earlier_runs",
-        lambda runs: runs[-1:],
+        "bot.flows.review.trunk_search.newest_results",
+        lambda runs: runs[0],
     ),
     "the listing is trusted over the event": ("bot.flows.review.report.note_runs", lambda *arguments: None),
     "a check that hangs is left alone": ("bot.flows.queue.chores.STALE_CHECK_SECONDS", 10**9),

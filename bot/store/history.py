@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import BaseModel
 from sqlalchemy import Select, delete, select, update
 
 from bot.core.ci.results import Actual
@@ -19,20 +19,30 @@ from bot.store.schema import trunk_actuals, trunk_runs
 _BATCH = 500
 
 
+class StoredAttempt(BaseModel, frozen=True):
+    """What the jobs that ran in one attempt of a run left: the digest of each actual."""
+
+    number: int
+    started_at: datetime
+    actuals: tuple[tuple[Source, str], ...]
+
+
 class StoredRun(BaseModel, frozen=True):
     """One run. It names jobs and files rather than baselines, so it outlives changes to the config."""
 
     run: Run
-    # A digest of the config that it was read under. Stored as `recipe`.
-    settings_digest: str = Field(
-        serialization_alias="recipe", validation_alias=AliasChoices("recipe", "settings_digest")
-    )
-    actuals: tuple[tuple[Source, str], ...]
-    reruns: Mapping[str, datetime] = {}  # By name, when the jobs started whose results are a re-run's.
+    committed_at: datetime  # The date of its commit, which gives its place in the history.
+    settings_digest: str  # Of the config that it was read under.
+    attempts: tuple[StoredAttempt, ...]
+
+    @property
+    def actuals(self) -> list[tuple[Source, str]]:
+        """The source and digest of each actual, of all attempts."""
+        return [each for attempt in self.attempts for each in attempt.actuals]
 
 
 def _packed(record: StoredRun) -> bytes:
-    return zlib.compress(record.model_dump_json(by_alias=True).encode())
+    return zlib.compress(record.model_dump_json().encode())
 
 
 class History:
@@ -43,29 +53,46 @@ class History:
         self,
         repo: str,
         run: Run,
+        committed_at: datetime,
         settings_digest: str,
-        actuals: Mapping[Source, Actual],
-        reruns: Mapping[str, datetime] | None = None,
+        attempts: Mapping[int, tuple[datetime, Mapping[Source, Actual]]],
     ) -> StoredRun:
-        packed = {source: pack(actual) for source, actual in actuals.items()}
-        digests = {source: hashlib.sha256(data).hexdigest()[:24] for source, data in packed.items()}
-        record = StoredRun(
-            run=run, settings_digest=settings_digest, actuals=tuple(digests.items()), reruns=reruns or {}
+        """Stores a run. `attempts` has, by number, when each began and what its jobs left."""
+        packed: dict[str, bytes] = {}
+
+        def digest_of(actual: Actual) -> str:
+            data = pack(actual)
+            digest = hashlib.sha256(data).hexdigest()[:24]
+            packed[digest] = data
+            return digest
+
+        stored = tuple(
+            StoredAttempt(
+                number=number, started_at=start, actuals=tuple((s, digest_of(a)) for s, a in actuals.items())
+            )
+            for number, (start, actuals) in sorted(attempts.items())
         )
-        created_at = run.created_at.timestamp()
-        used_at = max(self._clock(), created_at)
-        distinct = sorted({digests[source]: data for source, data in packed.items()}.items())
-        row = {"repo": repo, "run_id": run.id, "branch": run.branch, "workflow": run.workflow, "sha": run.sha}
-        row |= {"created_at": created_at, "record": _packed(record)}
-        with self._database.transaction() as connection:
-            if distinct:
-                rows = [{"digest": digest, "actual": data, "used_at": used_at} for digest, data in distinct]
-                connection.execute(self._database.upsert(trunk_actuals, keep=["actual"]), rows)
-            connection.execute(self._database.upsert(trunk_runs), [row])
+        record = StoredRun(
+            run=run, committed_at=committed_at, settings_digest=settings_digest, attempts=stored
+        )
+        self._write(repo, record, packed)
         return record
 
+    def _write(self, repo: str, record: StoredRun, packed: Mapping[str, bytes]) -> None:
+        run, created_at = record.run, record.run.created_at.timestamp()
+        used_at = max(self._clock(), created_at)
+        row = {"repo": repo, "run_id": run.id, "branch": run.branch, "workflow": run.workflow, "sha": run.sha}
+        row |= {"created_at": created_at, "committed_at": record.committed_at.timestamp()}
+        rows = [{"digest": digest, "actual": packed[digest], "used_at": used_at} for digest in sorted(packed)]
+        with self._database.transaction() as connection:
+            if rows:
+                connection.execute(self._database.upsert(trunk_actuals, keep=["actual"]), rows)
+            connection.execute(self._database.upsert(trunk_runs), [row | {"record": _packed(record)}])
+
     def _records(self, query: Select[bytes]) -> list[StoredRun]:
-        rows = self._database.read(query.order_by(trunk_runs.c.created_at.desc(), trunk_runs.c.run_id.desc()))
+        """The newest commit's runs come first."""
+        order = (trunk_runs.c.committed_at, trunk_runs.c.created_at, trunk_runs.c.run_id)
+        rows = self._database.read(query.order_by(*(column.desc() for column in order)))
         return [StoredRun.model_validate_json(zlib.decompress(row.record)) for row in rows]
 
     def _on(self, repo: str, branch: str) -> Select[bytes]:
@@ -91,18 +118,17 @@ class History:
             self._database.write(row.values(branch=branch, record=_packed(renamed)))
 
     def since(self, repo: str, branch: str, workflow: str, time: datetime, most: int) -> list[StoredRun]:
-        """The workflow's first runs from that time on."""
+        """The workflow's first runs of commits from that time on."""
         query = self._on(repo, branch).where(
-            trunk_runs.c.workflow == workflow, trunk_runs.c.created_at >= time.timestamp()
+            trunk_runs.c.workflow == workflow, trunk_runs.c.committed_at >= time.timestamp()
         )
-        return self._records(query.order_by(trunk_runs.c.created_at).limit(most))
+        return self._records(query.order_by(trunk_runs.c.committed_at).limit(most))
 
     def copy_to(self, other: "History", repo: str, records: Sequence[StoredRun]) -> None:
         """Saves these runs in another database, under its key for the repository."""
         actuals = self.actuals([digest for record in records for _, digest in record.actuals])
         for record in records:
-            own = {source: actuals[digest] for source, digest in record.actuals if digest in actuals}
-            other.save(repo, record.run, record.settings_digest, own, record.reruns)
+            other._write(repo, record, {d: pack(actuals[d]) for _, d in record.actuals if d in actuals})
 
     def actuals(self, digests: Collection[str]) -> dict[str, Actual]:
         wanted = sorted(set(digests))

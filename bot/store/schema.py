@@ -77,8 +77,9 @@ trunk_runs = Table(
     Column("sha", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("record", LargeBinary, nullable=False),
+    Column("committed_at", Double, nullable=False, server_default="0"),
     Index("trunk_runs_by_commit", "repo", "sha"),
-    Index("trunk_runs_by_workflow", "repo", "branch", "workflow", "created_at"),
+    Index("trunk_runs_by_workflow", "repo", "branch", "workflow", "committed_at"),
 )
 
 # Most results are the same from one run to the next, so runs share them by digest.

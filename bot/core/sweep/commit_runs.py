@@ -1,81 +1,53 @@
-"""Several runs of one trunk commit, seen together. As everywhere, each job's newest execution counts."""
+"""Completes a run that had only some of a baseline's jobs with the other jobs of the same commit."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import datetime
 
-from bot.core.ci.evidence import newest_results
+from bot.core.ci.job_sets import is_same_runner, job_key, with_sets_joined
 from bot.core.ci.results import Result
 from bot.core.sweep.history import TrunkRun
+from bot.core.tables.reader import Key
 
-_Key = tuple[str, str, str]  # A commit, a workflow and a baseline.
-_Attempt = tuple[datetime, list[Result]]  # The results of the jobs that were started at that time.
+_Results = dict[str, Sequence[Result]]
+_Repeated = dict[str, frozenset[Key]]
 
 
-def with_earlier_runs(runs: Sequence[TrunkRun]) -> list[TrunkRun]:
-    """Completes each run, oldest first, with the results that count from the earlier runs of its commit.
+def with_other_jobs(runs: Sequence[TrunkRun]) -> list[TrunkRun]:
+    """Completes each run, oldest first, so that half of a commit's jobs are never judged alone.
 
-    A run that repeats a job stays a second observation. One that only adds jobs takes over the earlier
-    run's results, so that half a commit's jobs are never judged alone.
+    A run that repeats a job is a second measurement of that job's models, and of no others. A run that only
+    adds jobs, or fills their gaps, takes the earlier run's place.
     """
-    runs = _in_order_of_execution(runs)
-    by_run = [dict(each.results) for each in runs]
-    last: dict[_Key, tuple[dict[str, Sequence[Result]], list[_Attempt]]] = {}
-    for each, own in zip(runs, by_run, strict=True):
-        for path in each.results:
-            key, attempts = _key(each, path), _attempts(each, path)
-            if key in last:
-                earlier, earlier_attempts = last[key]
-                attempts = sorted([*attempts, *earlier_attempts], key=lambda pair: pair[0], reverse=True)
-                own[path] = newest_results([results for _, results in attempts])
-                attempts = _still_counting(attempts, own[path])
-                ran = {result.job.name for result in each.results[path] if result.job.ran_to_its_end}
-                kept = {result.job.name for result in own[path]} - ran
-                if all(result.job.name in kept for result in earlier[path] if result.actual.rows):
+    completed: list[tuple[_Results, _Repeated]] = [({}, {}) for _ in runs]
+    last: dict[tuple[str, str, str], tuple[_Results, _Repeated]] = {}
+    for each, (results, repeated) in zip(runs, completed, strict=True):
+        for path, own in each.results.items():
+            key = each.run.sha, each.run.workflow, path
+            if key not in last:
+                results[path], last[key] = own, (results, repeated)
+            elif ran := [result for result in own if result.job.ran_to_its_end]:
+                earlier, repeated_earlier = last[key]
+                replaced = [old for old in earlier[path] if any(_is_same_job(old, new) for new in ran)]
+                kept = [old for old in earlier[path] if not any(_is_same_job(old, new) for new in ran)]
+                unrun = [new for new in own if not any(_is_same_job(old, new) for old in kept + ran)]
+                results[path], last[key] = with_sets_joined(kept + ran + unrun), (results, repeated)
+                if not _models(replaced):
                     del earlier[path]
-            last[key] = own, attempts
+                    if path in repeated_earlier:
+                        repeated[path] = repeated_earlier[path] | _models(ran)
+                elif _models(kept):
+                    repeated[path] = _models(ran + replaced)
     return [
-        replace(each, results=own) for each, own in zip(runs, by_run, strict=True) if own or not each.results
+        TrunkRun(each.run, results, repeated)
+        for each, (results, repeated) in zip(runs, completed, strict=True)
+        if results or not each.results
     ]
 
 
-def _key(each: TrunkRun, path: str) -> _Key:
-    return each.run.sha, each.run.workflow, path
+def _is_same_job(old: Result, new: Result) -> bool:
+    """Whether the new one is another execution of the old. A job that left nothing may have moved runner."""
+    is_alike = job_key([old.feed]) == job_key([new.feed])
+    return is_alike and (not old.actual.rows or is_same_runner(old.feed.runner, new.feed.runner))
 
 
-def _attempts(each: TrunkRun, path: str) -> list[_Attempt]:
-    by_start: dict[datetime, list[Result]] = defaultdict(list)
-    for result in each.results[path]:
-        by_start[each.reruns.get(result.job.name, each.run.created_at)].append(result)
-    return list(by_start.items())
-
-
-def _still_counting(attempts: Sequence[_Attempt], counted: Sequence[Result]) -> list[_Attempt]:
-    """Drops the attempts that are wholly displaced, so that a commit with many runs stays quick."""
-    left, kept = {id(result.job) for result in counted}, []
-    for start, results in attempts:
-        if own := left & {id(result.job) for result in results}:
-            left -= own
-            kept.append((start, results))
-    return kept
-
-
-def _in_order_of_execution(runs: Sequence[TrunkRun]) -> list[TrunkRun]:
-    """Moves a baseline that was run again behind the commit's runs that were created before that."""
-    places: dict[_Key, list[int]] = defaultdict(list)
-    for place, each in enumerate(runs):
-        for path in each.results:
-            places[_key(each, path)].append(place)
-    parts: dict[tuple[int, datetime, int], dict[str, Sequence[Result]]] = defaultdict(dict)
-    for place, each in enumerate(runs):
-        own = place, each.run.created_at, place
-        if not (each.reruns and each.results):
-            parts[own] = dict(each.results)
-            continue
-        for path, results in each.results.items():
-            start = max(time for time, _ in _attempts(each, path))
-            before = [other for other in places[_key(each, path)] if runs[other].run.created_at < start]
-            behind = max([place, *before])
-            parts[own if behind == place else (behind, start, place)][path] = results
-    return [replace(runs[key[2]], results=parts[key]) for key in sorted(parts)]
+def _models(results: Sequence[Result]) -> frozenset[Key]:
+    return frozenset(row.key for result in results for row in result.actual.rows)

@@ -109,7 +109,9 @@ class TrunkHealth:
 
 def usable_runs(runs: Sequence[TrunkRun], tip_date: datetime) -> list[TrunkRun]:
     """Leaves out workflows that have stopped, and green runs that had no benchmark to run."""
-    newest = {each.run.workflow: each.run.created_at for each in runs}
+    newest = {
+        run.workflow: run.created_at for run in sorted((r.run for r in runs), key=lambda r: r.created_at)
+    }
     # A few runs without benchmarks are changes to the docs. Many in a row mean that no job matches.
     if any(each.results for each in runs[-IDLE_RUNS:]):
         runs = [each for each in runs if each.results or each.run.conclusion != "success"]
@@ -136,7 +138,7 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
         f.baseline for f in feeds if f.benchmark.baseline and not {f.baseline, f.fallback} & files.keys()
     )
     newest = [result for run in runs[-agree:] for results in run.results.values() for result in results]
-    recent = {(path, run.id) for path in timelines for run, _ in every_run.timelines[path].runs[-agree:]}
+    recent = {(path, run) for path in timelines for run, _ in every_run.timelines[path].runs[-agree:]}
     return TrunkHealth(
         history=history,
         changes=[item for item in items if isinstance(item, LastingChange)],
@@ -147,7 +149,7 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
         drifts=[item for item in items if isinstance(item, Drift) and item.finding.cell not in settled],
         # The model may be flaky in the very baseline that cannot be read.
         clean_entries=[] if history.errors else list(_clean_entries(flaky, timelines)),
-        outages=[each for each in outages if any((path, each.run.id) in recent for path in each.failed)],
+        outages=[each for each in outages if any((path, each.run) in recent for path in each.failed)],
         passed_over=list(_passed_over(every_run, timelines)),
         without_job=sorted(path for path in files if config.owner_of(path) and path not in fed),
         without_baseline=sorted(set(unwritten)),

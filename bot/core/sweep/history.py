@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 
@@ -22,11 +21,12 @@ AS_EXPECTED = "as expected"
 
 @dataclass(frozen=True)
 class TrunkRun:
-    """One run's results by baseline. Runs with equal results share the objects, which are judged once."""
+    """One attempt of a run on trunk, and its results by baseline."""
 
     run: Run
     results: Mapping[str, Sequence[Result]]
-    reruns: Mapping[str, datetime] = field(default_factory=dict)  # When jobs were started again, by name.
+    # Where it ran only some jobs again, their models. The other results are an earlier run's.
+    repeated: Mapping[str, frozenset[Key]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,11 @@ class JudgedRun:
     results: Sequence[Result]
     findings: Mapping[Cell, Finding]
     gaps: Sequence[Gap]
+    repeated: frozenset[Key] | None = None  # If set, only these models were measured in this run.
+
+    def measured(self, key: Key) -> bool:
+        """Whether the model's findings are this run's own, and not an earlier run's."""
+        return self.repeated is None or key in self.repeated
 
     @cached_property
     def lost_to_gaps(self) -> frozenset[Key]:
@@ -103,7 +108,7 @@ class Timeline:
         """What each run showed for the cell. `partial` includes runs in which one of its jobs left a gap."""
         observations = []
         for run, judged in self.runs:
-            if cell[0] in judged.lost_to_gaps and not partial:
+            if not judged.measured(cell[0]) or (cell[0] in judged.lost_to_gaps and not partial):
                 continue
             finding = judged.findings.get(cell)
             if finding is not None and finding.verdict is not Verdict.SKIPPED:
@@ -123,29 +128,30 @@ class History:
 
 def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> History:
     """Judges trunk's runs, oldest first, against today's files."""
-    by_path: dict[str, list[tuple[Run, Sequence[Result]]]] = defaultdict(list)
+    by_path: dict[str, list[TrunkRun]] = defaultdict(list)
     for trunk_run in runs:
         for path, results in trunk_run.results.items():
             if results and not any(result.feed.misdirected for result in results):
-                by_path[path].append((trunk_run.run, results))
+                by_path[path].append(trunk_run)
     timelines, errors = {}, []
-    for path, series in by_path.items():
+    for path, own in by_path.items():
         try:
-            timelines[path] = _timeline(series, files, flaky)
+            timelines[path] = _timeline(path, own, files, flaky)
         except BadInput as error:
             errors.append(error)
     return History(timelines, errors)
 
 
-def _timeline(series: Sequence[tuple[Run, Sequence[Result]]], files: Files, flaky: FlakyList) -> Timeline:
-    _, newest_results = series[-1]
-    timeline = Timeline(load_baseline([result.feed for result in newest_results], files))
-    judged_runs: dict[tuple[int, ...], JudgedRun] = {}
-    for run, results in series:
-        identity = tuple(map(id, results))
-        if identity not in judged_runs:
-            stable = [result for result in results if not result.feed.unstable]
-            findings, gaps = judge(timeline.baseline, stable, flaky)
-            judged_runs[identity] = JudgedRun(results, {(f.key, f.metric): f for f in findings}, gaps)
-        timeline.runs.append((run, judged_runs[identity]))
-    return timeline
+def _timeline(path: str, runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> Timeline:
+    baseline = load_baseline([result.feed for result in runs[-1].results[path]], files)
+    # Most runs have the same rows as another, and the store gives them one object. Those are judged once.
+    known: dict[Hashable, JudgedRun] = {}
+    newest_first = []
+    for each in reversed(runs):
+        results, repeated = each.results[path], each.repeated.get(path)
+        identity = each.run.workflow, repeated, *((r.job.name, id(r.actual)) for r in results)
+        if identity not in known:
+            findings, gaps = judge(baseline, [r for r in results if not r.feed.unstable], flaky)
+            known[identity] = JudgedRun(results, {(f.key, f.metric): f for f in findings}, gaps, repeated)
+        newest_first.append((each.run, known[identity]))
+    return Timeline(baseline, newest_first[::-1])

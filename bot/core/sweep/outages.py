@@ -41,10 +41,10 @@ def longest_outage(agree: int) -> int:
 
 def find_outages(history: History, agree: int) -> list[Outage]:
     """The runs in which many models failed, of one baseline or of all together. Oldest first."""
-    by_run: dict[int, dict[str, _Failures]] = defaultdict(dict)
+    by_run: dict[Run, dict[str, _Failures]] = defaultdict(dict)
     for path, timeline in history.timelines.items():
         for failures in _failures(timeline, agree):
-            by_run[failures.run.id][path] = failures
+            by_run[failures.run][path] = failures
     outages = []
     for baselines in by_run.values():
         parts = list(baselines.values())
@@ -61,9 +61,9 @@ def find_outages(history: History, agree: int) -> list[Outage]:
 
 def without_outages(history: History, outages: Sequence[Outage]) -> History:
     """The history without the runs that were outages."""
-    passed_over = {(path, outage.run.id) for outage in outages for path in outage.failed}
+    passed_over = {(path, outage.run) for outage in outages for path in outage.failed}
     timelines = {
-        path: Timeline(line.baseline, [each for each in line.runs if (path, each[0].id) not in passed_over])
+        path: Timeline(line.baseline, [each for each in line.runs if (path, each[0]) not in passed_over])
         for path, line in history.timelines.items()
     }
     return replace(history, timelines=timelines)

@@ -111,7 +111,11 @@ def _auto_records(timeline: Timeline, agree: int) -> Iterator[_CellHistory]:
     runs = [(run, judged) for run, judged in runs if devices is None or devices_of(judged.results) <= devices]
     newest = (cell for _, judged in runs[-agree:] for cell, f in judged.findings.items() if has_auto_value(f))
     for cell in dict.fromkeys(newest):
-        found = [(run, judged.findings[cell]) for run, judged in runs if cell in judged.findings]
+        found = [
+            (run, judged.findings[cell])
+            for run, judged in runs
+            if cell in judged.findings and judged.measured(cell[0])
+        ]
         found = [(run, finding) for run, finding in found if has_auto_value(finding)]
         is_new = found[-1][1].expected is None
         if is_new and not all(cell in judged.findings for _, judged in runs[-agree:] if judged.is_whole):

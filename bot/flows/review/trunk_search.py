@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import islice
 
+from bot.core.ci.evidence import newest_results
 from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
 from bot.flows.context import Project
@@ -71,8 +72,11 @@ class TrunkSearch:
             feeds = (feed for name in self.benchmark_jobs([run]) for feed in self.project.feeds(name))
             if any(feed.baseline in paths for feed in feeds) and (record := self._record(run)):
                 records.append(record)
-        oldest_first = history.results_of(self.project, records, paths.__contains__)
-        return {path: results for each in oldest_first for path, results in each.results.items()}
+        attempts: dict[str, list[Sequence[Result]]] = defaultdict(list)
+        for each in reversed(history.executions_of(self.project, records, paths.__contains__)):
+            for path, results in each.results.items():
+                attempts[path].append(results)
+        return {path: newest_results(newest_first) for path, newest_first in attempts.items()}
 
     @property
     def _date(self) -> datetime:
@@ -186,6 +190,8 @@ class TrunkSearch:
     def _record(self, run: Run) -> StoredRun | None:
         if self._is_stored(run):
             return self.stored[run.id]
+        if date := dict(self._ancestors(1)).get(run.sha):
+            history.note_date(self.project, run.sha, date)
         record = history.record(self.project, run, self.stored.get(run.id))
         self._keep([record] if record else [])
         return record

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cmp_to_key
 from itertools import chain, zip_longest
 
 from bot.core.ci.evidence import workflow_state
@@ -10,7 +13,7 @@ from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.ci.validity import Source, source_of
 from bot.core.config.feeds import Feed
-from bot.core.sweep.commit_runs import with_earlier_runs
+from bot.core.sweep.commit_runs import with_other_jobs
 from bot.core.sweep.history import TrunkRun
 from bot.core.verdicts.judge_commit import Checkout
 from bot.core.verdicts.stopped_jobs import failed_with_rows
@@ -20,7 +23,7 @@ from bot.flows.results.diagnose import with_cut_short
 from bot.flows.snapshots import snapshot
 from bot.github import commits, runs
 from bot.github.errors import Unavailable
-from bot.store.history import StoredRun
+from bot.store.history import StoredAttempt, StoredRun
 
 Part = tuple[Feed, str, str | None]  # A feed, its job's name, and the digest of its actual.
 
@@ -33,7 +36,15 @@ def is_trunk_run(project: Project, run: Run, branch: str) -> bool:
     if not run.is_on(project.repo.name, branch) or not run.conclusion or run.never_ran:
         return False
     compared = commits.compare(project.repo, branch, run.sha)
-    return compared is not None and compared.ahead_by == 0
+    if compared is None or compared.ahead_by:
+        return False
+    note_date(project, run.sha, compared.fork_point.date)
+    return True
+
+
+def note_date(project: Project, sha: str, date: datetime) -> None:
+    """Saves `record` the request for this commit's date."""
+    project.remember(("commit date", sha), lambda: date)
 
 
 def is_current(project: Project, stored: StoredRun | None, run: Run) -> bool:
@@ -46,36 +57,53 @@ def is_current(project: Project, stored: StoredRun | None, run: Run) -> bool:
 
 
 def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | None:
-    """Downloads a trunk run's results and stores them.
+    """Downloads the results of every execution of a trunk run's jobs, and adds them to what is stored.
 
     If GitHub is still unavailable on the last try, it stores nothing and returns None, so the work can go on.
     """
     history = project.store.history
     try:
-        results = collect(project, [workflow_state(project.config, [(run, jobs_of(project, run))])])
-        if failed_with_rows(results):
-            results = with_cut_short(project, results, Checkout(snapshot(project, run.sha)))
+        results = _download(project, run)
+        date = project.remember(("commit date", run.sha), lambda: commits.get(project.repo, run.sha).date)
     except Unavailable:
         if project.is_last_try:
             return None
         raise
-    actuals = {source_of(r.job.name, r.feed): r.actual for r in results if not r.feed.misdirected}
-    if stored:
-        # Keep the stored rows if their artifact has since expired, or if the job's re-run was cancelled.
-        earlier = history.actuals([digest for _, digest in stored.actuals])
-        for source, digest in stored.actuals:
-            now = actuals.get(source, Actual())
-            is_replaced = stored.run.attempt != run.attempt and now.cause != Cause(Why.CANCELLED)
-            if digest in earlier and earlier[digest].rows and not (now.rows or is_replaced):
+    attempts: dict[int, tuple[datetime, dict[Source, Actual]]] = {}
+    for result in results:
+        job = result.job
+        start = job.started_at if job.attempt > 1 and job.started_at else run.created_at
+        attempts.setdefault(job.attempt, (start, {}))[1][source_of(job.name, result.feed)] = result.actual
+    # Stored rows stay if their artifact has since expired, or was deleted by a re-run.
+    earlier = history.actuals([digest for _, digest in stored.actuals]) if stored else {}
+    for attempt in stored.attempts if stored else ():
+        _, actuals = attempts.setdefault(attempt.number, (attempt.started_at, {}))
+        for source, digest in attempt.actuals:
+            if earlier.get(digest, Actual()).rows and not actuals.get(source, Actual()).rows:
                 actuals[source] = earlier[digest]
-    reruns = {r.job.name: r.job.started_at for r in results if r.job.attempt > 1 and r.job.started_at}
-    return history.save(project.repo.key, run, project.settings_digest, actuals, reruns)
+    return history.save(project.repo.key, run, date, project.settings_digest, attempts)
 
 
-def parts_of(project: Project, stored: StoredRun) -> dict[str, list[Part]]:
-    """The stored run's results, grouped by the baseline that they feed under today's config."""
+def _download(project: Project, run: Run) -> list[Result]:
+    """A result for each execution of each of the run's jobs, oldest attempt first."""
+    state = workflow_state(project.config, [(run, jobs_of(project, run))])
+    jobs = [each for job in state.jobs for each in (job, *state.displaced.get(job, ()))]
+    every = [r for r in collect(project, [replace(state, jobs=tuple(jobs))]) if not r.feed.misdirected]
+    results: list[Result] = []
+    for attempt in sorted({job.attempt for job in jobs}):
+        own = [result for result in every if result.job.attempt == attempt]
+        if failed_with_rows(own):
+            # The other shards tell which rows this one should have had.
+            others = [r for r in results if all(r.job.name != each.job.name for each in own)]
+            own = with_cut_short(project, own + others, Checkout(snapshot(project, run.sha)))[: len(own)]
+        results += own
+    return results
+
+
+def _parts_of(project: Project, attempt: StoredAttempt) -> dict[str, list[Part]]:
+    """The attempt's results, grouped by the baseline that they feed under today's config."""
     by_job: dict[str, list[tuple[Source, str]]] = defaultdict(list)
-    for source, digest in stored.actuals:
+    for source, digest in attempt.actuals:
         by_job[source.job].append((source, digest))
     parts: dict[str, list[Part]] = defaultdict(list)
     for name, held in by_job.items():
@@ -89,50 +117,63 @@ def parts_of(project: Project, stored: StoredRun) -> dict[str, list[Part]]:
     return parts
 
 
-def results_of(
+def executions_of(
     project: Project, records: Sequence[StoredRun], wanted: Callable[[str], bool]
 ) -> list[TrunkRun]:
-    """Loads the stored runs' results for the `wanted` baselines, oldest run first.
+    """Each attempt of the stored runs, with what its own jobs left for the `wanted` baselines.
 
-    Runs with equal results for a baseline share one list, so that it is judged only once.
+    They are in the order of their commits, oldest first, and those of one commit in the order of time.
     """
-    records = sorted(records, key=lambda stored: (stored.run.created_at, stored.run.id), reverse=True)
+    attempts = _in_commit_order(project, records)
     layouts: dict[object, dict[str, list[Part]]] = {}
-    for stored in records:
-        if stored.actuals not in layouts:
-            layouts[stored.actuals] = {
-                p: parts for p, parts in parts_of(project, stored).items() if wanted(p)
+    for _, attempt in attempts:
+        if attempt.actuals not in layouts:
+            layouts[attempt.actuals] = {
+                p: each for p, each in _parts_of(project, attempt).items() if wanted(p)
             }
     digests = {d for layout in layouts.values() for parts in layout.values() for _, _, d in parts if d}
-    actuals = project.store.history.actuals(digests)
-    lost = Actual(cause=Cause(Why.EXPIRED))
-    shared: dict[object, list[Result]] = {}
+    actuals, lost = project.store.history.actuals(digests), Actual(cause=Cause(Why.EXPIRED))
 
-    def results(run: Run, path: str, parts: list[Part]) -> list[Result]:
-        key = (run.workflow, path, tuple((name, digest) for _, name, digest in parts))
-        if key not in shared:
-            shared[key] = with_sets_joined(
-                [
-                    _stored_result(run, feed, name, actuals.get(digest or "", lost))
-                    for feed, name, digest in parts
-                ]
-            )
-        return shared[key]
-
-    newest_first = [
-        TrunkRun(
-            r.run, {path: results(r.run, path, parts) for path, parts in layouts[r.actuals].items()}, r.reruns
+    def results(run: Run, parts: list[Part]) -> list[Result]:
+        return with_sets_joined(
+            [_result(run, feed, name, actuals.get(d or "", lost)) for feed, name, d in parts]
         )
-        for r in records
+
+    return [
+        TrunkRun(run, {path: results(run, parts) for path, parts in layouts[attempt.actuals].items()})
+        for run, attempt in attempts
     ]
-    return with_earlier_runs(newest_first[::-1])
 
 
-def _stored_result(run: Run, feed: Feed, name: str, actual: Actual) -> Result:
+def _in_commit_order(project: Project, records: Sequence[StoredRun]) -> list[tuple[Run, StoredAttempt]]:
+    """Each attempt, with its run as it was in that attempt."""
+    dates = {each.run.sha: each.committed_at for each in sorted(records, key=lambda r: r.committed_at)[::-1]}
+
+    def compare(one: str, other: str) -> int:
+        if dates[one] != dates[other]:
+            return -1 if dates[one] < dates[other] else 1
+        # Commits that were rebased together have one date.
+        compared = project.remember(
+            ("compare", one, other), lambda: commits.compare(project.repo, one, other)
+        )
+        return -1 if compared and compared.ahead_by else 1
+
+    places = {sha: place for place, sha in enumerate(sorted(dates, key=cmp_to_key(compare)))}
+    attempts = []
+    for stored in records:
+        run = stored.run
+        for each in stored.attempts or [StoredAttempt(number=1, started_at=run.created_at, actuals=())]:
+            url = f"{run.url}/attempts/{each.number}" if run.attempt > 1 else run.url
+            attempts.append((replace(run, attempt=each.number, started_at=each.started_at, url=url), each))
+    return sorted(attempts, key=lambda pair: (places[pair[0].sha], pair[1].started_at, pair[0].id))
+
+
+def _result(run: Run, feed: Feed, name: str, actual: Actual) -> Result:
     """Rebuilds a result from the store. The job's conclusion is not stored, so it comes from the cause."""
     why = actual.cause and actual.cause.why
     conclusion = str(why) if why in (Why.CANCELLED, Why.SKIPPED) else "success"
-    return Result(feed, Job(name, run, url=run.url, conclusion=conclusion), actual)
+    job = Job(name, run, attempt=run.attempt, url=run.url, conclusion=conclusion, started_at=run.started_at)
+    return Result(feed, job, actual)
 
 
 def watched_workflows(project: Project) -> dict[int, str]:
@@ -187,5 +228,5 @@ def recent_results(
         rows = (result.actual.rows for result in chain(*each.results.values()))
         return each.run.conclusion == "cancelled" and not any(rows)
 
-    found = results_of(project, recent_records(project, branch, window, budget), wanted)
+    found = with_other_jobs(executions_of(project, recent_records(project, branch, window, budget), wanted))
     return [each for each in found if not was_superseded(each)]
