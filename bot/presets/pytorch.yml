@@ -7,6 +7,8 @@ workflows: [inductor, inductor-periodic, inductor-nightly, operator_benchmark]
 shared_workflows: [trunk]  # For pr_time_benchmarks.
 checkout: head
 pull_request_tag: '^ciflow/[^/]+/(?P<number>\d+)$'
+repeat:
+  at_commit: {tag: 'trunk/{sha}'}  # PyTorch tags each commit as it lands.
 run:
   inductor: {label: ciflow/inductor}
   inductor-periodic: {label: ciflow/inductor-periodic}

@@ -61,6 +61,30 @@ class SweepSettings(Strict):
         return cron
 
 
+class AtCommit(Strict):
+    """How to dispatch a workflow so that it tests a past commit of the default branch."""
+
+    tag: str | None = Field(None, description="The tag that each commit has, such as 'trunk/{sha}'.")
+    input: str | None = Field(None, description="The dispatch input that names the commit to check out.")
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        if bool(self.tag) == bool(self.input):
+            raise ValueError("needs either 'tag' or 'input'")
+        if self.tag and set(fields_of(self.tag)) != {"sha"}:
+            raise ValueError("'tag' needs the field {sha}, and no other")
+        return self
+
+    def tag_of(self, sha: str) -> str:
+        return fill(self.tag or "", {"sha": sha})
+
+
+class RepeatSettings(Strict):
+    times: int = Field(2, ge=0, le=10, description="Repeats of one job on one commit; 0 turns them off.")
+    daily: int = Field(50, ge=1, le=1000, description="Jobs that the bot may start unasked in 24 hours.")
+    at_commit: AtCommit | None = Field(None, description="How to run a past commit, as `bisect` does.")
+
+
 class Starter(Strict):
     """How `run NAME` starts a workflow."""
 
@@ -115,6 +139,7 @@ class Config(Strict):
     flaky: FlakySettings = Field(FlakySettings(), description="Where the flaky lists are.")
     update: UpdateSettings = Field(UpdateSettings(), description="What `update-expected` writes.")
     sweep: SweepSettings = Field(SweepSettings(), description="The nightly pass over the default branch.")
+    repeat: RepeatSettings = Field(RepeatSettings(), description="The jobs that the bot starts by itself.")
     run: dict[str, Starter] = Field({}, description="Workflows that `run NAME` may start, by name.")
     causes: tuple[LogCause, ...] = Field((), description="Log patterns, tried before the built-in ones.")
 
@@ -262,6 +287,9 @@ def parse_config(data: bytes, presets: Mapping[str, str], file: str = CONFIG_PAT
     document = load_document(file, data)
     if not isinstance(document, dict):
         raise BadInput(file, "should hold keys and values, starting with 'version: 1'")
+    if document.get("check") == "advisory":
+        # Who only tries the bot out should not pay for jobs. A preset's `repeat` does not ask for them.
+        document.setdefault("repeat", {"times": 0})
     if (name := document.get("preset")) is not None:
         if str(name) not in presets:
             raise BadInput(

@@ -61,6 +61,9 @@ BAD = [
     (metric(better="higher", overrides=[{"floor": 1}]), "an override sets"),
     (PRESET + "a: [", "line 3: is not valid YAML"),
     (PRESET + "version: 1", "duplicate key"),
+    (PRESET + "repeat: {at_commit: {tag: trunk}}", "'tag' needs the field {sha}"),
+    (PRESET + "repeat: {at_commit: {tag: 't/{sha}', input: sha}}", "needs either 'tag' or 'input'"),
+    (PRESET + "repeat: {times: -1}", "repeat.times"),
     (PRESET + "\tvars: {}", "not valid YAML"),
     (PRESET + "a: !!python/name:os.getcwd", "not valid YAML"),
     (PRESET + "a: !!bool perhaps", "not valid YAML"),
@@ -166,3 +169,12 @@ def test_a_log_names_the_cause_of_a_gap(line, cause):
     log = ["start", f"2026-01-01T12:00:00.0000000Z \x1b[31m{line}\x1b[0m", "The operation was canceled."]
     assert diagnose(settings, log) == (cause, line)
     assert diagnose(settings, log[:1]) is None
+
+
+@pytest.mark.parametrize(
+    ("more", "times"),
+    [("", 2), ("check: advisory", 0), ("check: advisory\nrepeat: {daily: 5}", 2), ("repeat: {times: 0}", 0)],
+)
+def test_an_advisory_check_starts_no_job_unless_the_config_itself_sets_repeat(more, times):
+    repeat = parse_config((PRESET + more).encode(), PRESETS).repeat
+    assert (repeat.times, repeat.at_commit.tag_of("abc")) == (times, "trunk/abc")
