@@ -1,17 +1,19 @@
 """History, branches and new commits."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from bot.core.ci.pulls import Commit, Comparison, Pull
-from bot.github.errors import BranchMoved
+from bot.core.ci.tested import Change
+from bot.github.errors import BranchMoved, Refused
 from bot.github.repo import Repo, timestamp
 
 LISTED_FILES = 300
 PAGE = 100
+LISTED_MOVES = 1_000
 # Further back than this, the branch's own commits are not told from those merged into it.
 WALKED_COMMITS = 300
 
@@ -58,6 +60,17 @@ def last_before(repo: Repo, branch: str, time: datetime) -> Commit | None:
             wanted = commit.parents[0]
     listed = repo.get("commits", sha=branch, until=timestamp(time), per_page=1)
     return _commit(listed[0]) if listed else None
+
+
+def moves(repo: Repo, branch: str) -> Iterator[Change]:
+    """When the branch moved, newest first. Before it was made and once it is deleted, its commit is ""."""
+    try:
+        for each in islice(repo.pages("activity", ref=f"refs/heads/{branch}"), LISTED_MOVES):
+            before, after = (each[side] if each[side].strip("0") else "" for side in ("before", "after"))
+            yield Change(datetime.fromisoformat(each["timestamp"]), before, after)
+    except Refused as error:
+        if error.status != 404:  # An old Enterprise Server lacks this listing.
+            raise
 
 
 def compare(repo: Repo, branch: str, head: str, listed: int = 10) -> Comparison | None:

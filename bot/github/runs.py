@@ -25,6 +25,7 @@ class _Run(BaseModel):
     name: str | None = None
     display_title: str | None = None
     workflow_id: int
+    path: str = ""
     head_sha: str
     head_branch: str | None = None
     head_repo: str = Field("", validation_alias=AliasPath("head_repository", "full_name"))
@@ -83,7 +84,8 @@ def parse_run(payload: Any, workflow_name: Callable[[int], str | None]) -> Run:
         # The list also holds other repositories' pull requests that come from this branch.
         pulls=tuple(p.number for p in run.pull_requests or () if p and p.base_repo in (None, run.repo_id)),
         restarted_by=run.started_by if run.run_attempt > 1 else "",
-        title=(run.display_title or run.name or "") if run.event == "workflow_dispatch" else "",
+        title=run.display_title or run.name or "",
+        path=run.path.partition("@")[0],
     )
 
 

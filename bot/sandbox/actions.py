@@ -126,6 +126,7 @@ class Run:
         self.event = event
         self.actor = self.triggering_actor = actor
         self.inputs: Json = {}
+        self.pull_title = ""  # That of the pull request which started it, at that time.
         self.attempt = 1
         self.status = "queued"
         self.conclusion: str | None = None
@@ -149,7 +150,7 @@ class Run:
     @property
     def title(self) -> str:
         is_of_a_change = self.event in ("push", "pull_request") and not self.workflow.run_name
-        return f"Changes on {self.head_branch}" if is_of_a_change else self.name
+        return (self.pull_title or f"Changes on {self.head_branch}") if is_of_a_change else self.name
 
     @property
     def jobs(self) -> list[Job]:
@@ -247,6 +248,7 @@ class ActionsRepo(GitRepo):
         head_repo: GitRepo | None = None,
         actor: str = "maintainer",
         inputs: Json | None = None,
+        pull_title: str = "",
     ) -> Run:
         with self.hub.change():
             head_repo = head_repo or self
@@ -254,7 +256,7 @@ class ActionsRepo(GitRepo):
             run = Run(
                 self, self.workflow(workflow), head_repo, branch, sha or head_repo.tip(branch), event, actor
             )
-            run.inputs = inputs or {}
+            run.inputs, run.pull_title = inputs or {}, pull_title
             run.join_group()
             self.runs.append(run)
             self.runs_by_id[run.id] = run

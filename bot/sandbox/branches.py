@@ -1,6 +1,7 @@
 """The git side of a repository: its name, its commits, and the branches and tags that point at them."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 from bot.sandbox.git import Commit, Files, Store
@@ -26,6 +27,7 @@ class GitRepo:
         self.store: Store = parent.store if parent else Store()
         self.branches: dict[str, str] = dict(parent.branches) if parent else {}
         self.tags: dict[str, str] = {}
+        self.activity: list[Push] = []  # Every move of a branch, oldest first.
         self.other_refs: dict[str, str] = {}  # By full name. They start no workflow and send no event.
 
     def __repr__(self) -> str:
@@ -95,7 +97,8 @@ class GitRepo:
             self._moved(branch, before, sha, by)
 
     def _moved(self, branch: str, before: str | None, after: str | None, by: str) -> None:
-        self.hub.announce(Push(self, branch, before, after), "", by)
+        self.activity.append(Push(self, branch, before, after, self.hub.now(), by))
+        self.hub.announce(self.activity[-1], "", by)
 
 
 @dataclass(frozen=True)
@@ -104,3 +107,5 @@ class Push:
     branch: str
     before: str | None
     after: str | None
+    at: datetime
+    by: str

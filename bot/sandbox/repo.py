@@ -108,6 +108,8 @@ class Pull(Issue):
         self.allow_edits = allow_edits
         self.squashed_as: str | None = None
         self.force_pushes: list[tuple[datetime, str, str]] = []  # when, the old head, the new head
+        self.changes: list[tuple[str, datetime, str, str]] = []  # GitHub's event, when, before, after
+        self.stack_base: str | None = None  # Set if it is part of one of GitHub's own stacks.
         self._note_tips()
 
     @property
@@ -141,14 +143,21 @@ class Pull(Issue):
     def start_run(self, workflow: str, tag: str | None = None) -> Run:
         with self.hub.lock:
             if tag is None:
-                return self.repo.start_run(
-                    workflow, self.head_sha, self.branch, "pull_request", self.head_repo, self.author
-                )
+                where = self.head_sha, self.branch, "pull_request", self.head_repo, self.author
+                return self.repo.start_run(workflow, *where, pull_title=self.title)
             self.repo.tags[tag] = self.head_sha
             return self.repo.start_run(workflow, self.head_sha, tag)
 
-    def change_base(self, base: str, by: str = "maintainer") -> None:
-        with self.hub.change():
+    def retitle(self, title: str) -> None:
+        with self.hub.change() as now:
+            self.changes.append(("RenamedTitleEvent", now, self.title, title))
+            self.title = title
+
+    def change_base(self, base: str, by: str = "maintainer", automatic: bool = False) -> None:
+        """GitHub does it automatically when the old base has been merged and deleted."""
+        with self.hub.change() as now:
+            kind = "AutomaticBaseChangeSucceededEvent" if automatic else "BaseRefChangedEvent"
+            self.changes.append((kind, now, self.base, base))
             changes = {"base": {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}}
             self.base = base
             self._note_tips()
@@ -224,6 +233,16 @@ class MergeGroup:
 
     def start_run(self, workflow: str) -> Run:
         return self.pull.repo.start_run(workflow, self.head_sha, self.branch, "merge_group")
+
+    def merge(self, by: str = "maintainer") -> None:
+        """Fast-forward the base. The commit keeps the date on which it joined the queue."""
+        pull = self.pull
+        with pull.hub.lock:
+            pull.repo.reset(pull.base, self.head_sha, by)
+            pull.squashed_as, pull.merged_at = self.head_sha, pull.hub.now()
+            pull.close(by)
+            pull.repo.delete_branch(self.branch, by)
+            pull.hub.announce(self, "destroyed", by, reason="merged")
 
     def destroy(self, by: str = "maintainer") -> None:
         """Leave the queue. Runs that have started go on."""

@@ -6,7 +6,7 @@ import zlib
 from datetime import datetime
 
 from bot.sandbox.actions import Job, Run, Workflow
-from bot.sandbox.branches import GitRepo
+from bot.sandbox.branches import GitRepo, Push
 from bot.sandbox.checks import Check
 from bot.sandbox.git import Commit
 from bot.sandbox.messages import Json
@@ -105,6 +105,8 @@ def listed_pull(item: Pull) -> Json:
             "repo": repository(repo),
         }
 
+    root = item.stack_base
+    stack = {"stack": {"base": {"ref": root, "sha": item.repo.tip(root)}}} if root else {}
     return _issue_or_pull(item) | {
         "url": api_url(item.repo, f"/pulls/{item.number}"),
         "issue_url": api_url(item.repo, f"/issues/{item.number}"),
@@ -112,6 +114,7 @@ def listed_pull(item: Pull) -> Json:
         "merged_at": timestamp(item.merged_at),
         "head": end(item.head_repo, item.branch, item.head_sha),
         "base": end(item.repo, item.base, item.base_sha),
+        **stack,
     }
 
 
@@ -238,6 +241,21 @@ def push(repo: GitRepo, branch: str, before: str | None, after: str | None) -> J
         "forced": bool(before and after and not repo.store.contains(after, before)),
         "commits": [_pushed_commit(commit) for commit in commits],
         "head_commit": _pushed_commit(repo.store.commits[after]) if after else None,
+    }
+
+
+def activity(item: Push) -> Json:
+    if item.before and item.after:
+        kind = "push" if item.repo.store.contains(item.after, item.before) else "force_push"
+    else:
+        kind = "branch_creation" if item.after else "branch_deletion"
+    return {
+        "ref": f"refs/heads/{item.branch}",
+        "before": item.before or NO_COMMIT,
+        "after": item.after or NO_COMMIT,
+        "timestamp": timestamp(item.at),
+        "activity_type": kind,
+        "actor": user(item.by),
     }
 
 

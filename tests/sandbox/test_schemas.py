@@ -94,7 +94,7 @@ def tour(hub, repo, app, api, client):
         actions/runs/{run.id}/jobs?filter=all actions/runs/{run.id}/artifacts actions/jobs/{job.id}/logs
         actions/artifacts/{artifact.id}/zip check-runs/{job.id}/annotations commits/{sha}/check-runs
         commits commits/{sha} commits/{sha}/pulls compare/main...{sha} contents/expected git/blobs/{blob}
-        commits/{sha}/statuses git/ref/heads/main pulls?state=all pulls/1 issues?state=all issues/1
+        activity commits/{sha}/statuses git/ref/heads/main pulls?state=all pulls/1 issues?state=all issues/1
         /repositories/{repo.id}/issues/1/comments?per_page=100
     """
     for path in paths.split():

@@ -36,7 +36,9 @@ class Run:
     conclusion: str | None = None  # None while it is going.
     pulls: tuple[int, ...] = ()
     restarted_by: str = ""  # Who started this attempt, unless it is the first.
-    title: str = ""  # Of a dispatched run. Only `run-name:` can show what its inputs were.
+    # Its pull request's title at the time, or else what `run-name:` shows, such as a dispatch's inputs.
+    title: str = ""
+    path: str = ""  # Of its workflow's file.
 
     @property
     def seen(self) -> RunSeen:

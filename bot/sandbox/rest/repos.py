@@ -1,7 +1,7 @@
 """Repositories, and who may do what in them."""
 
 from bot.sandbox import shapes
-from bot.sandbox.messages import ApiError, Json
+from bot.sandbox.messages import ApiError, Json, Response, json_response
 from bot.sandbox.rest.call import Call
 from bot.sandbox.rest.router import route
 
@@ -27,6 +27,17 @@ def get_repository(call: Call) -> Json:
             "pull": True,
         }
     return shape
+
+
+@route("GET /repos/{repo}/activity", "contents")
+def list_activity(call: Call) -> Response:
+    """Newest first. The next page is named by a cursor, which here is a position."""
+    ref = call.query.get("ref", "").removeprefix("refs/heads/")
+    moves = [move for move in reversed(call.repo.activity) if ref in ("", move.branch)]
+    start = int(call.query.get("after", 0))
+    end = start + call.page_size
+    headers = {"link": call.link("next", after=end)} if end < len(moves) else None
+    return json_response([shapes.activity(move) for move in moves[start:end]], headers=headers)
 
 
 @route("GET /repos/{repo}/collaborators/{name}/permission", "metadata")
