@@ -10,6 +10,7 @@ from bot.core.events import Address, Chore, Event, Look, RunMoved, SweepDue
 from bot.entry import logs, output
 from bot.entry.assembly import temporary_bot
 from bot.entry.errors import Problem
+from bot.entry.files import naming
 from bot.entry.settings import read_settings
 from bot.flows.configs import setup_of
 from bot.flows.context import Bot, Listener
@@ -63,7 +64,7 @@ def handle_event() -> int:
         output.annotate("error", problem)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         texts = [*(f"🚫 {markdown.code(problem, 400)}" for problem in problems), *outcome.texts]
-        with Path(summary).open("a", encoding="utf-8") as file:
+        with naming(summary), Path(summary).open("a", encoding="utf-8") as file:
             file.writelines(f"{text}\n\n" for text in dict.fromkeys(texts))
     return int(bool(problems))
 

@@ -205,6 +205,13 @@ def update_lines(update: Update, gaps: Sequence[Gap], *, dry_run: bool) -> Itera
     )
 
 
+def older_than_checkout(findings: Sequence[Finding]) -> str:
+    return (
+        f"Left out {_names(dict.fromkeys(finding.model for finding in findings))}: the checkout's values "
+        "have changed since the commit that CI tested. Push and let CI run again, or name the model."
+    )
+
+
 def unknown_name(error: UnknownName) -> str:
     guess = f"; did you mean '{error.suggestion}'?" if error.suggestion else ""
     return f"these results have no {error.kind} '{error.name}'{guess}"

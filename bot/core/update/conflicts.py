@@ -37,6 +37,20 @@ def find_conflicts(judgement: Judgement, head: Files, fork_point: Files, trunk: 
     return frozenset(conflicts())
 
 
+def edited_since(judgement: Judgement, as_tested: Judgement) -> list[Finding]:
+    """The changes in cells whose expected value is no longer the one that the tested commit had.
+
+    Both judge the same results: against a checkout, and against that commit. After a rebase the checkout can
+    hold a newer value from trunk, which the older result must not replace.
+    """
+    then = {finding.cell: finding.expected for finding in as_tested.findings}
+    return [
+        finding
+        for finding in judgement.findings
+        if (finding.changed or finding.has_drifted) and finding.expected != then.get(finding.cell)
+    ]
+
+
 def _own_rows(feeds: Sequence[Feed], files: Files) -> Mapping[Key, Cells]:
     return load_baseline(feeds, files).rows if feeds[0].baseline in files else {}
 

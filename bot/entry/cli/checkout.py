@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.errors import MAX_FILE_BYTES, BadInput
 from bot.core.update.rewrite import FileUpdate
+from bot.entry.files import write_whole
 from bot.presets import DEFAULT_PRESET, PRESETS
 
 
@@ -73,6 +74,4 @@ def save(root: Path, edits: Mapping[str, FileUpdate]) -> None:
     for link in filter(Path.is_symlink, (root / path for path in edits)):
         cause = f"is a link to {link.readlink()}; update that file, or replace the link with a copy"
         raise BadInput(str(link), cause)
-    for path, edit in edits.items():
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_bytes(edit.new.encode())
+    write_whole({root / path: edit.new.encode() for path, edit in edits.items()})

@@ -12,6 +12,7 @@ from bot.core.config.project import Config
 from bot.core.review.review import Review
 from bot.core.tables.sparse_names import full_name
 from bot.core.update.plan import Selection, UnknownName, plan_update
+from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.entry import output
 from bot.entry.cli import checkout
@@ -50,6 +51,7 @@ class _Found:
     review: Review | None  # None unless the results are of one commit.
     judgement: Judgement
     sources: Sequence[str] = ()  # With `--latest`: the lines that say which runs were used.
+    outdated: Sequence[Finding] = ()  # Their expected values changed in the checkout after the tested commit.
 
 
 def _find(inputs: Inputs) -> _Found:
@@ -78,14 +80,14 @@ def _in_ci(inputs: Inputs, repo: str) -> _Found:
         return _on_trunk(repo)
     from bot.entry.cli.remote import review_remote  # Slow to import, and local files do not need it.
 
-    root, config, review = review_remote(repo, inputs.pr, inputs.sha)
+    root, config, review, outdated = review_remote(repo, inputs.pr, inputs.sha)
     # An exit code cannot say "in progress" or "not tested", so both become gaps, which fail.
     silent = {s.run.workflow: "still running" for s in review.workflows if s.running}
     if not (silent or review.has_results):
         silent = {", ".join(config.workflows): f"no run has results for {review.head[:7]}"}
     gaps = [Gap(Job(name), Cause(Why.NOT_FED, diagnosis=words)) for name, words in silent.items()]
     judgement = replace(review.judgement, gaps=[*review.judgement.gaps, *gaps])
-    return _Found(root, config, review, judgement)
+    return _Found(root, config, review, judgement, outdated=outdated)
 
 
 def _on_trunk(repo: str) -> _Found:
@@ -135,6 +137,15 @@ def check(inputs: Inputs, form: str) -> int:
     return _exit_code(judgement, blocked=judgement.blocks)
 
 
+def _without_outdated(found: _Found, selection: Selection) -> Judgement:
+    """Leaves out the results that are older than the checkout's values, unless they are named."""
+    outdated = [] if selection.models else found.outdated
+    if outdated:
+        print(terminal.older_than_checkout(outdated), file=sys.stderr)
+    cells = {finding.cell for finding in outdated}
+    return replace(found.judgement, findings=[f for f in found.judgement.findings if f.cell not in cells])
+
+
 def update(inputs: Inputs, form: str, selection: Selection, *, dry_run: bool) -> int:
     if selection.remove and not selection.models:
         raise Problem("--remove needs the name of a model")
@@ -153,10 +164,9 @@ def update(inputs: Inputs, form: str, selection: Selection, *, dry_run: bool) ->
     models, excepted = (
         tuple(full_name(name, keys) for name in names) for names in (selection.models, selection.excepted)
     )
+    selection = replace(selection, models=models, excepted=excepted)
     try:
-        planned = plan_update(
-            judgement, found.config.update, replace(selection, models=models, excepted=excepted)
-        )
+        planned = plan_update(_without_outdated(found, selection), found.config.update, selection)
     except UnknownName as error:
         raise Problem(terminal.unknown_name(error)) from None
     if not dry_run:

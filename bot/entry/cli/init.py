@@ -14,6 +14,7 @@ from bot.core.setup.sheets import RESULT_SUFFIXES, Sheet, read_sheet
 from bot.entry.cli import checkout
 from bot.entry.cli.remote import connected
 from bot.entry.errors import Problem
+from bot.entry.files import write_whole
 from bot.flows.setup.sample import latest_sample
 from bot.github import runs
 from bot.presets import PRESETS
@@ -33,8 +34,7 @@ def write_config(repo: str | None, workflow: str | None, *, force: bool) -> None
     text = words.config_text(draft, has_schema=target.with_name(words.SCHEMA_FILE).is_file())
     # Names from CI can contain anything, so check that the config loads before writing it.
     parse_config(text.encode(), PRESETS, "the inferred config (not written)")
-    target.parent.mkdir(exist_ok=True)
-    target.write_bytes(text.encode())
+    write_whole({target: text.encode()})
     print("\n".join(words.outcome(draft, sample, why_no_run, name)))
 
 

@@ -17,6 +17,7 @@ from typing import TextIO
 from urllib.parse import parse_qsl, urlsplit
 
 from bot.entry.errors import Problem
+from bot.entry.files import naming
 from bot.entry.settings import PREFIX, read_settings
 from bot.github.errors import RateLimited, Refused, Unavailable
 from bot.github.manifest import NewApp, convert, creation_page, manifest
@@ -25,6 +26,7 @@ from bot.report import registration as words
 
 # GitHub gives the whole flow an hour.
 PATIENCE_SECONDS = 3600
+SETTINGS_BYTES = 8_192  # Over twice what the settings take with a key of 4,096 bits.
 
 
 def register(
@@ -67,9 +69,9 @@ def _is_local(host: str) -> bool:
 
 @contextmanager
 def _new_private_file(path: Path) -> Iterator[TextIO]:
-    """Creates the settings file, readable only by its owner. It is deleted if it stays empty.
+    """Creates the settings file, readable only by its owner. It is deleted if it stays blank.
 
-    It is created first, because GitHub gives out the private key only once.
+    It is created first, with room for the settings, because GitHub gives out the private key only once.
     """
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -78,11 +80,17 @@ def _new_private_file(path: Path) -> Iterator[TextIO]:
     except OSError as error:
         raise Problem(f"{path}: {error.strerror}") from None
     try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        with naming(path), open(descriptor, "wb", closefd=False) as blank:
+            blank.write(b"\n" * SETTINGS_BYTES)
+            blank.flush()
+            os.fsync(descriptor)
+        with open(descriptor, "w", encoding="utf-8", closefd=False) as file:
+            file.seek(0)
             yield file
     finally:
+        os.close(descriptor)
         with suppress(FileNotFoundError):
-            if not path.stat().st_size:
+            if not path.read_bytes().strip():
                 path.unlink()
 
 
@@ -130,7 +138,7 @@ class _Site(ThreadingHTTPServer):
         try:
             app = convert(self._transport, query["code"])
             self._file.write(_settings(app, self._transport.base_url))
-            self._file.flush()
+            self._file.truncate()
         except (Unavailable, RateLimited):
             return 502, words.page(words.TRY_AGAIN), None
         except (Refused, OSError) as error:

@@ -13,7 +13,9 @@ from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
 from bot.core.review.latest import Latest
 from bot.core.review.review import Review
+from bot.core.update.conflicts import edited_since
 from bot.core.verdicts.baselines import Files
+from bot.core.verdicts.findings import Finding
 from bot.entry.assembly import temporary_bot
 from bot.entry.cli import checkout
 from bot.entry.cli.server_history import copy_server_history
@@ -23,7 +25,7 @@ from bot.flows.configs import read_config
 from bot.flows.context import Context, Listener, Project
 from bot.flows.review.gather import gather_review
 from bot.flows.review.latest import gather_latest
-from bot.flows.snapshots import folders_of
+from bot.flows.snapshots import folders_of, snapshot
 from bot.flows.trunk.sweep import Incomplete, plan_sweep, sweep
 from bot.github import commits, pulls, runs
 from bot.github.errors import Refused
@@ -94,14 +96,23 @@ def _project_and_checkout(context: Context, name: str) -> tuple[Project, Path | 
     return context.under(config), root, files
 
 
-def review_remote(name: str, number: int | None, sha: str | None) -> tuple[Path | None, Config, Review]:
-    """Judges CI's results against the checkout's files, or outside a checkout against the commit's own."""
+def review_remote(
+    name: str, number: int | None, sha: str | None
+) -> tuple[Path | None, Config, Review, list[Finding]]:
+    """Judges CI's results against the checkout's files, or outside a checkout against the commit's own.
+
+    It also returns the findings that are older than the checkout's values.
+    """
     with connected(name) as context:
         project, root, files = _project_and_checkout(context, name)
         pull = pulls.get(project.repo, number) if number else _candidate_at(project, sha or "")
         if pull is None:
             raise Problem(f"{name} has no pull request {number}")
-        return root, project.config, gather_review(project, pull, files=files)
+        review = gather_review(project, pull, files=files)
+        if files is None or files == snapshot(project, pull.head):
+            return root, project.config, review, []
+        as_tested = gather_review(project, pull)
+        return root, project.config, review, edited_since(review.judgement, as_tested.judgement)
 
 
 def latest_remote(name: str) -> tuple[Path | None, Config, Latest]:

@@ -196,3 +196,26 @@ def test_update_takes_one_metric_and_leaves_out_every_model_after_except(shell, 
 
     assert shell(f"update {excepted} {PULL} --metric graph_breaks").code == 0
     assert shell.read(CUDA) == csv(BETTER)
+
+
+@pytest.mark.parametrize(
+    ("measured", "on_main", "right"),
+    [
+        ("pass,7", "pass,5", "pass,5"),
+        ("pass,6", "pass,5", "pass,5"),
+        ("pass,7", None, None),
+        ("fail_accuracy,7", "pass,5", "fail_accuracy,5"),
+    ],
+    ids=["main's gain", "both changed it", "main removed it", "another cell of the row"],
+)
+def test_after_a_rebase_older_results_write_only_the_pull_requests_own_changes(
+    shell, repo, measured, on_main, right
+):
+    bench(repo.open_pull(), cuda=BETTER | {"resnet50": measured})
+    repo.commit("main", {CUDA: csv({"resnet50": on_main})})
+    shell.write({CUDA: csv({"resnet50": on_main})})
+
+    assert "Left out resnet50: the checkout's values have changed" in shell(f"update {PULL}").err
+    assert shell.read(CUDA) == csv(BETTER | {"resnet50": right})
+    shell(f"update {PULL} resnet50")
+    assert f"resnet50,{measured}\n" in shell.read(CUDA)
