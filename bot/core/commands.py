@@ -110,6 +110,14 @@ COMMANDS = {
             "run", "Start a workflow that the config names.", writes=True, argument="NAME", least=1, most=1
         ),
         Command(
+            "skip",
+            "Go without a workflow that was cancelled, for this commit. Measured failures still block.",
+            writes=True,
+            argument="WORKFLOW",
+            least=1,
+            most=1,
+        ),
+        Command(
             "explain",
             "Show the rule behind a model's verdict, and its history.",
             writes=False,

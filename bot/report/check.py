@@ -6,6 +6,7 @@ from bot.core.errors import BadInput
 from bot.core.review.conclusion import Caveat, Conclusion, State, awaits_approval, blocked, conclude
 from bot.core.review.review import Review
 from bot.report import markdown as md
+from bot.report import skips
 from bot.report.comment import headline, loosens
 from bot.report.rows import error_line
 
@@ -16,6 +17,7 @@ CAVEATS = {
     Caveat.NO_MATCHING_JOB: "the config matches no job",
     Caveat.UNMATCHED_JOB: "some results were not judged, as the config does not match their job",
     Caveat.NOT_REACHED: "some baselines were not reached, as on trunk",
+    Caveat.SKIPPED: "not fully tested",
     Caveat.BELOW: "changes from lower in the stack are not counted",
     Caveat.ADVISORY: "advisory, so it does not block",
 }
@@ -43,7 +45,7 @@ def check_text(conclusion: Conclusion, news: str, summary: str) -> CheckText:
 
 def _news(review: Review) -> str:
     if review.has_results:
-        return headline(review)
+        return "; ".join([headline(review), *skips.in_title(review.skips)])
     if review.running:
         news = "waiting for the benchmarks"
     elif errors := review.judgement.errors:

@@ -7,13 +7,14 @@ from bot.core.ci.results import Why
 from bot.core.ci.runs import Job
 from bot.core.review.loosenings import Edit
 from bot.core.review.review import Review
+from bot.core.review.skips import skippable
 from bot.core.verdicts.changes import mean_changes
 from bot.core.verdicts.findings import Excuse, Trunk
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report import markdown as md
-from bot.report import screen
+from bot.report import screen, skips
 from bot.report.directions import direction_advice
 from bot.report.findings import all_folded, shown_and_folded
 from bot.report.gaps import by_job, gap_sections
@@ -77,7 +78,7 @@ def _layout(review: Review, top: str, *, local: bool, elsewhere: str) -> tuple[s
     blocking = lines_of(finding for finding in judgement.findings if finding.blocks)
     excused = lines_of(finding for finding in judgement.findings if finding.excuse)
     findings, all_findings = shown_and_folded(blocking, names, title)
-    gaps, all_gaps = gap_sections(judgement.gaps, noun)
+    gaps, all_gaps = gap_sections([gap for gap in judgement.gaps if not gap.skipped_by], noun)
     loosenings, all_loosenings = loosening_sections(review.loosenings, noun)
     siblings, all_siblings = sibling_sections(review.siblings, review.starters, names, noun)
     warnings = [f"⚠️ {wide_tolerance_text(each)}" for each in all_wide_tolerances(judgement)]
@@ -88,6 +89,7 @@ def _layout(review: Review, top: str, *, local: bool, elsewhere: str) -> tuple[s
         screen.notes([means_line(means, names)] if means else []),
         screen.notes([*map(error_line, judgement.errors), *warnings], "Problems with files"),
         gaps,
+        screen.notes(skips.notes(review.skips), "Skipped workflows"),
         screen.notes(_unmatched(review.unmatched_jobs), "Jobs that the config does not match"),
         loosenings,
         siblings,
@@ -208,7 +210,8 @@ def _next_steps(review: Review) -> str:
     if any(f.excuse is Excuse.UNSURE for f in review.judgement.findings):
         steps.append("To settle what is UNSURE, comment `@bot rerun`: a value that is outside again fails.")
     if any(gap.may_pass for gap in review.judgement.gaps):
-        steps.append("To run the jobs without results again, comment `@bot rerun`.")
+        offer = skips.offer(skippable(review.judgement.gaps))
+        steps.append(f"To run the jobs without results again, comment `@bot rerun`. {offer}".strip())
     return "\n".join([*steps, *_doctors_advice(review)])
 
 

@@ -79,11 +79,12 @@ class Gap:
     unstable: bool = False
     on_trunk: bool = False
     stopped_by_trunk: bool = False  # Not reached, only because of changes that stop trunk's job too.
+    skipped_by: str = ""  # Who has withdrawn its cancelled workflow.
 
     @property
     def blocks(self) -> bool:
         """Whether it fails the check."""
-        return not (self.unstable or self.stopped_by_trunk)
+        return not (self.unstable or self.stopped_by_trunk or self.skipped_by)
 
     @property
     def may_pass(self) -> bool:

@@ -28,6 +28,7 @@ class Caveat(Enum):
     NO_MATCHING_JOB = auto()
     UNMATCHED_JOB = auto()
     NOT_REACHED = auto()
+    SKIPPED = auto()
     BELOW = auto()
     ADVISORY = auto()
 
@@ -51,6 +52,7 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
         Caveat.NO_MATCHING_JOB: not review.has_results and bool(review.unmatched_workflows),
         Caveat.UNMATCHED_JOB: review.has_results and bool(review.unmatched_jobs),
         Caveat.NOT_REACHED: bool(review.not_reached),
+        Caveat.SKIPPED: bool(review.skips),
         Caveat.BELOW: any(finding.below for finding in review.judgement.findings),
     }
     caveats = tuple(caveat for caveat in applies if applies[caveat])

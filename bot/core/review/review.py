@@ -59,6 +59,11 @@ class Review:
         return sorted({gap.baseline for gap in self.judgement.gaps if gap.stopped_by_trunk})
 
     @property
+    def skips(self) -> dict[str, str]:
+        """Who has skipped each cancelled workflow that would block otherwise."""
+        return {gap.job.workflow: gap.skipped_by for gap in self.judgement.gaps if gap.skipped_by}
+
+    @property
     def loosenings(self) -> list[Edit]:
         return [edit for edit in self.edits if edit.loosens]
 

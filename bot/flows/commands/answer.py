@@ -18,6 +18,7 @@ from bot.flows.commands import flaky, health, runs
 from bot.flows.commands.committing import ForcePushed
 from bot.flows.commands.context import CommandContext, Waiting
 from bot.flows.commands.explain import explain
+from bot.flows.commands.skip import skip
 from bot.flows.commands.update_expected import update_expected
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Memo
@@ -46,6 +47,7 @@ def _refresh(call: CommandContext, pull: Pull) -> str:
 
 ON_PULL: dict[str, Callable[[CommandContext, Pull], str]] = {
     "update-expected": update_expected,
+    "skip": skip,
     "flaky": flaky.change_list,
     "unflaky": flaky.change_list,
     "rerun": runs.rerun,

@@ -21,6 +21,7 @@ from bot.flows.results.collect import collect
 from bot.flows.results.diagnose import with_causes
 from bot.flows.review.ancestry import Ancestry, built_on, workflows_of
 from bot.flows.review.due import dues_of
+from bot.flows.review.skips import with_recorded_skips
 from bot.flows.review.stack import NoBottom, pulls_below
 from bot.flows.review.starters import starters
 from bot.flows.review.trunk_evidence import trunk_evidence
@@ -34,7 +35,7 @@ def gather_review(
     project: Project, pull: Candidate, asked_at: datetime | None = None, files: Files | None = None
 ) -> Review:
     """`asked_at` leaves out later runs. `files` stands in for the head's own, as a local checkout does."""
-    review = _review_alone(project, pull, asked_at, files)
+    review = with_recorded_skips(project, pull, _review_alone(project, pull, asked_at, files))
     if review.stacked and isinstance(pull, Pull):
         stack = ((below, _review_alone(project, below).judgement) for below in pulls_below(project, pull))
         with suppress(NoBottom):
