@@ -61,6 +61,7 @@ class Look(BaseModel, frozen=True):
     group: MergeGroup | None = None
     is_reminder: bool = False  # Scheduled by an earlier event for the same merge group.
     prompted_by: tuple[int, ...] = ()  # The pull requests lower in its stack whose events caused this one.
+    goes_on_up: bool = True  # Whether those higher in its stack are looked at next.
 
     @property
     def key(self) -> str:

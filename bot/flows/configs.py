@@ -8,7 +8,7 @@ from bot.core.config.regexes import QUICK_SECONDS, SlowRegex
 from bot.core.errors import BadInput
 from bot.core.events import RepoKey, RunMoved
 from bot.flows.context import Context
-from bot.github import files
+from bot.github import commits, files
 from bot.presets import PRESETS
 from bot.store.store import Store
 
@@ -34,10 +34,16 @@ def read_config(context: Context, read_after: float | None = None) -> Setup:
     oldest = store.clock() - KEPT_SECONDS if read_after is None else read_after
     if known and known.address.is_at(address) and known.config_read_at > oldest:
         return setup_of(known.config)
-    data = files.read_one(context.repo, f"refs/heads/{address.default_branch}", CONFIG_PATH)
+    tip, data = files.read_at_tip(context.repo, address.default_branch, CONFIG_PATH)
+    context.lately(("tip", address.default_branch), lambda: tip)  # This saves `present_tip` a request.
     data = data and data[: MAX_DOCUMENT_BYTES + 1]
     store.repositories.save(address, data)
     return setup_of(data)
+
+
+def present_tip(context: Context, branch: str) -> str | None:
+    """The branch's commit, as read since the event."""
+    return context.lately(("tip", branch), lambda: commits.tip(context.repo, branch))
 
 
 def concerns(setup: Setup, event: RunMoved) -> bool:

@@ -84,7 +84,7 @@ class Bot:
     def on(self, address: Address, before_write: Callable[[], None] = lambda: None) -> "Context":
         """A context for one repository. `before_write` is called before each write to GitHub."""
         client = self.login.client(address.name, address.installation)
-        return Context(self, Repo(client, address, before_write), self.memo)
+        return Context(self, Repo(client, address, before_write), self.memo, since=self.store.clock())
 
     def close(self) -> None:
         """Stops the threads and closes the store."""
@@ -99,6 +99,7 @@ class Context:
     bot: Bot
     repo: Repo
     memo: Memo
+    since: float = field(kw_only=True)  # When its event came. What was read before that may be out of date.
     is_last_try: bool = field(default=False, kw_only=True)
 
     @property
@@ -128,6 +129,10 @@ class Context:
         """Like `Memo.get`, with the key limited to this repository."""
         return self.memo.get((self.repo.key, self.repo.name, key), ask, keep)
 
+    def lately(self, key: Hashable, ask: Callable[[], Value]) -> Value:
+        """Like `remember`, for what can change: only the work that one event causes shares the answer."""
+        return self.remember((key, self.since), ask)
+
     def meanwhile(self, ask: Callable[[], Value]) -> Future[Value]:
         """Runs `ask` in another thread. `ask` must not call this method, or the threads could deadlock."""
         return self.share.reads.submit(ask)
@@ -140,7 +145,7 @@ class Context:
 
     def under(self, config: Config) -> "Project":
         """This context together with a valid config."""
-        return Project(self.bot, self.repo, self.memo, config, is_last_try=self.is_last_try)
+        return Project(self.bot, self.repo, self.memo, config, since=self.since, is_last_try=self.is_last_try)
 
 
 @dataclass(frozen=True)

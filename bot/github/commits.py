@@ -9,13 +9,11 @@ from typing import Any
 from bot.core.ci.pulls import Commit, Comparison, Pull
 from bot.core.ci.tested import Change
 from bot.github.errors import BranchMoved, Refused
-from bot.github.repo import Repo, timestamp
+from bot.github.repo import Repo
 
 LISTED_FILES = 300
 PAGE = 100
 LISTED_MOVES = 1_000
-# Further back than this, the branch's own commits are not told from those merged into it.
-WALKED_COMMITS = 300
 
 _COMMIT = """
 mutation($input: CreateCommitOnBranchInput!) { createCommitOnBranch(input: $input) { commit { oid } } }
@@ -47,19 +45,6 @@ def get(repo: Repo, ref: str) -> Commit:
 def history(repo: Repo, sha: str, page: int = 1) -> list[Commit]:
     """One page of the commit and its ancestors, newest first."""
     return list(map(_commit, repo.get("commits", sha=sha, per_page=PAGE, page=page)))
-
-
-def last_before(repo: Repo, branch: str, time: datetime) -> Commit | None:
-    """The branch's tip at that time. A commit that was made before it and merged after it was not that."""
-    wanted = None
-    for each in islice(repo.pages("commits", sha=branch), WALKED_COMMITS):
-        commit = _commit(each)
-        if wanted in (None, commit.sha):
-            if commit.date <= time or not commit.parents:
-                return commit if commit.date <= time else None
-            wanted = commit.parents[0]
-    listed = repo.get("commits", sha=branch, until=timestamp(time), per_page=1)
-    return _commit(listed[0]) if listed else None
 
 
 def moves(repo: Repo, branch: str) -> Iterator[Change]:

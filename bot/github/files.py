@@ -50,8 +50,19 @@ class Blobs:
 
 
 def read_one(repo: Repo, ref: str, path: str) -> bytes | None:
-    (blob,) = _objects(repo, [(f"{ref}:{path}", _BLOB)])
-    return _content(repo, blob) if blob else None
+    return read_each(repo, [(ref, path)])[0]
+
+
+def read_each(repo: Repo, places: Sequence[tuple[str, str]]) -> list[bytes | None]:
+    """The file at each ref and path, in one request."""
+    blobs = _objects(repo, [(f"{ref}:{path}", _BLOB) for ref, path in places])
+    return [_content(repo, blob) if blob else None for blob in blobs]
+
+
+def read_at_tip(repo: Repo, branch: str, path: str) -> tuple[str | None, bytes | None]:
+    """The branch's commit, and one of its files, in one request."""
+    tip, blob = _objects(repo, [(f"refs/heads/{branch}", "oid"), (f"refs/heads/{branch}:{path}", _BLOB)])
+    return tip["oid"] if tip else None, _content(repo, blob) if blob else None
 
 
 def listing(repo: Repo, sha: str, folders: Sequence[Folder], wanted: Callable[[str], bool]) -> dict[str, str]:

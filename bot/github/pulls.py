@@ -1,10 +1,12 @@
 """Finds, opens and edits pull requests."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from bot.core.ci.pulls import Pull
+from bot.core.ci.tested import Change, PullHistory
 from bot.github.errors import Refused
 from bot.github.repo import Repo, timestamp
 
@@ -26,6 +28,26 @@ query($owner: String!, $name: String!, $number: Int!) {
   } }
 }
 """
+_HISTORIES = """
+query($owner: String!, $name: String!, $number: Int!, $branch: String!) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) { ...history }
+    pullRequests(headRefName: $branch, last: 20) { nodes { ...history } }
+  }
+}
+fragment history on PullRequest {
+  number createdAt closedAt baseRefName title headRepository { nameWithOwner }
+  bases: timelineItems(
+    itemTypes: [BASE_REF_CHANGED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT], last: 50
+  ) { nodes {
+    ... on BaseRefChangedEvent { at: createdAt before: previousRefName after: currentRefName }
+    ... on AutomaticBaseChangeSucceededEvent { at: createdAt before: oldBase after: newBase }
+  } }
+  titles: timelineItems(itemTypes: [RENAMED_TITLE_EVENT], last: 50) { nodes {
+    ... on RenamedTitleEvent { at: createdAt before: previousTitle after: currentTitle }
+  } }
+}
+"""
 
 
 def _pull(payload: Any) -> Pull:
@@ -35,6 +57,7 @@ def _pull(payload: Any) -> Pull:
         branch=payload["head"]["ref"],
         head_repo=(payload["head"].get("repo") or {}).get("full_name", ""),
         base=payload["base"]["ref"],
+        stack_base=payload["stack"]["base"]["ref"] if payload.get("stack") else "",
         is_open=payload["state"] == "open",
         merged=payload.get("merged_at") is not None,
         allows_edits=payload.get("maintainer_can_modify", False),
@@ -62,8 +85,44 @@ def into_branch(repo: Repo, branch: str) -> list[Pull]:
     return list(map(_pull, repo.get("pulls", state="open", base=branch)))
 
 
-def any_merged_into(repo: Repo, branch: str) -> bool:
-    return any(_pull(each).merged for each in repo.get("pulls", state="closed", base=branch))
+def merged_into(repo: Repo, branches: Sequence[str]) -> set[str]:
+    """Those of the branches that a pull request has been merged into."""
+    names = {f"b{index}": branch for index, branch in enumerate(branches)}
+    declared = "".join(f", ${each}: String!" for each in names)
+    fields = " ".join(
+        f"{b}: pullRequests(baseRefName: ${b}, states: [MERGED]) {{ totalCount }}" for b in names
+    )
+    query = f"query($owner: String!, $name: String!{declared}) "
+    query += f"{{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
+    owner, name = repo.name.split("/")
+    found = repo.client.query(query, owner=owner, name=name, **names)["repository"]
+    return {branch for each, branch in names.items() if found[each]["totalCount"]}
+
+
+def histories(repo: Repo, pull: Pull, branch: str) -> list[PullHistory]:
+    """The bases and titles that the pull requests from this branch of `pull`'s repository have had."""
+    owner, name = repo.name.split("/")
+    found = repo.client.query(_HISTORIES, owner=owner, name=name, number=pull.number, branch=branch)
+    # Many forks can have a branch of this name, so the listing may not reach the pull request itself.
+    own = [found["repository"]["pullRequest"]] if branch == pull.branch else []
+    listed = found["repository"]["pullRequests"]["nodes"]
+    alike = [each for each in listed if (each["headRepository"] or {}).get("nameWithOwner") == pull.head_repo]
+    return list({each["number"]: _history(each) for each in (*alike, *own)}.values())
+
+
+def _history(node: Any) -> PullHistory:
+    def changes(kind: str) -> list[Change]:
+        return [Change(datetime.fromisoformat(e["at"]), e["before"], e["after"]) for e in node[kind]["nodes"]]
+
+    return PullHistory(
+        number=node["number"],
+        opened_at=datetime.fromisoformat(node["createdAt"]),
+        closed_at=datetime.fromisoformat(node["closedAt"]) if node["closedAt"] else None,
+        base=node["baseRefName"],
+        title=node["title"],
+        base_changes=changes("bases"),
+        title_changes=changes("titles"),
+    )
 
 
 def with_commit(repo: Repo, sha: str) -> list[Pull]:

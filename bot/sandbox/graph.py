@@ -1,7 +1,6 @@
 """The GraphQL endpoint: a small part of GitHub's schema, for reading many files at once and committing."""
 
 import base64
-from datetime import datetime
 from functools import cache, lru_cache, partial
 
 from graphql import (
@@ -14,16 +13,18 @@ from graphql import (
     validate,
 )
 
-from bot.sandbox import shapes
+from bot.sandbox import shapes, timelines
 from bot.sandbox.auth import Caller
 from bot.sandbox.git import Entry
 from bot.sandbox.messages import ApiError, Json, Response, json_response
-from bot.sandbox.repo import Pull, Repo
+from bot.sandbox.repo import Repo
 from bot.sandbox.rest import Call
 
 TEXT_LIMIT = 512_000
 
-SCHEMA = """
+SCHEMA = (
+    timelines.SCHEMA
+    + """
 scalar Base64String
 scalar DateTime
 scalar GitObjectID
@@ -32,17 +33,12 @@ scalar URI
 type Query { viewer: User!  repository(owner: String!, name: String!): Repository }
 type User { login: String! }
 type Repository {
+  nameWithOwner: String!
   object(expression: String, oid: GitObjectID): GitObject  pullRequest(number: Int!): PullRequest
+  pullRequests(
+    headRefName: String, baseRefName: String, states: [PullRequestState!], last: Int
+  ): PullRequestConnection!
 }
-type PullRequest {
-  timelineItems(
-    itemTypes: [PullRequestTimelineItemsItemType!], since: DateTime, last: Int
-  ): PullRequestTimelineItemsConnection!
-}
-enum PullRequestTimelineItemsItemType { HEAD_REF_FORCE_PUSHED_EVENT }
-type PullRequestTimelineItemsConnection { nodes: [PullRequestTimelineItems] }
-union PullRequestTimelineItems = HeadRefForcePushedEvent
-type HeadRefForcePushedEvent { createdAt: DateTime!  beforeCommit: Commit  afterCommit: Commit }
 interface GitObject { oid: GitObjectID! }
 type Commit implements GitObject { oid: GitObjectID!  url: URI! }
 type Tree implements GitObject { oid: GitObjectID!  entries: [TreeEntry!] }
@@ -63,6 +59,7 @@ input CommitMessage { headline: String!  body: String }
 input FileChanges { additions: [FileAddition!] = [] }
 input FileAddition { path: String!  contents: Base64String! }
 """
+)
 
 
 class TypedError(Exception):
@@ -118,26 +115,11 @@ def _repository(call: Call, _info: object, owner: str, name: str) -> Json:
     repo = call.hub.repos.get(f"{owner}/{name}".lower())
     if repo is None or not call.caller.reaches(repo):
         raise _no_repository(f"{owner}/{name}")
-    return {"object": partial(_look_up, call.caller, repo), "pullRequest": partial(_pull_request, repo)}
-
-
-def _pull_request(repo: Repo, _info: object, number: int) -> Json | None:
-    pull = next((pull for pull in repo.pulls if pull.number == number), None)
-    return {"timelineItems": partial(_force_pushes, pull)} if pull else None
-
-
-def _force_pushes(pull: Pull, _info: object, last: int, since: str = "", **_options: object) -> Json:
-    nodes = [
-        {
-            "__typename": "HeadRefForcePushedEvent",
-            "createdAt": shapes.timestamp(time),
-            "beforeCommit": _object(pull.repo, before),
-            "afterCommit": _object(pull.repo, after),
-        }
-        for time, before, after in pull.force_pushes
-        if not since or time >= datetime.fromisoformat(since)
-    ]
-    return {"nodes": nodes[-last:]}
+    return {
+        "object": partial(_look_up, call.caller, repo),
+        "pullRequest": partial(timelines.pull_request, repo),
+        "pullRequests": partial(timelines.pull_requests, repo),
+    }
 
 
 def _look_up(caller: Caller, repo: Repo, _info: object, expression: str = "", oid: str = "") -> Json | None:

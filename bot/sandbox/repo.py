@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from bot.sandbox.actions import ActionsRepo, Run
+from bot.sandbox.branches import Push
 from bot.sandbox.checks import Check, Status
 from bot.sandbox.git import Files
 
@@ -311,6 +312,7 @@ class Repo(ActionsRepo):
         with self.hub.change():
             old, self.default_branch = self.default_branch, name
             self.branches[name] = self.branches.pop(old)
+            self.activity.append(Push(self, name, None, self.branches[name], self.hub.now(), by))
             for pull in self.pulls:
                 pull.base = name if pull.base == old else pull.base
             self.hub.announce(self, "edited", by, changes={"default_branch": {"from": old}})

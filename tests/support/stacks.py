@@ -53,3 +53,12 @@ class Ghstack(ByHand):
     def _update_base(self, place: int) -> str:
         base, tree = f"gh/ada/{place}/base", self.repo.store.commits[self.pulls[place - 1].head_sha].tree
         return self.repo.commit_tree(base, tree, [self.repo.tip(base)], "Update (base update)", "ada")
+
+
+class Native(ByHand):
+    """One of GitHub's own stacks: each test merge is made on top of the test merge below."""
+
+    def _open(self, place: int) -> Pull:
+        pull = super()._open(place)
+        pull.stack_base = self.repo.default_branch
+        return pull

@@ -30,6 +30,7 @@ class Pull(Candidate):
     body: str = ""
     url: str = ""
     closed_at: datetime | None = None
+    stack_base: str = ""  # The trunk of its stack, if GitHub manages that.
 
 
 @dataclass(frozen=True)

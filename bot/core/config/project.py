@@ -128,6 +128,10 @@ class Config(Strict):
     benchmarks: tuple[Benchmark, ...] = Field(min_length=1, description="Jobs, results and baselines.")
     checkout: Literal["merge", "head"] = Field("merge", description="What `pull_request` runs check out.")
     pull_request_tag: Regex | None = Field(None, description="Regex on a tag; group `number` is the PR.")
+    trunk_branches: Names = Field(
+        ("develop", "release", "release/*", "releases/*", "release-[0-9v]*", "stable", "stable/*"),
+        description="Globs for long-lived branches. A pull request to one of them is not part of a stack.",
+    )
     stacked_branches: Names = Field(("gh/*/*/head",), description="Globs for branches never pushed to.")
     comment: Literal["always", "changes"] = Field("always", description="`changes`: none if all is clean.")
     check: Literal["blocking", "advisory"] = Field(
@@ -194,6 +198,10 @@ class Config(Strict):
     def is_stacked_branch(self, branch: str) -> bool:
         """Whether a stacking tool such as ghstack owns the branch, so that the bot must not push to it."""
         return any(matches_glob(branch, glob) for glob in self.stacked_branches)
+
+    def is_trunk_branch(self, branch: str) -> bool:
+        """Whether the branch is a trunk even while it has an open pull request of its own."""
+        return any(matches_glob(branch, glob) for glob in self.trunk_branches)
 
     def tagged_pull(self, tag: str) -> int | None:
         """The number of the pull request that a tag stands for."""

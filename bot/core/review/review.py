@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.runs import Job, Run
+from bot.core.ci.tested import Tested, Unproven
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.errors import BadInput
 from bot.core.review.config_loosenings import config_edits
@@ -25,6 +26,7 @@ class Review:
     runs: Mapping[str, Sequence[Run]] = field(default_factory=dict)
     files: Files = field(default_factory=dict)
     trunk: TrunkEvidence = field(default_factory=TrunkEvidence)
+    code: Mapping[Run, Tested] = field(default_factory=dict)  # What each run with results tested.
     merged_with: str = ""  # The base's commit, where its baselines differ from the branch's and CI saw them.
     base_files: Files = field(default_factory=dict)  # That commit's.
     stacked: bool = False
@@ -52,6 +54,11 @@ class Review:
     def tested(self) -> list[str]:
         """The commits on which the finished jobs ran."""
         return list(dict.fromkeys(job.run.sha for job in self.jobs if job.run and job.conclusion))
+
+    @property
+    def unproven(self) -> list[Unproven]:
+        """Why some results do not show that the pull request works on its base."""
+        return [why for why in Unproven if any(tested.unproven is why for tested in self.code.values())]
 
     @property
     def not_reached(self) -> list[str]:

@@ -6,6 +6,7 @@ from bot.core.config.project import Config
 from bot.core.events import Look, RefreshAsked, RunMoved
 from bot.flows.configs import concerns, read_config
 from bot.flows.context import Context, Project
+from bot.flows.review.stack import open_pulls
 from bot.flows.trunk import history
 from bot.github import pulls, runs
 from bot.store.reports import ANY_TRUNK_RUN
@@ -28,7 +29,8 @@ def route(context: Context, event: RunMoved) -> list[Look]:
         run = context.remember(("run", event.run_id), lambda: runs.get(context.repo, event.run_id))
     if run and run.is_on(context.repo.name, context.default_branch):
         waiting = _record(context.under(config), run) if config and event.run else []
-        return _looks_after_trunk_run(event, waiting)
+        # The default branch can also be a pull request's head, as when it is merged into `develop`.
+        return [*looks_at(event, numbers), *_looks_after_trunk_run(event, sorted(set(waiting) - numbers))]
     if run and (group := group_of(context.repo.name, run)):
         # Nobody reads a group's check while it runs, so job events do not update it.
         looks = looks_at(event, {group.number}) if event.run else []
@@ -77,7 +79,7 @@ def _pulls_of(context: Context, config: Config | None, run: Run, *, known: bool)
             found = {pull.number for pull in pulls.with_commit(repo, run.sha) if pull.head == run.sha}
         # No stored report has this head. If it is also the head in another fork, only a scan finds that.
         if not known:
-            found |= {pull.number for pull in pulls.recently_updated(repo) if pull.head == run.sha}
+            found |= {pull.number for pull in open_pulls(context) if pull.head == run.sha}
         return found
 
     named = {tagged} if tagged and tagged in PULL_NUMBERS else set()

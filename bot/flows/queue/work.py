@@ -85,6 +85,7 @@ def _merged(looks: Sequence[Look]) -> Look:
         "runs": tuple(dict.fromkeys(run for look in looks for run in look.runs)),
         "can_wait": all(look.can_wait for look in looks),
         "afresh": any(look.afresh for look in looks),
+        "goes_on_up": any(look.goes_on_up for look in looks),
         "is_reminder": all(look.is_reminder for look in looks),
     }
     return looks[-1].model_copy(update=merged)
@@ -101,7 +102,10 @@ def _attempt(bot: Bot, items: Sequence[Item], event: Event, before_write: Callab
                 raise NeverFinished
             is_last_try = attempts >= min(MAX_ATTEMPTS, bot.install.download_attempts)
             present = _at_present_address(bot, event, last)
-            _follow_up(bot, last, _run(bot, present, last.received_at, before_write, is_last_try))
+            # A retry, or a command that has waited, must not use what an earlier try has read.
+            is_new = attempts == 1 and isinstance(event, Look | RunMoved)
+            since = max(item.received_at for item in items) if is_new else bot.store.clock()
+            _follow_up(bot, last, _run(bot, present, last.received_at, since, before_write, is_last_try))
         except Waiting:
             inbox.postpone(items, WAITING_SECONDS, 0, State.WAITING)
             log.info("waiting for runs")
@@ -151,7 +155,12 @@ def _attempts_for(error: Exception) -> int:
 
 
 def _run(
-    bot: Bot, event: Event, received_at: float, before_write: Callable[[], None], is_last_try: bool
+    bot: Bot,
+    event: Event,
+    received_at: float,
+    since: float,
+    before_write: Callable[[], None],
+    is_last_try: bool,
 ) -> Sequence[Event]:
     """Does the event's work, and returns the events that follow from it."""
     if isinstance(event, Chore):
@@ -159,7 +168,7 @@ def _run(
             return chores.discover(bot)
         chores.catch_up(bot)
         return []
-    context = replace(bot.on(event.repo, before_write), is_last_try=is_last_try)
+    context = replace(bot.on(event.repo, before_write), since=since, is_last_try=is_last_try)
     match event:
         case RunMoved():
             return route.route(context, event)

@@ -1,6 +1,7 @@
 """Lists a commit's watched runs. GitHub's listing can lag, so runs known from events are added to it."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from bot.core.ci.runs import Job, Run, RunSeen
 from bot.flows.context import Context, Project
@@ -15,9 +16,14 @@ def note_runs(context: Context, seen: Iterable[RunSeen]) -> None:
         known[run.id] = max(run, known.get(run.id, run))
 
 
-def watched_runs(project: Project, sha: str) -> list[Run]:
-    """The commit's watched runs. A noted run that is missing or outdated in the listing is read by id."""
-    found: dict[int, Run | None] = {run.id: run for run in runs.of_commit(project.repo, sha)}
+def watched_runs(project: Project, sha: str, *, is_below: bool = False) -> list[Run]:
+    """The commit's watched runs. A noted run that is missing or outdated in the listing is read by id.
+
+    For a pull request lower in a stack, the looks that one event causes share one listing.
+    """
+    ask = partial(runs.of_commit, project.repo, sha)
+    listing = project.lately(("runs", sha), ask) if is_below else ask()
+    found: dict[int, Run | None] = {run.id: run for run in listing}
     for seen in list(_seen_on(project, sha).values()):
         listed = found.get(seen.id)
         if listed is None or listed.seen < seen:

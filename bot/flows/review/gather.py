@@ -1,12 +1,13 @@
 """From a pull request to everything that is known about it. Every way in judges through here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.pulls import Candidate, Pull
+from bot.core.ci.runs import Run
+from bot.core.ci.tested import Tested
 from bot.core.review.below import blame_below
 from bot.core.review.due import account_for, without_unrelated_jobs
 from bot.core.review.not_reached import excuse_not_reached
@@ -19,11 +20,12 @@ from bot.core.verdicts.stopped_jobs import Stops
 from bot.flows.context import Project
 from bot.flows.results.collect import collect
 from bot.flows.results.diagnose import with_causes
-from bot.flows.review.ancestry import Ancestry, built_on, workflows_of
+from bot.flows.review.ancestry import Ancestry
 from bot.flows.review.due import dues_of
 from bot.flows.review.skips import with_recorded_skips
 from bot.flows.review.stack import NoBottom, pulls_below
 from bot.flows.review.starters import starters
+from bot.flows.review.tested import tested_by, workflows_of
 from bot.flows.review.trunk_evidence import trunk_evidence
 from bot.flows.review.trunk_search import TrunkSearches
 from bot.flows.snapshots import snapshot
@@ -37,19 +39,32 @@ def gather_review(
     """`asked_at` leaves out later runs. `files` stands in for the head's own, as a local checkout does."""
     review = with_recorded_skips(project, pull, _review_alone(project, pull, asked_at, files))
     if review.stacked and isinstance(pull, Pull):
-        stack = ((below, _review_alone(project, below).judgement) for below in pulls_below(project, pull))
         with suppress(NoBottom):
-            judgement = blame_below(review.judgement, stack)
+            judgement = blame_below(review.judgement, _judged_below(project, pull))
             return replace(review, judgement=judgement, siblings=without_below(review.siblings, judgement))
     return review
 
 
+def _judged_below(project: Project, pull: Pull) -> Iterator[tuple[Pull, Judgement]]:
+    """The pull requests below, down to the first that waits for its results: it may yet have the fix."""
+    for below in pulls_below(project, pull):
+        review = _review_alone(project, below, is_below=True)
+        yield below, review.judgement
+        if review.running and not review.has_results:
+            return
+
+
 def _review_alone(
-    project: Project, pull: Candidate, asked_at: datetime | None = None, files: Files | None = None
+    project: Project,
+    pull: Candidate,
+    asked_at: datetime | None = None,
+    files: Files | None = None,
+    *,
+    is_below: bool = False,
 ) -> Review:
     """The review without a look at the pull requests below."""
     config = project.config
-    ancestry, workflows, listed = workflows_of(project, pull, asked_at)
+    ancestry, workflows, listed = workflows_of(project, pull, asked_at, is_below=is_below)
     if not workflows and not ancestry.edits_tracked_files:
         return Review(pull.head, Judgement(), runs=listed, stacked=ancestry.stacked)
     reading = project.meanwhile(lambda: snapshot(project, pull.head))
@@ -62,7 +77,9 @@ def _review_alone(
     workflows, results = without_unrelated_jobs(config, workflows, dues, results)
 
     head = committed if files is None else files
-    checkout, bases = _checkout(project, ancestry, workflows, head, committed)
+    with_results = {job.run for state in workflows for job in state.jobs if job.run and job.conclusion}
+    code = {run: tested_by(project, ancestry, run) for run in with_results}
+    checkout, bases = _checkout(project, ancestry, code, head, committed)
     results, stops = with_causes(project, workflows, results, checkout)
     judgement = project.compute(judge_all, config, checkout, results)
     review = Review(
@@ -72,6 +89,7 @@ def _review_alone(
         runs=listed,
         files=head,
         merged_with=bases[max(checkout.merged_into)] if checkout.merged_into else "",
+        code=code,
         base_files=checkout.newest_base,
         stacked=ancestry.stacked,
     )
@@ -93,13 +111,12 @@ def _with_siblings_in_use(project: Project, review: Review) -> Review:
 
 
 def _checkout(
-    project: Project, ancestry: Ancestry, workflows: Sequence[WorkflowState], head: Files, committed: Files
+    project: Project, ancestry: Ancestry, code: Mapping[Run, Tested], head: Files, committed: Files
 ) -> tuple[Checkout, dict[int, str]]:
     """The files to judge against; and, by run, the commit of trunk that it was merged with."""
     fork_sha = ancestry.fork_point.sha
     fork_point = snapshot(project, fork_sha) if ancestry.edits_tracked_files else committed
-    runs = {job.run for state in workflows for job in state.jobs if job.run and job.conclusion}
-    bases = {run.id: sha for run in runs if (sha := built_on(project, ancestry, run)) != fork_sha}
+    bases = {run.id: tested.merges[-1].base for run, tested in code.items() if tested.merges}
     base_files = {run: snapshot(project, sha) for run, sha in bases.items()}
     merged_into = {run: base for run, base in base_files.items() if base != fork_point}
     return Checkout(head, fork_point, merged_into), bases

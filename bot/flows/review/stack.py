@@ -1,29 +1,92 @@
 """The pull requests below and above one in a stack, whether ghstack made it or a person did."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from bot.core.ci.ghstack import neighbours
-from bot.core.ci.pulls import Pull
+from bot.core.ci.pulls import Candidate, Pull
+from bot.core.ci.stack import Stack
 from bot.core.events import Look
-from bot.flows.context import Project
-from bot.flows.review.ancestry import is_a_trunk
-from bot.github import files, pulls
+from bot.flows.context import Context, Project
+from bot.github import files, pulls, runs
 from bot.store.inbox import Arrival
 
 MAX_PULLS_BELOW = 10
+# Further down a stack, one listing of the open pull requests costs less than a request for each.
+ASKED_ONE_BY_ONE = 2
 
 
 class NoBottom(Exception):
     """The pull requests are based on each other in a circle, so each could blame the next."""
 
 
+def stack_of(project: Project, pull: Candidate) -> Stack:
+    """Follows the base branches down to the pull request's trunk."""
+    native = pull.stack_base if isinstance(pull, Pull) else ""
+    chain: list[Candidate] = [pull]
+    below: list[Pull] = []
+    while not _is_bottom(project, chain[-1], native):
+        found = _pull_from(project, chain[-1].base, may_list=len(below) >= ASKED_ONE_BY_ONE)
+        if found is None:
+            break
+        if any(found.branch == each.branch for each in chain):
+            return Stack(pull.base, project.default_branch, tuple(below), is_circle=True)
+        chain.append(found)
+        below.append(found)
+    if not native:
+        trunks = _trunks_among(project, [each.branch for each in below])
+        below = list(takewhile(lambda each: each.branch not in trunks, below))
+    bottom = chain[len(below)]
+    trunk = project.default_branch if project.config.is_stacked_branch(bottom.branch) else bottom.base
+    return Stack(pull.base, native or trunk, tuple(below), is_native=bool(native))
+
+
+def _is_bottom(project: Project, pull: Candidate, native: str) -> bool:
+    if native:
+        return pull.base == native
+    return _is_named_trunk(project, pull.base) or project.config.is_stacked_branch(pull.branch)
+
+
+def _is_named_trunk(project: Project, branch: str) -> bool:
+    return branch == project.default_branch or project.config.is_trunk_branch(branch)
+
+
+def _trunks_among(project: Project, branches: Sequence[str]) -> set[str]:
+    """The branches that are trunks though they have a pull request: they take merges and have own runs."""
+    repo = project.repo
+
+    def has_own_runs(branch: str) -> bool:
+        listed = runs.latest(repo, None, 100, branch=branch, event="push")
+        return any(run.is_on(repo.name, branch) and project.config.watches(run.workflow) for run in listed)
+
+    is_trunk: dict[str, bool] = project.lately("trunks", dict)
+    if missing := [branch for branch in branches if branch not in is_trunk]:
+        merged_into = pulls.merged_into(repo, missing)
+        is_trunk |= {branch: branch in merged_into and has_own_runs(branch) for branch in missing}
+    return {branch for branch in branches if is_trunk[branch]}
+
+
+def open_pulls(context: Context) -> list[Pull]:
+    """The open pull requests that were updated last. A large repository has more."""
+    return context.lately("open pulls", lambda: pulls.recently_updated(context.repo))
+
+
+def _pull_from(project: Project, branch: str, *, may_list: bool) -> Pull | None:
+    repo = project.repo
+
+    def ask() -> Pull | None:
+        listed = open_pulls(project) if may_list else []
+        found = [each for each in listed if (each.head_repo, each.branch) == (repo.name, branch)]
+        found = found or pulls.from_branch(repo, repo.name, branch)
+        return max(found, key=lambda each: each.number, default=None)
+
+    return project.lately(("pull from", branch), ask)
+
+
 def pulls_below(project: Project, pull: Pull) -> Iterator[Pull]:
     """The open pull requests under this one, nearest first. Each is looked up when it is asked for."""
     seen = {pull.number}
-    while len(seen) <= MAX_PULLS_BELOW:
-        below = _next_below(project, pull)
-        if below is None:
-            return
+    while len(seen) <= MAX_PULLS_BELOW and (below := _next_below(project, pull)):
         if below.number in seen:
             raise NoBottom
         yield below
@@ -32,15 +95,20 @@ def pulls_below(project: Project, pull: Pull) -> Iterator[Pull]:
 
 
 def _next_below(project: Project, pull: Pull) -> Pull | None:
-    repo = project.repo
     if pull.base == project.default_branch or not _is_followed(project, pull):
         return None
-    if number := neighbours(pull.body, pull.number).below:
-        listed = pulls.get(repo, number)
-        if listed and listed.is_open and (listed.branch == pull.base or _builds_on(project, pull, listed)):
-            return listed
-    found = next(iter(pulls.from_branch(repo, repo.name, pull.base)), None)
-    return found if found and not is_a_trunk(project, found.branch) else None
+    stack = stack_of(project, pull)
+    if stack.is_circle:
+        raise NoBottom
+    if stack.below:
+        return stack.below[0]
+    number = neighbours(pull.body, pull.number).below
+    listed = project.lately(("pull", number), lambda: pulls.get(project.repo, number)) if number else None
+    return (
+        listed
+        if listed and listed.is_open and stack.is_stacked and _builds_on(project, pull, listed)
+        else None
+    )
 
 
 def _is_followed(project: Project, pull: Pull) -> bool:
@@ -64,12 +132,13 @@ def look_above(project: Project, pull: Pull, prompted_by: Sequence[int], *, may_
     """Queues a look at each pull request right above this one. `may_ask` allows a request to find them."""
     # Edited bodies or bases can make a stack circular, so skip the pull requests that led to this look.
     path = (*prompted_by, pull.number)
-    for number in sorted(_numbers_above(project, pull, may_ask=may_ask).difference(path)):
+    for number in sorted(_numbers_above(project, pull, may_ask=may_ask, after_run=False).difference(path)):
         look = Look(repo=project.repo.address, number=number, can_wait=True, prompted_by=path)
-        project.store.inbox.add([Arrival(f"{look.key} above {pull.number} {project.store.clock()}", look)])
+        delivery = f"{look.key} above {pull.number} {project.store.clock()}"
+        project.store.inbox.add([Arrival(delivery, look)], project.since)
 
 
-def _numbers_above(project: Project, pull: Pull, *, may_ask: bool) -> set[int]:
+def _numbers_above(project: Project, pull: Pull, *, may_ask: bool, after_run: bool) -> set[int]:
     repo = project.repo
     if not _is_followed(project, pull) or pull.branch == project.default_branch:
         return set()
@@ -77,7 +146,9 @@ def _numbers_above(project: Project, pull: Pull, *, may_ask: bool) -> set[int]:
     numbers = {listed} if listed else set()
     if project.install.remembers:
         return numbers.union(project.store.reports.stacked_on(repo.key, pull.branch))
-    on_branch = pulls.into_branch(repo, pull.branch) if may_ask else []
-    if on_branch and not is_a_trunk(project, pull.branch):
-        numbers.update(each.number for each in on_branch)
+    # A job has already listed the open pull requests, to find that of its run.
+    found = pulls.into_branch(repo, pull.branch) if may_ask else open_pulls(project) if after_run else []
+    on_branch = [each.number for each in found if each.base == pull.branch]
+    if on_branch and not (_is_named_trunk(project, pull.branch) or _trunks_among(project, [pull.branch])):
+        numbers.update(on_branch)
     return numbers

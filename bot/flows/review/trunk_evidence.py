@@ -40,7 +40,8 @@ def trunk_evidence(
     search_of: dict[str, TrunkSearch] = {}
     awaited: set[str] = set()
     for run, wanted in _wanted_by_run(findings).items():
-        search = searches.under(run)
+        if not (search := searches.under(run)):
+            continue
         for path, found in _nearest(search, run, wanted).items():
             evidence[path] = evidence[path].joined(found) if path in evidence else found
             search_of.setdefault(path, search)
@@ -64,7 +65,7 @@ def trunk_evidence(
 
     # A job that seems renamed here may have been renamed on trunk, whose run has not ended yet.
     renamed = (gap.job.run for gap in judgement.gaps if gap.cause.why is Why.UNMATCHED)
-    awaited |= {searches.under(run).sha for run in renamed if run}
+    awaited |= {under.sha for run in renamed if run and (under := searches.under(run))}
 
     return TrunkEvidence(
         evidence,
@@ -170,7 +171,8 @@ def _shared_gaps(searches: TrunkSearches, gaps: Iterable[Gap]) -> Iterator[tuple
         if gap.job.run and gap.cause.why not in (Why.NOT_FED, Why.UNMATCHED):
             paths[gap.job.run].add(gap.baseline)
     for run, lost in paths.items():
-        search = searches.under(run)
+        if not (search := searches.under(run)):
+            continue
         for of_commit in search.nearest([run.workflow_id], run.workflow):
             finished = [other for other in of_commit if other.conclusion != "cancelled"]
             if search.benchmark_jobs(finished):

@@ -11,8 +11,10 @@ from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
-from bot.flows.review.ancestry import Ancestry, built_on
+from bot.flows.review.ancestry import Ancestry
+from bot.flows.review.tested import tested_by
 from bot.flows.trunk import history
+from bot.flows.trunk.own_runs import trunk_runs
 from bot.github import commits, runs
 from bot.store.history import StoredRun
 
@@ -105,7 +107,7 @@ class TrunkSearch:
             found = runs.latest(repo, workflow, MAX_LISTED_RUNS, branch=self.branch, created=span)
             if self.until > end:
                 found += runs.latest(repo, workflow, 10, branch=self.branch, head_sha=self.sha)
-            return [run for run in found if run.is_on(repo.name, self.branch)]
+            return trunk_runs(self.project, found, self.branch)
 
         def keep(found: list[Run]) -> bool:
             return self._stores_runs_as_they_end or all(run.conclusion for run in found)
@@ -137,7 +139,7 @@ class TrunkSearch:
         def ask() -> list[Run]:
             span = runs.between(date, date + WEEK)
             found = runs.latest(project.repo, number, MAX_LISTED_RUNS, branch=self.branch, created=span)
-            return [run for run in found if run.is_on(project.repo.name, self.branch)]
+            return trunk_runs(project, found, self.branch)
 
         records = project.store.history.since(
             project.repo.key, self.branch, workflow.workflow, date, 2 * MAX_FETCHED_RUNS
@@ -205,9 +207,11 @@ class TrunkSearches:
     ancestry: Ancestry
     _by_sha: dict[str, TrunkSearch] = field(default_factory=dict)
 
-    def under(self, run: Run) -> TrunkSearch:
-        """Trunk at the commit that this run was built on."""
-        sha = built_on(self.project, self.ancestry, run)
+    def under(self, run: Run) -> TrunkSearch | None:
+        """Trunk at the commit that this run was built on. None if that commit is unknown."""
+        sha = tested_by(self.project, self.ancestry, run).trunk
+        if sha is None:
+            return None
         search = self._by_sha.setdefault(
             sha, TrunkSearch(self.project, self.ancestry.trunk, sha, run.created_at)
         )

@@ -1,13 +1,13 @@
 """Which baselines each workflow feeds, according to its newest runs on the default branch."""
 
 from functools import partial
-from itertools import islice
 
 from bot.core.ci.runs import Run
 from bot.core.config.feeds import is_extra
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
 from bot.flows.trunk import history
+from bot.flows.trunk.own_runs import trunk_runs
 from bot.github import runs
 
 STORED_RUNS_TO_ASK = 20
@@ -51,7 +51,7 @@ def _listed(project: Project, workflow: str) -> list[Run]:
     repo, branch = project.repo, project.default_branch
     numbers = [number for number, name in history.watched_workflows(project).items() if name == workflow]
     listed = (r for n in numbers for r in runs.latest(repo, n, 10, branch=branch, status="completed"))
-    return list(islice((run for run in listed if run.is_on(repo.name, branch)), LISTED_RUNS_TO_ASK))
+    return trunk_runs(project, listed, branch)[:LISTED_RUNS_TO_ASK]
 
 
 def _files_of(project: Project, jobs: set[str]) -> frozenset[str]:

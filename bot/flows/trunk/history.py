@@ -21,6 +21,7 @@ from bot.flows.context import Project
 from bot.flows.results.collect import collect, jobs_of
 from bot.flows.results.diagnose import with_cut_short
 from bot.flows.snapshots import snapshot
+from bot.flows.trunk.own_runs import trunk_runs
 from bot.github import commits, runs
 from bot.github.errors import Unavailable
 from bot.store.history import StoredAttempt, StoredRun
@@ -33,7 +34,7 @@ def is_trunk_run(project: Project, run: Run, branch: str) -> bool:
 
     The name alone is not enough: a tag can have the same name, and a branch can be force-pushed.
     """
-    if not run.is_on(project.repo.name, branch) or not run.conclusion or run.never_ran:
+    if not run.conclusion or run.never_ran or not trunk_runs(project, [run], branch):
         return False
     compared = commits.compare(project.repo, branch, run.sha)
     if compared is None or compared.ahead_by:
@@ -202,11 +203,7 @@ def recent_records(project: Project, branch: str, window: int, budget: int) -> l
         for record in project.store.history.newest(repo.key, branch, name, window)
     }
     listings = [
-        [
-            r
-            for r in runs.latest(repo, number, window, branch=branch, status="completed")
-            if r.is_on(repo.name, branch)
-        ]
+        trunk_runs(project, runs.latest(repo, number, window, branch=branch, status="completed"), branch)
         for number in workflows
     ]
     for rank, of_rank in enumerate(zip_longest(*listings)):

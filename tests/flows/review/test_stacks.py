@@ -103,7 +103,8 @@ def test_a_pull_request_in_no_stack_costs_a_request_only_if_it_is_red_in_a_job(i
     bench(install.repo().open_pull(), cuda=changes)
     asked = install.requests_during(install.settle)
 
-    for_stacks = [r for r in asked if r.query.get("base") or b"timelineItems" in r.body or b"mode" in r.body]
+    queries = (b"HEAD_REF_FORCE_PUSHED", b"MERGED", b"mode")
+    for_stacks = [r for r in asked if r.query.get("base") or any(word in r.body for word in queries)]
     assert len(for_stacks) == (0 if install.bot.install.remembers else in_a_job)
 
 
