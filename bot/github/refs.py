@@ -6,7 +6,7 @@ from bot.github.repo import Repo
 
 def under(repo: Repo, folder: str) -> list[str]:
     """The names of the refs in `refs/FOLDER/`."""
-    listed = repo.get(f"git/matching-refs/{folder}/")
+    listed = repo.get(f"git/matching-refs/{folder}")
     return [each["ref"].removeprefix(f"refs/{folder}/") for each in listed]
 
 

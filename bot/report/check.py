@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 from bot.core.errors import BadInput
-from bot.core.review.conclusion import Caveat, Conclusion, State, awaits_approval, blocked, conclude
+from bot.core.repeats.conclusion import conclude_with
+from bot.core.repeats.plan import NO_REPEATS, Plan
+from bot.core.review.conclusion import Caveat, Conclusion, State, awaits_approval, blocked
 from bot.core.review.review import Review
 from bot.report import markdown as md
 from bot.report import skips
@@ -19,6 +21,7 @@ CAVEATS = {
     Caveat.NOT_REACHED: "some baselines were not reached, as on trunk",
     Caveat.SKIPPED: "not fully tested",
     Caveat.BELOW: "changes from lower in the stack are not counted",
+    Caveat.UNSURE: "what is unsure is not counted, as repeats are off",
     Caveat.ADVISORY: "advisory, so it does not block",
 }
 
@@ -31,9 +34,12 @@ class CheckText:
     text: str = ""  # Below the summary on the check's page: what the report had no room for.
 
 
-def check_for(review: Review, report: str, rest: str = "", *, advisory: bool = False) -> CheckText:
+def check_for(
+    review: Review, report: str, rest: str = "", plan: Plan = NO_REPEATS, *, advisory: bool = False
+) -> CheckText:
     """The check for a commit. `report` and `rest` are what `render_pages` made of it."""
-    return replace(check_text(conclude(review, advisory=advisory), _news(review), report), text=rest)
+    conclusion = conclude_with(review, plan, advisory=advisory)
+    return replace(check_text(conclusion, _news(review, plan), report), text=rest)
 
 
 def check_text(conclusion: Conclusion, news: str, summary: str) -> CheckText:
@@ -43,9 +49,9 @@ def check_text(conclusion: Conclusion, news: str, summary: str) -> CheckText:
     return CheckText(conclusion.state, title[0].upper() + title[1:], summary)
 
 
-def _news(review: Review) -> str:
+def _news(review: Review, plan: Plan) -> str:
     if review.has_results:
-        return "; ".join([headline(review), *skips.in_title(review.skips)])
+        return "; ".join([headline(review, plan), *skips.in_title(review.skips)])
     if review.running:
         news = "waiting for the benchmarks"
     elif errors := review.judgement.errors:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bot.core.ci.results import Why
 from bot.core.ci.runs import Job
+from bot.core.repeats.conclusion import awaited, unsure
+from bot.core.repeats.plan import NO_REPEATS, Plan, Status
 from bot.core.review.loosenings import Edit
 from bot.core.review.review import Review
 from bot.core.review.skips import skippable
@@ -14,7 +16,7 @@ from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report import markdown as md
-from bot.report import screen, skips
+from bot.report import repeats, screen, skips
 from bot.report.directions import direction_advice
 from bot.report.findings import all_folded, shown_and_folded
 from bot.report.gaps import by_job, gap_sections
@@ -49,29 +51,33 @@ def is_clean(review: Review) -> bool:
     return not (judgement.blocks or judgement.has_no_baselines or has_notes)
 
 
-def render_pages(review: Review, *, local: bool = False) -> tuple[str, str]:
+def render_pages(review: Review, plan: Plan = NO_REPEATS, *, local: bool = False) -> tuple[str, str]:
     """The report on a commit, and what it had no room for. `local` offers no command in a comment."""
-    return _pages(review, local, _CONTINUED)
+    return _pages(review, plan, local, _CONTINUED)
 
 
 def render_report(review: Review, *, local: bool = False) -> str:
     """The report alone, for where there is no second page."""
-    return _pages(review, local, "")[0]
+    return _pages(review, NO_REPEATS, local, "")[0]
 
 
 def render_files(judgement: Judgement) -> str:
     """The report on local files, which belong to no commit."""
     top = f"### {_symbol(judgement, False, ())} Baselines: {_news(judgement, False)}"
-    return _layout(Review("", judgement), top, local=True, elsewhere="")[0]
+    return _layout(Review("", judgement), NO_REPEATS, top, local=True, elsewhere="")[0]
 
 
-def _pages(review: Review, local: bool, elsewhere: str) -> tuple[str, str]:
+def _pages(review: Review, plan: Plan, local: bool, elsewhere: str) -> tuple[str, str]:
     symbol = _symbol(review.judgement, review.running, review.loosenings)
-    top = f"### {symbol} Baselines: {headline(review)}\n{_provenance(review)}"
-    return _layout(review, top, local=local, elsewhere=elsewhere)
+    if awaited(review, plan) and not review.running:
+        symbol = "⏳"
+    elif plan.is_on and unsure(review):
+        symbol = "❌"
+    top = f"### {symbol} Baselines: {headline(review, plan)}\n{_provenance(review)}"
+    return _layout(review, plan, top, local=local, elsewhere=elsewhere)
 
 
-def _layout(review: Review, top: str, *, local: bool, elsewhere: str) -> tuple[str, str]:
+def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str) -> tuple[str, str]:
     """The worst of each part within one screen, then the folds, which share the bytes that remain."""
     judgement, title = review.judgement, "Actual" if local else "This PR"
     names, noun, means = Names(judgement.findings), _noun(judgement), mean_changes(judgement.findings)
@@ -89,12 +95,13 @@ def _layout(review: Review, top: str, *, local: bool, elsewhere: str) -> tuple[s
         screen.notes([means_line(means, names)] if means else []),
         screen.notes([*map(error_line, judgement.errors), *warnings], "Problems with files"),
         gaps,
+        *repeats.sections(plan, has_commands=not local),
         screen.notes(skips.notes(review.skips), "Skipped workflows"),
         screen.notes(_unmatched(review.unmatched_jobs), "Jobs that the config does not match"),
         loosenings,
         siblings,
     ]
-    steps = "" if local else _next_steps(review)
+    steps = "" if local else _next_steps(review, plan)
     room = screen.SCREEN_LINES - screen.line_count(f"{MARKER}\n{top}\n\n{steps}\n")
     shown, rests = screen.fit(sections, room)
     folded = [*rests, *all_findings, *all_gaps, *all_loosenings, *all_siblings]
@@ -128,9 +135,10 @@ def _symbol(judgement: Judgement, running: bool, loosenings: Sequence[Edit]) -> 
     return "⚠️" if loosenings else "✅"
 
 
-def headline(review: Review) -> str:
+def headline(review: Review, plan: Plan) -> str:
     """The report's first line, which is also the check's title."""
-    return _news(review.judgement, review.running) + (f"; {loosens(review)}" if review.loosenings else "")
+    parts = [_news(review.judgement, review.running), repeats.news(review, plan)]
+    return "; ".join(filter(None, [*parts, loosens(review) if review.loosenings else ""]))
 
 
 def _news(judgement: Judgement, running: bool) -> str:
@@ -193,7 +201,7 @@ def _provenance(review: Review) -> str:
     return " · ".join(parts)
 
 
-def _next_steps(review: Review) -> str:
+def _next_steps(review: Review, plan: Plan) -> str:
     findings = [finding for finding in review.judgement.findings if finding.blocks]
     steps, noun = [], _noun(review.judgement)
     name = placeholder(noun)
@@ -207,9 +215,12 @@ def _next_steps(review: Review) -> str:
         )
     if any(f.absent for f in findings):
         steps.append(f"If a {noun} is gone for good, comment `@bot update-expected --remove {name}`.")
-    if any(f.excuse is Excuse.UNSURE for f in review.judgement.findings):
+    # The list of repeats has its own step for each job.
+    planned = [repeat for repeat in plan.repeats if repeat.status is not Status.OFF]
+    cells, jobs = {f.cell for repeat in planned for f in repeat.findings}, {r.job for r in plan.coming}
+    if any(finding.cell not in cells for finding in unsure(review)):
         steps.append("To settle what is UNSURE, comment `@bot rerun`: a value that is outside again fails.")
-    if any(gap.may_pass for gap in review.judgement.gaps):
+    if any(gap.may_pass and gap.job not in jobs for gap in review.judgement.gaps):
         offer = skips.offer(skippable(review.judgement.gaps))
         steps.append(f"To run the jobs without results again, comment `@bot rerun`. {offer}".strip())
     return "\n".join([*steps, *_doctors_advice(review)])

@@ -1,5 +1,6 @@
 """The check on a merge group's commit."""
 
+from bot.core.repeats.plan import Plan
 from bot.core.review.conclusion import Caveat, State, blocked, carry_over
 from bot.core.review.review import Review
 from bot.report import markdown as md
@@ -11,11 +12,11 @@ WAITING = CheckText(
 )
 
 
-def judged(review: Review, number: int, *, advisory: bool) -> CheckText:
+def judged(review: Review, plan: Plan, number: int, *, advisory: bool) -> CheckText:
     """The check for a group with its own runs. It suggests no commands, since none acts on a group."""
     where = f"This is the merge queue's test of #{number}, on top of the pull requests ahead of it."
-    report, rest = render_pages(review, local=True)
-    return check_for(review, md.paragraphs(report, where), rest, advisory=advisory)
+    report, rest = render_pages(review, plan, local=True)
+    return check_for(review, md.paragraphs(report, where), rest, plan, advisory=advisory)
 
 
 def carried(number: int, pull_conclusion: str | None, pull_title: str, *, advisory: bool) -> CheckText:

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from bot.core.ci.runs import Job
 from bot.core.commands import COMMANDS, MAX_COMMANDS_PER_COMMENT, MAX_TEXT_CHARACTERS, Command, Mistake
 from bot.core.errors import BadInput
 from bot.core.spelling import nearest
 from bot.core.update.plan import UnknownName
 from bot.report import markdown as md
-from bot.report import screen
 from bot.report.rows import error_line
 
 _SEE_HELP = "`@bot help` lists the commands."
@@ -33,11 +31,9 @@ FORCE_PUSHED = (
     "Comment again if you still want the change."
 )
 CANCELLED = "Cancelled: the comment with this command was deleted."
-RUN_IS_GOING = "its run is in progress"
 CANNOT_WAIT = (
     "Nothing was changed: the benchmarks are still running. Comment again when they end, or add `--now`."
 )
-NOTHING_TO_RERUN = "Nothing to run again: no job left a gap or a finding that a repeat could change."
 NOTHING_TO_REFRESH = "There is no report to rebuild: no watched run has tested this pull request."
 NO_TRUNK_RESULTS = "Nothing was done: no run on the default branch has left results."
 
@@ -163,21 +159,6 @@ def swept(pull: str | None, issue: str | None, notes: Sequence[str]) -> str:
         proposed = "" if notes else "The sweep found nothing that is safe to record."
     attention = f"What needs a person is listed in {issue}." if issue else "Nothing needs attention."
     return md.paragraphs(proposed, *notes, attention)
-
-
-def reran(started: Sequence[Job], refused: Sequence[tuple[Job, str]]) -> str:
-    def name(job: Job) -> str:
-        return md.link(job.name, job.url)
-
-    advice = "GitHub starts a job again only in a run that has ended. Comment `@bot rerun` once it has."
-    sections = [
-        screen.bullets(map(name, started), "Running again:", "Running again"),
-        screen.bullets(
-            (f"{name(job)}: {md.code(why)}" for job, why in refused), "Not started:", "Not started"
-        ),
-        screen.notes([advice] if refused else []),
-    ]
-    return screen.fit_and_fold(sections, [], md.MAX_BYTES, screen.SCREEN_LINES - 1)
 
 
 def unknown_workflow(name: str, known: Sequence[str]) -> str:

@@ -19,6 +19,7 @@ HBM3 = "NVIDIA H100 80GB HBM3"
 
 CONFIG = f"""version: 1
 workflows: [benchmarks]
+repeat: {{times: 0}}
 benchmarks:
   - job: bench
     artifact: results

@@ -20,7 +20,7 @@ CPU_TARGETS = f"{DYNAMO}/expected_ci_speedup_inductor_torchbench_cpu.csv"
 PR_TIME = f"{DYNAMO}/pr_time_benchmarks/expected_results.csv"
 WARM_START = f"{EXPECTED}/inductor_huggingface_training.csv"
 OPERATORS = "benchmarks/operator_benchmark/x86_64_expected_ci_operator_benchmark_eager_float32_cpu.csv"
-CONFIG = "version: 1\npreset: pytorch\n"
+CONFIG = "version: 1\npreset: pytorch\nrepeat: {times: 0}\n"
 
 _COUNTERS = (
     "calls_captured,unique_graphs,fallbacks_to_eager,graph_breaks,unique_graph_breaks,"

@@ -8,6 +8,7 @@ AUTO = {"better": "lower", "tolerance": "auto"}
 
 CONFIG = """version: 1
 workflows: [benchmarks]
+repeat: {times: 0}
 benchmarks:
   - job: 'bench \\((?P<platform>\\w+), (?P<suite>\\w+), (?P<shard>\\d+)\\)'
     artifact: 'results-{platform}-{suite}-{shard}'

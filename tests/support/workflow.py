@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from bot.flows.context import Bot
 from bot.flows.queue.intake import accept, drain
 from bot.github.downloads import Storage
-from bot.github.login import JOB_USER, TokenLogin
+from bot.github.login import TokenLogin
 from bot.github.transport import Transport
 from bot.github.webhooks import parse_event
 from bot.sandbox import Delivery
@@ -30,7 +30,7 @@ class WorkflowWorld(World):
 
     def _starts_a_job(self, delivery: Delivery) -> bool:
         payload, types = delivery.payload, WORKFLOW["on"].get(delivery.event, {}).get("types", ())
-        if payload.get("action") not in types or payload["sender"]["login"] == JOB_USER:
+        if payload.get("action") not in types or not delivery.starts_workflows:
             return False
         if run := payload.get("workflow_run"):
             is_news = payload["action"] != "in_progress" or run["run_attempt"] > 1

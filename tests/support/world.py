@@ -23,9 +23,12 @@ from bot.store.store import Store
 
 CONFIG_PATH = ".github/baseline-bot.yml"
 FLAKY_PATH = ".github/baseline-flaky.yml"
-CONFIG = r"""version: 1
-workflows: [benchmarks]
-benchmarks:
+# Most conversations are about one measurement. Those about repeats take this line out, or replace it.
+NO_REPEATS = "repeat: {times: 0}\n"
+CONFIG = (
+    "version: 1\nworkflows: [benchmarks]\n"
+    + NO_REPEATS
+    + r"""benchmarks:
   - job: 'bench \((?P<platform>\w+), (?P<suite>\w+), (?P<shard>\d+)\)'
     artifact: 'results-{platform}-{suite}-{shard}'
     actual: '{suite}.csv'
@@ -34,6 +37,7 @@ benchmarks:
       accuracy: {good: [pass]}
       graph_breaks: {better: lower}
 """
+)
 TWO_WORKFLOWS = CONFIG.replace("[benchmarks]", "[benchmarks, periodic]")
 UPDATE = "@bot update-expected"
 CUDA, ROCM = "expected/cuda/vision.csv", "expected/rocm/vision.csv"

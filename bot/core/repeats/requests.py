@@ -1,5 +1,6 @@
 """A request: a job to run again, and why."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -15,6 +16,7 @@ class Need(Enum):
     GAP = auto()  # Results are missing, for a cause that may go away.
     BASE = auto()  # Trunk's result may be out of date, so its commit is measured again.
     FLAKY = auto()  # A listed flake that has not shown its expected value yet.
+    ASKED = auto()  # What `rerun` would start. It counts only once someone has given that command.
 
 
 @dataclass(frozen=True)
@@ -22,3 +24,10 @@ class Request:
     job: Job  # Its newest execution. `job.run` is the run to repeat: for BASE, a run of trunk.
     why: Need
     findings: tuple[Finding, ...] = ()  # Those that the measurement could change.
+    commit: str = ""  # For BASE, trunk's commit. If `job` is not of that commit, its workflow is dispatched.
+
+
+def measured_once(requests: Iterable[Request]) -> set[Hashable]:
+    """The cells whose change chance could explain, and whose job has not been repeated."""
+    first = (request for request in requests if request.why is Need.CHANCE and not request.job.earlier)
+    return {finding.cell for request in first for finding in request.findings}

@@ -30,6 +30,7 @@ class Caveat(Enum):
     NOT_REACHED = auto()
     SKIPPED = auto()
     BELOW = auto()
+    UNSURE = auto()
     ADVISORY = auto()
 
 

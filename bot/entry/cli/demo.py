@@ -26,6 +26,7 @@ from bot.store.inbox import Arrival
 
 CONFIG = r"""version: 1
 workflows: [benchmarks]
+repeat: {times: 0}
 benchmarks:
   - job: 'bench \((?P<platform>\w+), (?P<suite>\w+)\)'
     artifact: 'results-{platform}-{suite}'

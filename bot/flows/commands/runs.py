@@ -1,57 +1,34 @@
 """`rerun` and `run NAME`."""
 
-from collections.abc import Sequence
-
 from bot.core.ci.pulls import Pull, runs_for
-from bot.core.ci.runs import Job, Run
-from bot.core.review.reruns import failed_among, jobs_to_repeat, restarted_since
+from bot.core.repeats.plan import restarted_since
+from bot.flows.commands import committing
 from bot.flows.commands.context import CommandContext
-from bot.flows.context import Project
+from bot.flows.repeats.start import Repeater
 from bot.flows.results.collect import jobs_of
 from bot.flows.review.gather import gather_review
 from bot.github import pulls, runs
-from bot.github.errors import Refused
 from bot.github.login import JOB_USER
-from bot.report import replies
+from bot.report import repeats, replies
 
 
 def rerun(call: CommandContext, pull: Pull) -> str:
-    """Answers `rerun`: starts again the jobs whose gaps or findings may go away on a second try."""
+    """Answers `rerun`: starts again the jobs whose gaps or findings may go away on a second try.
+
+    GitHub takes one re-run at a time, so later looks at the pull request start the rest.
+    """
     project, asked_at = call.project, call.comment.created_at
     review = gather_review(project, pull)
-    wanted = jobs_to_repeat(review.judgement)
-    # Check all runs, also of earlier commits: jobs that an earlier try restarted may not be in `wanted`.
-    all_runs = (run for listed in review.runs.values() for run in runs_for(pull, listed))
-    started: list[Job] = []
-    refused: list[tuple[Job, str]] = []
-    for run in dict.fromkeys([*wanted, *all_runs]):
-        jobs, reason = wanted.get(run, []), replies.RUN_IS_GOING
-        # An earlier try at this command may have started it, and lost GitHub's response.
-        if restarted_since(run, asked_at):
-            started += [job for job in jobs_of(project, run) if job.attempt == run.attempt]
-        elif jobs and run.conclusion:
-            try:
-                started += _start(project, run, jobs)
-            except Refused as error:
-                if error.permission:
-                    raise
-                reason = error.reason
-        refused += [(job, reason) for job in jobs if job not in started]
-    return replies.reran(started, refused) or replies.NOTHING_TO_RERUN
-
-
-def _start(project: Project, run: Run, jobs: Sequence[Job]) -> Sequence[Job]:
-    """Re-runs as many of the jobs as one request can, and returns those started.
-
-    GitHub refuses a second request while the first one's jobs run.
-    """
-    if together := failed_among(jobs, jobs_of(project, run)):
-        runs.rerun_failed_jobs(project.repo, run)
-        return together
-    # Take the job with the oldest attempt, so that one that keeps failing does not block the others.
-    job = min(jobs, key=lambda job: job.attempt)
-    runs.rerun_job(project.repo, job)
-    return [job]
+    # An earlier try at this command may have started some, and lost GitHub's response.
+    listed = (run for of_commit in review.runs.values() for run in runs_for(pull, of_commit))
+    restarted = [run for run in listed if restarted_since(run, asked_at)]
+    started = [job for run in restarted for job in jobs_of(project, run) if job.attempt == run.attempt]
+    repeater = Repeater(project, review, asked_at)
+    repeater.remember_ask()
+    repeater.start()
+    if not repeater.plan.hears_own:
+        committing.update_report(call, pull)  # What a job's token starts sends no event.
+    return repeats.reran(started, repeater.plan)
 
 
 def run(call: CommandContext, pull: Pull) -> str:

@@ -5,15 +5,19 @@ from dataclasses import replace
 
 from bot.core.ci.pulls import Commit, Pull, has_moved_from, has_moved_since
 from bot.core.ci.runs import Run
+from bot.core.repeats.needs import requests_for
+from bot.core.repeats.requests import measured_once
 from bot.core.review.review import Review
 from bot.core.update.plan import Update, check_names, plan_update
 from bot.flows.commands import committing
 from bot.flows.commands.conflicts import conflicts_with_trunk
 from bot.flows.commands.context import CommandContext, Waiting
+from bot.flows.repeats.start import Repeater
 from bot.flows.review.ancestry import ancestry_of
 from bot.flows.review.gather import gather_review
 from bot.flows.snapshots import snapshot
-from bot.report import replies, updates
+from bot.report import markdown as md
+from bot.report import repeats, replies, updates
 
 
 def update_expected(call: CommandContext, pull: Pull) -> str:
@@ -31,7 +35,8 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
     judgement = review.judgement
     if not (review.running or review.has_results):
         return replies.not_tested(pull.head)
-    if review.running and not (call.has("now") or call.has("dry-run")):
+    may_wait = not (call.has("now") or call.has("dry-run"))
+    if may_wait and (review.running or _awaits_repeats(call, pull, review)):
         if judgement.results:
             check_names(judgement, [*selection.models, *selection.excepted], None)
         if project.install.can_wait:
@@ -42,9 +47,25 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
         return updates.unchanged(update, judgement)
     outcome = committing.commit(call, pull, update.files, updates.commit_message(update, call.reason))
     if isinstance(outcome, str):
-        return updates.committed(update, judgement, outcome)
+        return _committed(call, update, review, outcome)
     command = updates.local_command(project.repo.name, pull.number, selection)
     return updates.as_patch(update, judgement, outcome.obstacle, outcome.refusal, command)
+
+
+def _awaits_repeats(call: CommandContext, pull: Pull, review: Review) -> bool:
+    """Whether a selected measurement is being repeated. A status or a count is recorded without waiting."""
+    plan = Repeater(call.project, review).plan
+    findings = (finding for repeat in plan.coming for finding in repeat.findings)
+    awaits = any(f.rule.is_measurement and call.selection.selects(f.key, f.platforms) for f in findings)
+    if awaits and plan.starts:
+        committing.update_report(call, pull)  # This starts them, in case no event has.
+    return awaits
+
+
+def _committed(call: CommandContext, update: Update, review: Review, sha: str) -> str:
+    once = measured_once(requests_for(review)) if call.project.config.repeat.times else set()
+    unrepeated = [change.finding for change in update.changes if change.finding.cell in once]
+    return md.paragraphs(updates.committed(update, review.judgement, sha), repeats.seen_once(unrepeated))
 
 
 def _plan(call: CommandContext, pull: Pull, review: Review) -> Update:
@@ -72,5 +93,5 @@ def _reply_for_earlier_commit(call: CommandContext, pull: Pull, done: Commit) ->
     update = _plan(call, pull, review)
     before, after = (snapshot(call.project, sha) for sha in (done.parents[0], done.sha))
     if {**before, **{path: edit.new.encode() for path, edit in update.files.items()}} == after:
-        return updates.committed(update, review.judgement, done.sha)
+        return _committed(call, update, review, done.sha)
     return replies.committed_earlier(done.sha, done.message.rpartition("\n\n")[0])

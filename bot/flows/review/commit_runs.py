@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from bot.core.ci.runs import Job, Run, RunSeen
+from bot.core.repeats.known import without_open_repeat
 from bot.flows.context import Context, Project
 from bot.flows.results.collect import jobs_of
 from bot.github import runs
@@ -49,7 +50,7 @@ def with_jobs(project: Project, of_commit: Sequence[Run]) -> list[tuple[Run, lis
             by_attempt[run.attempt] = jobs_of(project, run)
         return by_attempt[run.attempt]
 
-    return [(run, jobs(run)) for run in of_commit]
+    return [without_open_repeat(run, jobs(run), project.user) for run in of_commit]
 
 
 def _seen_on(context: Context, sha: str) -> dict[int, RunSeen]:

@@ -1,14 +1,18 @@
 """Look at a merge group, and bring the check on its commit up to date."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from bot.core.ci.merge_queue import MergeGroup
 from bot.core.errors import BadInput
 from bot.core.events import Look
+from bot.core.repeats.conclusion import awaited
+from bot.core.repeats.plan import Plan
 from bot.core.review.conclusion import blocked
 from bot.core.review.review import Review
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Project
+from bot.flows.repeats.start import Repeater
 from bot.flows.review import races
 from bot.flows.review.commit_check import CommitCheck, check_on
 from bot.flows.review.commit_runs import note_runs
@@ -49,7 +53,8 @@ def _judge(project: Project, event: Look, group: MergeGroup, group_check: Commit
     has_runs, shown = bool(review.runs.get(group.head)), group_check.find()
     # The listing can lag, so finding no run is no reason to replace what an earlier look found.
     if has_runs or event.afresh or shown is None or shown.title == merge_queue.WAITING.title:
-        text = _text(project, group, review, has_waited=event.is_reminder)
+        review, plan = _with_repeats(project, review)
+        text = _text(project, group, review, plan, has_waited=event.is_reminder)
         with races.confirmed(project, review):
             _show(project, group_check, text)
     # A job gets the run's events as new jobs. A server looks again in any case, since the last may be lost.
@@ -57,7 +62,17 @@ def _judge(project: Project, event: Look, group: MergeGroup, group_check: Commit
         _remind(project, event, project.install.run_start_seconds)
 
 
-def _text(project: Project, group: MergeGroup, review: Review, *, has_waited: bool) -> CheckText:
+def _with_repeats(project: Project, review: Review) -> tuple[Review, Plan]:
+    """Starts repeats only if the check waits for them. Once it has ended, the queue has decided."""
+    repeater = Repeater(project, review)
+    if not awaited(review, repeater.plan):
+        stopped = [repeat for repeat in repeater.plan.repeats if not repeat.is_coming]
+        return review, replace(repeater.plan, repeats=stopped)
+    repeater.start()
+    return repeater.review, repeater.plan
+
+
+def _text(project: Project, group: MergeGroup, review: Review, plan: Plan, *, has_waited: bool) -> CheckText:
     advisory = project.config.check == "advisory"
     has_something_to_report = review.running or review.has_results or review.judgement.blocks
     if project.config.merge_queue == "carry" and not has_something_to_report:
@@ -66,7 +81,7 @@ def _text(project: Project, group: MergeGroup, review: Review, *, has_waited: bo
         conclusion, title = (found.conclusion, found.title) if found else (None, "")
         return merge_queue.carried(group.number, conclusion, title, advisory=advisory)
     if has_something_to_report or review.runs.get(group.head):
-        return merge_queue.judged(review, group.number, advisory=advisory)
+        return merge_queue.judged(review, plan, group.number, advisory=advisory)
     return merge_queue.never_started(advisory=advisory) if has_waited else merge_queue.WAITING
 
 

@@ -7,11 +7,13 @@ from bot.core.ci.pulls import Pull
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.events import Look
+from bot.core.repeats.plan import Plan
 from bot.core.review.conclusion import blocked, needs_check
 from bot.core.review.review import Review
 from bot.core.verdicts.findings import Trunk
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Project
+from bot.flows.repeats.start import Repeater
 from bot.flows.review.ancestry import commit_of
 from bot.flows.review.commit_runs import note_runs
 from bot.flows.review.config_errors import check_of_own_config, is_advisory
@@ -68,19 +70,22 @@ def _publish(
 ) -> Review:
     was_running = project.install.remembers and publisher.state.in_progress
     with publisher.reading(will_write=after_run):
-        review = gather_review(project, publisher.pull)
+        repeater = Repeater(project, gather_review(project, publisher.pull))
+    repeater.start()
+    review = repeater.review
     with publisher.writing(project, review):
-        _write(project, publisher, review)
+        _write(project, publisher, review, repeater.plan)
+    repeater.end_needless()
     if not (was_running and review.running):
         look_above(project, publisher.pull, prompted_by, may_ask=publisher.has_blocked or review.stacked)
     return review
 
 
-def _write(project: Project, publisher: Publisher, review: Review) -> None:
+def _write(project: Project, publisher: Publisher, review: Review, plan: Plan) -> None:
     advisory, refusal = project.config.check == "advisory", None
-    report, rest = project.compute(comment.render_pages, review)
+    report, rest = project.compute(comment.render_pages, review, plan)
     text = (
-        project.compute(check.check_for, review, report, rest, advisory=advisory)
+        project.compute(check.check_for, review, report, rest, plan, advisory=advisory)
         if needs_check(review)
         else None
     )
@@ -103,7 +108,7 @@ def _write(project: Project, publisher: Publisher, review: Review) -> None:
         project.bot.listener.reported(f"{report}\n\n{rest}" if rest else report)
     publisher.state.has_results = review.has_results
     publisher.state.stacked_on = publisher.pull.base if review.stacked else None
-    publisher.state.awaits_trunk = _awaited_commits(review, project.store.clock())
+    publisher.state.awaits_trunk = _awaited_commits(review, plan, project.store.clock())
 
 
 def _deserves_comment(config: Config, review: Review, publisher: Publisher) -> bool:
@@ -112,7 +117,7 @@ def _deserves_comment(config: Config, review: Review, publisher: Publisher) -> b
     return config.comment == "always" or not comment.is_clean(review) or publisher.has_comment()
 
 
-def _awaited_commits(review: Review, now: float) -> str | None:
+def _awaited_commits(review: Review, plan: Plan, now: float) -> str | None:
     """The trunk commits whose runs should update this report when they end, separated by spaces.
 
     Trunk's run of the base commit often ends after the pull request's own run.
@@ -121,7 +126,8 @@ def _awaited_commits(review: Review, now: float) -> str | None:
     if now - max(ends, default=0) > AWAITS_TRUNK_SECONDS:
         return None
     is_unknown = any(f.trunk is Trunk.UNKNOWN and f.blocks for f in review.judgement.findings)
-    return " ".join([*sorted(review.trunk.awaited), *[ANY_TRUNK_RUN] * is_unknown]) or None
+    repeated = {repeat.commit for repeat in plan.coming if repeat.is_of_trunk}
+    return " ".join([*sorted(review.trunk.awaited | repeated), *[ANY_TRUNK_RUN] * is_unknown]) or None
 
 
 def _show_config_error(context: Context, publisher: Publisher, error: BadInput, *, after_run: bool) -> None:

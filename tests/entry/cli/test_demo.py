@@ -13,7 +13,7 @@ STORY = [
     "+roi_align,256,1.39,6%,ms",
     "-vision_maskrcnn,pass,30",
     "+vision_maskrcnn,pass,29",
-    "check baselines: success",
+    "check baselines: neutral",
     "Pull request #2",
     "hf_T5",
     "Baseline health",

@@ -91,13 +91,10 @@ def test_rerun_is_not_repeated_when_its_attempt_ends_before_the_lost_answer_is_n
     assert run.attempt == 2
 
 
-@pytest.mark.parametrize("repeated", [False, True])
-def test_rerun_reaches_the_run_of_a_commit_whose_results_the_head_inherits(world, hub, repeated):
+def test_rerun_reaches_the_run_of_a_commit_whose_results_the_head_inherits(world, hub):
     pull, run = with_dead_jobs(world)
     run.finish()
     pull.push({CUDA: csv({"hf_T5": "pass,4"})})
-    if repeated:
-        pull.start_run("benchmarks")
     hub.fail("POST", "rerun", after=True)
 
     assert world.ask(pull, "@bot rerun").startswith("Running again:")
@@ -126,7 +123,7 @@ def test_rerun_starts_as_many_as_one_request_can_and_names_the_rest(world, hub, 
     run.finish()
     if took_effect is not None:
         hub.fail("POST", "rerun", after=took_effect)
-    started, _, rest = world.ask(pull, "@bot rerun").partition("Not started:")
+    started, _, rest = world.ask(pull, "@bot rerun").partition("To start when")
 
     assert (run.attempt, running(run)) == (2, ["bench (cuda, vision, 1)", "bench (cuda, vision, 2)"])
     assert (started.count("cuda"), "rocm" in started, "rocm" in rest) == (2, False, True)
@@ -142,11 +139,14 @@ def test_rerun_starts_a_failed_build_again(world):
     assert running(run) == ["build"]
 
 
-def test_rerun_in_a_run_that_is_going_says_when_to_ask_again(world, hub):
+def test_rerun_in_a_run_that_is_going_waits_for_its_end(world, hub):
     pull, run = with_dead_jobs(world)
 
-    assert "only in a run that has ended" in world.ask(pull, "@bot rerun")
+    assert "when the run that is going has ended" in world.ask(pull, "@bot rerun")
     assert (run.attempt, [r.path for r in hub.requests if "rerun" in r.path]) == (1, [])
+    run.finish()
+    world.settle()
+    assert running(run) == ["bench (cuda, vision, 1)"]
 
 
 def test_rerun_quotes_githubs_refusal(world, hub):

@@ -6,6 +6,7 @@ ENTRY = CONFIG[CONFIG.index("  - job") : CONFIG.index("      accuracy")]
 BREAKS = "      graph_breaks: {better: lower}\n"
 WIDE_PATH = "expected/vision.csv"
 WIDE = r"""version: 1
+repeat: {times: 0}
 workflows: [benchmarks]
 benchmarks:
   - job: 'bench \((?P<dtype>\w+), (?P<suite>\w+), (?P<shard>\d+)\)'

@@ -1,0 +1,1 @@
+"""Starts jobs: repeats, and runs of past commits."""

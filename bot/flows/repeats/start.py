@@ -1,0 +1,134 @@
+"""Starts the repeats that a review needs, and ends those that it no longer does."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from datetime import datetime
+
+from bot.core.repeats.ledger import Ledger, asked, next_attempt, this_attempt
+from bot.core.repeats.needs import requests_for
+from bot.core.repeats.plan import Plan, Repeat, Start, Status, plan_repeats
+from bot.core.repeats.requests import Need, Request
+from bot.core.review.reruns import jobs_to_repeat
+from bot.core.review.review import Review
+from bot.flows.context import Project
+from bot.flows.repeats import ledger
+from bot.flows.repeats.states import states_of, with_rivals
+from bot.github import runs
+from bot.github.errors import Refused, Unavailable
+from bot.github.login import JOB_USER
+
+
+class Repeater:
+    """The repeats of one review. It sends no request for a review that has nothing to repeat."""
+
+    def __init__(self, project: Project, review: Review, asked_at: datetime | None = None) -> None:
+        """`asked_at` is the time of the `rerun` command that is being answered, if one is."""
+        self.project, self.review, self._asked_at = project, review, asked_at
+        self._ledger: Ledger | None = None
+        self.plan = replace(
+            self._make_plan(),
+            hears_own=project.user != JOB_USER,
+            # The bot's workflow starts no job for a run of trunk.
+            hears_trunk=project.install.can_wait,
+        )
+
+    @property
+    def ledger(self) -> Ledger:
+        if self._ledger is None:
+            self._ledger = ledger.read(self.project)
+        return self._ledger
+
+    def _make_plan(self) -> Plan:
+        project, review, settings = self.project, self.review, self.project.config.repeat
+        requests = project.compute(requests_for, review)
+        if not settings.times:
+            requests = [request for request in requests if request.why is not Need.BASE]
+        on_demand = jobs_to_repeat(review.judgement)
+        requests += [Request(job, Need.ASKED) for jobs in on_demand.values() for job in jobs]
+        states = states_of(project, review, requests)
+        # While only first attempts are going nothing can start, so the ledger is not read.
+        has_ended = any(state.run.conclusion or state.run.attempt > 1 for state in states.values())
+        known = self.ledger if has_ended else Ledger()
+        asked_at = self._asked_at or known.asked_at(review.runs)
+        plan, checked = plan_repeats(requests, states, settings, known, asked_at), set[int]()
+        # Rivals cost requests, so they are read only for the runs that would start.
+        while unchecked := {start.run.id for start in plan.starts} - checked:
+            states |= {number: with_rivals(project, states[number]) for number in unchecked}
+            checked |= unchecked
+            plan = plan_repeats(requests, states, settings, known, asked_at)
+        return plan
+
+    def start(self) -> None:
+        """Starts what the plan says, and brings `plan` and `review` up to date."""
+        for start in self.plan.starts:
+            self.plan = self.plan.changed(self._try(start))
+        self.plan = replace(self.plan, starts=())
+
+    def _try(self, start: Start) -> Iterable[Repeat]:
+        def become(status: Status, detail: str = "", permission: str | None = None) -> Iterable[Repeat]:
+            return [replace(r, status=status, detail=detail, permission=permission) for r in start.repeats]
+
+        project, run = self.project, start.run
+        paying = (
+            ledger.paid(project, self.ledger, next_attempt(run), start.cost) if start.cost else nullcontext()
+        )
+        try:
+            with paying:
+                has_started = self._send(start)
+        except ledger.BudgetSpent:
+            return become(Status.BUDGET_SPENT)
+        except Refused as error:
+            return become(Status.REFUSED, error.reason, error.permission)
+        except Unavailable as error:
+            if not project.is_last_try:
+                raise
+            return become(Status.REFUSED, str(error))  # The report matters more.
+        if has_started:
+            again = replace(run, attempt=run.attempt + 1, conclusion=None, restarted_by=project.user)
+            listed = {sha: [again if r == run else r for r in each] for sha, each in self.review.runs.items()}
+            self.review = replace(self.review, runs=listed)
+        return become(Status.RUNNING if has_started else Status.WAITING)
+
+    def _send(self, start: Start) -> bool:
+        """Returns False if someone has started the run again since it was read."""
+
+        def has_moved() -> bool:
+            now = runs.get(self.project.repo, start.run.id)
+            return now is not None and now.seen > start.run.seen
+
+        # GitHub refuses an earlier attempt's job, but takes "all failed jobs" at any time.
+        if start.job is None and has_moved():
+            return False
+        try:
+            if start.job:
+                runs.rerun_job(self.project.repo, start.job)
+            else:
+                runs.rerun_failed_jobs(self.project.repo, start.run)
+        except Refused:
+            if has_moved():
+                return False
+            raise
+        return True
+
+    def remember_ask(self) -> None:
+        """Notes the `rerun` command in the ledger if some of its jobs must wait for a later look."""
+        starting = {repeat.job for start in self.plan.starts for repeat in start.repeats}
+        waiting = [r for r in self.plan.repeats if r.is_asked and r.status is Status.WAITING]
+        if self._asked_at and any(repeat.job not in starting for repeat in waiting):
+            subject = asked(self.review.head, self._asked_at)
+            if not self.ledger.find(subject):
+                ledger.add(self.project, self.ledger, subject)
+
+    def end_needless(self) -> None:
+        """Cancels the unasked repeats of earlier commits that nothing needs now, as after an update.
+
+        Those of the head go on, since a cancelled job would leave a red mark on it.
+        """
+        needed = {repeat.job.run.id for repeat in self.plan.repeats if repeat.job.run}
+        earlier = (run for sha, each in self.review.runs.items() if sha != self.review.head for run in each)
+        for run in earlier:
+            is_open = run.conclusion is None and run.restarted_by == self.project.user
+            if is_open and run.id not in needed and self.ledger.find(this_attempt(run)):
+                with suppress(Refused):  # It has just ended.
+                    runs.cancel(self.project.repo, run)
