@@ -86,6 +86,12 @@ COMMANDS = {
             ),
         ),
         Command(
+            "undo",
+            "Take back the bot's last commit on this pull request, except for cells edited since.",
+            writes=True,
+            commits=True,
+        ),
+        Command(
             "flaky",
             "List models as flaky where they have findings now.",
             writes=True,

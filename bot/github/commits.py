@@ -1,7 +1,7 @@
 """History, branches and new commits."""
 
 import base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -67,12 +67,19 @@ def compare(repo: Repo, branch: str, head: str, listed: int = 10) -> Comparison 
     return Comparison(_commit(found["merge_base_commit"]), found["ahead_by"], commits, _paths(found))
 
 
+def ahead_of(repo: Repo, branch: str, head: str) -> list[Commit]:
+    """The commits of `head` that the branch lacks, oldest first."""
+    return list(map(_commit, repo.pages(f"compare/{branch}...{head}", "commits")))
+
+
 def tip(repo: Repo, branch: str) -> str | None:
     found = repo.find(f"git/ref/heads/{branch}")
     return found["object"]["sha"] if found else None
 
 
-def add_to_pull(repo: Repo, pull: Pull, files: Mapping[str, str], message: str) -> str:
+def add_to_pull(
+    repo: Repo, pull: Pull, files: Mapping[str, str], message: str, deleted: Sequence[str] = ()
+) -> str:
     """One commit, only if the branch is still at `pull.head`. This route also reaches forks."""
     headline, _, body = message.partition("\n\n")
     additions = [
@@ -85,7 +92,7 @@ def add_to_pull(repo: Repo, pull: Pull, files: Mapping[str, str], message: str) 
             "branch": {"repositoryNameWithOwner": pull.head_repo, "branchName": pull.branch},
             "expectedHeadOid": pull.head,
             "message": {"headline": headline, "body": body},
-            "fileChanges": {"additions": additions},
+            "fileChanges": {"additions": additions, "deletions": [{"path": path} for path in deleted]},
         },
     )
     return str(answer["createCommitOnBranch"]["commit"]["oid"])

@@ -56,7 +56,8 @@ input CreateCommitOnBranchInput {
 }
 input CommittableBranch { repositoryNameWithOwner: String  branchName: String }
 input CommitMessage { headline: String!  body: String }
-input FileChanges { additions: [FileAddition!] = [] }
+input FileChanges { additions: [FileAddition!] = []  deletions: [FileDeletion!] = [] }
+input FileDeletion { path: String! }
 input FileAddition { path: String!  contents: Base64String! }
 """
 )
@@ -185,9 +186,12 @@ def _create_commit(call: Call, _info: object, input: Json) -> Json:
             "STALE_DATA", f'Expected branch to point to "{expected}" but it did not. Pull and try again.'
         )
 
-    additions = (input.get("fileChanges") or {}).get("additions") or []
-    files = {file["path"]: base64.b64decode(file["contents"], validate=True) for file in additions}
-    if len(files) < len(additions):
+    additions, deletions = ((input.get("fileChanges") or {}).get(k) or [] for k in ("additions", "deletions"))
+    files: dict[str, bytes | None] = {file["path"]: None for file in deletions}
+    if any(repo.read(path, branch) is None for path in files):
+        raise TypedError("UNPROCESSABLE", "A path to delete does not exist.")
+    files |= {file["path"]: base64.b64decode(file["contents"], validate=True) for file in additions}
+    if len(files) < len(additions) + len(deletions):
         raise TypedError("UNPROCESSABLE", "A path may be changed only once.")
     message = "\n\n".join(filter(None, [input["message"]["headline"], input["message"].get("body")]))
     return {"commit": _object(repo, repo.commit(branch, files, message, call.caller.login))}

@@ -8,6 +8,9 @@ from itertools import takewhile
 from bot.core.ci.runs import Run
 from bot.core.config.project import Config
 
+# The last line of each commit that the bot makes for a command.
+COMMAND_TRAILER = "Baseline-Bot-Command"
+
 
 @dataclass(frozen=True)
 class Candidate:

@@ -19,6 +19,7 @@ from bot.flows.commands.committing import ForcePushed
 from bot.flows.commands.context import CommandContext, Waiting
 from bot.flows.commands.explain import explain
 from bot.flows.commands.skip import skip
+from bot.flows.commands.undo import undo
 from bot.flows.commands.update_expected import update_expected
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Memo
@@ -47,6 +48,7 @@ def _refresh(call: CommandContext, pull: Pull) -> str:
 
 ON_PULL: dict[str, Callable[[CommandContext, Pull], str]] = {
     "update-expected": update_expected,
+    "undo": undo,
     "skip": skip,
     "flaky": flaky.change_list,
     "unflaky": flaky.change_list,

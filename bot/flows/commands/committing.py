@@ -1,9 +1,9 @@
 """Commits a command's edits to a branch, and makes sure that a retry does not commit them again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bot.core.ci.pulls import Commit, Pull
+from bot.core.ci.pulls import COMMAND_TRAILER, Commit, Pull
 from bot.core.events import Look
 from bot.core.update.rewrite import FileUpdate
 from bot.flows.commands.context import CommandContext
@@ -13,8 +13,6 @@ from bot.github.errors import GitHubError, Refused
 from bot.report import trouble
 from bot.report.updates import Obstacle
 from bot.store.inbox import Arrival
-
-TRAILER = "Baseline-Bot-Command"
 
 
 class ForcePushed(Exception):
@@ -30,11 +28,19 @@ class NotCommitted:
 def earlier_commit(call: CommandContext, pull: Pull) -> Commit | None:
     """The commit that an earlier try at this same command already made, if any."""
     recent = commits.history(call.project.repo, pull.head)
-    return next((c for c in recent if c.trailer(TRAILER) == call.tag and c.author == call.project.user), None)
+    return next(
+        (c for c in recent if c.trailer(COMMAND_TRAILER) == call.tag and c.author == call.project.user), None
+    )
 
 
 def commit(
-    call: CommandContext, pull: Pull, edits: Mapping[str, FileUpdate], message: str
+    call: CommandContext,
+    pull: Pull,
+    edits: Mapping[str, FileUpdate],
+    message: str,
+    *,
+    deleted: Sequence[str] = (),
+    trailers: Sequence[str] = (),
 ) -> str | NotCommitted:
     """Commits the edits to the pull request and updates its report. Returns the sha, or why it did not."""
     project = call.project
@@ -52,10 +58,9 @@ def commit(
     ):
         raise ForcePushed
     project.store.inbox.note(tried)
+    message = "\n".join([message, "", *trailers, f"{COMMAND_TRAILER}: {call.tag}"])
     try:
-        sha = commits.add_to_pull(
-            project.repo, pull, project.writable(edits), f"{message}\n\n{TRAILER}: {call.tag}"
-        )
+        sha = commits.add_to_pull(project.repo, pull, project.writable(edits), message, deleted)
     except Refused as error:
         return NotCommitted(
             Obstacle.REFUSED, trouble.refusal(error.reason, None if from_fork else error.permission)
