@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.ci.runs import Run
-from bot.core.sweep.history import Observation
+from bot.core.noise.series import Observation
 from bot.core.tables.numbers import parse_number, plain, truncated
 from bot.core.verdicts.changes import largest_first
 from bot.core.verdicts.findings import Excuse, Finding, Trunk

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from bot.core.ci.runs import Run
+from bot.core.noise.trend import CLEAN_RUNS
 from bot.core.sweep.classify import FlakyCell, LastingChange, WrongBaseline
 from bot.core.sweep.health import CleanEntry, TrunkHealth
 from bot.core.sweep.origins import Origin
 from bot.core.sweep.outages import Outage
 from bot.core.sweep.proposal import Proposal
-from bot.core.sweep.timings import Retuning
-from bot.core.sweep.trend import CLEAN_RUNS
+from bot.core.sweep.tolerances import Retuning
 from bot.core.tables.reader import model_name
 from bot.core.update.plan import Reason
 from bot.core.update.rewrite import CellUpdate

@@ -160,7 +160,7 @@ def test_a_chart_has_plain_numbers_and_an_axis_that_holds_them(values):
 def test_commits_that_start_alike_keep_their_own_points():
     story = stories_of(files_with("m,pass,7"), counts("765"))[1]
     shas = ["abcd111", "abcd111", "abcd222"]
-    story = [replace(seen, run=replace(seen.run, sha=sha)) for seen, sha in zip(story, shas, strict=True)]
+    story = [seen._replace(run=replace(seen.run, sha=sha)) for seen, sha in zip(story, shas, strict=True)]
     assert 'x-axis ["abcd", "abcd.2", "abcd.3"]' in explanation("m", [], [story], REPO_URL)
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from bot.core.errors import BadInput
-from bot.core.sweep.trend import CLEAN_RUNS
+from bot.core.noise.trend import CLEAN_RUNS
 from bot.core.tables.formulas import is_formula
 from bot.report import sweep as texts
 from bot.report.markdown import MAX_BYTES, size

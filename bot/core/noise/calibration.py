@@ -3,19 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from math import log
 
 from bot.core.ci.results import Result
+from bot.core.ci.runs import Run
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList
 from bot.core.noise.learn import WINDOW
+from bot.core.noise.segments import Segments, segments
 from bot.core.noise.series import (
-    Learnt,
+    Observation,
     Series,
     devices_of,
     has_auto_value,
-    learn_each,
-    series_of,
     tolerance_cell,
     tolerance_text,
     with_value,
@@ -32,6 +33,8 @@ from bot.core.verdicts.unsure import tolerance_of, worsening
 
 # With a wider tolerance than this, a row that alone gets twice as bad does not fail.
 TOO_NOISY = log(2) - ALONE
+# A new level has lasted once this many runs show it.
+LASTING_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,7 @@ def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
         raise BadInput(runs[-1].name, "has no value above zero for a metric with `tolerance: auto`")
     formulas = [each.newest for each in series if each.newest.has_formula]
     series = [each for each in series if not each.newest.has_formula]
-    pairs = zip(series, learn_each(series), strict=True)
-    rows = [_row(each, learnt, is_comparable=not replaced) for each, learnt in pairs]
+    rows = [_row(each, is_comparable=not replaced) for each in segments(series, LASTING_RUNS)]
 
     learnt_cells = {row.finding.cell for row in rows}
     others = [finding for finding in judged[-1] if finding.cell not in learnt_cells]
@@ -118,15 +120,16 @@ def _on_any_device(baseline: Baseline, column: str) -> Baseline:
 
 
 def _series(baseline: Baseline, judged: Sequence[Sequence[Finding]]) -> Iterator[Series]:
-    cells: dict[Cell, list[Finding]] = defaultdict(list)
-    for findings in judged:
-        for finding in filter(has_auto_value, findings):
-            cells[finding.key, finding.metric].append(finding)
+    cells: dict[Cell, list[Observation]] = defaultdict(list)
+    for number, findings in enumerate(judged):
+        run = Run(number, "", str(number), datetime.fromtimestamp(number, UTC))  # Only the order is known.
+        for finding in findings:
+            if has_auto_value(finding) and float(finding.actual or 0) > 0:
+                cells[finding.key, finding.metric].append(Observation(run, finding))
     current = {(finding.key, finding.metric) for finding in judged[-1] if has_auto_value(finding)}
-    for cell, findings in cells.items():
+    for cell, series in zip(cells, map(Series, cells.values()), strict=True):
         # A row that the newest run has dropped would be missing from every later one too.
-        is_wanted = cell in current or cell[0] in baseline.rows or _is_partial(findings[-1])
-        if is_wanted and (series := series_of(findings)).values:
+        if cell in current or cell[0] in baseline.rows or _is_partial(series.newest):
             yield series
 
 
@@ -134,19 +137,16 @@ def _is_partial(finding: Finding) -> bool:
     return finding.readings[0].result.feed.benchmark.partial
 
 
-def _row(series: Series, learnt: Learnt, *, is_comparable: bool) -> CalibratedRow:
-    finding, rule = series.newest, series.newest.rule
-    allowed = tolerance_of(rule) if rule.is_learnt else learnt.tolerance or MIN_TOLERANCE
-    expected = float(finding.expected or 0) if is_comparable else 0
-    was = None
-    if expected > 0 and worsening(rule, expected, learnt.value) > allowed:
-        was = expected
-    elif not expected and learnt.before and worsening(rule, learnt.before, learnt.value) > 0:
-        was = learnt.before
+def _row(found: Segments, *, is_comparable: bool) -> CalibratedRow:
+    finding, noise, level = found.series.newest, found.fit.noise, found.level
+    rule, was = finding.rule, float(finding.expected or 0) if is_comparable else 0
+    allowed = tolerance_of(rule) if rule.is_learnt and was else noise or MIN_TOLERANCE
+    if not was and found.steps and len(found.levels[-2]) >= LASTING_RUNS:
+        was = float(found.steps[-1].before or 0)
     return CalibratedRow(
-        finding=with_value(finding, learnt.value),
-        tolerance=None if learnt.tolerance is None else tolerance_text(rule, learnt.tolerance),
-        is_too_noisy=(learnt.tolerance or 0) > TOO_NOISY,
-        was=was,
-        pending=series.values[-1] if learnt.is_pending else None,
+        finding=with_value(finding, level),
+        tolerance=None if noise is None else tolerance_text(rule, noise),
+        is_too_noisy=(noise or 0) > TOO_NOISY,
+        was=was if was > 0 and worsening(rule, was, float(level)) > allowed else None,
+        pending=float(finding.actual or 0) if found.fit.pending else None,
     )

@@ -1,34 +1,30 @@
-"""Classifies a cell as changed for good, flaky, noisy, or flaky around a wrong baseline.
-
-`trend.trend_of` decides when a change has lasted. For `tolerance: auto`, `timings` does.
-"""
+"""What the sweep makes of a cell's `segments`: a lasting change, a flake, noise, or drift."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from statistics import median, mode
+from itertools import takewhile
 
 from bot.core.ci.runs import Run
 from bot.core.digests import digest_of
-from bot.core.noise.series import has_auto_value
-from bot.core.sweep.history import AS_EXPECTED, Observation, Timeline
-from bot.core.sweep.trend import (
-    BLIP_RUNS,
+from bot.core.noise.segments import DRIFT_RUNS, Segments, Spike, Step, segments
+from bot.core.noise.series import AS_EXPECTED, Observation, has_auto_value, with_value
+from bot.core.noise.trend import (
     CLEAN_RUNS,
     LEAD,
     Trend,
     new_usual_value,
     newest_streak,
-    streaks_of,
+    start_of_flapping,
     trend_of,
 )
+from bot.core.sweep.history import Timeline
+from bot.core.sweep.tolerances import Retuning, retuning
+from bot.core.tables.numbers import parse_number
 from bot.core.verdicts.baselines import Cell
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import deviating
 from bot.core.verdicts.rules import WRITABLE, Verdict
-
-_MEASURED = (Verdict.PASS, Verdict.FAIL, Verdict.IMPROVED)
 
 
 @dataclass(frozen=True)
@@ -39,10 +35,9 @@ class LastingChange:
     runs: Sequence[Run]  # The first runs that showed it.
     before: Run | None  # The last run that did not.
     since: Run  # The oldest run that was counted. If the cell was edited after it, nothing is proposed.
-    share: tuple[int, int] | None = (
-        None  # If the cell is still flaky: in how many runs it shows, of how many.
-    )
+    share: tuple[int, int] | None = None  # If it is still flaky: in how many runs it shows, of how many.
     is_settled: bool = True  # False for a regression that lasts, but not at one value.
+    steps: Sequence[Step] = ()  # For a regression: each step since the cell was last good, oldest first.
 
     @property
     def id(self) -> str:
@@ -90,56 +85,58 @@ class WrongBaseline:
     since: Run  # The oldest run that was counted.
 
 
-Classified = LastingChange | FlakyCell | NoisyMeasurement | WrongBaseline
+@dataclass(frozen=True)
+class Drift:
+    """A measurement that still passes, but has used up much of its tolerance."""
+
+    finding: Finding  # Its actual is trunk's present level.
+    since: Run  # The oldest run that was counted.
+
+
+Classified = LastingChange | FlakyCell | NoisyMeasurement | WrongBaseline | Drift | Retuning
 
 
 def classify(timeline: Timeline, agree: int) -> Iterator[Classified]:
-    """Classifies each cell that differed from its baseline. `agree` runs in a row must show a change."""
-    # A metric that never blocks needs nobody's attention, but a new row is written with all its metrics.
-    changed = (f for f in timeline.findings() if f.changed and (f.rule.blocks or f.expected is None))
-    # The values of cells under `auto` are for `sweep.timings`. Only their absence is classified here.
-    for cell in sorted({(finding.key, finding.metric) for finding in changed if not has_auto_value(finding)}):
-        for item in _classify_cell(timeline, cell, agree):
-            if isinstance(item, FlakyCell) or not has_auto_value(item.finding):
-                yield item
+    """Classifies one baseline's cells. `agree` runs in a row must show a change."""
+    unsettled = {change.finding.cell: change for change in _unsettled_regressions(timeline, agree)}
+    for found in segments(timeline.series(_is_watched), agree):
+        newest = found.series.newest
+        flakes = list(_flaky_or_noisy(found))
+        listed = (last := found.series.observations[-1].finding) is not None and last.flaky
+        # Under `auto` a value that goes back and forth is noise, which the tolerance has to cover.
+        is_flaky = listed or (_is_flapping(found.labels, agree) and not newest.rule.is_auto)
+        fallback = unsettled.pop(newest.cell, None)
+        change = _settled_change(found) or (_usual_gain(found) if is_flaky else fallback)
+        item = change or (_wrong_baseline(found) if is_flaky else None) or _drift(found)
+        if item and item.finding.status_failed and change:
+            item = _with_status_checked(change, timeline)
+        # A metric that never blocks needs nobody's attention, but its value is kept current.
+        if item and (newest.rule.blocks or item.finding.verdict in (Verdict.NEW, Verdict.IMPROVED)):
+            yield item
+        yield from filter(None, [*flakes, retuning(found, has_moved=item is not None)])
+    yield from unsettled.values()
 
 
-def _classify_cell(timeline: Timeline, cell: Cell, agree: int) -> Iterator[Classified]:
-    observations = _without_edge_noise(_without_past_noise(timeline.observations(cell)))
-    measured = [seen for seen in observations if seen.value is not Verdict.NO_RESULT]
-    newest = observations[-1].finding if observations else None
-    flapping = _is_flapping(observations, agree)
-    if flapping:
-        yield from _flaky_or_noisy(observations, measured, agree)
-    is_flaky = flapping or bool(newest and newest.flaky)
-    # A row that comes and goes may still have one value whenever it is there.
-    change = _settled_change(measured if flapping else observations, agree)
-    if change is None:
-        change = _usual_gain(measured, agree) if is_flaky else _unsettled_regression(timeline, cell, agree)
-    if change:
-        yield _with_status_checked(change, timeline) if change.finding.status_failed else change
-    elif is_flaky:
-        yield from _wrong_baseline(observations[-CLEAN_RUNS:])
+def _is_watched(finding: Finding) -> bool:
+    rule = finding.rule
+    if rule.blocks:
+        return finding.changed or rule.tolerance is not None
+    # A new row is written with all its metrics.
+    return has_auto_value(finding) or finding.expected is None
 
 
-def _is_flapping(observations: Sequence[Observation], agree: int) -> bool:
-    return bool(observations) and trend_of([seen.value for seen in observations], agree) is Trend.FLAPPING
+def _is_flapping(labels: Sequence[Hashable], agree: int) -> bool:
+    return bool(labels) and trend_of(labels, agree) is Trend.FLAPPING
 
 
-def _flaky_or_noisy(
-    observations: Sequence[Observation], measured: Sequence[Observation], agree: int
-) -> Iterator[FlakyCell | NoisyMeasurement]:
-    """Classifies a cell that goes back and forth.
+def _flaky_or_noisy(found: Segments) -> Iterator[FlakyCell | NoisyMeasurement]:
+    """A measurement is noisy and not flaky, because a flaky entry would excuse a real slowdown too.
 
-    A measurement is noisy and not flaky, because a flaky entry would excuse a real slowdown too. Only its
-    absence can be flaky.
+    Only its absence can be flaky.
     """
-    observations = observations[_start_of_flapping([seen.value for seen in observations]) :]
-    # The newest value may be a change that lasts, so only runs before its streak count.
-    ended = observations[: -newest_streak([seen.value for seen in observations])]
     unlisted: dict[Hashable, Observation] = {}
     outside_tolerance = []
-    for seen in ended:
+    for seen in found.flakes:
         finding = seen.finding
         if not finding or not finding.changed or finding.flaky or finding.expected is None:
             continue
@@ -148,78 +145,88 @@ def _flaky_or_noisy(
         else:
             unlisted[finding.absent, *(reading.value for reading in deviating(finding))] = seen
     if unlisted:
-        yield FlakyCell(observations, list(unlisted.values()))
-    if outside_tolerance and _is_flapping(measured, agree):
+        yield FlakyCell(found.series.observations[start_of_flapping(found.labels) :], list(unlisted.values()))
+    measured = [label for label in found.labels if label is not Verdict.NO_RESULT]
+    if outside_tolerance and not outside_tolerance[0].rule.is_auto and _is_flapping(measured, found.agree):
         yield NoisyMeasurement(outside_tolerance[0])
 
 
-def _settled_change(observations: Sequence[Observation], agree: int) -> LastingChange | None:
-    values = [seen.value for seen in observations]
-    newest, streak = observations[-1].finding if observations else None, newest_streak(values)
-    if not (newest and newest.changed and trend_of(values, agree) is Trend.SETTLED):
+def _measured(found: Segments) -> list[int]:
+    return [place for place, label in enumerate(found.labels) if label is not Verdict.NO_RESULT]
+
+
+def _settled_change(found: Segments) -> LastingChange | None:
+    seen, agree = found.series.observations, found.agree
+    # A row that comes and goes may still have one value whenever it is there.
+    places = _measured(found) if _is_flapping(found.labels, agree) else list(range(len(seen)))
+    labels = [found.labels[place] for place in places]
+    if not labels or labels[-1] == AS_EXPECTED or isinstance(labels[-1], Spike):
         return None
+    finding, showing = seen[places[-1]].finding, places[-newest_streak(labels) :]
     # A value that is listed as flaky must hold for as long as it takes to clear the entry.
-    if newest.flaky and streak < CLEAN_RUNS:
+    if (
+        not finding
+        or trend_of(labels, agree) is not Trend.SETTLED
+        or (finding.flaky and len(showing) < CLEAN_RUNS)
+    ):
         return None
-    if newest.rule.is_measurement and newest.verdict in WRITABLE:
-        return _settled_measurement(observations, streak, newest, agree)
-    return _change(observations, streak, newest, agree)
+    if showing[-1] in found.scaled:
+        # Two moves in one direction have the same label. Only the runs at the newest level count.
+        showing = [place for place in showing if place >= found.levels[-1][0]]
+        showing = showing[next((i for i, p in enumerate(showing) if seen[p].value != AS_EXPECTED), 0) :]
+        finding = _at_level(found, showing, agree)
+    before = next((seen[place].run for place in reversed(places) if place < showing[0]), None)
+    runs, steps = [seen[place].run for place in showing], reversed(found.steps)
+    failing = list(takewhile(lambda step: _fails(finding, step.after), steps))
+    return LastingChange(finding, runs[:agree], before, seen[places[-agree]].run, steps=failing[::-1])
 
 
-def _settled_measurement(
-    observations: Sequence[Observation], streak: int, finding: Finding, agree: int
-) -> LastingChange | None:
-    rule, newest = finding.rule, observations[-agree:]
-    level = _median(newest)
-    # Two moves in one direction have the same verdict. Only the runs at the newest level count.
-    at_level = [rule.agree([level, _actual(seen)]) for seen in observations[-streak:]]
-    streak = newest_streak(at_level) if at_level[-1] else 0
-    if streak < agree:
-        return None
-    # The first runs' median stays the same from night to night, so the proposal does too.
-    value = _median(observations[-streak:][:agree])
-    if not all(rule.agree([value, _actual(seen)]) for seen in newest):
-        value = level
-    return _change(observations, streak, _with_actual(finding, value), agree)
+def _fails(finding: Finding, value: str | None) -> bool:
+    if finding.verdict is not Verdict.FAIL or not (finding.expected and value):
+        return False
+    is_comparable = finding.rule.is_status or parse_number(value) is not None
+    return is_comparable and finding.rule.compare(finding.expected, value) is Verdict.FAIL
 
 
-def _unsettled_regression(timeline: Timeline, cell: Cell, agree: int) -> LastingChange | None:
-    """A regression that lasts without one stable value: it gets worse, or another job set has gaps."""
-    observations = timeline.observations(cell, partial=True)
-    fails = [seen.finding is not None and seen.finding.verdict is Verdict.FAIL for seen in observations]
-    newest, streak = observations[-1].finding if observations else None, newest_streak(fails)
-    if not (newest and fails[-1] and streak > agree and not newest.flaky):
-        return None
-    return replace(_change(observations, streak, newest, agree), is_settled=False)
+def _at_level(found: Segments, places: Sequence[int], count: int) -> Finding:
+    """A finding that has the level of these runs, which all have one label."""
+    verdict = found.labels[places[-1]]
+    assert isinstance(verdict, Verdict)
+    is_new = verdict is Verdict.NEW and found.series.newest.rule.is_auto
+    finding = found.series.observations[places[-1]].finding or found.series.newest
+    level = found.level if is_new else found.steady_level(places, count)
+    return replace(with_value(finding, level), verdict=verdict, doubt=None)
 
 
-def _usual_gain(observations: Sequence[Observation], agree: int) -> LastingChange | None:
+def _unsettled_regressions(timeline: Timeline, agree: int) -> Iterator[LastingChange]:
+    """Regressions that last without one stable value: they get worse, or another job set has gaps."""
+    failing: set[Cell] = {(f.key, f.metric) for f in timeline.findings() if f.verdict is Verdict.FAIL}
+    for cell in sorted(failing):
+        seen = timeline.observations(cell, partial=True)
+        fails = [each.finding is not None and each.finding.verdict is Verdict.FAIL for each in seen]
+        newest, streak = seen[-1].finding if seen else None, newest_streak(fails)
+        if newest and fails[-1] and streak > agree and newest.rule.blocks and not newest.flaky:
+            before = seen[-streak - 1].run if streak < len(seen) else None
+            runs = [each.run for each in seen[-streak:]]
+            yield LastingChange(newest, runs[:agree], before, runs[-agree], is_settled=False)
+
+
+def _usual_gain(found: Segments) -> LastingChange | None:
     """The improvement of a cell that is still flaky, and so may never hold one value for long."""
-    gains = [seen for seen in observations if seen.finding and seen.finding.verdict is Verdict.IMPROVED]
-    if len(gains) < LEAD or not gains[-1].finding:
-        return None
-    rule, values = gains[-1].finding.rule, [seen.value for seen in observations]
-    if rule.is_measurement:
-        # A gain and a spike beyond it have the same verdict, and must be told apart.
-        level = _median(gains[-2 * LEAD :])
-        values = [
-            level if seen.value is Verdict.IMPROVED and rule.agree([level, _actual(seen)]) else seen.value
-            for seen in observations
-        ]
-    move = new_usual_value(values, AS_EXPECTED, agree)
-    if not move:
+    seen, agree, places = found.series.observations, found.agree, _measured(found)
+    gains = sum(each.finding is not None and each.finding.verdict is Verdict.IMPROVED for each in seen)
+    move = gains >= LEAD and new_usual_value([found.labels[place] for place in places], AS_EXPECTED, agree)
+    if not move or isinstance(move[0], Spike):
         return None
     usual, start = move
-    since = observations[start:]
-    showing = [seen for seen, value in zip(since, values[start:], strict=True) if value == usual]
-    finding = showing[-1].finding
-    if not finding or finding.verdict is not Verdict.IMPROVED or usual is Verdict.IMPROVED:
+    showing = [place for place in places[start:] if found.labels[place] == usual]
+    finding = _at_level(found, showing, LEAD) if showing[-1] in found.scaled else seen[showing[-1]].finding
+    if not finding or finding.verdict is not Verdict.IMPROVED:
         return None
-    if rule.is_measurement:
-        finding = _with_actual(finding, _median(showing[:LEAD]))
-    before = observations[start - 1].run if start else None
-    runs = [seen.run for seen in showing]
-    return LastingChange(finding, runs[:agree], before, runs[-max(agree, LEAD)], (len(runs), len(since)))
+    runs, before = [seen[place].run for place in showing], seen[places[start - 1]].run if start else None
+    return LastingChange(
+        finding, runs[:agree], before, runs[-max(agree, LEAD)], (len(runs), len(places) - start)
+    )
 
 
 def _with_status_checked(change: LastingChange, timeline: Timeline) -> LastingChange:
@@ -234,76 +241,19 @@ def _with_status_checked(change: LastingChange, timeline: Timeline) -> LastingCh
     return replace(change, finding=replace(change.finding, status_failed=not moved_alone))
 
 
-def _start_of_flapping(values: Sequence[Hashable]) -> int:
-    """The index where going back and forth begins. It skips early values that never came back."""
-    streaks = streaks_of(values)
-    repeats = Counter(streak.value for streak in streaks)
-    start = 0
-    for index, (value, runs) in enumerate(streaks):
-        if repeats[value] > 1 or (index and runs <= BLIP_RUNS):
-            break
-        start += runs
-    return start
-
-
-def _wrong_baseline(observations: Sequence[Observation]) -> Iterator[WrongBaseline]:
-    measured = [seen for seen in observations if seen.finding and seen.value is not Verdict.NO_RESULT]
+def _wrong_baseline(found: Segments) -> WrongBaseline | None:
+    recent = found.series.observations[-CLEAN_RUNS:]
+    measured = [seen for seen in recent if seen.finding and seen.value is not Verdict.NO_RESULT]
     tally = Counter(seen.value for seen in measured)
     for usual, runs in tally.most_common(1):
         finding = next(seen.finding for seen in reversed(measured) if seen.value == usual)
         if finding and finding.verdict in WRITABLE and runs > tally[AS_EXPECTED]:
-            yield WrongBaseline(finding, observations[0].run)
+            return WrongBaseline(finding, recent[0].run)
+    return None
 
 
-def _without_past_noise(observations: list[Observation]) -> list[Observation]:
-    """Keeps only the usual verdict of each earlier level, which may be right at today's tolerance limit."""
-    kept: list[Observation] = []
-    level: list[Observation] = []
-    for seen in observations:
-        finding = seen.finding
-        is_measured = finding and finding.rule.tolerance and finding.verdict in _MEASURED
-        if not (finding and is_measured):
-            kept += [*level, seen]
-            level = []
-        elif finding.rule.agree([_actual(each) for each in (*level, seen)]):
-            level.append(seen)
-        else:
-            usual = mode(each.value for each in level)
-            kept += [each for each in level if each.value == usual]
-            level = [seen]
-    return kept + level
-
-
-def _without_edge_noise(observations: list[Observation]) -> list[Observation]:
-    """Drops the occasional passes of a measurement that has moved just past its tolerance."""
-    outside = (i for i, seen in enumerate(observations) if seen.value in (Verdict.FAIL, Verdict.IMPROVED))
-    start = next(outside, len(observations))
-    earlier, since = observations[:start], observations[start:]
-    findings = [seen.finding for seen in since if seen.finding]
-    if not findings or any(f.verdict in (Verdict.NO_RESULT, Verdict.CONFLICT) for f in findings):
-        return observations
-    rule, level = findings[0].rule, _median(since)
-    moved = rule.tolerance and rule.compare(findings[0].expected or "", level) is not Verdict.PASS
-    if not moved or not all(rule.agree([level, finding.actual or ""]) for finding in findings):
-        return observations
-    return earlier + [seen for seen in since if seen.value != AS_EXPECTED]
-
-
-def _change(observations: Sequence[Observation], streak: int, finding: Finding, agree: int) -> LastingChange:
-    """The change that began `streak` runs ago."""
-    before = observations[-streak - 1].run if streak < len(observations) else None
-    first_runs = [seen.run for seen in observations[-streak:][:agree]]
-    return LastingChange(finding, first_runs, before, observations[-agree:][0].run)
-
-
-def _with_actual(finding: Finding, actual: str) -> Finding:
-    return replace(finding, actual=actual, readings=(replace(finding.readings[0], value=actual),))
-
-
-def _actual(seen: Observation) -> str:
-    assert seen.finding is not None and seen.finding.actual is not None
-    return seen.finding.actual
-
-
-def _median(observations: Sequence[Observation]) -> str:
-    return f"{median(Decimal(_actual(seen)) for seen in observations):f}"
+def _drift(found: Segments) -> Drift | None:
+    if found.drift is None:
+        return None
+    finding = replace(with_value(found.series.newest, found.drift), verdict=Verdict.PASS, doubt=None)
+    return Drift(replace(finding, has_drifted=True), found.series.observations[-DRIFT_RUNS].run)

@@ -11,11 +11,12 @@ from bot.core.config.project import Config
 from bot.core.digests import digest_of
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky
-from bot.core.sweep.classify import FlakyCell, LastingChange, NoisyMeasurement, WrongBaseline, classify
-from bot.core.sweep.history import AS_EXPECTED, History, JudgedRun, Observation, Timeline, TrunkRun, replay
+from bot.core.noise.series import AS_EXPECTED, Observation, tolerance_cell
+from bot.core.noise.trend import CLEAN_RUNS
+from bot.core.sweep.classify import Drift, FlakyCell, LastingChange, NoisyMeasurement, WrongBaseline, classify
+from bot.core.sweep.history import History, JudgedRun, Timeline, TrunkRun, replay
 from bot.core.sweep.outages import Outage, find_outages, without_outages
-from bot.core.sweep.timings import Drift, Retuning, examine_timings
-from bot.core.sweep.trend import CLEAN_RUNS
+from bot.core.sweep.tolerances import Retuning
 from bot.core.verdicts.baselines import Baseline, Files, load_baseline
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_flaky
@@ -73,7 +74,8 @@ class TrunkHealth:
             *self.wrong_baselines,
         ]
         flaky = (seen.run.sha for flake in self.flakes for seen in flake.unlisted)
-        return {*(item.since.sha for item in items), *flaky}
+        retuned = (item.since.sha for item in self.retunings if item.since)
+        return {*(item.since.sha for item in items), *flaky, *retuned}
 
     @property
     def latest(self) -> Judgement:
@@ -128,12 +130,7 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
     feeds = _current_feeds(runs, max(agree, IDLE_RUNS))
     fed = {path for feed in feeds for path in (feed.baseline, feed.fallback)}
     timelines = {path: timeline for path, timeline in sorted(history.timelines.items()) if path in fed}
-    items = [
-        item
-        for timeline in timelines.values()
-        for item in (*classify(timeline, agree), *examine_timings(timeline, agree))
-    ]
-    settled = {item.finding.cell for item in items if isinstance(item, LastingChange | WrongBaseline)}
+    items = [item for timeline in timelines.values() for item in classify(timeline, agree)]
     unwritten = (
         f.baseline for f in feeds if f.benchmark.baseline and not {f.baseline, f.fallback} & files.keys()
     )
@@ -146,7 +143,7 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
         noisy=[item for item in items if isinstance(item, NoisyMeasurement)],
         wrong_baselines=[item for item in items if isinstance(item, WrongBaseline)],
         retunings=[item for item in items if isinstance(item, Retuning)],
-        drifts=[item for item in items if isinstance(item, Drift) and item.finding.cell not in settled],
+        drifts=[item for item in items if isinstance(item, Drift)],
         # The model may be flaky in the very baseline that cannot be read.
         clean_entries=[] if history.errors else list(_clean_entries(flaky, timelines)),
         outages=[each for each in outages if any((path, each.run) in recent for path in each.failed)],
@@ -219,7 +216,10 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
                 earlier[version] = load_baseline([finding.readings[0].result.feed], then[since.sha])
         except BadInput:
             return False
-        return earlier[version].cell(finding.key, finding.metric) == now.cell(finding.key, finding.metric)
+        columns = [finding.metric, tolerance_cell(finding, "").title.casefold()]
+        return all(
+            earlier[version].cell(finding.key, each) == now.cell(finding.key, each) for each in columns
+        )
 
     def still_counts(seen: Observation) -> bool:
         """False if someone has removed its flaky entry or edited its cell since the run."""
@@ -233,6 +233,7 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
         changes=[item for item in found.changes if cell_untouched(item.finding, item.since)],
         wrong_baselines=[item for item in found.wrong_baselines if cell_untouched(item.finding, item.since)],
         drifts=[item for item in found.drifts if cell_untouched(item.finding, item.since)],
+        retunings=[r for r in found.retunings if not r.since or cell_untouched(r.finding, r.since)],
         flakes=[flake for flake in flakes if flake.unlisted],
         clean_entries=[item for item in found.clean_entries if item.entry in lists[item.since.sha].entries],
     )

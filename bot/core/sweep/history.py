@@ -1,22 +1,20 @@
 """Trunk's runs judged against today's baselines, and what each cell showed in them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property
 
 from bot.core.ci.results import Gap, Result
 from bot.core.ci.runs import Run
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList
+from bot.core.noise.series import Observation, Series, devices_of
 from bot.core.tables.reader import Key
 from bot.core.verdicts.baselines import Baseline, Cell, Files, load_baseline
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.rules import Verdict
-
-AS_EXPECTED = "as expected"
 
 
 @dataclass(frozen=True)
@@ -73,25 +71,6 @@ class JudgedRun:
         )
 
 
-@dataclass(frozen=True)
-class Observation:
-    """What one run showed for one cell."""
-
-    run: Run
-    finding: Finding | None  # None for a model that was neither expected nor there.
-
-    @property
-    def value(self) -> Hashable:
-        """A key that is equal for runs with the same result. For a measurement it is only the verdict."""
-        finding = self.finding
-        if finding is None or not finding.changed:
-            return AS_EXPECTED
-        if finding.verdict in (Verdict.NO_RESULT, Verdict.CONFLICT) or finding.rule.is_measurement:
-            return finding.verdict
-        # In a tuple, so that no status can equal AS_EXPECTED or a verdict.
-        return (finding.actual if finding.rule.is_status else Decimal(finding.actual or 0),)
-
-
 @dataclass
 class Timeline:
     """One baseline's runs, oldest first."""
@@ -116,6 +95,12 @@ class Timeline:
             elif finding is None and cell[0] not in self.baseline.rows and judged.is_whole:
                 observations.append(Observation(run, None))
         return observations
+
+    def series(self, wanted: Callable[[Finding], bool] = lambda finding: True) -> list[Series]:
+        """The series of each cell that has a `wanted` finding, in the order of the cells' names."""
+        cells = sorted({(finding.key, finding.metric) for finding in self.findings() if wanted(finding)})
+        every = map(self.observations, cells)
+        return [Series(observations) for observations in every if any(seen.finding for seen in observations)]
 
 
 @dataclass(frozen=True)
@@ -144,6 +129,10 @@ def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> History:
 
 def _timeline(path: str, runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> Timeline:
     baseline = load_baseline([result.feed for result in runs[-1].results[path]], files)
+    if not baseline.rows:
+        # A baseline that names its device turns other devices' runs into gaps. A new one takes the newest.
+        devices = next(filter(None, (devices_of(each.results[path]) for each in reversed(runs))), frozenset())
+        runs = [each for each in runs if devices_of(each.results[path]) <= devices]
     # Most runs have the same rows as another, and the store gives them one object. Those are judged once.
     known: dict[Hashable, JudgedRun] = {}
     newest_first = []

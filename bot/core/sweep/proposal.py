@@ -11,7 +11,7 @@ from bot.core.flaky.editor import add_entries, remove_entries
 from bot.core.noise.series import tolerance_cell
 from bot.core.sweep.classify import FlakyCell, LastingChange
 from bot.core.sweep.health import CleanEntry, TrunkHealth
-from bot.core.sweep.timings import Retuning, retuning_id
+from bot.core.sweep.tolerances import Retuning, retuning_id
 from bot.core.update.flaky_lists import entries_covering
 from bot.core.update.plan import machine_trouble
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite

@@ -32,16 +32,21 @@ def written(calibration):
     [
         pytest.param("100 100 100 100", "100,", id="four runs give no tolerance"),
         pytest.param("100 100 100 100 100", "100,5%", id="five do, and never under 5%"),
-        pytest.param("100 98 102 100 98 102 100", "100,16%", id="five deviations"),
-        pytest.param("100 100 120 100 100 100 100", "100,44%", id="twice the largest deviation"),
-        pytest.param("100 100 80 100 100 100 100", "100,57%", id="to either side"),
+        pytest.param("100 98 102 100 98 102 100", "100,13%", id="four deviations"),
+        pytest.param("100 100 160 " + "100 " * 9, "100,5%", id="one slow run does not blind a row"),
+        pytest.param("100 100 60 " + "100 " * 9, "100,5%", id="nor does one fast run"),
+        pytest.param("100 100 160 100 100", "100,5%", id="even among five"),
+        pytest.param("100 120 100 100 " * 3, "100,32%", id="a level that keeps coming back is covered"),
+        pytest.param(
+            "130 126 134 128 133 127 131 100 101 99 130 131", "129,47%", id="lucky runs set no level"
+        ),
         pytest.param("100 300 100 300 100 300 100", "100,300%", id="never over four times"),
         pytest.param("100 100 900 100 100 100 100", "100,5%", id="one wild run is no noise"),
         pytest.param("100 100 100 100 120 120 120", "120,5%", id="nor is a slowdown that lasted"),
         pytest.param("100 100 100 100 50 50 50", "50,5%", id="nor a gain that lasted"),
         pytest.param("100 100 100 100 100 200", "100,5%", id="a new jump is left out"),
         pytest.param("100 100 100 100 100 200 200", "100,5%", id="after two runs too"),
-        pytest.param("100 100 100 100 100 100 120 120", "100,44%", id="a small one is noise until it lasts"),
+        pytest.param("100 100 100 100 100 100 120 120", "100,5%", id="a small one too"),
         pytest.param("100 0 100 nan 100 100 100", "100,5%", id="what is not a time is passed over"),
         pytest.param("170 " + "100 " * 20, "100,5%", id="only twenty runs count"),
     ],
@@ -51,7 +56,7 @@ def test_a_rows_value_and_tolerance(values, cells):
 
 
 def test_a_throughput_may_fall_by_the_same_ratio_that_a_time_may_rise():
-    assert written(one_row("100 100 80 100 100 100 100", better="higher")) == {"a:1": "100,36%"}
+    assert written(one_row("100 80 100 100 " * 3, better="higher")) == {"a:1": "100,29%"}
 
 
 @pytest.mark.parametrize(

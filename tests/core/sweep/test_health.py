@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from bot.core.flaky.lists import FlakyList
+from bot.core.noise.trend import CLEAN_RUNS
 from bot.core.sweep.health import IDLE_RUNS, trunk_health, usable_runs, without_outdated
 from bot.core.sweep.history import TrunkRun, replay
-from bot.core.sweep.trend import CLEAN_RUNS
 from bot.core.verdicts.rules import Verdict
 from tests.support.trunk import (
     CONFIG,

@@ -1,8 +1,8 @@
 import pytest
 
 from bot.core.flaky.lists import FlakyEntry, parse_flaky_file
+from bot.core.noise.trend import CLEAN_RUNS
 from bot.core.sweep.proposal import propose
-from bot.core.sweep.trend import CLEAN_RUNS
 from tests.support.trunk import (
     CONFIG,
     CUDA,

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from bot.core.sweep.health import trunk_health
+from bot.core.sweep.health import trunk_health, without_outdated
 from bot.core.sweep.history import TrunkRun
 from bot.core.sweep.proposal import propose
 from bot.core.verdicts.rules import Verdict
@@ -14,13 +14,16 @@ from tests.support.trunk import REPO_URL, run_at
 from tests.support.values import CUDA, as_bytes, job, judged, planned, result, texts
 
 
-def swept(baseline, runs, **options):
+def swept(baseline, runs, edited=(0, None), **options):
+    """`edited` is the first run that had this baseline, and the cells of `a:1` before it."""
     config, files = settings(**options), as_bytes({CUDA: baseline} if baseline else {})
     history = [
         TrunkRun(run_at(index), {CUDA: [result(text, job(run=run_at(index)), config)]})
         for index, text in enumerate(runs)
     ]
-    found = trunk_health(config, files, history)
+    older = as_bytes({CUDA: learnt({"a:1": edited[1]})})
+    then = {each.run.sha: older if each.run.id < edited[0] else files for each in history}
+    found = without_outdated(trunk_health(config, files, history), config, then)
     return found, propose(found, config, files)
 
 
@@ -48,9 +51,9 @@ def regressions(found):
         pytest.param("100,", "100 " * 5, "100,5%", id="a first tolerance"),
         pytest.param("104,", "100 " * 5, "100,5%", id="which centres the value"),
         pytest.param("100,5%", "101 102 101 100 101 102 101", None, id="a value barely changed"),
-        pytest.param("100,20%", "100 98 102 " * 4, None, id="a tolerance barely changed"),
-        pytest.param("100,5%", "100 100 120 100 100 100 100", "100,44%", id="a spike widens"),
-        pytest.param("100,5%", "100 110 90 " * 3, "100,103%", id="noise widens"),
+        pytest.param("100,16%", "100 98 102 " * 4, None, id="a tolerance barely changed"),
+        pytest.param("100,5%", "100 100 160 " + "100 " * 9, None, id="one spike widens nothing"),
+        pytest.param("100,5%", "100 110 90 " * 4, "100,76%", id="noise widens"),
         pytest.param("100,40%", "100 " * 9, None, id="nine quiet runs do not narrow"),
         pytest.param("100,40%", "100 " * 10, "100,5%", id="ten do"),
         pytest.param("100,5%", "100 " * 5 + "80 80", None, id="a gain waits"),
@@ -73,8 +76,15 @@ def test_a_slowdown_never_widens_a_tolerance_on_any_night(cells, level):
 @pytest.mark.parametrize("before", [1, 2, 8])
 @pytest.mark.parametrize("old", ["80 ", "130 ", "93 96 "])
 def test_the_level_before_an_accepted_change_is_no_noise(old, before):
-    for nights in (4, 7):
-        assert proposed(one_row("100,5%", old * before + "100 " * nights)[1]) is None
+    edited = len(old.split()) * before, f"{old.split()[0]},5%"
+    for nights in (4, 7, 10, 14):
+        assert proposed(one_row("100,5%", old * before + "100 " * nights, edited=edited)[1]) is None
+
+
+@pytest.mark.parametrize("before", ["100,5%", "108,5%", "100,20%"])
+@pytest.mark.parametrize(("newer_runs", "wanted"), [(0, None), (9, None), (10, "100,5%")])
+def test_a_hand_edit_stays_until_newer_runs_contradict_it(before, newer_runs, wanted):
+    assert proposed(one_row("108,20%", "100 " * (12 + newer_runs), edited=(12, before))[1]) == wanted
 
 
 def test_a_slowdown_that_was_mended_is_no_noise():

@@ -10,7 +10,7 @@ RUNS = [
     measured({"steady:1": 100, "slowed:1": slowed, "slowed:2": slowed + 10, "noisy:1": noisy})
     for slowed, noisy in zip([10, 10, 10, 10, 13, 13, 13], [5, 8, 5, 3, 5, 5, 5], strict=True)
 ]
-LEARNT = {"noisy:1": "5,178%", "slowed:1": "13,5%", "slowed:2": "23,5%", "steady:1": "100,5%"}
+LEARNT = {"noisy:1": "5,103%", "slowed:1": "13,5%", "slowed:2": "23,5%", "steady:1": "100,5%"}
 
 
 def calibrate(shell, runs, *more):
@@ -29,7 +29,7 @@ def test_files_give_a_baseline_that_check_agrees_with(shell):
         "2 rows got worse:",
         "slowed ms: 10 -> 13 (+30%), the largest of 2 rows",
         "1 row is so noisy that a value twice as bad would not fail:",
-        "noisy:1 ms: 5 ±178%",
+        "noisy:1 ms: 5 ±103%",
         f"Wrote 4 values and 4 tolerances to {CUDA}, from 7 runs.",
     ]
     assert cells_of(shell.read(CUDA)) == LEARNT

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.core.noise.trend import CLEAN_RUNS, Trend, new_usual_value, newest_streak, trend_of
 from bot.core.sweep.outages import is_outage
-from bot.core.sweep.trend import CLEAN_RUNS, Trend, new_usual_value, newest_streak, trend_of
 
 SETTLED, FLAPPING, TOO_EARLY = Trend.SETTLED, Trend.FLAPPING, Trend.TOO_EARLY
 

@@ -28,7 +28,12 @@ class Streak(NamedTuple):
     """Runs in a row with one value."""
 
     value: Hashable
+    start: int
     runs: int
+
+    @property
+    def places(self) -> range:
+        return range(self.start, self.start + self.runs)
 
 
 def newest_streak(values: Sequence[Hashable]) -> int:
@@ -38,7 +43,15 @@ def newest_streak(values: Sequence[Hashable]) -> int:
 
 def streaks_of(values: Sequence[Hashable]) -> list[Streak]:
     """Each value in turn, with how long it held."""
-    return [Streak(value, len(list(runs))) for value, runs in groupby(values)]
+    groups = ((value, list(places)) for value, places in groupby(range(len(values)), values.__getitem__))
+    return [Streak(value, places[0], len(places)) for value, places in groups]
+
+
+def start_of_flapping(values: Sequence[Hashable]) -> int:
+    """The index where going back and forth begins. It skips early values that never came back."""
+    streaks = streaks_of(values)
+    repeats = Counter(streak.value for streak in streaks)
+    return next(s.start for s in streaks if repeats[s.value] > 1 or (s.start and s.runs <= BLIP_RUNS))
 
 
 def goes_back_and_forth(values: Sequence[Hashable]) -> bool:
