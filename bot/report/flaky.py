@@ -33,7 +33,9 @@ def account(listing: Listing, outcome: str | None = None, *, with_patch: bool = 
 
 
 def _list(heading: str, lines: Sequence[str]) -> str:
-    return screen.fit_and_fold([screen.bullets(lines, f"{heading}:", "Entries")], [], 6_000, _LIST_LINES)
+    return screen.page(
+        [screen.bullets(lines, f"{heading}:", "Entries")], lines=_LIST_LINES, budget=6_000
+    ).text
 
 
 def _about(models: Sequence[str], sentence: str) -> str:

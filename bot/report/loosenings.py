@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from bot.core.review.loosenings import Edit, Kind, worst_edit_first
+from bot.core.review.loosenings import EVERY_ROW, Edit, Kind, worst_edit_first
 from bot.core.tables.numbers import parse_number
 from bot.report import markdown as md
 from bot.report import screen
@@ -26,6 +26,18 @@ def loosening_sections(edits: Sequence[Edit], noun: str) -> tuple[screen.Section
     summary = [line for alike in grouped(edits, _kind) for line in _summary(alike, names, noun)]
     lines = [_line(alike, names) for alike in in_lines(edits, lambda edit: (edit.file, _what(edit)))]
     return screen.bullets(summary, heading), [screen.bullets(lines, title=f"All {len(edits):,} loosenings")]
+
+
+def config_section(edits: Sequence[Edit]) -> screen.Section:
+    """The keys of the config that the pull request changes."""
+
+    def line(edit: Edit) -> str:
+        old, new = (text if text is None else md.code(text) for text in (edit.old, edit.new))
+        what = f"{old} → {new}" if old and new else f"{old} removed" if old else f"{new} added"
+        return f"{md.code(edit.setting)}: {what}"
+
+    heading = "⚙️ **This pull request changes the config.** It applies once merged:"
+    return screen.bullets(map(line, edits), heading, "Changed keys of the config")
 
 
 def _moved(edit: Edit) -> str:
@@ -50,6 +62,8 @@ def _what(edit: Edit) -> str:
 def _line(edits: Sequence[Edit], names: Sequence[str]) -> str:
     """One edit of one file, with every row that it was made in."""
     rows = md.codes((shorten(edit.model, names) for edit in edits), len(edits))
+    if edits[0].kind is Kind.SETTING and edits[0].key == EVERY_ROW:
+        return f"{_what(edits[0])} in {md.code(edits[0].file)}"
     return f"{rows}: {_what(edits[0])} in {md.code(edits[0].file)}"
 
 

@@ -19,7 +19,6 @@ from bot.report.rows import actual, quantity
 MARKER = "<!-- baseline-bot:regression -->"
 MAX_CANDIDATES = 10
 MAX_NAMED_MODELS = 20
-_RESULT_LINES = 18  # One screen, less the lines of advice.
 
 
 def origin_lines(origins: Sequence[Origin], repo_url: str, names: Names) -> list[str]:
@@ -79,17 +78,15 @@ def pull_comment(origins: Sequence[Origin], repo: str, repo_url: str, issue_url:
         shown, folded = summary(findings, names), [replace(table, title=f"All {len(rows):,} results")]
     else:
         shown, folded = [replace(table, title="Results")], []
-    start, rests = screen.fit(shown, _RESULT_LINES, 15_000)
     reasons = dict.fromkeys(_reason(each.source, _range(each, repo_url)) for each in origins if each.source)
-    return md.paragraphs(
-        f"{MARKER}\n### 📉 Baselines: {md.count(len(regressions), 'result')} got worse after this merge",
-        start,
+    top = f"### 📉 Baselines: {md.count(len(regressions), 'result')} got worse after this merge"
+    closing = md.paragraphs(
         "This has lasted on the default branch. "
         + " ".join(f"This pull request {reason}." for reason in list(reasons)[:3]),
         _how_to_record(_models(origins), repo, issue_url),
         "If it is not intended, fix it or revert.",
-        screen.fold([*rests, *folded], 28_000)[0],
     )
+    return f"{MARKER}\n{screen.page(shown, top=top, closing=closing, folded=folded).text}"
 
 
 def _how_to_record(models: Sequence[str], repo: str, issue_url: str) -> str:

@@ -87,7 +87,4 @@ class Outline:
 
     def text(self, closing: str, budget: int) -> str:
         """The start of each part, then `closing`, which says what to do, and then the folds."""
-        # Two lines for the closing, and one for the hidden marker above the text.
-        shown, rests = screen.fit(self._shown, screen.SCREEN_LINES - 3, budget // 2)
-        first = md.paragraphs(shown, closing)
-        return md.paragraphs(first, screen.fold([*self._folded, *rests], budget - md.size(first))[0])
+        return screen.page(self._shown, closing=closing, folded=self._folded, budget=budget).text

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
+from typing import NamedTuple
 
 from bot.report import markdown as md
 
@@ -147,7 +148,34 @@ def fold(sections: Sequence[Section], budget: int, elsewhere: str = "") -> tuple
     return md.paragraphs(*folds), rests
 
 
+class Page(NamedTuple):
+    text: str
+    left_out: Sequence[Section]  # What even the folds had no room for.
+
+
+def page(
+    sections: Sequence[Section],
+    *,
+    top: str = "",
+    closing: str = "",
+    folded: Sequence[Section] = (),
+    lines: int = SCREEN_LINES,
+    budget: int = md.MAX_BYTES,
+    elsewhere: str = "",
+) -> Page:
+    """Lays out every long text: `top`, the start of each section, `closing`, and then the folds.
+
+    All but the folds fit `lines`, with a hidden marker's line above. The whole fits `budget` bytes. The
+    folds hold the sections' remainders and then `folded`. `elsewhere` says where to read what is left out.
+    """
+    room = lines - 1 - sum(line_count(part) + 1 for part in (top, closing) if part)
+    shown, rests = fit(sections, room, min(_SCREEN_BYTES, budget // 2))
+    # The closing says what to do next, so it is always on the first screen.
+    is_full = line_count(shown) > room
+    first = md.paragraphs(top, closing, shown) if is_full else md.paragraphs(top, shown, closing)
+    folds, left_out = fold([*rests, *folded], budget - md.size(first), elsewhere)
+    return Page(md.paragraphs(first, folds), left_out)
+
+
 def fit_and_fold(sections: Sequence[Section], folded: Sequence[Section], budget: int, lines: int) -> str:
-    """For a text that has no second page: the start of `sections`, their remainders, then `folded`."""
-    shown, rests = fit(sections, lines, budget // 2)
-    return md.paragraphs(shown, fold([*rests, *folded], budget - md.size(shown))[0])
+    return page(sections, folded=folded, budget=budget, lines=lines + 1).text
