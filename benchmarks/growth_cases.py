@@ -14,7 +14,7 @@ from bot.core.ci.results import diagnose, run_values
 from bot.core.ci.runs import Job
 from bot.core.commands import parse_commands
 from bot.core.config.feeds import feeds_of
-from bot.core.config.project import CONFIG_PATH, parse_config
+from bot.core.config.project import parse_config
 from bot.core.config.templates import match_end
 from bot.core.errors import BadInput
 from bot.core.flaky.editor import add_entries, remove_entries
@@ -430,7 +430,8 @@ def _(text):
 
 def config_edit(old: str, new: str) -> Work:
     before = parse_config(old.encode(), PRESETS)
-    return lambda: config_edits(CONFIG_PATH, before, parse_config(new.encode(), PRESETS))
+    files = {CUDA: ("name,ms\n" + "".join(f"m{n},1.5\n" for n in range(50))).encode()}
+    return lambda: config_edits(before, parse_config(new.encode(), PRESETS), files)
 
 
 def with_overrides(overrides: str) -> str:
@@ -507,9 +508,11 @@ def _(size):
     return lambda: report_and_update(files, actual, settings=settings)
 
 
-@repeated("a flaky entry's glob", 20_000, [*"[]*?", "[!", "[a-", "*a", "[ -\uffff]", "[a]*"])
+@repeated("a flaky entry's glob", 45, [*"[]*?", "[!", "[a-", "*a", "[ -\uffff]", "[a]*"])
 def _(text):
-    FlakyEntry("all", "m", baselines=(text, f"[{text}]")).covers_baseline(CUDA)
+    globs = [f"{form}{number}" for form in (text, f"[{text}]") for number in range(20)]
+    listed = json.dumps({"all": [{"model": "m", "baselines": globs}]}, ensure_ascii=False)
+    parse_flaky_file(FLAKY, listed.encode())[0].covers_baseline(CUDA)
 
 
 @repeated(

@@ -1,138 +1,137 @@
-"""Which of a pull request's edits to the config loosen a check."""
+"""What a pull request's edit of the config does: the rules that it loosens, and every other changed key."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from bot.core.config.benchmarks import Benchmark, MetricSettings, Override
-from bot.core.config.globs import is_glob, matches_glob
-from bot.core.config.project import Config
-from bot.core.config.where import Where, fits
+from bot.core.config.benchmarks import Benchmark
+from bot.core.config.feeds import Feed, feed_for_file, feeds_of_path
+from bot.core.config.project import CONFIG_PATH, Config, parse_config
+from bot.core.config.where import selects
+from bot.core.errors import BadInput
+from bot.core.review.config_keys import changed_keys, successors
 from bot.core.review.loosenings import EVERY_ROW, Edit, Kind
 from bot.core.tables.numbers import Tolerance
-from bot.core.verdicts.rules import Rule, rule_with
+from bot.core.verdicts.baselines import Baseline, Files, fitting, load_baseline, metrics_in
+from bot.core.verdicts.rules import Rule, rule_for, rule_with
 
-Scope = tuple[str, str, str]  # An override's platform, model and `where`.
+# Anyone can open a pull request. Past this many rows times overrides, only its keys are listed.
+MAX_COMPARISONS = 500_000
+
+# The values that loosen a check without changing any cell's rule.
+_LOOSER = {
+    ("check", "advisory"),
+    ("partial", "true"),
+    ("new_models", "ignore"),
+    ("hardware", None),
+    ("unit_column", "false"),
+}
+
+_Fed = tuple[Feed, Baseline]
 
 
-def config_edits(file: str, old: Config, new: Config) -> list[Edit]:
-    """The loosenings between two configs."""
-    by_baseline: dict[object, list[Benchmark]] = defaultdict(list)
-    for entry in new.benchmarks:
-        by_baseline[entry.baseline or entry.actual].append(entry)
-    edits: list[Edit] = []
-    for entry in old.benchmarks:
-        successor = _successor(entry, by_baseline[entry.baseline or entry.actual])
-        if successor == entry:
-            continue
-        edits += _entry_edits(file, entry, successor) if successor else ()
-        for name, metric in entry.metrics.items():
-            if successor is None or name not in successor.metrics:
-                edits.append(Edit(Kind.BLANKED, file, EVERY_ROW, name, "compared"))
-            elif metric != successor.metrics[name]:
-                edits += _setting_edits(
-                    Edit(Kind.SETTING, file, EVERY_ROW, name), metric, successor.metrics[name]
-                )
+def config_file_edits(current: Config, before: Files, after: Files, presets: Mapping[str, str]) -> list[Edit]:
+    """What a branch did to the config. Raises `BadInput` if the branch's config is not valid."""
+    if CONFIG_PATH not in after:
+        return [Edit(Kind.SETTING, CONFIG_PATH, EVERY_ROW, "", "present", "deleted", "config")]
+    old = current
+    # Against the default branch's config, what trunk has changed meanwhile would seem undone by the branch.
+    with suppress(KeyError, BadInput):
+        old = parse_config(before[CONFIG_PATH], presets)
+    return config_edits(old, parse_config(after[CONFIG_PATH], presets), after)
+
+
+def config_edits(old: Config, new: Config, files: Files) -> list[Edit]:
+    """The loosenings of the cells in `files`, and then each changed key that those do not already show."""
+    kept = successors(old, new)
+    pairs = [
+        (entry, new.benchmarks[kept[i]] if i in kept else None) for i, entry in enumerate(old.benchmarks)
+    ]
+    pairs = [(entry, successor) for entry, successor in pairs if entry != successor]
+    fed = _baselines_by_entry(old, files) if pairs else {}
+    steps = sum(
+        len(baseline.rows) * (len(metric.overrides) + 1)
+        for entry, successor in pairs
+        for _, baseline in fed.get(id(entry), ())
+        for each in filter(None, (entry, successor))
+        for metric in each.metrics.values()
+    )
+    fed = fed if steps <= MAX_COMPARISONS else {}
+    edits = [edit for pair in pairs for edit in _entry_edits(*pair, fed.get(id(pair[0]), ()))]
+    shown = {(edit.metric, edit.old, edit.new) for edit in edits if edit.key == EVERY_ROW}
+    for key in changed_keys(old, new):
+        metric = key.path[2] if len(key.path) > 2 and key.path[1] == "metrics" else ""
+        if (metric, key.old, key.new) not in shown:
+            kind = Kind.SETTING if (key.path[-1], key.new) in _LOOSER else Kind.CHANGED
+            edits.append(Edit(kind, CONFIG_PATH, EVERY_ROW, "", key.old, key.new, ".".join(key.path)))
     return list(dict.fromkeys(edits))
 
 
-def _successor(entry: Benchmark, candidates: Sequence[Benchmark]) -> Benchmark | None:
-    """Of the new entries for the same baseline, the one that is most like this old one."""
-
-    def likeness(other: Benchmark) -> tuple[bool, ...]:
-        same_files = (other.actual, other.platform) == (entry.actual, entry.platform)
-        return (
-            other == entry,
-            same_files,
-            other.where == entry.where,
-            other.metrics.keys() >= entry.metrics.keys(),
-        )
-
-    return max(candidates, key=likeness, default=None)
+def _baselines_by_entry(config: Config, files: Files) -> dict[int, list[_Fed]]:
+    found: dict[int, list[_Fed]] = defaultdict(list)
+    for path in files:
+        if feeds := fitting(feeds_of_path(config, path), files):
+            with suppress(BadInput):  # Whoever reads the file next reports it.
+                baseline = load_baseline(feeds, files)
+                for feed in feeds:
+                    found[id(feed.benchmark)].append((feed, baseline))
+    return found
 
 
-def _entry_edits(file: str, old: Benchmark, new: Benchmark) -> Iterator[Edit]:
-    loosened = {
-        "hardware": old.hardware and new.hardware != old.hardware,
-        "partial": new.partial and not old.partial,
-        "new_models": (old.new_models, new.new_models) == ("report", "ignore"),
-    }
-    for setting in filter(loosened.get, loosened):
-        yield Edit(Kind.SETTING, file, EVERY_ROW, "", *_values(setting, old, new), setting)
-    has_auto = any(metric.has_auto for metric in old.metrics.values())
-    if has_auto and old.group and set(new.group) != set(old.group):
-        groups = ", ".join(old.group), ", ".join(new.group) or None
-        yield Edit(Kind.SETTING, file, EVERY_ROW, "", *groups, "group")
-    if not _keeps_as_much(new.where, old.where):
-        yield Edit(Kind.SETTING, file, EVERY_ROW, "", _text(old.where) or None, _text(new.where), "where")
-
-
-def _keeps_as_much(new: Where, old: Where) -> bool:
-    """Whether the new filter is sure to keep every row that the old one kept."""
-    for column, globs in new.items():
-        (wanted, excluded), (was_wanted, was_excluded) = _split(globs), _split(old.get(column, ()))
-        if not (excluded <= was_excluded and ("*" in wanted or wanted >= was_wanted)):
-            return False
-    return True
-
-
-def _split(globs: Collection[str]) -> tuple[set[str], set[str]]:
-    """The globs that a `where` wants, and those that it excludes."""
-    wanted = {glob for glob in globs if not glob.startswith("!")}
-    return wanted or {"*"}, {glob[1:] for glob in globs if glob.startswith("!")}
-
-
-def _setting_edits(edit: Edit, old: MetricSettings, new: MetricSettings) -> Iterator[Edit]:
-    loosened = {
-        "blocks": old.blocks and not new.blocks,
-        "ratchet": old.ratchet and not new.ratchet,
-        "tolerance_column": new.tolerance_column and new.tolerance_column != old.tolerance_column,
-        "tolerance_as": new.tolerance_column
-        and (old.tolerance_as, new.tolerance_as) == ("percent", "fraction"),
-        "unit_column": old.unit_column is not False
-        and not new.unit_column
-        and new.unit_column != old.unit_column,
-    }
-    for setting in filter(loosened.get, loosened):
-        was, now = _values(setting, old, new)
-        yield replace(edit, old=was, new=now, setting=setting)
-    for scope, was_rule, now_rule in _rules_by_scope(old, new):
-        names = [scope.model] * (scope.model != "*") + [_text(scope.where)] * bool(scope.where)
-        yield from _rule_edits(replace(edit, key=tuple(names) or EVERY_ROW), was_rule, now_rule)
-
-
-def _rules_by_scope(old: MetricSettings, new: MetricSettings) -> Iterator[tuple[Override, Rule, Rule]]:
-    """The rule before and after, for all rows and for the rows of each override."""
-    before, after = _Overrides(old.overrides), _Overrides(new.overrides)
-    scopes = {_scope(each): each for each in (Override(), *old.overrides)}
-    for scope in scopes.values():
-        yield scope, rule_with(old, before.covering(scope)), rule_with(new, after.covering(scope))
-    # For speed, an added override is compared only with the old config: a pull request can add thousands.
-    earlier: set[Scope] = set()
-    for override in new.overrides:
-        if _scope(override) in scopes:
-            earlier.add(_scope(override))
+def _entry_edits(old: Benchmark, new: Benchmark | None, fed: Sequence[_Fed]) -> Iterator[Edit]:
+    """Compares each metric's own rule, and then names the rows for which the edit does something else."""
+    for name, settings in old.metrics.items():
+        edit = Edit(Kind.BLANKED, CONFIG_PATH, EVERY_ROW, name, "compared")
+        if new is None or new.baseline != old.baseline or name not in new.metrics:
+            yield edit
             continue
-        covering = before.covering(override)
-        # It also takes over the rows that it shares with an earlier override.
-        crossed = (each for each in before.crossing(override) if _scope(each) in earlier)
-        for applied in (covering, *([*covering, each] for each in crossed)):
-            yield override, rule_with(old, applied), rule_with(old, [*applied, override])
+        usual = list(_rule_edits(edit, rule_with(settings, ()), rule_with(new.metrics[name], ())))
+        yield from usual
+        for feed, baseline in fed:
+            yield from (
+                e for e in _row_edits(edit, feed, new, baseline) if replace(e, key=EVERY_ROW) not in usual
+            )
+
+
+def _row_edits(edit: Edit, feed: Feed, new: Benchmark, baseline: Baseline) -> Iterator[Edit]:
+    new_feed, source = feed_for_file(new, feed.baseline, feed.values), edit.metric.casefold()
+    after = {metric.column: metric for metric in metrics_in(new_feed, baseline.columns)}
+    for metric in metrics_in(feed, baseline.columns):
+        for key, row in baseline.rows.items() if metric.source == source else ():
+            if not (row.get(metric.column) and selects(feed.benchmark.where, row)):
+                continue
+            if metric.column not in after or not selects(new.where, row):
+                yield replace(edit, key=key)
+                continue
+            # Under other key columns, the same row has another name.
+            new_key = (
+                key if new.key == feed.benchmark.key else tuple(row.get(c.casefold(), "") for c in new.key)
+            )
+            rules = rule_for(feed, metric, key, row), rule_for(new_feed, after[metric.column], new_key, row)
+            if rules[0] != rules[1]:
+                yield from _rule_edits(replace(edit, key=key), *rules)
 
 
 def _rule_edits(edit: Edit, was: Rule, now: Rule) -> Iterator[Edit]:
+    def setting(name: str, old: object, new: object) -> Edit:
+        return replace(edit, kind=Kind.SETTING, old=str(old), new=str(new), setting=name)
+
+    if was.blocks and not now.blocks:
+        yield setting("blocks", "true", "false")
     if was.is_status or now.is_status:
         return
-    if was.higher_is_better != now.higher_is_better:
-        old, new = ("higher", "lower") if was.higher_is_better else ("lower", "higher")
-        yield replace(edit, old=old, new=new, setting="better")
+    if was.ratchet and not now.ratchet:
+        yield setting("ratchet", "true", "false")
+    if was.has_direction and now.has_direction and was.higher_is_better != now.higher_is_better:
+        yield setting("better", *(("higher", "lower") if was.higher_is_better else ("lower", "higher")))
     was_gain, gain = (rule.better_tolerance or rule.tolerance for rule in (was, now))
     if now.is_auto and not was.is_auto:
         yield replace(edit, kind=Kind.WIDENED, old=str(was.tolerance or 0), new="auto")
     elif _may_be_wider(now.tolerance, was.tolerance):
         yield replace(edit, kind=Kind.WIDENED, old=str(was.tolerance or 0), new=str(now.tolerance))
     elif _may_be_wider(gain, was_gain):
-        yield replace(edit, old=str(was_gain or 0), new=str(gain), setting="tolerance.better")
+        yield setting("tolerance.better", was_gain or 0, gain)
     elif was.floor is not None and now.floor is not None and now.floor < was.floor:
         yield replace(edit, kind=Kind.WORSENED, old=str(was.floor), new=str(now.floor))
 
@@ -141,70 +140,3 @@ def _may_be_wider(new: Tolerance | None, old: Tolerance | None) -> bool:
     """Whether the new one allows more for some expected value."""
     new, old = new or Tolerance(), old or Tolerance()
     return (new.fraction or 0) > (old.fraction or 0) or (new.amount or 0) > (old.amount or 0)
-
-
-class _Overrides:
-    """A metric's overrides, indexed so that those for one plain name are found without a search."""
-
-    def __init__(self, overrides: Sequence[Override]) -> None:
-        self._overrides = overrides
-        self._places: dict[str | None, list[int]] = defaultdict(list)
-        for place, override in enumerate(overrides):
-            self._places[None if is_glob(override.model) else override.model].append(place)
-
-    def covering(self, scope: Override) -> list[Override]:
-        return [each for each in self._for_name(scope.model) if _covers(each, scope)]
-
-    def crossing(self, scope: Override) -> list[Override]:
-        candidates = self._overrides if is_glob(scope.model) else self._for_name(scope.model)
-        return [each for each in candidates if _crosses(each, scope)]
-
-    def _for_name(self, model: str) -> list[Override]:
-        return [self._overrides[place] for place in sorted([*self._places[None], *self._places[model]])]
-
-
-def _covers(override: Override, scope: Override) -> bool:
-    """Whether the override applies to all of the scope's rows, as far as the globs' texts show."""
-    pairs = [(scope.platform, override.platform), (scope.model, override.model)]
-    if not all(inner == glob or matches_glob(inner, glob) for inner, glob in pairs):
-        return False
-    for column, globs in override.where.items():
-        wanted, excluded = _split(scope.where.get(column, ()))
-        if not all(fits(each, globs) for each in wanted):
-            return False
-        if any(fits(each, wanted) for each in _split(globs)[1] - excluded):
-            return False
-    return True
-
-
-def _crosses(one: Override, other: Override) -> bool:
-    """Whether the two share some rows, and each has others too, as far as the globs' texts show."""
-    pairs = [
-        ((one.model,), (other.model,)),
-        ((one.platform,), (other.platform,)),
-        *((globs, other.where.get(column, ())) for column, globs in one.where.items()),
-    ]
-    shares = all(
-        any(fits(each, b) for each in _split(a)[0]) or any(fits(each, a) for each in _split(b)[0])
-        for a, b in pairs
-    )
-    return shares and not (_covers(one, other) or _covers(other, one))
-
-
-def _scope(override: Override) -> Scope:
-    return override.platform, override.model, _text(override.where)
-
-
-def _text(where: Where) -> str:
-    return "; ".join(f"{column}={','.join(globs)}" for column, globs in where.items())
-
-
-def _values(setting: str, old: object, new: object) -> tuple[str | None, str | None]:
-    """A setting's old and new value, as YAML spells them."""
-
-    def spelled(value: object) -> str | None:
-        if isinstance(value, bool):
-            return str(value).lower()
-        return None if value is None else str(value)
-
-    return spelled(getattr(old, setting)), spelled(getattr(new, setting))

@@ -29,6 +29,7 @@ class Kind(Enum):
     WIDENED = auto()
     WORSENED = auto()
     TIGHTENED = auto()
+    CHANGED = auto()  # A key of the config, named by `Edit.setting`. Only a reviewer can tell its effect.
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Edit:
 
     @property
     def loosens(self) -> bool:
-        return self.kind is not Kind.TIGHTENED
+        return self.kind not in (Kind.TIGHTENED, Kind.CHANGED)
 
 
 def worst_edit_first(edit: Edit) -> tuple[bool, bool, int, Decimal]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.runs import Job, Run
 from bot.core.ci.tested import Tested, Unproven
-from bot.core.config.project import CONFIG_PATH, Config, parse_config
+from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
-from bot.core.review.config_loosenings import config_edits
+from bot.core.review.config_loosenings import config_file_edits
 from bot.core.review.due import Account
-from bot.core.review.loosenings import Edit, edits_between
+from bot.core.review.loosenings import Edit, Kind, edits_between
 from bot.core.review.on_trunk import TrunkEvidence
 from bot.core.review.siblings import Siblings, find_siblings
 from bot.core.verdicts.baselines import Files
@@ -74,6 +74,11 @@ class Review:
     def loosenings(self) -> list[Edit]:
         return [edit for edit in self.edits if edit.loosens]
 
+    @property
+    def changed_keys(self) -> list[Edit]:
+        """The edits to the config that are not known to loosen a check."""
+        return [edit for edit in self.edits if edit.kind is Kind.CHANGED]
+
 
 def with_accounts(review: Review, accounts: Mapping[str, Account]) -> Review:
     """Adds the gaps and skipped baselines of each workflow's missing jobs."""
@@ -98,9 +103,9 @@ def with_edits(review: Review, config: Config, before: Files, presets: Mapping[s
     after, judgement = review.files, review.judgement
     edited = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     edits, errors = edits_between(config, before, after)
-    if CONFIG_PATH in edited and CONFIG_PATH in after:
+    if CONFIG_PATH in edited:
         try:
-            edits += config_edits(CONFIG_PATH, config, parse_config(after[CONFIG_PATH], presets))
+            edits += config_file_edits(config, before, after, presets)
         except BadInput as error:
             errors.append(error)
     # For files that the pull request did not edit, use the base's copy: it may have the change already.

@@ -145,7 +145,7 @@ def tolerance(text):
         (FLAKY, "all: [{model: m, values: [8]}]", "all: [m]", "LISTED_FLAKY"),
         (CONFIG_PATH, config_text(), tolerance("9%"), "WIDENED"),
         (CONFIG_PATH, config_text(), tolerance("1%"), ""),
-        (CONFIG_PATH, config_text(), None, ""),
+        (CONFIG_PATH, config_text(), None, "SETTING"),
         (CONFIG_PATH, config_text(), config_text(metrics={"accuracy": {"good": "pass"}}), "BLANKED BLANKED"),
     ],
 )

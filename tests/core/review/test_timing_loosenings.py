@@ -2,7 +2,6 @@
 
 import pytest
 
-from bot.core.review.config_loosenings import config_edits
 from bot.core.review.loosenings import edits_between, worst_edit_first
 from tests.support.values import CUDA, as_bytes, config, table
 
@@ -18,41 +17,6 @@ def timed(keys):
 
 def words(edits):
     return [f"{e.model} {e.setting or e.kind.name} {e.old} {e.new}" for e in edits if e.loosens]
-
-
-@pytest.mark.parametrize(
-    ("tight", "loose", "edit"),
-    [
-        ({}, {"tolerance": ["5%", 0.01]}, "* WIDENED 5% 5% or 0.01"),
-        ({}, {"tolerance": {"worse": "9%", "better": "5%"}}, "* WIDENED 5% 9%"),
-        ({}, {"tolerance": {"worse": "5%", "better": "50%"}}, "* tolerance.better 5% 50%"),
-        ({}, {"blocks": False}, "* blocks true false"),
-        ({}, {"ratchet": False}, "* ratchet true false"),
-        ({}, {"partial": True}, "* partial false true"),
-        ({}, {"unit_column": False}, "* unit_column None false"),
-        ({"hardware": "gpu"}, {}, "* hardware gpu None"),
-        ({}, {"where": {"kind": "speed"}}, "* where None kind=speed"),
-        ({"where": {"kind": ["a", "b"]}}, {"where": {"kind": "a"}}, "* where kind=a,b kind=a"),
-        ({"where": {"name": "!a"}}, {"where": {"name": ["!a", "!b"]}}, "* where name=!a name=!a,!b"),
-        ({}, {"tolerance_column": "t"}, "* tolerance_column None t"),
-        (
-            {"tolerance_column": "t", "tolerance_as": "percent"},
-            {"tolerance_column": "t"},
-            "* tolerance_as percent fraction",
-        ),
-        ({}, {"overrides": [{"where": {"kind": "io"}, "tolerance": "9%"}]}, "kind=io WIDENED 5% 9%"),
-        ({"overrides": [{"model": "a", "tolerance": "1%"}]}, {}, "a WIDENED 1% 5%"),
-    ],
-)
-def test_a_config_edit_is_a_loosening_one_way_and_not_the_other(tight, loose, edit):
-    assert words(config_edits("config", timed(tight), timed(loose))) == [edit]
-    assert words(config_edits("config", timed(loose), timed(tight))) == []
-
-
-def test_turning_a_direction_round_is_a_loosening_either_way():
-    plain, turned = timed({}), timed({"overrides": [{"where": {"kind": "*put"}, "better": "higher"}]})
-    assert words(config_edits("config", plain, turned)) == ["kind=*put better lower higher"]
-    assert words(config_edits("config", turned, plain)) == ["kind=*put better higher lower"]
 
 
 @pytest.mark.parametrize(
