@@ -7,7 +7,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import IO
+from typing import IO, cast
 
 from bot.github.errors import Unavailable
 
@@ -65,9 +65,9 @@ def checksums_of(headers: Mapping[str, str]) -> list[tuple[str, bytes]]:
 def hash_of(body: IO[bytes], algorithm: str) -> bytes:
     """The hash of all of the body."""
     body.seek(0)
-    hashed = hashlib.new(algorithm, usedforsecurity=False)
-    while chunk := body.read(CHUNK_BYTES):
-        hashed.update(chunk)
+    hashed = hashlib.file_digest(
+        cast(io.BufferedIOBase, body), lambda: hashlib.new(algorithm, usedforsecurity=False)
+    )
     return hashed.digest()
 
 
@@ -81,7 +81,10 @@ def ends_like_a_whole_file(body: IO[bytes]) -> bool:
 
 
 def decoded(name: str, body: IO[bytes], encoding: str) -> Iterator[bytes]:
-    """The body without its compression, in chunks of bounded size."""
+    """The body without its compression, in chunks of bounded size.
+
+    urllib3's decoding is not used, because it takes a cut-off stream for a whole one.
+    """
     body.seek(0)
     try:
         if encoding == "deflate":

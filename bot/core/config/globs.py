@@ -1,18 +1,22 @@
-"""Matches wildcard patterns in time that is linear in the text.
+"""Matches shell globs with `fnmatch`, and the wildcards of templates in time that is linear in the text.
 
-A regex made from a glob tries every way to share the text among its wildcards, which takes hours on a
-long file name. Here one pass from the end finds the places from which each part can still match. A pass
-from the start then gives each wildcard the longest text that leads to such a place, as a regex would.
+A template captures its fields, so its regex would try every way to share the text among them. With `regex`
+too, that runs past any time limit on a long file name. Here one pass from the end finds the places from which
+each part can still match. A pass from the start then gives each wildcard the longest text that leads to such
+a place, as a regex would.
 """
 
+import fnmatch
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 # A name that is used twice must capture the same text twice, and only trying can find that text.
 TRIES_PER_CHARACTER = 20
 MAX_TRIES = 5_000
+# For some shell globs, `fnmatch` takes time that grows with the square of the length.
+MAX_GLOB_CHARACTERS = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,18 +29,13 @@ class Wildcard:
 
 
 @dataclass(frozen=True, slots=True)
-class OneOf:
-    """One character from these ranges, or with `negated` one outside them."""
+class AnyBut:
+    """One character other than `stop`."""
 
-    ranges: tuple[tuple[str, str], ...]
-    negated: bool = False
-
-    def holds(self, character: str) -> bool:
-        """Whether the character fits."""
-        return any(low <= character <= high for low, high in self.ranges) != self.negated
+    stop: str
 
 
-Part = str | Wildcard | OneOf
+Part = str | Wildcard | AnyBut
 
 
 class _Text:
@@ -44,9 +43,9 @@ class _Text:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._starts: dict[str | OneOf, int] = {}
+        self._starts: dict[str | AnyBut, int] = {}
 
-    def starts_of(self, part: str | OneOf) -> int:
+    def starts_of(self, part: str | AnyBut) -> int:
         if part not in self._starts:
             bits = bytearray(b"0" * (len(self.text) + 1))
             for place in self._find(part):
@@ -54,10 +53,9 @@ class _Text:
             self._starts[part] = int(bits, 2)
         return self._starts[part]
 
-    def _find(self, part: str | OneOf) -> Iterator[int]:
-        if isinstance(part, OneOf):
-            fitting = set(filter(part.holds, set(self.text)))
-            yield from (place for place, character in enumerate(self.text) if character in fitting)
+    def _find(self, part: str | AnyBut) -> Iterator[int]:
+        if isinstance(part, AnyBut):
+            yield from (place for place, character in enumerate(self.text) if character != part.stop)
             return
         place = -1
         while (place := self.text.find(part, place + 1)) >= 0:
@@ -90,7 +88,7 @@ class _Text:
             end -= 1
 
 
-def _width(part: str | OneOf) -> int:
+def _width(part: str | AnyBut) -> int:
     return len(part) if isinstance(part, str) else 1
 
 
@@ -151,44 +149,16 @@ def _captures(
     return None
 
 
-def is_glob(text: str) -> bool:
-    """Whether the text has a wildcard. Without one, it matches only itself."""
-    return "*" in text or "?" in text or "[" in text
-
-
 def matches_glob(name: str, glob: str) -> bool:
     """Whether a shell glob (`*`, `?`, `[a-z]`, `[!a-z]`) matches the whole name. `*` also matches `/`."""
-    if not is_glob(glob):
+    if not ("*" in glob or "?" in glob or "[" in glob):
         return name == glob
-    return glob == "*" or match_parts(_shell_parts(glob), name) is not None
+    return glob == "*" or _compiled(glob)(name) is not None
 
 
-_SHELL_TOKEN = re.compile(r"\*+|\?|\[!?+\]?+[^\]]*+\]|[^*?[]+|\[")
-_UNCLOSED_TOKEN = re.compile(r"\*+|\?|[^*?]+")
+@lru_cache(maxsize=4096)
+def _compiled(glob: str) -> Callable[[str], object]:
+    import regex  # Only a command that matches a glob pays for the import.
 
-
-def _shell_parts(glob: str) -> tuple[Part, ...]:
-    # Long globs are not kept, so that the cache stays small.
-    return _kept_shell_parts(glob) if len(glob) <= 200 else _parse_shell_glob(glob)
-
-
-def _parse_shell_glob(glob: str) -> tuple[Part, ...]:
-    # No set can open after the last `]`. Looking for its end from each `[` would be quadratic.
-    split = glob.rfind("]") + 1
-    closed = _SHELL_TOKEN.findall(glob[:split])
-    parts = [_set_of(token[1:-1]) if token[0] == "[" and token[1:] else _plain(token) for token in closed]
-    return (*parts, *map(_plain, _UNCLOSED_TOKEN.findall(glob[split:])))
-
-
-_kept_shell_parts = lru_cache(maxsize=4096)(_parse_shell_glob)
-
-
-def _plain(token: str) -> Part:
-    if token.startswith("*"):
-        return Wildcard()
-    return OneOf((), negated=True) if token == "?" else token
-
-
-def _set_of(members: str) -> OneOf:
-    pairs = re.findall(r"(?s)(.)(?:-(.))?", members.removeprefix("!"))
-    return OneOf(tuple({(low, high or low) for low, high in pairs}), negated=members.startswith("!"))
+    # `re` takes milliseconds to compile each wide range of characters. To `regex`, `[:` opens a POSIX class.
+    return regex.compile(fnmatch.translate(glob).replace("[:", r"[\:"), cache_pattern=False).match

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from bot.core.config.globs import OneOf, Part, Wildcard, match_parts
+from bot.core.config.globs import AnyBut, Part, Wildcard, match_parts
 
 _FIELD = re.compile(r"\{(\w+)\}")
 _TOKEN = re.compile(r"(\{\w+\}|\*+|\?)")
@@ -32,7 +32,7 @@ def _parts(template: str, values: tuple[tuple[str, str], ...], shortest_field: i
             elif token.startswith("*"):
                 yield Wildcard("/" if token == "*" else "\n")
             else:
-                yield OneOf((("/", "/"),), negated=True) if token == "?" else token
+                yield AnyBut("/") if token == "?" else token
 
     return tuple(filter(None, parts()))
 

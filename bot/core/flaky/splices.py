@@ -1,4 +1,8 @@
-"""Changes to YAML text, placed by its parsed nodes and applied together."""
+"""Changes to YAML text, placed by its parsed nodes and applied together.
+
+ruamel.yaml's round trip is not used, because it rewrites lines that were not edited: their indentation,
+their spacing and their line ends. It also loses a file that holds only comments.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

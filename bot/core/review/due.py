@@ -121,9 +121,7 @@ def _is_awaited(state: WorkflowState, due: Due) -> bool:
     return any(not _skips_of(each, state) for each in due.missing if each.name)
 
 
-def account_for(
-    config: Config, state: WorkflowState, due: Due, *, edits_workflows: bool, lack_rows: Iterable[str] = ()
-) -> Account:
+def account_for(config: Config, state: WorkflowState, due: Due, *, edits_workflows: bool) -> Account:
     """Decides for each missing baseline whether it is a gap, and why, or was skipped on purpose."""
     if state.running:
         return Account()
@@ -153,7 +151,6 @@ def account_for(
             not_run.append(path)
 
     unjudged = not_skipped(due.missing, state)
-    unjudged += [Missing(feed) for path in lack_rows for feed in feeds_of_path(config, path)]
     unmatched = {
         path: job
         for index, job in _renamed(config, unjudged, state.unmatched, due).items()

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from bot.core.config.globs import matches_glob
+from bot.core.config.globs import MAX_GLOB_CHARACTERS, matches_glob
 from bot.core.config.templates import match_end, match_whole
 
 TOKENS = ["a", "b", "_", "a_", "/", "*", "**", "?", "{x}", "{y}", "{z}", "{known}"]
@@ -46,9 +46,9 @@ def test_templates_capture_what_a_regex_captures():
 def test_shell_globs_match_what_fnmatch_matches():
     rng, matched = random.Random(2), 0
     for _ in range(1_000):
-        glob = "".join(rng.choices([*"abc**?[[]]!-/", "[a-c]", "[!a]"], k=rng.randint(0, 5)))
+        glob = "".join(rng.choices([*"abc**?[[]]!-/", "[a-c]", "[!a]", "[:alpha:]"], k=rng.randint(0, 5)))
         for _ in range(8):
-            name = "".join(rng.choices("aabc[]!-/\n", k=rng.randint(0, 3)))
+            name = "".join(rng.choices("aabc[]!-:/\n", k=rng.randint(0, 3)))
             assert matches_glob(name, glob) == fnmatchcase(name, glob), (glob, name)
             matched += fnmatchcase(name, glob)
     assert matched > 300
@@ -78,5 +78,5 @@ def test_long_names_and_repeated_fields(template, path, fields):
     assert match_end(template, path, {}) == fields
 
 
-def test_a_long_glob_of_open_brackets_is_plain_text():
-    assert matches_glob("[" * 100_000, "[" * 100_000)
+def test_the_longest_glob_of_open_brackets_is_plain_text():
+    assert matches_glob("[" * MAX_GLOB_CHARACTERS, "[" * MAX_GLOB_CHARACTERS)

@@ -65,9 +65,9 @@ def state_of(*jobs, settings=SEVERAL):
     return workflow_state(settings, [(of_run, jobs)])
 
 
-def accounted(jobs, due, settings=SEVERAL, edits_workflows=False, **options):
+def accounted(jobs, due, settings=SEVERAL, edits_workflows=False):
     state = state_of(*jobs, settings=settings)
-    return account_for(settings, state, due, edits_workflows=edits_workflows, **options)
+    return account_for(settings, state, due, edits_workflows=edits_workflows)
 
 
 ON_CUDA, ON_ROCM = job(run=RED), job("rocm").name
@@ -256,9 +256,13 @@ def test_a_rename_that_trunk_has_too_is_named_and_does_not_block(beside, matches
     assert accounted([beside, RENAMED], due) == Account([], [], matches_no_job, {ROCM: RENAMED})
 
 
-def test_a_renamed_shard_is_named_for_the_baseline_that_lacks_rows():
-    due = Due([committed(XPU)], True, beside={RENAMED.name: [], (xpu := other("bench xpu timm")).name: []})
-    assert accounted([ON_CUDA, RENAMED, xpu], due, lack_rows=[ROCM]).unmatched == {ROCM: RENAMED, XPU: xpu}
+def test_each_renamed_job_is_named_for_its_own_baseline():
+    due = Due(
+        [committed(XPU), committed(ROCM)],
+        True,
+        beside={RENAMED.name: [], (xpu := other("bench xpu timm")).name: []},
+    )
+    assert accounted([ON_CUDA, RENAMED, xpu], due).unmatched == {ROCM: RENAMED, XPU: xpu}
 
 
 @pytest.mark.parametrize(("unless", "gaps"), [("perf", []), ("nightly", [RENAMED_GAP])])
