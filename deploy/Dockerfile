@@ -6,6 +6,8 @@ ENV PYTHONUNBUFFERED=1
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY bot bot
+# The package links to these templates.
+COPY deploy/baseline-bot.yml deploy/baseline-bot-sweep.yml deploy/baseline-bot-edits.yml deploy/
 RUN pip install --no-cache-dir --disable-pip-version-check --constraint constraints.txt ".[postgres]"
 
 RUN useradd --uid 10001 --no-create-home --home-dir /data bot && install -d -o bot -g bot /data

@@ -9,11 +9,22 @@ from typing import NamedTuple
 from bot.core.ci.results import Why
 from bot.core.config.project import CONFIG_PATH
 from bot.core.flaky.lists import load_flaky
-from bot.core.setup.doctor import NEEDED, Access, DoctorReport, Level, Trace, Tried, fit_of
+from bot.core.setup.doctor import (
+    NEEDED,
+    Access,
+    DoctorReport,
+    Level,
+    Trace,
+    Tried,
+    contradicted,
+    fit_of,
+    undirected,
+)
 from bot.core.setup.merges import MergedFiles, MergedRows, merges_in
 from bot.core.tables.reader import model_name
 from bot.report.markdown import count, one_line
 from bot.report.rows import wide_tolerance_text
+from bot.report.yaml_text import inline
 
 COLUMNS = ("Job", "Artifact", "File", "Baseline")
 MAX_NAMES = 15
@@ -54,7 +65,7 @@ def remarks(report: DoctorReport) -> list[Remark]:
     misses: dict[tuple[object, ...], list[Remark]] = defaultdict(list)
     for tried in filter(None, report.tried.values()):
         for trace in tried.traces:
-            found += _about_baseline(trace, report)
+            found += [*_about_baseline(trace, report), *_about_directions(trace, report)]
             for miss in _about_results(trace, tried, report):
                 why = trace.actual.cause and trace.actual.cause.why
                 misses[id(trace.feed.benchmark), why, miss.level].append(miss)
@@ -67,11 +78,6 @@ def remarks(report: DoctorReport) -> list[Remark]:
         found += alike[:MAX_ALIKE]
         if rest := len(alike[MAX_ALIKE:]):
             found += [Remark(alike[0].level, f"The same goes for {count(rest, 'more job')} in the table.")]
-    if uncompared := ", ".join(report.uncompared):
-        advice = "Add the column with any value in each row; `update-expected` then corrects them."
-        found += [
-            Remark(Level.NOTE, f"No baseline has a column for {uncompared}, so it is not compared. {advice}")
-        ]
     if not report.is_live:
         found += [Remark(Level.NOTE, f"The bot follows this {CONFIG_PATH} once it is on the default branch.")]
     return sorted(dict.fromkeys(found), key=lambda remark: remark.level.value)
@@ -163,10 +169,29 @@ def _about_baseline(trace: Trace, report: DoctorReport) -> Iterator[Remark]:
     if fit.absent_columns:
         text = f"{trace.job.name}: {trace.files[0]} has no column {', '.join(fit.absent_columns)}."
         yield Remark(Level.PROBLEM, f"{text} Fix `metrics`, or the job.")
+    if fit.new_columns:
+        text = f"{fit.source} has no column for {', '.join(fit.new_columns)} yet."
+        yield Remark(Level.NOTE, f"{text} `update-expected` or the sweep adds it.")
     for wide in fit.wide_tolerances:
         yield Remark(Level.PROBLEM, wide_tolerance_text(wide, one_line))
     if not fit.shares_models:
         yield Remark(Level.NOTE, f"{trace.job.name}: none of its models is in {fit.source}.")
+
+
+def _about_directions(trace: Trace, report: DoctorReport) -> Iterator[Remark]:
+    entry = trace.feed.benchmark
+    place = report.config.place_of(next(i for i, e in enumerate(report.config.benchmarks) if e is entry))
+    for metric, keys in undirected(trace).items():
+        text = f"{place}.metrics.{metric}: a move either way fails, since it has no direction."
+        advice = "Change `better: unknown` to `better: higher` or `better: lower`"
+        if len(keys) < len(trace.actual.rows) or len(entry.metrics) == 1 < len(keys):
+            line = inline({"where": {entry.key[0]: [keys[0][0]]}, "better": "higher"})
+            advice += f". If its rows differ, list them under `overrides`, as in `- {line}`"
+        names = _first(list(map(model_name, keys))) if len(keys) < len(trace.actual.rows) else ()
+        yield Remark(Level.PROBLEM, f"{text} {advice}.", names)
+    for metric, better, said in contradicted(trace):
+        text = f"{place}.metrics.{metric}: '{said}' suggests that {better} is better."
+        yield Remark(Level.NOTE, f"{text} The config says the opposite, so check it.")
 
 
 def _about_access(access: Access) -> Iterator[Remark]:

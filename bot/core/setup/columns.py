@@ -1,116 +1,173 @@
-"""What a column seems to be, going by its name and its cells. Names are in folded case."""
+"""What each column of a file is for, going by its name and its cells. Names are in folded case.
+
+A column of numbers is a result unless something shows that it is not, so that none is dropped unseen.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
+from enum import Enum, auto
 
-from bot.core.config.benchmarks import MetricSettings
+from bot.core.setup.quantities import STATISTIC, is_unit, of_name, words_of
+from bot.core.setup.stamps import is_clock_reading, is_stamp
 from bot.core.tables.numbers import parse_number
+from bot.core.tables.units import is_unit_column
 
-Direction = Literal["lower", "higher"]
-
-
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])(?:{pattern})s?(?![a-z])")
+Columns = Mapping[str, Sequence[str]]  # Each column's cells.
 
 
-REPEAT = re.compile(r"seed|rank|(iter(ation)?|rep|repeat|repetition|run|trial)(_(id|idx|index))?")
+class Role(Enum):
+    """What a column is for."""
+
+    NUMBER = auto()  # A result, unless it is needed to tell rows apart.
+    STATUS = auto()
+    SETTING = auto()  # An input such as the batch size. With another value, it is another row.
+    LABEL = auto()
+    DETAIL = auto()  # A unit, a device or a version. It names a row only if nothing else does.
+    REPEAT = auto()  # Numbers the repeats of one measurement.
+    OTHER = auto()  # Never compared and never in a key: a clock, a slot, a list, a spread, a commit.
+
+
 HARDWARE = re.compile(r"(gpu|device|hardware|accelerator)([_ .]?(name|model|type))?")
-QUANTITY = re.compile(r"metric([_ .]?(name|type))?")  # Says what a row measures, such as latency.
-PROVIDER = _words("provider|backend|impl(ementation)?|variant|library")
-COUNTED = _words("count|break|error|failure|fallback|recompile|launche|spill|warning")
+ROW_NUMBER = re.compile(r"id|index|idx|unnamed: 0")
+GOOD = frozenset({"pass", "passed", "ok", "success", "succeeded", "correct"})
+EXIT_CODE = re.compile(r"(exit|return)[_ .]?(code|status)")
 
-# Neither results nor names: these describe the run, or belong to the baseline.
-_INCIDENTAL = re.compile(
-    r"id|shard|host(name)?|branch|(.*[_ .])?(date(time)?|timestamp|commit|sha|hash|version)"
-    r"|(.*[_ .])?(tolerance|margin|threshold)|(run|job|build|commit)[_ .]?(id|number|url)|extra|range"
-    r"|(num_|n_)?(iter(ation)?|rep|repeat|repetition|run|round|sample|trial|warmup|outlier)s?"
+_STATUS = re.compile(r"(.*[_ .])?(status|result|outcome|accuracy|correct(ness)?|passed|success|ok|failed)")
+_REPEAT = re.compile(r"seed|(iter(ation)?|rep|repeat|repetition|run|trial)([_ .]?(id|idx|index|counter))?")
+_SLOT = re.compile(r"(gpu|device|cuda|worker|slot|node|process)[_ .]?(id|idx|index)|device|worker|slot|pid")
+_ABOUT_THE_RUN = re.compile(
+    r"shard|host(name)?|branch|extra|range|(.*[_ .])?(commit|sha|hash|uuid)"
+    r"|(job|build|commit|run)[_ .]?(id|number|url)"
+    r"|(num_|n_)?(iter(ation)?|rep|repeat|repetition|run|round|trial|warmup|outlier)s?"
 )
-_COMMIT_OR_DATE = re.compile(
-    r"(?=.*\d)(?=.*[a-f])[\da-f]{7,40}|\d{4}[-/]\d\d[-/]\d\d([T _].*)?|20\d{6}[T_-]\d+"
-)
+_NEVER_A_RESULT = re.compile(r"(.*[_ .])?(date(time)?|timestamp|tolerance)")
+_CLOCK = re.compile(r"(.*[_ .])?(start|end|begin|finish|stop|creat|epoch|unix|now|when|at$|ts$).*")
+_DETAIL = re.compile(r"(.*[_ .])?(version|margin|threshold)")
+_WHOLE_DETAIL = re.compile(r"[mnk]|rank|(num_|n_)?samples?|.*[_ .](id|idx|index)")
 _SETTING = re.compile(
-    r"[mnk]|x[_ ]value|batch|bs|dim|size([_ ]?\(?(bytes|[kmg]i?b)\)?)?"
-    r"|(num_|n_)?(gpu|thread|head)s?|seq\w*len\w*"
-    r"|(batch|input|block|world|hidden|problem|message)[_ ]?size"
+    r"x[_ ]value|batch|bs|dim|concurrency|(num_|n_)(gpu|thread|head)s?|(gpu|thread|head)s|seq\w*len\w*"
+    r"|(batch|input|block|world|hidden|problem|message|img|image)[_ ]?size"
 )
-_GOOD = frozenset({"pass", "passed", "ok", "success", "succeeded", "correct"})
-_STATUS = _words("status|result|outcome|accuracy|correctness")
-_HIGHER = _words(
-    r"speedup|throughput|bandwidth|[gt]?flop|per.?s(ec(ond)?)?|[gmfqt]b?ps|accuracy|acc|score|mfu"
-    r"|utili[sz]ation|efficiency|ops(?!/op)|[a-z]{1,20}/s(ec(ond)?)?"
-)
-_LOWER = _words(
-    r"[a-z]{0,20}time|latency|duration|[munp]s|µs|μs|s$|(milli|micro|nano)?sec(ond)?|mem(ory)?|byte|[kmg]i?b|loss"
-    r"|perplexity|cycle"
-)
+_SHAPE = re.compile(r"(.*[_ .])?(shape|size|dim)s?")
+_NOT_FINITE = frozenset({"nan", "inf", "-inf", "infinity", "-infinity"})
+
+_SPREAD = re.compile(r"std|stddev|stdev|stderr|variance|[lh]d15iqr|iqr")
+# These also stand for other things, as in `sd_latency` or `cv_accuracy`.
+_MAY_BE_A_SPREAD = re.compile(r"sd|var|cv|mad|noise|sem|ci\d*")
 # From the best statistic to compare to the worst. A name with none of these words comes after the mean.
-_CENTRES = (_words("median|p?50|q2"), _words("mean|avg|average"))
-_EXTREME = _words(r"min|max|q[13]|(?<!\d)p?\d\d(?!\d)|p999")
-_SPREAD = _words("std|stddev|stdev|stderr|sd|var|variance|cv|iqr|[lh]d15iqr|mad|noise|sem|ci")
+_CENTRES = (re.compile(r"median|p50|q2"), re.compile(r"mean|avg|average"))
 
 
-@dataclass(frozen=True)
-class Guess:
-    metric: MetricSettings
-    sure: bool = True  # The column's name, or its unit, shows which way is better.
+def roles_of(columns: Columns) -> dict[str, Role]:
+    """Each column's role."""
+    roles = {column: _role(column, set(filter(None, cells))) for column, cells in columns.items()}
+    numbers = [column for column, role in roles.items() if role is Role.NUMBER]
+    spreads = spreads_among(columns)
+    surplus = _surplus([column for column in numbers if column not in spreads])
+    return roles | dict.fromkeys([*spreads, *surplus], Role.OTHER)
 
 
-def is_incidental(column: str, cells: Sequence[str]) -> bool:
-    """Whether the column tells runs or repeats apart, as a commit, a date or a seed does."""
-    values = set(filter(None, cells))
-    is_stamp = bool(values) and all(_COMMIT_OR_DATE.fullmatch(v) and parse_number(v) is None for v in values)
-    return is_stamp or bool(_INCIDENTAL.fullmatch(column) or REPEAT.fullmatch(column))
+def numbers_in(cells: Iterable[str]) -> list[Decimal]:
+    """The cells that are numbers."""
+    return [number for number in map(parse_number, cells) if number is not None]
 
 
-def is_statistic(column: str) -> bool:
-    """Whether the name has a word such as mean, p99 or stddev."""
-    return any(pattern.search(column) for pattern in (*_CENTRES, _EXTREME, _SPREAD))
+def are_whole(numbers: Iterable[Decimal]) -> bool:
+    """Whether all are whole numbers, however they are written: `10.0` and `1e3` are."""
+    return all(number == number.to_integral_value() for number in numbers)
 
 
-def direction_of(label: str) -> Direction | None:
-    """Which way is better, if a column's name or a unit shows that."""
-    label = label.casefold()
-    return "higher" if _HIGHER.search(label) else "lower" if _LOWER.search(label) else None
+def is_clock(name: str, cells: Collection[str]) -> bool:
+    """Whether these are times of day. Seconds since 1970 need a name that says so, or they may be a count."""
+    if _NEVER_A_RESULT.fullmatch(name):
+        return True
+    return bool(_CLOCK.fullmatch(name)) and all(map(is_clock_reading, cells))
 
 
-def measurement(better: Direction, **settings: object) -> MetricSettings:
-    """A measurement whose tolerance is learnt from its noise."""
-    return MetricSettings.model_validate({"better": better, "tolerance": "auto", **settings})
+def _role(column: str, values: set[str]) -> Role:
+    if not values or is_clock(column, values) or all(is_stamp(v) or v.startswith("±") for v in values):
+        return Role.OTHER
+    if any(value.startswith("[") and value.endswith("]") for value in values) and _are_lists(values):
+        return Role.DETAIL if _SHAPE.fullmatch(column) else Role.OTHER
+    if is_unit_column(column) or _DETAIL.fullmatch(column):
+        return Role.DETAIL
+    if _SETTING.fullmatch(column):
+        return Role.SETTING
+    numbers = numbers_in(values)
+    measured = len(numbers) + sum(value.casefold() in _NOT_FINITE for value in values)
+    # Most rows of a result may hold a word such as OOM.
+    if (measured and of_name(column).kind) or 2 * len(numbers) >= len(values):
+        return _role_of_whole_numbers(column, numbers) if are_whole(numbers) else Role.NUMBER
+    return _role_of_text(column, values)
 
 
-def guess_metric(column: str, cells: Sequence[str]) -> Guess | None:
-    """Guesses how to compare the column. None if it holds no results."""
-    values = list(filter(None, cells))
-    numbers = [value for value in values if parse_number(value) is not None]
-    if not values or _SETTING.fullmatch(column) or is_incidental(column, values):
-        return None
-    if len(numbers) * 2 < len(values):
-        good = tuple(sorted({value for value in values if value.casefold() in _GOOD}))
-        is_status = good or _STATUS.search(column)
-        return Guess(MetricSettings(good=good or ("pass",)), bool(good)) if is_status else None
-    if better := direction_of(column):
-        return Guess(measurement(better))
-    is_count = all(map(str.isdecimal, numbers)) and column != "value" and not is_statistic(column)
-    return Guess(
-        MetricSettings(better="lower") if is_count else measurement("lower"), bool(COUNTED.search(column))
-    )
+def _are_lists(values: Iterable[str]) -> bool:
+    return all(re.fullmatch(r"\[[^A-DF-Za-df-z]*\]", value) for value in values)
 
 
-def central_columns(columns: Iterable[str]) -> set[str]:
-    """Of each quantity's statistics, the one to compare: `ms_median` and not `ms_min` or `ms_std`."""
+def _role_of_whole_numbers(column: str, numbers: Sequence[Decimal]) -> Role:
+    # The ranks of processes count from zero. Any other rank is a size.
+    if _REPEAT.fullmatch(column) or (column == "rank" and set(numbers) == set(range(len(numbers)))):
+        return Role.REPEAT
+    is_slot = _SLOT.fullmatch(column) or (column == "gpu" and all(number < 16 for number in numbers))
+    if is_slot or ROW_NUMBER.fullmatch(column) or _ABOUT_THE_RUN.fullmatch(column):
+        return Role.OTHER
+    if EXIT_CODE.fullmatch(column):
+        return Role.STATUS
+    return Role.DETAIL if _WHOLE_DETAIL.fullmatch(column) else Role.NUMBER
+
+
+def _role_of_text(column: str, values: set[str]) -> Role:
+    if _REPEAT.fullmatch(column) and len({re.sub(r"\d+", "", value) for value in values}) == 1:
+        return Role.REPEAT
+    is_slot = all(re.fullmatch(r"(cuda|gpu|xpu|hip):\d+", value) for value in values)
+    if is_slot or (_ABOUT_THE_RUN.fullmatch(column) and not _REPEAT.fullmatch(column)):
+        return Role.OTHER
+    if _STATUS.fullmatch(column) or any(value.casefold() in GOOD for value in values):
+        return Role.STATUS
+    return Role.DETAIL if HARDWARE.fullmatch(column) else Role.LABEL
+
+
+def spreads_among(names: Collection[str]) -> list[str]:
+    """The names that stand for the spread of a result, such as `ms_std`."""
+
+    def stem(name: str) -> tuple[str, ...]:
+        unstated = (STATISTIC, _MAY_BE_A_SPREAD, re.compile("low|high|lower|upper"))
+        return tuple(w for w in words_of(name) if not (is_unit(w) or any(p.fullmatch(w) for p in unstated)))
+
+    doubtful = {name for name in names if any(map(_MAY_BE_A_SPREAD.fullmatch, words_of(name)))}
+    stems = {(), *(stem(name) for name in names if name not in doubtful)} if doubtful else set()
+    return [
+        name
+        for name in names
+        if any(map(_SPREAD.fullmatch, words_of(name))) or (name in doubtful and stem(name) in stems)
+    ]
+
+
+def _surplus(columns: Sequence[str]) -> list[str]:
+    """The statistics that a better one of the same quantity replaces: `ms_min` beside `ms_median`.
+
+    Percentiles such as p99 stay, and so does a peak of memory or of an error: each can get worse alone.
+    """
     quantities: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for column in (column for column in columns if not _SPREAD.search(column)):
-        stem = column
-        for pattern in (*_CENTRES, _EXTREME):
-            stem = pattern.sub("", stem)
-        quantities[tuple(re.findall(r"[^\W_]+", stem))].append(column)
-    chosen = set()
-    for members in quantities.values():
-        centres = [column for pattern in _CENTRES for column in members if pattern.search(column)]
-        plain = [column for column in members if not _EXTREME.search(column)]
-        # With no mean or median, as for `max_memory` alone, all of the quantity's columns are kept.
-        chosen.update([*centres, *plain][:1] or members)
-    return chosen
+    for column in columns:
+        quantities[tuple(w for w in words_of(column) if not STATISTIC.fullmatch(w))].append(column)
+    surplus = _outer_quantiles(columns)
+    for stem, members in quantities.items():
+        centres = [c for pattern in _CENTRES for c in members if any(map(pattern.fullmatch, words_of(c)))]
+        centres += [column for column in members if tuple(words_of(column)) == stem]
+        is_size = any(re.fullmatch(r"mem(ory)?|bytes|[kmg]i?b", word) for word in stem)
+        has_peak = is_size or of_name(" ".join(stem)).kind in ("score", "count")
+        kept = re.compile(r"p(?!50)\d+|max|min" if has_peak else r"p(?!50)\d+")
+        if centres:
+            surplus += [c for c in members if c != centres[0] and not any(map(kept.fullmatch, words_of(c)))]
+    return surplus
+
+
+def _outer_quantiles(columns: Collection[str]) -> list[str]:
+    """The pairs that lie evenly around a median, as `y_20` and `y_80` do around `y_50`."""
+    stems = [column.removesuffix("50") for column in columns if re.search(r"[_ .]50\Z", column)]
+    pairs = ([f"{stem}{low}", f"{stem}{100 - low}"] for stem in stems for low in (10, 20, 25))
+    return [column for pair in pairs if set(pair) <= set(columns) for column in pair]

@@ -1,6 +1,6 @@
 """What `doctor` saw when it tried a config on real runs, and which of that is wrong."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -10,8 +10,13 @@ from bot.core.config.feeds import Feed
 from bot.core.config.project import Config
 from bot.core.config.templates import match_end
 from bot.core.errors import BadInput
+from bot.core.setup.quantities import of_name, of_unit
 from bot.core.setup.sheets import Sheet
+from bot.core.tables.reader import Key
+from bot.core.tables.statements import Direction
 from bot.core.verdicts.baselines import Files, load_baseline
+from bot.core.verdicts.comparable import unit_of
+from bot.core.verdicts.rules import rule_for
 from bot.core.verdicts.wide_tolerances import WideTolerances, wide_tolerances
 
 # The GitHub permissions that the bot needs.
@@ -79,7 +84,7 @@ class Tried:
             (place, sheet.path)
             for place, sheets in self.sheets.items()
             for sheet in sheets
-            if sheet.tool or any(guess.sure for guess in sheet.metrics.values())
+            if sheet.is_clearly_results
             if not any(_knows(trace, sheet.path) for trace in self.traces if place in trace.places)
         ]
 
@@ -121,17 +126,6 @@ class DoctorReport:
         return [index for index, entry in enumerate(self.config.benchmarks) if id(entry) not in used]
 
     @property
-    def uncompared(self) -> list[str]:
-        """Metrics that jobs measure and for which no baseline has a column."""
-        seen: dict[str, bool] = {}
-        for trace in self.traces:
-            fit = fit_of(trace, self.files)
-            for metric in trace.feed.metrics if fit.source else ():
-                if any(metric.source in row.cells for row in trace.actual.rows):
-                    seen[metric.title] = seen.get(metric.title, False) or metric.source in fit.compared
-        return [title for title, is_compared in seen.items() if not is_compared]
-
-    @property
     def level_of_unused(self) -> Level:
         """How serious an unused part of the config is. A preset may cover more than this repository runs."""
         return Level.NOTE if self.config.preset and self.traces else Level.PROBLEM
@@ -148,7 +142,7 @@ class Fit:
 
     source: str | None = None  # The file that is read: the baseline, or its fallback.
     error: BadInput | None = None
-    compared: Sequence[str] = ()
+    new_columns: Sequence[str] = ()  # Metrics that the job measures and the baseline has no column for.
     absent_columns: Sequence[str] = ()
     shares_models: bool = True
     wide_tolerances: Sequence[WideTolerances] = ()
@@ -162,15 +156,33 @@ def fit_of(trace: Trace, files: Files) -> Fit:
         return Fit(error=error)
     rows = trace.actual.rows
     present = {column for row in rows for column in row.cells}
-    compared = [
-        metric.source
-        for metric in trace.feed.metrics
-        if not baseline.columns or metric.column in baseline.columns or metric.settings.floor is not None
-    ]
+    due = [m for m in trace.feed.metrics if not (m.settings.optional and baseline.lacks(m.column))]
+    new = [m for m in due if m.settings.floor is None and baseline.table and baseline.lacks(m.column)]
     return Fit(
         source=baseline.table.path if baseline.table else None,
-        compared=compared,
-        absent_columns=[column for column in compared if rows and column not in present],
+        new_columns=[metric.title for metric in new if metric.source in present],
+        absent_columns=[m.source for m in due if rows and m.source not in present and m not in new],
         shares_models=not (rows and baseline.rows) or any(row.key in baseline.rows for row in rows),
         wide_tolerances=wide_tolerances(baseline, [trace.feed]),
     )
+
+
+def undirected(trace: Trace) -> dict[str, list[Key]]:
+    """By metric, the job's rows for which the config does not say which way is better."""
+    found = {}
+    for metric in (m for m in trace.feed.metrics if m.settings.better == "unknown"):
+        keys = [key for key, cells in trace.actual.rows if cells.get(metric.source)]
+        if keys := [key for key in keys if not rule_for(trace.feed, metric, key, None).has_direction]:
+            found[metric.title] = keys
+    return found
+
+
+def contradicted(trace: Trace) -> Iterator[tuple[str, Direction, str]]:
+    """Each metric for which a row's unit, or else its name, gives the other direction than the config."""
+    for metric in (m for m in trace.feed.metrics if m.settings.better):
+        for key, cells in trace.actual.rows:
+            unit, rule = unit_of(trace.feed, metric, cells) or "", rule_for(trace.feed, metric, key, None)
+            better = (of_unit(unit) if unit else of_name(metric.source)).better
+            if better and rule.has_direction and rule.higher_is_better != (better == "higher"):
+                yield metric.title, better, unit or metric.title
+                break

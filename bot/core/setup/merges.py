@@ -1,12 +1,12 @@
 """Finds different rows that an entry's key gives one name, so that one row's change would go unseen."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.ci.reading import match_actual
 from bot.core.config.feeds import Feed
 from bot.core.config.where import selects
+from bot.core.setup.file_sets import series_of
 from bot.core.setup.sheets import Sheet
 from bot.core.tables.reader import Key
 
@@ -42,8 +42,7 @@ def merges_in(feed: Feed, sheets: Sequence[Sheet]) -> MergedRows | MergedFiles |
             return MergedRows(sheet, columns, sheet.distinct([*key, *lacking]), names)
         for name in (tuple(row[column] for column in key) for row in sheet.rows):
             other = first_seen.setdefault(name, sheet.path)
-            # Files that differ only in a number, such as run1.csv and run2.csv, hold repeats.
-            if other != sheet.path and re.sub(r"\d+", "", other) != re.sub(r"\d+", "", sheet.path):
+            if other != sheet.path and series_of(other) != series_of(sheet.path):
                 return MergedFiles((other, sheet.path), name)
     return None
 

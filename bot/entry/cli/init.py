@@ -1,14 +1,17 @@
-"""`init`: a first config for this checkout."""
+"""`init`: a first config and the workflow files for this checkout."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from importlib import resources
 from pathlib import Path
 
 from bot.core.config.documents import load_document
 from bot.core.config.project import CONFIG_PATH, parse_config
 from bot.core.errors import BadInput
-from bot.core.setup import inference
-from bot.core.setup.inference import Draft, SampleRun
+from bot.core.setup.drafts import BASELINE_WORD, UNKNOWN, Draft, SampleRun, fitting_preset
+from bot.core.setup.from_checkout import draft_from_checkout
+from bot.core.setup.from_run import draft_from_run
 from bot.core.setup.matrix import BENCHMARK_WORD
 from bot.core.setup.sheets import RESULT_SUFFIXES, Sheet, read_sheet
 from bot.entry.cli import checkout
@@ -19,50 +22,87 @@ from bot.flows.setup.sample import latest_sample
 from bot.github import runs
 from bot.presets import PRESETS
 from bot.report import draft as words
+from bot.report import workflows
 
 # A larger file is taken to be a data set, unless its path has a word such as "benchmark".
 MAX_BASELINE_BYTES = 2**20
 
 
-def write_config(repo: str | None, workflow: str | None, *, force: bool) -> None:
+def write_config(
+    repo: str | None,
+    workflow: str | None,
+    action: str | None = None,
+    *,
+    force: bool,
+    for_server: bool = False,
+) -> int:
+    """Writes the config and the workflow files. Returns 1, and writes nothing, if it finds no results."""
     root = checkout.root_of(Path.cwd()) or Path.cwd()
     target = root / CONFIG_PATH
     if target.exists() and not force:
         raise Problem(f"{CONFIG_PATH} exists; --force replaces it")
+    if action and not re.fullmatch(r"[\w.-]+/[\w.-]+@[\w./-]+", action, re.ASCII):
+        raise Problem("--action should be OWNER/NAME@REF, as in acme/baseline-bot@v1")
     name = repo or next(iter(checkout.remotes(root)), None)
     draft, sample, why_no_run = _infer(root, name, workflow, must_connect=repo is not None)
+    from_run = sample is not None and not why_no_run
+    seen = [*words.what_was_seen(sample)] if sample and not from_run else []
+    if not (draft.preset or draft.entries):
+        print(words.nothing_found(why_no_run), *seen, words.UPLOAD_ADVICE, sep="\n")
+        return 1
     text = words.config_text(draft, has_schema=target.with_name(words.SCHEMA_FILE).is_file())
     # Names from CI can contain anything, so check that the config loads before writing it.
-    parse_config(text.encode(), PRESETS, "the inferred config (not written)")
-    write_whole({target: text.encode()})
-    print("\n".join(words.outcome(draft, sample, why_no_run, name)))
+    config = parse_config(text.encode(), PRESETS, "the inferred config (not written)")
+    watched = [] if for_server else [w for w in (*config.workflows, *config.shared_workflows) if w != UNKNOWN]
+    files = _workflow_files(root, watched, action) if watched else {}
+    write_whole({target: text.encode(), **files})
+    lines = [*words.outcome(draft, sample if from_run else None, why_no_run)]
+    if watched:
+        lines.append(words.workflows_written(watched) if files else words.workflows_kept(watched))
+    lines += [*seen, words.UPLOAD_ADVICE.replace("init`", "init --force`")] if seen else []
+    lines += words.next_steps(draft, name, from_run=from_run, lacks_action=bool(files) and not action)
+    print("\n".join(lines))
+    return 0
+
+
+def _workflow_files(root: Path, watched: Sequence[str], action: str | None) -> dict[Path, bytes]:
+    """The bot's workflow files. None if one exists: it may have been edited, or do the work of all."""
+    paths = [root / workflows.FOLDER / name for name in workflows.FILES]
+    if any(path.exists() for path in paths):
+        return {}
+    templates = resources.files("bot.entry.cli") / "workflows"
+    return {
+        path: workflows.filled_in((templates / path.name).read_text("utf-8"), watched, action).encode()
+        for path in paths
+    }
 
 
 def _infer(
     root: Path, repo: str | None, workflow: str | None, *, must_connect: bool
 ) -> tuple[Draft, SampleRun | None, str]:
+    """The draft, the run that was looked at, and why the draft is not from that run, if it is not."""
     presets = {name: checkout.preset_config(name) for name in PRESETS}
     paths = checkout.csv_paths(root)
-    if not workflow and (preset := inference.fitting_preset(presets, paths)):
+    if not workflow and (preset := fitting_preset(presets, paths)):
         return Draft(preset), None, ""
     new = set(checkout.untracked_paths(root, RESULT_SUFFIXES))
     # A file that git does not track is the output of a local run, unless its path calls it a baseline.
-    local = {path for path in new if not inference.BASELINE_WORD.search(path)}
+    local = {path for path in new if not BASELINE_WORD.search(path)}
     sheets = _sheets(root, sorted({*checkout.tracked_paths(root, RESULT_SUFFIXES), *new} - local))
     baselines = [sheet for sheet in sheets if sheet.path.endswith(".csv") and not sheet.tool]
-    known = inference.known_metrics(presets.values())
+    known = [entry for preset in presets.values() for entry in preset.benchmarks]
     try:
         sample, why_no_run = (_sample(repo, workflow), words.NO_RUN) if repo else (None, words.NO_REPOSITORY)
     except Problem as problem:
         if must_connect:
             raise
         sample, why_no_run = None, f"{repo} could not be read ({problem})"
-    if sample and (draft := inference.draft_from_run(sample, baselines, known)).entries:
+    if sample and (draft := draft_from_run(sample, baselines, known)).entries:
         return draft, sample, ""
-    workflows = [workflow] if workflow else list(filter(BENCHMARK_WORD.search, _workflow_names(root)))
+    names = [workflow] if workflow else list(filter(BENCHMARK_WORD.search, _workflow_names(root)))
     # Until a baseline is committed, the output of a local run is all there is to go by.
     outputs = [sheet for sheet in _sheets(root, sorted(local)) if sheet.tool or not baselines]
-    return inference.draft_from_checkout(sheets, outputs, workflows, known), None, why_no_run
+    return draft_from_checkout(sheets, outputs, names, known), sample, why_no_run
 
 
 def _sheets(root: Path, paths: Iterable[str]) -> list[Sheet]:

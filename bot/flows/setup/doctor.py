@@ -14,7 +14,7 @@ from bot.flows.configs import read_config
 from bot.flows.context import Context, Project
 from bot.flows.results.collect import jobs_of
 from bot.flows.results.fetch import Fetcher
-from bot.flows.setup.sample import finished_runs, link_if_small, sheets_at
+from bot.flows.setup.sample import files_at, finished_runs, link_if_small
 from bot.github import runs
 from bot.github.downloads import Link
 from bot.github.errors import Refused
@@ -88,8 +88,8 @@ def _sheets(fetcher: Fetcher, run: Run, traces: list[Trace]) -> dict[str, list[S
         places |= _places(fetcher, trace.job, trace.feed)
     others = [artifact for artifact in fetcher.artifacts(run) if artifact.name not in places]
     places |= {other.name: partial(link_if_small, project, other) for other in others[:MAX_OTHER_ARTIFACTS]}
-    found = project.share.downloads.map(partial(sheets_at, project), places.values())
-    return {place: sheets for place, (sheets, _) in zip(places, found, strict=True)}
+    found = project.share.downloads.map(partial(files_at, project), places.values())
+    return {place: list(files.sheets) for place, files in zip(places, found, strict=True)}
 
 
 def _places(fetcher: Fetcher, job: Job, feed: Feed) -> Places:

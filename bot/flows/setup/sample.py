@@ -1,13 +1,13 @@
 """The latest run that uploaded results, for `init` to learn from."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from dataclasses import replace
 
 from bot.core.ci.runs import Run, executions
 from bot.core.errors import BadInput
-from bot.core.setup.inference import SampleArtifact, SampleRun
+from bot.core.setup.drafts import Files, SampleArtifact, SampleRun
 from bot.core.setup.matrix import BENCHMARK_WORD
-from bot.core.setup.sheets import RESULT_SUFFIXES, Sheet, read_sheet
+from bot.core.setup.sheets import RESULT_SUFFIXES, parse_sheet, usable
 from bot.flows.context import Context
 from bot.github import artifacts, runs
 from bot.github.archives import unpacked
@@ -33,21 +33,26 @@ def finished_runs(context: Context, workflow: int) -> list[Run]:
 
 
 def latest_sample(context: Context, workflows: Iterable[tuple[int, str]]) -> SampleRun | None:
-    """Finds a recent run that uploaded result files. Workflows named like benchmarks are tried first."""
+    """A recent run that uploaded result files, or else the first that was tried.
+
+    Workflows named like benchmarks are tried first.
+    """
+    first = None
     likeliest = sorted(workflows, key=lambda pair: not BENCHMARK_WORD.search(pair[1]))
     for workflow, _ in likeliest[:MAX_WORKFLOWS]:
         # Successful runs first, since they have all their artifacts.
         for run in sorted(finished_runs(context, workflow), key=lambda run: run.conclusion != "success"):
             listed = artifacts.of_run(context.repo, run)
             uploads = list(context.share.downloads.map(lambda artifact: _upload(context, artifact), listed))
-            if any(upload.sheets for upload in uploads):
+            if any(upload.files.sheets for upload in uploads):
                 return SampleRun(run, executions(runs.jobs(context.repo, run)), uploads)
-    return None
+            first = first or SampleRun(run, (), uploads)
+    return first
 
 
 def _upload(context: Context, artifact: Artifact) -> SampleArtifact:
-    sheets, paths = sheets_at(context, lambda: link_if_small(context, artifact))
-    return SampleArtifact(artifact.name, artifact.created_at, sheets, paths)
+    files = files_at(context, lambda: link_if_small(context, artifact))
+    return SampleArtifact(artifact.name, artifact.created_at, files)
 
 
 def link_if_small(context: Context, artifact: Artifact) -> Link | None:
@@ -56,21 +61,33 @@ def link_if_small(context: Context, artifact: Artifact) -> Link | None:
     return artifacts.link_to(context.repo, context.bot.storage, artifact) if is_small else None
 
 
-def sheets_at(context: Context, open_link: Callable[[], Link | None]) -> tuple[list[Sheet], list[str]]:
-    """The files of a download that look like results, and the paths of all its CSV and JSON files."""
+def files_at(context: Context, open_link: Callable[[], Link | None]) -> Files:
+    """What a download holds. Most artifacts are not results, so an unreadable one is no error."""
+    errors = []
     # If a JSON file is over the size limit, as a profiler's trace can be, try again with only the CSV files.
     for suffixes in (RESULT_SUFFIXES, (".csv",)):
-        # Most artifacts are not results. If this one is, `doctor` says what is wrong with it.
-        with suppress(Absent, BadInput):
+        try:
             link = open_link()
-            return _sheets(context, link, suffixes) if link else ([], [])
-    return [], []
+            files = _read(context, link, suffixes) if link else Files()
+        except Absent:
+            break
+        except BadInput as error:
+            errors = [error]
+        else:
+            return replace(files, errors=[*errors, *files.errors])
+    return Files(errors=errors)
 
 
-def _sheets(context: Context, link: Link, suffixes: tuple[str, ...]) -> tuple[list[Sheet], list[str]]:
+def _read(context: Context, link: Link, suffixes: tuple[str, ...]) -> Files:
     def is_wanted(path: str) -> bool:
         return path.lower().endswith(suffixes) and not path.rpartition("/")[2].startswith("._")
 
+    sheets, errors = [], []
     with unpacked(link, is_wanted, context.share.large_inputs) as contents:
-        sheets = [sheet for path, data in contents.files.items() if (sheet := read_sheet(path, data))]
-        return sheets, list(contents.files)
+        for path, data in contents.files.items():
+            try:
+                sheets.append(usable(parse_sheet(path, data)))
+            except BadInput as error:
+                # Its traceback would keep the file's text in memory.
+                errors.append(BadInput(error.file, error.cause, error.line))
+        return Files(sheets, list(contents.files), contents.names, errors)

@@ -33,7 +33,11 @@ def image(tmp_path_factory):
     for *names, target in map(shlex.split, instructions("COPY")):
         for name in names:
             assert f"!{name}" in allowed
-            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / target)
+            (source / target).mkdir(exist_ok=True)
+            if (ROOT / name).is_dir():
+                shutil.copytree(ROOT / name, source / target, symlinks=True, dirs_exist_ok=True)
+            else:
+                shutil.copy(ROOT / name, source / target)
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
     env = clean_env() | {"PATH": f"{folder}/venv/bin{os.pathsep}{os.environ['PATH']}"}
     (install,) = (command for command in instructions("RUN") if "pip install" in command)

@@ -154,7 +154,7 @@ def test_a_metric_for_which_no_baseline_has_a_column_is_named(shell, repo):
     bench(repo)
     assert "is not compared" not in shell(DOCTOR).out
     shell.write(dict.fromkeys((CUDA, ROCM), "name,accuracy\nalexnet,pass\n"))
-    assert "No baseline has a column for graph_breaks, so it is not compared" in shell(DOCTOR).out
+    assert "vision.csv has no column for graph_breaks yet. `update-expected`" in shell(DOCTOR).out
 
 
 def test_a_mistyped_baseline_path_shows_the_files_of_that_name(shell, repo):

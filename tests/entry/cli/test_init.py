@@ -1,5 +1,7 @@
 """`init`. A config counts as working when `doctor` finds every job's results with it."""
 
+import json
+
 import pytest
 
 from bot.core.config.feeds import feeds_of
@@ -171,7 +173,7 @@ def test_the_usual_matrix_is_one_readable_entry(shell, hub):
     ]
 
 
-def test_columns_become_keys_metrics_or_comments(shell, hub):
+def test_columns_become_keys_or_metrics(shell, hub):
     text = (
         "Kernel;dtype;batch_size;gpu;Status;latency_ms;tokens_per_sec;spills;foo\n"
         "gemm;fp16;8;A100;OK;1,5;900;0;3\ngemm;fp32;8;A100;OK;3,5;400;2;3\ngemm;fp32;16;A100;crash;7,0;410;2;3\n"
@@ -188,8 +190,9 @@ def test_columns_become_keys_metrics_or_comments(shell, hub):
         "latency_ms": {"better": "lower", "tolerance": "auto"},
         "tokens_per_sec": {"better": "higher", "tolerance": "auto"},
         "spills": {"better": "lower"},
+        "foo": {"better": "unknown"},
     }
-    assert "- Uncomment those of these columns that are results: foo." in done.lines
+    assert "Change `better: unknown` to `higher` or `lower` for: foo." in done.out
 
 
 def test_repeats_of_a_measurement_are_one_model(shell, hub):
@@ -220,6 +223,7 @@ def test_without_a_token_the_remote_is_passed_over_but_repo_is_not(shell, hub):
     shell.git("init")
     shell.git("remote", "add", "origin", "https://github.com/acme/kernels.git")
     shell.export(GITHUB_API_URL=hub.api_url)
+    shell.write({CUDA: VISION})
 
     assert shell("init --repo acme/kernels").code == 2
     assert not (shell.folder / CONFIG_PATH).exists()
@@ -246,7 +250,7 @@ def test_a_pytorch_checkout_gets_the_preset(shell):
 
 
 def test_it_overwrites_only_with_force_and_hints_only_at_a_schema_that_exists(shell):
-    shell.write({CONFIG_PATH: "mine"})
+    shell.write({CONFIG_PATH: "mine", CUDA: VISION})
     assert (shell("init").code, shell.read(CONFIG_PATH)) == (2, "mine")
 
     assert shell("init --force").code == 0
@@ -265,6 +269,7 @@ def test_real_files_give_a_config_that_loads(shell, hub):
     shell("init --repo acme/kernels")
 
     assert len(config_of(shell).benchmarks) == len(jobs["benchmark"]["results"])
+    shell.write({CONFIG_PATH: shell.read(CONFIG_PATH).replace("better: unknown", "better: lower")})
     assert shell("doctor --repo acme/kernels").code == 0
 
 
@@ -272,6 +277,12 @@ def test_real_files_give_a_config_that_loads(shell, hub):
     ("name", "artifact", "file", "globs"),
     [
         ("bench", "results", "bench_20261224_101500.csv", ("results", "bench_*.csv")),
+        (
+            "bench",
+            "r-3f2b8c1e-9d4a-4e6b-a1c7-0b5d2e8f6a90",
+            "r_2026-03-01T10-15-00.123456.csv",
+            ("r-*", "r_*.csv"),
+        ),
         ("bench", "results-main-41", "r.csv", ("results-*-*", "r.csv")),
     ],
 )
@@ -303,3 +314,49 @@ def test_an_untracked_file_is_a_baseline_only_if_its_path_says_so(shell, hub, ha
     assert [(entry.actual, entry.baseline) for entry in config_of(shell).benchmarks] == [
         (("times.csv",), baseline)
     ]
+
+
+def uploaded(shell, hub, files, workflow="GPU tests"):
+    repo = hub.create_repo("acme/kernels", {"README.md": "Kernels"})
+    play(repo, {"bench": {"out": files}}, workflow)
+    shell.log_in(hub)
+    return repo
+
+
+def case(name, ms=1.5):
+    return json.dumps([{"name": name, "latency_ms": ms}])
+
+
+@pytest.mark.parametrize(
+    ("path", "cases"),
+    [
+        ("{}.json", ["gemm"]),
+        ("{}.json", ["gemm", "conv_2d"]),
+        ("{}_{stamp}.json", ["gemm", "conv_2d"]),
+        ("{}/result.json", ["gemm", "conv_2d", "rope"]),
+    ],
+)
+def test_with_one_json_file_for_each_case_a_new_file_is_new(shell, hub, path, cases):
+    repo = uploaded(shell, hub, {path.format(name, stamp="20260301_101500"): case(name) for name in cases})
+    shell("init --repo acme/kernels")
+    shell("update --repo acme/kernels --sha main")
+    repo.commit("main", {"a.py": "later"})
+    later = {path.format(name, stamp="20260302_091500"): case(name) for name in [*cases, "norm"]}
+    play(repo, {"bench": {"out": later}})
+    done = shell("check --repo acme/kernels --sha main --format json")
+    assert (done.changes, json.loads(done.out)["gaps"]) == ([("NEW", "norm:norm", "latency_ms")], [])
+
+
+def test_doctor_fails_until_every_direction_is_settled(shell, hub):
+    uploaded(shell, hub, {"r.csv": "name,gsm8k,ms,exit_code\na,0.95,1.5,0\n"})
+    shell("init --repo acme/kernels")
+    text = shell.read(CONFIG_PATH)
+    assert "gsm8k: {better: unknown, tolerance: 1%}  # TODO: higher or lower?" in text
+
+    done = shell("doctor --repo acme/kernels")
+    assert (done.code, done.lines[-1]) == (1, "1 problem.")
+    assert "benchmarks[0].metrics.gsm8k: a move either way fails" in done.out
+
+    shell.write({CONFIG_PATH: text.replace("unknown", "higher").replace("better: lower", "better: higher")})
+    done = shell("doctor --repo acme/kernels")
+    assert (done.code, "'ms' suggests that lower is better" in done.out) == (0, True)

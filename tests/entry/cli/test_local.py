@@ -182,7 +182,7 @@ def test_it_annotates_the_baselines_line_in_actions_only(shell):
         (FILES, {"e.csv": b"PK\x03\x04\x14\x00\x9c"}, "e.csv: is a zip archive or a spreadsheet"),
         (FILES, {"e.csv": ""}, "e.csv: is empty"),
         (FILES, {"e.csv": csv() + "<<<<<<< HEAD\n"}, "e.csv, line 6: holds the merge conflict marker"),
-        (FILES, {"e.csv": "name,seconds\nalexnet,1\n"}, "e.csv: has none of the compared columns"),
+        (FILES, {"e.csv": "name,team\nalexnet,vision\n"}, "e.csv: has no column of numbers or statuses"),
         (FILES, {"a.csv": "model,accuracy\nalexnet,pass\n"}, "a.csv: has no header with the key column"),
         (FILES, {CONFIG_PATH: CONFIG.replace("actual:", "actaul:")}, "the nearest valid key is 'actual'"),
         (FILES, {FLAKY_PATH: "all: [a"}, "baseline-flaky.yml, line 1: is not valid YAML"),
@@ -333,12 +333,11 @@ def test_a_header_says_more_than_a_name_that_the_preset_knows(shell):
     assert done.changes == [("FAIL", "alexnet", "accuracy")]
 
 
-def test_without_a_config_every_metric_of_the_preset_counts_and_the_other_columns_are_named(shell):
+def test_without_a_config_every_column_of_the_baseline_counts(shell):
     header = "name,accuracy,compression_ratio,latency_ms\n"
     shell.write({"e.csv": f"{header}m,pass,1.2,1\n", "a.csv": f"{header}m,pass,0.1,99\n"})
     done = shell(f"check {FILES} --format json")
-    assert done.changes == [("FAIL", "m", "compression_ratio")]
-    assert done.err == "note: not compared without a config, which `baseline-bot init` writes: latency_ms\n"
+    assert done.changes == [("FAIL", "m", "compression_ratio"), ("FAIL", "m", "latency_ms")]
 
 
 def test_complete_results_that_share_no_model_with_the_baseline_fail(shell):

@@ -134,6 +134,9 @@ def test_29_files_are_one_entry_and_the_30th_is_new(shell, hub):
         ("gpus.csv",),
         ("file", "provider", "x"),
     )
+    # The names say "speed" and "memory", and only the second has a direction.
+    assert shell(f"doctor {REPO}").code == 1
+    shell.write({CONFIG_PATH: shell.read(CONFIG_PATH).replace("better: unknown", "better: lower")})
     assert shell(f"doctor {REPO}").code == shell(f"update {REPO} --sha main").code == 0
 
     upload(repo, {**files, "swiglu-full-speed-benchmark.csv": last})

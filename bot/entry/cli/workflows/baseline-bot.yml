@@ -1,0 +1,1 @@
+../../../../deploy/baseline-bot.yml

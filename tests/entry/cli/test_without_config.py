@@ -1,0 +1,112 @@
+"""`update` and then `check`, on files that no config describes."""
+
+import json
+
+import pytest
+
+FILES = "--actual r.csv --expected e.csv"
+
+
+def check_after(shell, before, after, name="r.csv"):
+    files = FILES.replace("r.csv", name)
+    shell.write({name: before})
+    assert shell(f"update {files}").code == 0
+    shell.write({name: after})
+    return shell(f"check {files} --format json")
+
+
+def verdicts(done):
+    return done.code, {verdict for verdict, *_ in done.changes}
+
+
+@pytest.mark.parametrize(
+    ("column", "before", "after", "verdict"),
+    [
+        ("lm_loss", "2.5", "inf", "NO_RESULT"),
+        ("lm_loss", "2.5", "", "NO_RESULT"),
+        ("lm_loss", "2.5", "4.725", "FAIL"),
+        ("status", "ok", "error", "FAIL"),
+        ("status", "done", "crashed", "FAIL"),
+        ("correct", "true", "false", "FAIL"),
+        ("exit_code", "0", "3", "FAIL"),
+        *((name, "0.95", "0.12", "FAIL") for name in ("f1", "exact_match", "pass@1", "recall", "gsm8k")),
+        ("hbm_gbs", "2400.5", "800.1", "FAIL"),
+        ("acc", "0.801", "0.765", "FAIL"),
+        ("acc", "0.762", "0.405", "FAIL"),
+        ("acc", "0.762", "0.801", "IMPROVED"),
+        ("accuracy", "0.8507", "0.8510", None),
+        ("kernels", "10.0", "12.0", "FAIL"),
+        ("kernels", "1e3", "1001", "FAIL"),
+        ("kernels", "10.0", "10", None),
+        ("sd_latency_ms", "10.5", "31.5", "FAIL"),
+        ("time_hash", "10.5", "31.5", "FAIL"),
+    ],
+)
+def test_a_column_that_changes_in_every_row(shell, column, before, after, verdict):
+    text = f"name,{column},step_ms\na,{{0}},96.25\nb,{{0}},50.5\n".format
+    done = check_after(shell, text(before), text(after))
+    assert done.changes == ([(verdict, "a", column), (verdict, "b", column)] if verdict else [])
+    assert done.code == bool(verdict)
+
+
+def test_a_column_that_is_gone_has_no_result(shell):
+    done = check_after(shell, "name,lm_loss,ms\na,2.5,9.5\n", "name,ms\na,9.5\n")
+    assert (done.code, done.changes) == (1, [("NO_RESULT", "a", "lm_loss")])
+
+
+@pytest.mark.parametrize(
+    ("unit", "worse"), [("Hz", 100.5), ("req/min", 100.5), ("us/op", 900.5), ("furlongs", 100.5)]
+)
+def test_the_unit_outranks_the_name(shell, unit, worse):
+    text = f"name,score,unit\na,{{}},{unit}\n".format
+    assert verdicts(check_after(shell, text(300.5), text(worse))) == (1, {"FAIL"})
+
+
+def test_an_accuracy_table_compares_every_score(shell):
+    text = "model,img_size,top1,top1_err,param_count\nnet,224,{},{},25.5\n".format
+    done = check_after(shell, text(80.5, 19.5), text(0.1, 99.9))
+    assert done.changes == [("FAIL", "net:224", "top1"), ("FAIL", "net:224", "top1_err")]
+
+
+def test_each_name_of_a_map_has_its_own_rule_and_clocks_are_no_results(shell):
+    def text(**changes):
+        values = {
+            "accuracy": 0.85,
+            "step_ms": 10.5,
+            "zork": 7,
+            "accuracy_stderr": 0.01,
+            "end_time": 1767229261.5,
+        }
+        return json.dumps([{"name": name, "value": value} for name, value in (values | changes).items()])
+
+    noise = {"step_ms": 10.8, "accuracy_stderr": 0.02, "end_time": 1799229261.5}
+    assert verdicts(check_after(shell, text(), text(**noise), "r.json")) == (0, set())
+    shell.write({"r.json": text(accuracy=0.82, zork=6)})
+    done = shell("check --actual r.json --expected e.csv --format json")
+    assert done.changes == [("FAIL", "accuracy", "value"), ("FAIL", "zork", "value")]
+
+
+def test_rows_that_the_baseline_cannot_tell_apart_are_refused(shell):
+    done = check_after(shell, "name,ms\na,1.5\n", "name,dtype,ms\na,fp16,1.5\na,fp8,1.6\na,fp32,2.9\n")
+    assert (done.code, "r.csv: has rows that differ only in 'dtype'" in done.err) == (2, True)
+
+
+def test_files_for_different_cases_are_not_repeats(shell):
+    text = "name,ms\nforward,{}\n".format
+    shell.write({"resnet18.csv": text(1.5), "resnet34.csv": text(1.6), "resnet50.csv": text(1.7)})
+    files = "--actual resnet18.csv --actual resnet34.csv --actual resnet50.csv --expected e.csv"
+    shell(f"update {files}")
+    shell.write({"resnet50.csv": text(5.1), "vit.csv": text(1.6)})
+    done = shell(f"check {files} --actual vit.csv --format json")
+    assert done.changes == [("FAIL", "resnet50:forward", "ms"), ("NEW", "vit:forward", "ms")]
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.json"])
+def test_an_empty_result_file_is_named_as_the_cause(shell, name):
+    files = FILES.replace("r.csv", name)
+    shell.write({name: ""})
+    first = shell(f"update {files}")
+    assert (first.code, first.err) == (2, f"error: {name}: is empty\n")
+    shell.write({"e.csv": "name,median,unit\na,1.5,s\n"})
+    later = shell(f"check {files}")
+    assert (later.code, f"{name}: empty" in later.out) == (1, True)
