@@ -11,9 +11,10 @@ from bot.core.review.loosenings import Edit
 from bot.core.review.review import Review
 from bot.core.review.skips import skippable
 from bot.core.verdicts.changes import mean_changes
-from bot.core.verdicts.findings import Excuse, Trunk
+from bot.core.verdicts.findings import Excuse
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.trunk import Point, Trunk
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report import markdown as md
 from bot.report import repeats, screen, skips
@@ -166,10 +167,15 @@ def _news(judgement: Judgement, running: bool) -> str:
     if not news and not any(result.job.conclusion for result in judgement.results):
         news = ["no results yet" if running else "not tested"]
     elif not news:
-        calm = not judgement.gaps and not any(finding.changed for finding in judgement.findings)
+        calm = not judgement.gaps and not any(
+            f.changed and f.excuse is not Excuse.NOISE for f in judgement.findings
+        )
         news = [("all as expected" if calm else "nothing blocks") + (" so far" if running else "")]
     unsure = sum(finding.excuse is Excuse.UNSURE for finding in judgement.findings)
-    return ", ".join([*news, f"{unsure:,} unsure"] if unsure else news)
+    flakes = len({(f.baseline, f.key) for f in judgement.findings if f.excuse is Excuse.FLAKE})
+    return ", ".join(
+        [*news, *[f"{unsure:,} unsure"] * bool(unsure), *[md.count(flakes, "flake")] * bool(flakes)]
+    )
 
 
 def loosens(review: Review) -> str:
@@ -184,10 +190,9 @@ def _provenance(review: Review) -> str:
         parts.append(f"{sum(bool(job.conclusion) for job in jobs)} of {md.count(len(jobs), 'job')} finished")
     if review.merged_with:
         parts.append(f"expected as merged with {md.sha(review.merged_with)}")
-    changed = {finding.baseline for finding in review.judgement.findings if finding.changed}
-    evidence = review.trunk.evidence
-    if commits := list(dict.fromkeys(evidence[path].sha for path in sorted(changed) if path in evidence)):
-        parts.append(f"trunk {', '.join(map(md.sha, commits[:4]))}")
+    points = filter(None, (finding.trunk_view.point for finding in review.judgement.findings))
+    if commits := list(dict.fromkeys(map(_with_age, sorted(points, key=lambda point: point.behind)))):
+        parts.append(f"trunk {', '.join(commits[:4])}")
     if recovered := {f.model for f in review.judgement.findings if f.trunk is Trunk.RECOVERED and f.blocks}:
         parts.append(
             f"trunk had the same change in {md.codes(sorted(recovered), 3)}, but has recovered since"
@@ -199,6 +204,11 @@ def _provenance(review: Review) -> str:
     if review.stacked:
         parts.append("includes the pull requests below this one in the stack")
     return " · ".join(parts)
+
+
+def _with_age(point: Point) -> str:
+    age = f" ({md.count(point.behind, 'commit')} before the base)" if point.behind else ""
+    return f"{md.sha(point.sha)}{age}"
 
 
 def _next_steps(review: Review, plan: Plan) -> str:
@@ -258,7 +268,7 @@ def _excuses(lines: Sequence[Line], local: bool) -> str:
     counts = Counter(line.finding.excuse for line in lines)
     opening = (
         "Not blocking"
-        if local or counts.keys() - {Excuse.ON_TRUNK, Excuse.BELOW, Excuse.FLAKY}
+        if local or counts.keys() - {Excuse.ON_TRUNK, Excuse.BELOW, Excuse.FLAKY, Excuse.FLAKE, Excuse.NOISE}
         else "Not caused by this PR"
     )
     kinds = [kind for kind in dict.fromkeys([Excuse.ON_TRUNK, *Excuse]) if counts[kind]]

@@ -8,8 +8,9 @@ from bot.core.ci.runs import Run
 from bot.core.noise.series import Observation
 from bot.core.tables.numbers import parse_number, plain, truncated
 from bot.core.verdicts.changes import largest_first
-from bot.core.verdicts.findings import Excuse, Finding, Trunk
+from bot.core.verdicts.findings import Excuse, Finding
 from bot.core.verdicts.rules import Rule, Verdict, is_among
+from bot.core.verdicts.trunk import Trunk
 from bot.report import markdown as md
 from bot.report import screen
 from bot.report.names import Names, noun_of
@@ -33,6 +34,8 @@ _BECAUSE = {
     Verdict.SKIPPED: "the model never got as far as measuring it",
 }
 _EXCUSED = {
+    Excuse.FLAKE: "Another execution of the same code has the expected value, so it does not block.",
+    Excuse.NOISE: "Another execution of the same code is within the tolerance, so it does not block.",
     Excuse.FLAKY: "It is listed as flaky, so it does not block.",
     Excuse.ON_TRUNK: "Trunk has the same change, so it does not block.",
     Excuse.BELOW: "It comes from {}, lower in the stack, so it does not block here.",

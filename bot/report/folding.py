@@ -11,6 +11,7 @@ from bot.core.verdicts.rules import Verdict
 from bot.report import markdown as md
 from bot.report import screen
 from bot.report.alike import examples, grouped
+from bot.report.executions import tally
 from bot.report.figures import percent_range
 from bot.report.names import Names, entry_of, group_of, heading_of, noun_of
 from bot.report.rows import label, lost_value, metric, quantity, signed, value, where
@@ -47,7 +48,7 @@ def is_timing(finding: Finding) -> bool:
 
 def _step(finding: Finding) -> Decimal | None:
     """How far a count moved."""
-    if finding.rule.is_status or finding.verdict is Verdict.NO_RESULT:
+    if finding.rule.is_status or finding.is_cleared or finding.verdict is Verdict.NO_RESULT:
         return None
     before, now = parse_number(finding.expected or ""), parse_number(finding.actual or "")
     return None if before is None or now is None else now - before
@@ -58,6 +59,8 @@ def change_text(finding: Finding) -> str:
     name = metric(finding.metric)
     if finding.absent:
         return "no row"
+    if finding.is_cleared:
+        return f"{name} {tally(finding)}"
     if finding.verdict is Verdict.NO_RESULT:
         return f"{name}, {lost_value(finding)}"
     if finding.verdict is Verdict.CONFLICT:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from bot.core.verdicts.findings import Finding, Trunk
+from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.trunk import Trunk
 from bot.report import markdown as md
 from bot.report import screen
 from bot.report.alike import grouped, in_lines

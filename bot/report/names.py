@@ -35,7 +35,7 @@ def _has_models(entry: Benchmark) -> bool:
 
 def entry_of(finding: Finding) -> Benchmark:
     """The config's entry that the finding comes from."""
-    return finding.readings[0].result.feed.benchmark
+    return finding.feed.benchmark
 
 
 def noun_of(findings: Iterable[Finding]) -> str:

@@ -8,10 +8,13 @@ from decimal import Decimal
 from bot.core.errors import BadInput
 from bot.core.tables.numbers import parse_number, plain
 from bot.core.verdicts.changes import largest_first, relative_change
-from bot.core.verdicts.findings import Below, Finding, Reading, Refusal, Trunk
+from bot.core.verdicts.findings import Below, Finding
+from bot.core.verdicts.measurements import Measurement, Refusal
 from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.trunk import Trunk
 from bot.core.verdicts.wide_tolerances import WideTolerances
 from bot.report import screen
+from bot.report.executions import every_value, is_repeated
 from bot.report.figures import measurement, percent
 from bot.report.markdown import code, count, link
 from bot.report.names import Names, heading_of
@@ -26,6 +29,8 @@ _SYMBOLS = {
     "NEW": "🆕",
     "UNSURE": "❔",
     "IMPROVED": "🎉",
+    "FLAKE": "🎲",
+    "NOISE": "〰️",
     "FLAKY": "🎲",
     "ON TRUNK": "🌳",
     "BELOW": "🥞",
@@ -55,7 +60,7 @@ def lines_of(findings: Iterable[Finding]) -> list[Line]:
 def where(finding: Finding, names: Names, *, wrap: bool = False) -> str:
     """The platform and the baseline, as a link to the job."""
     place = names.place(finding.platforms, finding.baseline)
-    text = link(place, finding.readings[0].result.job.url, wrap=wrap)
+    text = link(place, finding.job.url, wrap=wrap)
     return f"{text} (unstable)" if finding.unstable else text
 
 
@@ -96,8 +101,16 @@ def expected(finding: Finding) -> str:
 
 
 def actual(finding: Finding) -> str:
+    """The value that was judged, and below it each execution's if there were several."""
+    if not is_repeated(finding):
+        return _judged_value(finding)
+    values = every_value(finding, lambda text: quantity(finding, text, unit=False))
+    return values if finding.is_cleared else f"{_judged_value(finding)}<br>{values}"
+
+
+def _judged_value(finding: Finding) -> str:
     if finding.verdict is Verdict.CONFLICT:
-        sources = list(dict.fromkeys(map(_with_source, finding.readings)))
+        sources = list(dict.fromkeys(_with_source(row) for each in finding.deciding for row in each.values))
         return "<br>".join(sources[:6] + ([f"and {len(sources) - 6} more"] if len(sources) > 6 else []))
     if finding.verdict is Verdict.NO_RESULT:
         return lost_value(finding) + (f" ({value(finding.actual)})" if finding.actual else "")
@@ -115,8 +128,8 @@ def lost_value(finding: Finding) -> str:
     return "not a number" if parse_number(finding.actual) is None else "not measured"
 
 
-def _with_source(reading: Reading) -> str:
-    return f"**{value(reading.value)}** in {link(reading.result.job.name, reading.result.job.url)}"
+def _with_source(row: Measurement) -> str:
+    return f"**{value(row.value)}** in {link(row.result.job.name, row.result.job.url)}"
 
 
 def label(finding: Finding, *, bold: bool = False) -> str:

@@ -13,6 +13,7 @@ from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report.directions import direction_advice
+from bot.report.executions import every_value, is_repeated
 from bot.report.figures import mean_text, measurement, percent
 from bot.report.folding import group_change, timing_groups
 from bot.report.markdown import count, one_line
@@ -26,6 +27,8 @@ _SUFFIXES = {
     None: "",
     Excuse.UNSURE: "",
     Excuse.IMPROVED: "",
+    Excuse.FLAKE: "_AFTER_FLAKE",
+    Excuse.NOISE: "_AFTER_NOISE",
     Excuse.FLAKY: "_BUT_FLAKY",
     Excuse.ON_TRUNK: "_ON_TRUNK",
     Excuse.BELOW: "_FROM_BELOW",
@@ -53,14 +56,19 @@ def status_word(finding: Finding) -> str:
 
 def _values(finding: Finding) -> str:
     if finding.verdict is Verdict.CONFLICT:
-        shown = " or ".join(dict.fromkeys(reading.value or "" for reading in finding.readings))
+        shown = " or ".join(
+            dict.fromkeys(row.value or "" for each in finding.deciding for row in each.values)
+        )
     elif finding.verdict is Verdict.NO_RESULT:
         shown = f"{finding.actual or ''}({lost_value(finding)})"
     else:
         shown = _quantity(finding, finding.actual) or ""
     change = relative_change(finding)
     values = f"{finding.metric}={shown}, expected={_quantity(finding, finding.expected)}"
-    return values if change is None else f"{values} ({percent(change)})"
+    values += "" if change is None else f" ({percent(change)})"
+    if is_repeated(finding):
+        values += f"; {every_value(finding, lambda text: measurement(finding, text) or text)}"
+    return values
 
 
 def _quantity(finding: Finding, text: str | None) -> str | None:
@@ -109,7 +117,7 @@ def _named(findings: Sequence[Finding], words: str, names: Names) -> Iterator[st
         yield f"  and {len(groups) - _MOST_GROUPS:,} more"
 
 
-def closing(judgement: Judgement, update_command: str) -> Iterator[str]:
+def closing(judgement: Judgement, update_command: str, repeat_command: str = "") -> Iterator[str]:
     """The summary at the end of `check`, and what to do next."""
     names = Names(judgement.findings)
     for mean in mean_changes(judgement.findings):
@@ -118,7 +126,11 @@ def closing(judgement: Judgement, update_command: str) -> Iterator[str]:
     blocking = [finding for finding in judgement.findings if finding.blocks]
     for verdict, words in _CLOSINGS.items():
         yield from _named([f for f in blocking if f.shown_verdict is verdict], words, names)
-    yield from _named([f for f in judgement.findings if f.excuse is Excuse.UNSURE], "unsure", names)
+    unsure = [finding for finding in judgement.findings if finding.excuse is Excuse.UNSURE]
+    yield from _named(unsure, "unsure", names)
+    yield from _named([f for f in judgement.findings if f.excuse is Excuse.FLAKE], "flaked", names)
+    if unsure and repeat_command:
+        yield f"To settle what is unsure, measure again and run: {repeat_command}"
     yield from direction_advice(blocking, one_line)
     if any(finding.can_be_recorded for finding in blocking):
         yield f"If these changes are intended, run: {update_command}"
@@ -133,7 +145,9 @@ def gap_text(gap: Gap) -> str:
     return one_line(f"{gap.job.name}: {words}" + (f" ({subject})" if subject else ""), 600)
 
 
-def check_lines(judgement: Judgement, update_command: str, *, changes_only: bool = False) -> Iterator[str]:
+def check_lines(
+    judgement: Judgement, update_command: str, repeat_command: str = "", *, changes_only: bool = False
+) -> Iterator[str]:
     by_baseline: dict[str, list[Finding]] = defaultdict(list)
     for finding in judgement.findings:
         if finding.changed or not changes_only:
@@ -145,7 +159,7 @@ def check_lines(judgement: Judgement, update_command: str, *, changes_only: bool
         yield ""
     yield from dict.fromkeys(f"NO_RESULT: {gap_text(gap)}" for gap in judgement.gaps)
     yield from (f"warning: {wide_tolerance_text(each, one_line)}" for each in all_wide_tolerances(judgement))
-    yield from closing(judgement, update_command)
+    yield from closing(judgement, update_command, repeat_command)
 
 
 def as_json(judgement: Judgement) -> str:
@@ -158,6 +172,7 @@ def as_json(judgement: Judgement) -> str:
             "flaky": finding.flaky,
             "expected": finding.expected,
             "actual": finding.actual,
+            "values": [each.value for each in finding.measurements],
             "baseline": finding.baseline,
             "platform": finding.platform or None,
             "on_trunk": finding.on_trunk,

@@ -11,9 +11,9 @@ from bot.core.tables.reader import Key, model_name
 from bot.core.update.plan import Reason, Selection, Update
 from bot.core.update.rewrite import CellUpdate, FileUpdate
 from bot.core.verdicts.changes import largest_first
-from bot.core.verdicts.findings import Trunk
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.trunk import NOT_ASKED
 from bot.report import folding, screen
 from bot.report import markdown as md
 from bot.report.alike import MOST_ROWS, grouped
@@ -143,7 +143,7 @@ def _changes(
     """What to show of the values that were written, and what to fold."""
     # A row that was added is NEW, whether or not trunk's results have it too.
     shown = [
-        replace(c.finding, trunk=Trunk.NOT_ASKED) if c.finding.verdict is Verdict.NEW else c.finding
+        replace(c.finding, trunk_view=NOT_ASKED) if c.finding.verdict is Verdict.NEW else c.finding
         for c in changes
     ]
     written = {id(finding): change.value for finding, change in zip(shown, changes, strict=True)}

@@ -7,11 +7,12 @@ import pytest
 
 from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Cause, Gap, Why
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
+from bot.core.review.on_trunk import blame
 from bot.core.review.review import with_edits
 from bot.report.check import check_for
 from bot.report.comment import MARKER, is_clean, outdated, render_pages, render_report
 from bot.report.gaps import gap_lines
+from tests.support.evidence import trunk_with
 from tests.support.values import (
     CUDA,
     FLAKY,
@@ -50,7 +51,7 @@ def test_a_report_reads_worst_first_and_folds_what_the_pull_request_did_not_caus
     )
     actual = table("better,pass,29", "drift,pass,7", "flake,OOM,1", "worse,fail_accuracy,7")
     on_trunk = result(table("better,pass,30", "drift,pass,7", "flake,pass,1", "worse,pass,7"))
-    trunk = TrunkEvidence({CUDA: BaselineEvidence("9f8e7d6" + "0" * 33, files, [on_trunk])})
+    trunk = trunk_with(files, [on_trunk], sha="9f8e7d6" + "0" * 33)
     judgement = blame(judged(files, actual), trunk, files, files)
     state = WorkflowState(run(), (job(), job(shard=2, conclusion=None)), (), True, False)
     report = render_report(assessed(judgement, [state], trunk=trunk))

@@ -6,10 +6,10 @@ import pytest
 
 from bot.core.flaky.lists import FlakyList
 from bot.core.sweep.history import replay
-from bot.core.verdicts.findings import Trunk
 from bot.core.verdicts.rules import Rule, Verdict
 from bot.report.explanation import MAX_CHARTS, RECENT_RUNS, commit_range, explanation, strip
 from bot.report.markdown import MAX_BYTES, size
+from tests.support.evidence import DIFFERS, SAME, UNKNOWN
 from tests.support.trunk import (
     CUDA_JOB,
     HOSTILE,
@@ -75,9 +75,9 @@ def test_each_verdict_has_its_reason(baseline, row, said):
     ("state", "said"),
     [
         ({"flaky": True}, "It is listed as flaky, so it does not block."),
-        ({"trunk": Trunk.SAME}, "Trunk has the same change, so it does not block."),
-        ({"trunk": Trunk.DIFFERS}, "It blocks: trunk does not share it."),
-        ({"trunk": Trunk.UNKNOWN}, "It blocks: trunk is unknown."),
+        ({"trunk_view": SAME}, "Trunk has the same change, so it does not block."),
+        ({"trunk_view": DIFFERS}, "It blocks: trunk does not share it."),
+        ({"trunk_view": UNKNOWN}, "It blocks: trunk is unknown."),
     ],
 )
 def test_it_says_whether_a_finding_blocks(state, said):
@@ -118,7 +118,7 @@ def test_under_a_floor_the_last_change_is_the_crossing():
     rule = Rule(higher_is_better=True, floor=Decimal("1.1"))
     story = stories_of(files_with("m,pass,7,1.2"), speedups("1.2 1.0 0.9"))[-1]
     for seen in story:
-        seen.finding.readings[0].rule = rule
+        seen.finding.first.rule = rule
     assert [seen.finding.verdict for seen in story] == [Verdict.PASS, Verdict.FAIL, Verdict.FAIL]
     assert rows_of(explanation("m", [], [story], REPO_URL))[0][-1] == f"1.2 → 1.0, {SHA[0]}...{SHA[1]}"
 

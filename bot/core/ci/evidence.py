@@ -1,7 +1,7 @@
 """Which jobs count for a commit, among all attempts of all its runs and of the runs that it inherits.
 
-The rule: each job's newest execution counts. A job that was skipped or cancelled, or that a run
-does not have, measured nothing, so it does not replace an older result. See `counting_execution`.
+Every execution that ran to its end is kept. The newest stands for the job, with the others behind it. A job
+that was skipped or cancelled, or that a run does not have, measured nothing. See `counting_execution`.
 """
 
 from collections import defaultdict
@@ -73,7 +73,7 @@ def workflow_state(config: Config, runs: Sequence[RunJobs]) -> WorkflowState:
 
 
 def newest_results(runs: Sequence[Sequence[Result]]) -> list[Result]:
-    """One baseline's results from the execution that counts for each job. `runs` is newest first."""
+    """One baseline's newest result for each job, with the job's earlier ones. `runs` is newest first."""
     by_job: dict[Job, list[Result]] = defaultdict(list)
     attempts, feeds = [], {}
     for age, results in enumerate(runs):
@@ -83,8 +83,15 @@ def newest_results(runs: Sequence[Sequence[Result]]) -> list[Result]:
         for result in results:
             by_job[jobs[result.job.name]].append(result)
             feeds[result.job.name] = [result.feed]
-    counted = map(counting_execution, job_histories(attempts, feeds.__getitem__))
-    return with_sets_joined([result for job in counted for result in by_job[job]])
+    found = []
+    for history in job_histories(attempts, feeds.__getitem__):
+        counted = counting_execution(history)
+        for result in by_job[counted]:
+            others = (r for job in history if job.ran_to_its_end and job is not counted for r in by_job[job])
+            alike = [r for r in others if r.feed.benchmark.actual == result.feed.benchmark.actual]
+            earlier = (*result.earlier, *(each for r in alike for each in r.executions))
+            found.append(replace(result, earlier=earlier) if alike else result)
+    return with_sets_joined(found)
 
 
 def job_histories(attempts: Iterable[Sequence[Job]], feeds: FeedsOf) -> list[list[Job]]:

@@ -1,8 +1,8 @@
 """What a job left for a baseline: rows, or the cause of their absence."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from bot.core.ci.runs import Job
@@ -53,13 +53,47 @@ class Actual:
 
 @dataclass(frozen=True)
 class Result:
-    """One job's rows for one baseline."""
+    """One execution's rows for one baseline. A job's newest result holds its earlier ones."""
 
     feed: Feed
     job: Job
     actual: Actual
     ended: bool = True  # No more shards will come, so a row that is missing now stays missing.
-    earlier: Actual | None = None  # What the job's previous execution left, if this one repeats it.
+    earlier: tuple["Result", ...] = ()  # Newest first.
+    base: str = ""  # The commit of trunk that the tested code was built on, if that is known.
+
+    @property
+    def executions(self) -> tuple["Result", ...]:
+        return self, *self.earlier
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """Its run and attempt. A later execution compares as greater."""
+        return self.job.run.id if self.job.run else 0, self.job.attempt
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether this execution has ended and left its rows."""
+        return self.job.conclusion is not None and self.actual.cause is None
+
+    @property
+    def cause(self) -> Cause | None:
+        """Why the job has no results. A re-run that left none takes nothing from an earlier attempt.
+
+        A new run may test another merge, so its gap counts, unless CI's own checker only stopped it early.
+        """
+        cause = self.actual.cause
+        stand_ins = (each for each in self.earlier if each.is_whole)
+        if cause and any(
+            each.order[0] == self.order[0] or cause.why is Why.NOT_REACHED for each in stand_ins
+        ):
+            return None
+        return cause
+
+    def built_on(self, bases: Mapping[int, str]) -> "Result":
+        """The result with each execution's `base`, from the bases by run."""
+        earlier = tuple(each.built_on(bases) for each in self.earlier)
+        return replace(self, base=bases.get(self.order[0], ""), earlier=earlier)
 
     @property
     def set_id(self) -> tuple[str, str]:

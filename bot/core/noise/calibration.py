@@ -100,7 +100,7 @@ def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
     written += [f for f in others if f.can_be_recorded and (f.verdict is Verdict.NEW or replaced)]
     beside = [tolerance_cell(row.finding, row.tolerance or "") for row in rows if row.tolerance or replaced]
     if replaced:
-        beside += [SideCell(f, hardware, f.readings[0].cells[hardware.casefold()]) for f in written]
+        beside += [SideCell(f, hardware, f.first.cells[hardware.casefold()]) for f in written]
     files, _ = rewrite(Judgement(used[-1].results, {baseline.path: baseline}), written, [], beside)
     return Calibration(
         baseline=baseline.path,
@@ -134,7 +134,7 @@ def _series(baseline: Baseline, judged: Sequence[Sequence[Finding]]) -> Iterator
 
 
 def _is_partial(finding: Finding) -> bool:
-    return finding.readings[0].result.feed.benchmark.partial
+    return finding.feed.benchmark.partial
 
 
 def _row(found: Segments, *, is_comparable: bool) -> CalibratedRow:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
+from bot.core.tables.numbers import parse_number
 from bot.core.tables.units import convert
 from bot.core.update.rewrite import SideCell
 from bot.core.verdicts.findings import Finding
@@ -74,7 +75,9 @@ def devices_of(results: Iterable[Result]) -> frozenset[str]:
 
 def with_value(finding: Finding, value: str) -> Finding:
     """The finding as if this value had been measured."""
-    return replace(finding, actual=value, readings=(replace(finding.readings[0], value=value),))
+    return replace(
+        finding, actual=value, deciding=(replace(finding.first, value=value, number=parse_number(value)),)
+    )
 
 
 def tolerance_text(rule: Rule, tolerance: float) -> str:
@@ -85,5 +88,5 @@ def tolerance_text(rule: Rule, tolerance: float) -> str:
 
 def tolerance_cell(finding: Finding, text: str) -> SideCell:
     """The cell beside the finding's value that holds its tolerance."""
-    metric = next(m for m in finding.readings[0].result.feed.metrics if m.column == finding.metric)
+    metric = next(m for m in finding.feed.metrics if m.column == finding.metric)
     return SideCell(finding, metric.settings.tolerance_title(metric.title) or "", text)

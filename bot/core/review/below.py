@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from bot.core.ci.pulls import Pull
-from bot.core.review.on_trunk import is_same_change
 from bot.core.tables.reader import Key
-from bot.core.verdicts.findings import Below, Finding
+from bot.core.verdicts.findings import Below, Excuse, Finding
 from bot.core.verdicts.judge_commit import Judgement
+from bot.core.verdicts.rules import OUTSIDE
+from bot.core.verdicts.trunk import is_same_change
 
 _ByCell = Mapping[tuple[str, Key, str], Sequence[Finding]]
 
@@ -18,7 +19,7 @@ def blame_below(judgement: Judgement, stack: Iterable[tuple[Pull, Judgement]]) -
 
     `stack` has the nearest first. It is read only as far as needed, since each step costs requests.
     """
-    suspects = [finding for finding in judgement.findings if finding.blocks]
+    suspects = [finding for finding in judgement.findings if _is_own(finding)]
     if not suspects:
         return judgement
     lower: list[tuple[Pull, _ByCell]] = []
@@ -37,7 +38,7 @@ def blame_below(judgement: Judgement, stack: Iterable[tuple[Pull, Judgement]]) -
 
 def _blamed(finding: Finding, lower: Sequence[tuple[Pull, _ByCell]]) -> Finding:
     """Marks a finding that blocks below. Skips pull requests that lack the cell or inherit its change."""
-    for pull, cells in lower if finding.blocks else ():
+    for pull, cells in lower if _is_own(finding) else ():
         theirs = cells.get(finding.cell, ())
         if _blocks_too(finding, theirs):
             return replace(finding, below=Below(pull.number, pull.url))
@@ -47,7 +48,20 @@ def _blamed(finding: Finding, lower: Sequence[tuple[Pull, _ByCell]]) -> Finding:
 
 
 def _blocks_too(finding: Finding, theirs: Sequence[Finding]) -> bool:
-    return any(other.blocks and is_same_change(finding, other) for other in theirs)
+    return any(_is_own(other) and _explains(other, finding) for other in theirs)
+
+
+def _is_own(finding: Finding) -> bool:
+    return finding.blocks or finding.excuse is Excuse.UNSURE
+
+
+def _explains(theirs: Finding, ours: Finding) -> bool:
+    if ours.rule.is_auto and {ours.verdict, theirs.verdict} <= OUTSIDE and ours.expected == theirs.expected:
+        # The whole tolerance is safe here: the lower one lands first, and this one is then judged again.
+        return ours.rule.compare(theirs.actual or "", ours.actual or "") not in OUTSIDE
+    if ours.actual and theirs.actual:
+        return is_same_change(ours.level, theirs.level)
+    return all(any(is_same_change(each, other) for other in theirs.deciding) for each in ours.deciding)
 
 
 def _by_cell(findings: Iterable[Finding]) -> _ByCell:

@@ -21,7 +21,9 @@ def excuse_not_reached(
     def is_trunks(gap: Gap) -> bool:
         if gap.cause.why is not Why.NOT_REACHED or gap.job.run is None:
             return False
-        blamed = blame(Judgement(findings=stops[gap.job]), trunk, tested[gap.job.run.sha], fork_point)
+        blamed = blame(
+            replace(judgement, findings=stops[gap.job]), trunk, tested[gap.job.run.sha], fork_point
+        )
         return all(finding.on_trunk for finding in blamed.findings) and stopped_on_trunk(gap)
 
     def stopped_on_trunk(gap: Gap) -> bool:

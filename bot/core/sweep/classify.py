@@ -23,7 +23,6 @@ from bot.core.sweep.tolerances import Retuning, retuning
 from bot.core.tables.numbers import parse_number
 from bot.core.verdicts.baselines import Cell
 from bot.core.verdicts.findings import Finding
-from bot.core.verdicts.flakiness import deviating
 from bot.core.verdicts.rules import WRITABLE, Verdict
 
 
@@ -143,7 +142,7 @@ def _flaky_or_noisy(found: Segments) -> Iterator[FlakyCell | NoisyMeasurement]:
         if finding.rule.is_measurement and finding.verdict is not Verdict.NO_RESULT:
             outside_tolerance.append(finding)
         else:
-            unlisted[finding.absent, *(reading.value for reading in deviating(finding))] = seen
+            unlisted[finding.absent, *(each.value for each in finding.deviating)] = seen
     if unlisted:
         yield FlakyCell(found.series.observations[start_of_flapping(found.labels) :], list(unlisted.values()))
     measured = [label for label in found.labels if label is not Verdict.NO_RESULT]

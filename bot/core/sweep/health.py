@@ -213,7 +213,7 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
         version = finding.baseline, since.sha
         try:
             if version not in earlier:
-                earlier[version] = load_baseline([finding.readings[0].result.feed], then[since.sha])
+                earlier[version] = load_baseline([finding.feed], then[since.sha])
         except BadInput:
             return False
         columns = [finding.metric, tolerance_cell(finding, "").title.casefold()]

@@ -16,8 +16,7 @@ from bot.core.update.plan import Selection
 from bot.core.update.rewrite import FileUpdate
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
-from bot.core.verdicts.flakiness import deviating, is_flaky
-from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.flakiness import is_flaky
 
 
 class ScriptChange(NamedTuple):
@@ -62,7 +61,7 @@ def entries_covering(findings: Iterable[Finding], file: str, issue: str | None =
             metrics=tuple(sorted({finding.metric for finding in group if not finding.absent})),
             values=tuple(sorted({value for finding in group for value in _values_on(platform, finding)})),
             baselines=tuple(sorted({glob.escape(finding.baseline) for finding in group})),
-            may_be_absent=any(finding.verdict is Verdict.NO_RESULT for finding in group),
+            may_be_absent=any(not each.has_value for finding in group for each in finding.deviating),
             issue=issue,
             file=file,
         )
@@ -72,10 +71,10 @@ def entries_covering(findings: Iterable[Finding], file: str, issue: str | None =
 
 def _values_on(platform: str, finding: Finding) -> list[str]:
     return [
-        reading.value
-        for reading in deviating(finding)
-        if reading.value and reading.verdict is not Verdict.NO_RESULT
-        if platform == (reading.result.feed.platform or EVERY_PLATFORM)
+        each.value
+        for each in finding.deviating
+        if each.value and each.has_value
+        if platform == (each.result.feed.platform or EVERY_PLATFORM)
     ]
 
 

@@ -12,8 +12,9 @@ from bot.core.spelling import nearest
 from bot.core.tables.reader import Key, names_of
 from bot.core.update.conflicts import Conflicts
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
-from bot.core.verdicts.findings import Excuse, Finding, Refusal, worst_first
+from bot.core.verdicts.findings import Excuse, Finding, worst_first
 from bot.core.verdicts.judge_commit import Judgement, by_baseline
+from bot.core.verdicts.measurements import Refusal
 from bot.core.verdicts.rules import WRITABLE, Verdict
 
 
@@ -150,7 +151,7 @@ def plan_update(
 
 def _has_moved(finding: Finding) -> bool:
     is_skipped = finding.verdict is Verdict.SKIPPED and finding.actual != finding.expected
-    return finding.changed or finding.has_drifted or is_skipped
+    return (finding.changed and not finding.is_cleared) or finding.has_drifted or is_skipped
 
 
 def machine_trouble(findings: Iterable[Finding], settings: UpdateSettings) -> set[tuple[str, Key]]:
@@ -254,7 +255,7 @@ class _Context:
 
     def _was_seen(self, finding: Finding) -> bool:
         asked_at = self.selection.asked_at
-        ends = (reading.result.job.finished_at for reading in finding.readings)
+        ends = (each.result.job.finished_at for each in finding.deciding)
         return asked_at is None or any(end is None or end <= asked_at for end in ends)
 
     def _needs_base(self, finding: Finding) -> bool:

@@ -140,7 +140,7 @@ def _cells(baseline: Baseline, table: Table, changes: Sequence[CellUpdate]) -> d
             continue
         described = _description(finding, table.columns)
         rows[finding.key] |= {c: cell for c, cell in described.items() if not baseline.cell(finding.key, c)}
-        for metric in () if finding.key in baseline.rows else finding.readings[0].result.feed.metrics:
+        for metric in () if finding.key in baseline.rows else finding.feed.metrics:
             # A new row gets the column's usual tolerance. Under `auto` it stays blank until it is learnt.
             if (column := metric.tolerance_column) and not metric.settings.has_auto:
                 if column not in margins:
@@ -151,24 +151,23 @@ def _cells(baseline: Baseline, table: Table, changes: Sequence[CellUpdate]) -> d
 
 
 def _metric_of(finding: Finding) -> Metric:
-    return next(each for each in finding.readings[0].result.feed.metrics if each.column == finding.metric)
+    return next(each for each in finding.feed.metrics if each.column == finding.metric)
 
 
 def _description(finding: Finding, columns: Collection[str]) -> Cells:
-    reading = finding.readings[0]
-    return describing_cells(reading.result.feed, _metric_of(finding), reading.cells, columns)
+    return describing_cells(finding.feed, _metric_of(finding), finding.first.cells, columns)
 
 
 def _describing_titles(findings: Sequence[Finding]) -> list[str]:
     titles = []
-    for reading in (finding.readings[0] for finding in findings):
-        feed = reading.result.feed
-        titles += [c for metric in feed.metrics for c in describing_columns(feed, metric, reading.cells)]
+    for finding in findings:
+        feed, cells = finding.feed, finding.first.cells
+        titles += [column for metric in feed.metrics for column in describing_columns(feed, metric, cells)]
     return list(dict.fromkeys(titles))
 
 
 def _empty_table(baseline: Baseline, changes: Sequence[CellUpdate]) -> Table:
-    feeds = [change.finding.readings[0].result.feed for change in changes]
+    feeds = [change.finding.feed for change in changes]
     neighbour, newline = baseline.neighbour, baseline.style.newline
     if neighbour and neighbour.header:
         text = neighbour.text[slice(*neighbour.header)] + newline
@@ -218,7 +217,7 @@ def _spelling(finding: Finding, model: str | None) -> str:
         if finding.rule.is_auto and not finding.rule.digits:
             return abs(Decimal(text) - number) <= abs(number).scaleb(1 - AUTO_DIGITS)
         return finding.rule.agree([text, actual]) and all(
-            reading.rule.compare(text, reading.value or "") is Verdict.PASS for reading in finding.readings
+            each.rule.compare(text, each.value or "") is Verdict.PASS for each in finding.deciding
         )
 
     return next(filter(passes, spellings), plain(number))

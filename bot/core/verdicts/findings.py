@@ -1,46 +1,23 @@
 """A finding: the verdict for one model and metric, and which excuse wins (`Finding.excuse`)."""
 
-from dataclasses import dataclass, field
-from enum import Enum, StrEnum, auto
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from enum import StrEnum
 
-from bot.core.ci.results import Result
+from bot.core.ci.runs import Job
+from bot.core.config.feeds import Feed
 from bot.core.tables.formulas import is_formula
-from bot.core.tables.reader import Cells, Key, model_name
+from bot.core.tables.numbers import parse_number
+from bot.core.tables.reader import Key, model_name
 from bot.core.verdicts.comparable import new_row_texts
+from bot.core.verdicts.evidence import Evidence
+from bot.core.verdicts.measurements import Measurement, Refusal, is_agreed
 from bot.core.verdicts.noise import Doubt
 from bot.core.verdicts.rules import OUTSIDE, QUIET, WRITABLE, Rule, Verdict
+from bot.core.verdicts.trunk import NOT_ASKED, Trunk, TrunkView
 
-
-class Refusal(Enum):
-    """Why a number that a job did report is NO RESULT."""
-
-    ZERO = auto()  # A time of zero or less: the timer measured nothing.
-    UNIT = auto()  # Its unit does not convert to the baseline's.
-
-
-@dataclass(slots=True)
-class Reading:
-    """One job's value and verdict for one cell."""
-
-    result: Result
-    rule: Rule
-    verdict: Verdict
-    expected: str | None
-    value: str | None
-    absent: bool = False  # The job's set has no row for the model.
-    unit: str = ""  # Of `expected` and `value` alike, unless the unit is refused.
-    refusal: Refusal | None = None
-    cells: Cells = field(default_factory=dict)  # The job's row.
-
-
-class Trunk(Enum):
-    """How trunk's result for the same cell compares with a finding."""
-
-    NOT_ASKED = auto()
-    UNKNOWN = auto()
-    DIFFERS = auto()
-    SAME = auto()
-    RECOVERED = auto()  # It had the same change before the commit that CI built on, and no longer after it.
+# Under `auto`, a value that is this many times as good may come from a benchmark that skips its work.
+TOO_GOOD = 2
 
 
 @dataclass(frozen=True)
@@ -54,7 +31,9 @@ class Below:
 class Excuse(StrEnum):
     """Why a changed finding does not block."""
 
-    FLAKY = "flaky"
+    FLAKE = "flake"  # Another execution of the same code has the expected status or count.
+    NOISE = "noise"  # The same for a measurement.
+    FLAKY = "flaky"  # A flaky list covers it.
     ON_TRUNK = "on trunk"
     BELOW = "below"  # It blocks a pull request lower in the stack.
     UNSTABLE = "unstable"
@@ -72,14 +51,15 @@ class Finding:
     metric: str
     verdict: Verdict
     actual: str | None
-    readings: tuple[Reading, ...]  # Those that differ from the baseline come first.
+    deciding: tuple[Measurement, ...]  # Those that the verdict or excuse is about, changed ones first.
+    evidence: Evidence
     flaky: bool = False
-    trunk: Trunk = Trunk.NOT_ASKED
-    trunk_actual: str | None = None
+    trunk_view: TrunkView = NOT_ASKED
+    is_cleared: bool = False  # It passes, because other executions outweigh the changed ones in `deciding`.
+    listing_in_doubt: bool = False  # Every execution has a listed worse value, which trunk has not shown.
     below: Below | None = None
     status_failed: bool = False  # A number of a model whose status regressed.
     doubt: Doubt | None = None  # Why it is UNSURE.
-    repeated: bool = False  # Under `auto`: the job's earlier execution was outside the tolerance too.
     has_drifted: bool = False  # It passes, but has drifted on trunk, so an update can record it.
 
     @property
@@ -91,44 +71,81 @@ class Finding:
         return self.baseline, self.key, self.metric
 
     @property
+    def first(self) -> Measurement:
+        """The newest measurement that shows the finding."""
+        return self.deciding[0]
+
+    @property
+    def level(self) -> Measurement:
+        """The finding as one measurement, for comparing it with others."""
+        number = None if self.rule.is_status else parse_number(self.actual or "")
+        return replace(self.first, verdict=self.verdict, value=self.actual, number=number)
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        """Every execution's measurement in the job sets that show the finding, oldest first."""
+        sets = {each.result.set_id for each in self.deciding}
+        return [each for each in reversed(self.evidence.here) if each.result.set_id in sets]
+
+    @property
+    def deviating(self) -> list[Measurement]:
+        """The deciding values that differ from the baseline."""
+        return [row for each in self.deciding for row in each.values if row.changed]
+
+    @property
+    def feed(self) -> Feed:
+        return self.first.result.feed
+
+    @property
+    def job(self) -> Job:
+        return self.first.result.job
+
+    @property
     def group(self) -> Key:
         """Its cells in the entry's `group` columns. Without those, each row is a group of its own."""
-        places = self.readings[0].result.feed.benchmark.group_places
+        places = self.feed.benchmark.group_places
         return tuple(self.key[place] for place in places) or self.key
 
     @property
     def expected(self) -> str | None:
-        return self.readings[0].expected
+        return self.deciding[0].expected
 
     @property
     def rule(self) -> Rule:
-        return self.readings[0].rule
+        return self.deciding[0].rule
 
     @property
     def unit(self) -> str:
-        return self.readings[0].unit
+        return self.deciding[0].unit
 
     @property
     def refusal(self) -> Refusal | None:
-        return self.readings[0].refusal
+        return self.deciding[0].refusal
 
     @property
     def platform(self) -> str:
-        return self.readings[0].result.feed.platform
+        return self.feed.platform
 
     @property
     def platforms(self) -> list[str]:
         """The platforms where the value differs from the baseline, or all of them if it differs on none."""
-        straying = [reading for reading in self.readings if reading.verdict not in QUIET]
-        return list(dict.fromkeys(reading.result.feed.platform for reading in straying or self.readings))
+        return list(dict.fromkeys(each.result.feed.platform for each in self.deviating or self.deciding))
 
     @property
     def unstable(self) -> bool:
-        return self.readings[0].result.feed.unstable
+        return self.feed.unstable
 
     @property
     def absent(self) -> bool:
-        return self.readings[0].absent
+        return self.deciding[0].absent
+
+    @property
+    def trunk(self) -> Trunk:
+        return self.trunk_view.state
+
+    @property
+    def trunk_actual(self) -> str | None:
+        return self.trunk_view.value
 
     @property
     def on_trunk(self) -> bool:
@@ -136,13 +153,39 @@ class Finding:
 
     @property
     def changed(self) -> bool:
-        return self.verdict not in QUIET
+        """Whether any execution differs from the baseline, so that the report lists the finding."""
+        return self.verdict not in QUIET or self.is_cleared
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether enough executions agree on the change, so that another could not clear it."""
+        changed = [each for each in self.deciding if each.changed]
+        return self.verdict is Verdict.NEW or (bool(changed) and is_agreed(changed))
+
+    @property
+    def start(self) -> Decimal:
+        """Where a measurement moved from: the expected value, or trunk's if that moved the same way."""
+        expected, trunk = Decimal(self.expected or 0), self.trunk_view.furthest
+        has_moved = trunk is not None and (trunk - expected) * (Decimal(self.actual or 0) - expected) > 0
+        return trunk if trunk is not None and has_moved else expected
+
+    @property
+    def is_too_good(self) -> bool:
+        """Whether a gain under `auto` is so large that someone must look at it."""
+        if not (self.rule.is_auto and self.verdict is Verdict.IMPROVED):
+            return False
+        start, now = self.start, Decimal(self.actual or 0)
+        return start > 0 and (
+            now >= TOO_GOOD * start if self.rule.higher_is_better else TOO_GOOD * now <= start
+        )
 
     @property
     def excuse(self) -> Excuse | None:
         """Why this change does not block. Where several excuses apply, the first one here wins."""
         if not self.changed:
             return None
+        if self.is_cleared:
+            return Excuse.NOISE if self.rule.is_measurement else Excuse.FLAKE
         if self.flaky:
             return Excuse.FLAKY
         if self.on_trunk:
@@ -155,7 +198,8 @@ class Finding:
             return Excuse.INFO
         if self.verdict is Verdict.UNSURE:
             return Excuse.UNSURE
-        return Excuse.IMPROVED if self.verdict is Verdict.IMPROVED and self.rule.is_auto else None
+        is_gain = self.verdict is Verdict.IMPROVED and self.rule.is_auto
+        return Excuse.IMPROVED if is_gain and not self.is_too_good else None
 
     @property
     def blocks(self) -> bool:
@@ -181,8 +225,7 @@ class Finding:
     def has_formula(self) -> bool:
         """Whether recording it would put a spreadsheet formula in the baseline."""
         if self.verdict is Verdict.NEW:
-            reading = self.readings[0]
-            return any(map(is_formula, {*self.key, *new_row_texts(reading.result.feed, reading.cells)}))
+            return any(map(is_formula, {*self.key, *new_row_texts(self.feed, self.first.cells)}))
         return self.verdict in WRITABLE and self.rule.is_status and is_formula(self.actual or "")
 
     @property

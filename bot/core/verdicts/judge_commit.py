@@ -9,6 +9,7 @@ from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList, load_flaky
 from bot.core.verdicts.baselines import Baseline, Files, load_baseline, merged
+from bot.core.verdicts.cells import job_sets
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_baseline import judge
 
@@ -37,6 +38,7 @@ class Judgement:
     gaps: Sequence[Gap] = ()
     errors: Sequence[BadInput] = ()
     unread_lists: Sequence[BadInput] = ()  # Flaky lists that cannot be read. They are in `errors` too.
+    flaky_paths: Sequence[str] = ()
 
     @property
     def has_no_baselines(self) -> bool:
@@ -67,32 +69,42 @@ def judge_all(config: Config, checkout: Checkout, results: Sequence[Result]) -> 
     gaps = [Gap(r.job, Cause(Why.MISDIRECTED, r.feed.baseline)) for r in results if r.feed.misdirected]
     for path, of_baseline in by_baseline(r for r in results if not r.feed.misdirected).items():
         try:
-            baselines[path] = _expected(of_baseline, checkout)
+            baselines[path], by_run = _expected(of_baseline, checkout)
         except BadInput as error:
             errors.append(error)
             continue
-        found, missing = judge(baselines[path], _without_spare_shards(baselines[path], of_baseline), flaky)
+        found, missing = judge(
+            baselines[path], _without_spare_shards(baselines[path], of_baseline), flaky, by_run
+        )
         findings += found
         gaps += missing
-    return Judgement(
-        results, baselines, findings, gaps, list({str(e): e for e in errors}.values()), unread_lists
-    )
+    distinct = list({str(error): error for error in errors}.values())
+    return Judgement(results, baselines, findings, gaps, distinct, unread_lists, config.flaky_paths)
 
 
-def _expected(results: Sequence[Result], checkout: Checkout) -> Baseline:
+def _expected(results: Sequence[Result], checkout: Checkout) -> tuple[Baseline, dict[int, Baseline]]:
+    """The baseline that the newest run saw, and the one that each run saw."""
     feeds = [result.feed for result in results]
     head = load_baseline(feeds, checkout.head)
-    run_id = max((r.job.run.id for r in results if r.job.run and r.job.conclusion), default=0)
-    if run_id not in checkout.merged_into:
-        return head
-    base = checkout.merged_into[run_id]
-    if all(base.get(path) == checkout.fork_point.get(path) for path in (head.path, feeds[0].fallback or "")):
-        return head
-    try:
-        return merged(head, load_baseline(feeds, checkout.fork_point), load_baseline(feeds, base))
-    except BadInput:
-        # The head's file is sound, so this may be the pull request that mends the base's.
-        return head
+
+    def version(files: Files) -> tuple[bytes | None, ...]:
+        return tuple(files.get(path) for path in (head.path, feeds[0].fallback or ""))
+
+    versions = {version(checkout.fork_point): head}
+
+    def merged_with(base: Files) -> Baseline:
+        if version(base) not in versions:
+            try:
+                seen = merged(head, load_baseline(feeds, checkout.fork_point), load_baseline(feeds, base))
+            except BadInput:
+                # The head's file is sound, so this may be the pull request that mends the base's.
+                seen = head
+            versions[version(base)] = seen
+        return versions[version(base)]
+
+    runs = {each.order[0] for result in results for each in result.executions if each.job.conclusion}
+    by_run = {run: merged_with(checkout.merged_into.get(run, checkout.fork_point)) for run in runs}
+    return by_run.get(max(runs, default=0), head), by_run
 
 
 def _flaky_lists(config: Config, checkout: Checkout) -> tuple[FlakyList, list[BadInput]]:
@@ -107,17 +119,13 @@ def _flaky_lists(config: Config, checkout: Checkout) -> tuple[FlakyList, list[Ba
 
 
 def _without_spare_shards(baseline: Baseline, results: Sequence[Result]) -> list[Result]:
-    """Drops a set's shards from older runs if its newest run measured every row, as with fewer shards."""
-    sets: dict[object, list[Result]] = defaultdict(list)
-    for result in results:
-        sets[result.set_id, id(result.feed.benchmark)].append(result)
+    """Drops the gap of an older run's shard if the newest run measured every row, as with fewer shards."""
     spare: set[int] = set()
-    for members in sets.values():
-        newest = max(result.job.run.id if result.job.run else 0 for result in members)
-        older = [result for result in members if result.job.run and result.job.run.id != newest]
-        if older and baseline.rows and not members[0].feed.benchmark.partial:
-            due = {*baseline.rows, *(row.key for result in older for row in result.actual.rows)}
-            newer = (result for result in members if result.job.run and result.job.run.id == newest)
-            if due <= {row.key for result in newer for row in result.actual.rows}:
+    for shards in job_sets(results):
+        newest = max(shard.order[0] for shard in shards)
+        older = [shard for shard in shards if shard.order[0] != newest and not shard.is_whole]
+        if older and baseline.rows and not shards[0].feed.benchmark.partial:
+            measured = {row.key for shard in shards if shard.order[0] == newest for row in shard.actual.rows}
+            if measured >= baseline.rows.keys():
                 spare.update(map(id, older))
     return [result for result in results if id(result) not in spare]

@@ -7,12 +7,15 @@ docs/timings.md states these bounds, and the error rates that they give.
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
 from math import log
 from statistics import fmean, quantiles
 
+from bot.core.verdicts.rules import FIRST_TOLERANCE
+
 # The least tolerance that is learnt, and the one that a row has until then.
-MIN_TOLERANCE = log(1.05)
+MIN_TOLERANCE = log(1 + FIRST_TOLERANCE.around(Decimal(1)))
 # A row with a wider tolerance than this is noisy.
 NOISY = log(1.10)
 # A time under this share of its file's geometric mean is short: the host's overhead shows in it.
@@ -66,10 +69,12 @@ class Sample:
 
 def doubts(samples: Sequence[Sample]) -> dict[int, Doubt]:
     """By index, the samples outside tolerance that noise could explain, and why. The others outside fail."""
+    new = {index: sample for index, sample in enumerate(samples) if sample.tolerance is None}
+    slowed = _hosts(new, set())[1]
     found = {
         index: Doubt.NOT_LEARNT
-        for index, sample in enumerate(samples)
-        if sample.is_out and sample.tolerance is None and sample.change < NOT_LEARNT - _ROUNDING
+        for index, sample in new.items()
+        if sample.is_out and sample.change < NOT_LEARNT - _ROUNDING and sample.host not in slowed
     }
     learnt = {index: sample for index, sample in enumerate(samples) if sample.tolerance is not None}
     steady = _steady(learnt)

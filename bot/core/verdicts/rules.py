@@ -93,16 +93,17 @@ class Rule:
         return self.floor is not None or high - low <= max(self.slack(low), self.slack(high))
 
     def is_close_to_trunk(self, expected: str, trunk: str, actual: str) -> bool:
-        """Whether a measurement has moved from the baseline the same way as trunk's, and about as far.
+        """Whether a measurement has moved from the baseline the same way as trunk's, and no further.
 
         It may go further than trunk by half the tolerance, whether or not trunk's own value passes.
+        A gain must also be about as large as trunk's: a smaller one is a loss against trunk.
         """
         start, theirs, ours = Decimal(expected), Decimal(trunk), Decimal(actual)
         if (theirs - start) * (ours - start) <= 0:
             return False
-        if abs(ours - start) <= abs(theirs - start):
-            return self.agree([trunk, actual])
         is_better = self.has_direction and (ours > start) == self.higher_is_better
+        if abs(ours - start) <= abs(theirs - start):
+            return (self.has_direction and not is_better) or self.agree([trunk, actual])
         return 2 * abs(ours - theirs) <= self.slack(theirs, better=is_better)
 
     def slack(self, value: Decimal | str, *, better: bool = False) -> Decimal:

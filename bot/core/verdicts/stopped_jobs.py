@@ -30,7 +30,7 @@ def checker_stops(config: Config, tested: Checkout, results: Sequence[Result]) -
         was_cut_short = any(result.actual.rows and result.actual.cause for result in of_job)
         if lacking and not was_cut_short:
             # The checker reads one job's rows, so it does not miss a row.
-            earlier = [replace(result, ended=False) for result in of_job[: lacking[-1]] if result.actual.rows]
+            earlier = [replace(r, ended=False, earlier=()) for r in of_job[: lacking[-1]] if r.actual.rows]
             if findings := [f for f in judge_all(config, tested, earlier).findings if f.blocks]:
                 stops[job] = findings
     return stops
@@ -58,7 +58,8 @@ def lacks_file(result: Result) -> bool:
 
 def failed_with_rows(results: Sequence[Result]) -> list[Result]:
     """The results that a job left before it failed."""
-    return [result for result in results if result.job.conclusion == "failure" and result.actual.rows]
+    executions = (each for result in results for each in result.executions)
+    return [each for each in executions if each.job.conclusion == "failure" and each.actual.rows]
 
 
 def may_be_cut_short(config: Config, checkout: Checkout, results: Sequence[Result]) -> list[Result]:
@@ -66,7 +67,7 @@ def may_be_cut_short(config: Config, checkout: Checkout, results: Sequence[Resul
     failed = failed_with_rows(results)
     paths = {result.feed.baseline for result in failed}
     findings = judge_all(config, checkout, [r for r in results if r.feed.baseline in paths]).findings
-    lossy = {(f.baseline, r.result.set_id) for f in findings if f.absent and not f.flaky for r in f.readings}
+    lossy = {(f.baseline, m.result.set_id) for f in findings if f.absent and not f.flaky for m in f.deciding}
     return [
         result
         for result in failed

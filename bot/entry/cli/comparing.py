@@ -26,6 +26,7 @@ from bot.report.patch import render_patch
 @dataclass(frozen=True)
 class Inputs:
     actual: list[Path]
+    repeat: list[Path]
     expected: Path | None
     flaky: list[Path]
     platform: str | None
@@ -36,8 +37,9 @@ class Inputs:
     sha: str | None
     latest: bool
 
-    def update_command(self) -> str:
-        words = ["baseline-bot", "update"]
+    def command(self, verb: str) -> str:
+        """The command line that gives these inputs to `check` or `update`."""
+        words = ["baseline-bot", verb]
         for name, value in vars(self).items():
             for item in filter(None, value if isinstance(value, list) else [value]):
                 words += [f"--{name}"] if item is True else [f"--{name}", str(item)]
@@ -62,7 +64,13 @@ def _in_files(inputs: Inputs) -> _Found:
     if inputs.pr or inputs.sha or inputs.latest or not inputs.actual:
         raise Problem("give --actual and --expected, or --repo with --pr, --sha or --latest")
     judged = judge_files(
-        inputs.actual, inputs.expected, inputs.flaky, inputs.platform, inputs.metric, inputs.complete
+        inputs.actual,
+        inputs.expected,
+        inputs.flaky,
+        inputs.platform,
+        inputs.metric,
+        inputs.complete,
+        inputs.repeat,
     )
     for note in judged.notes:
         print(note, file=sys.stderr)
@@ -72,9 +80,10 @@ def _in_files(inputs: Inputs) -> _Found:
 def _in_ci(inputs: Inputs, repo: str) -> _Found:
     if [bool(inputs.pr), bool(inputs.sha), inputs.latest].count(True) != 1:
         raise Problem("--repo goes with either --pr or --sha, or with --latest")
-    if inputs.actual or inputs.expected or inputs.flaky or inputs.metric or inputs.complete:
+    if inputs.actual or inputs.repeat or inputs.expected or inputs.flaky or inputs.metric or inputs.complete:
         raise Problem(
-            "--actual, --expected, --flaky, --metric and --complete are for local files, not for --repo"
+            "--actual, --repeat, --expected, --flaky, --metric and --complete "
+            "are for local files, not for --repo"
         )
     if inputs.latest:
         return _on_trunk(repo)
@@ -130,7 +139,10 @@ def check(inputs: Inputs, form: str) -> int:
             else comment.render_files(judgement)
         )
     else:
-        lines = terminal.check_lines(judgement, inputs.update_command(), changes_only=bool(inputs.repo))
+        again = "" if inputs.repo else f"{inputs.command('check')} --repeat FILE"
+        lines = terminal.check_lines(
+            judgement, inputs.command("update"), again, changes_only=bool(inputs.repo)
+        )
         print("\n".join(lines))
         for annotation in terminal.annotations(judgement) if output.is_in_actions() else ():
             output.print_command(annotation)

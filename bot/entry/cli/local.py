@@ -49,9 +49,10 @@ def judge_files(
     platform: str | None,
     metrics: Sequence[str],
     complete: bool,
+    repeats: Sequence[Path] = (),
 ) -> LocalJudgement:
-    """Judges result files against one baseline."""
-    read = read_local(actuals, expected, flaky_files, platform, metrics, complete, one_run=True)
+    """Judges result files against one baseline. `repeats` are later measurements of the same rows."""
+    read = read_local(actuals, expected, flaky_files, platform, metrics, complete, repeats, one_run=True)
     findings, gaps = judge(read.baseline, read.results, read.flaky)
     judgement = Judgement(read.results, {read.baseline.path: read.baseline}, findings, gaps)
     return LocalJudgement(read.root, read.config, judgement, read.notes)
@@ -64,6 +65,7 @@ def read_local(
     platform: str | None = None,
     metrics: Sequence[str] = (),
     complete: bool = False,
+    repeats: Sequence[Path] = (),
     *,
     one_run: bool = False,
 ) -> LocalResults:
@@ -86,6 +88,10 @@ def read_local(
     files = files or (_stand_ins(root, place, feeds[0]) if expected else {})
 
     results = [_result(feeds, actual, files, metrics, complete) for actual in dict.fromkeys(actuals)]
+    for index, repeat in enumerate(repeats):
+        if repeat.resolve() in (other.resolve() for other in (*actuals, *repeats[:index])):
+            raise Problem(f"{repeat} is given twice; --repeat takes the file of another measurement")
+        results = _with_repeat(results, _result(feeds, repeat, files, metrics, complete))
     baseline = load_baseline([result.feed for result in results], files)
     entry = feeds[0].benchmark
     known = {name.casefold() for name in (*entry.key, *entry.metrics, *entry.columns)}
@@ -93,6 +99,22 @@ def read_local(
     notes = [terminal.not_compared(passed_over)] if passed_over else []
     notes += guesses_without_config(guessed) if guessed else []
     return LocalResults(root, config, baseline, results, flaky, notes)
+
+
+def _with_repeat(results: Sequence[Result], repeat: Result) -> list[Result]:
+    """Makes the repeat the newest execution of the shard that has most of its rows."""
+    keys = {row.key for row in repeat.actual.rows}
+
+    def shared_rows(result: Result) -> int:
+        own = (row.key for each in result.executions for row in each.actual.rows)
+        return len(keys.intersection(own)) * (result.feed.metrics == repeat.feed.metrics)
+
+    shard = max(results, key=shared_rows)
+    if not shared_rows(shard):
+        raise Problem(f"{repeat.job.name} has no row of any --actual, so it is no repeat of one")
+    job = replace(repeat.job, attempt=shard.job.attempt + 1)
+    repeated = replace(repeat, job=job, earlier=(replace(shard, earlier=()), *shard.earlier))
+    return [repeated if result is shard else result for result in results]
 
 
 def _checkout_of(folder: Path) -> tuple[Path, Config]:

@@ -42,6 +42,9 @@ def examples(*lines: str) -> str:
 
 
 Actuals = Annotated[list[Path] | None, Option(metavar="CSV", help="Measured results. Repeat it for shards.")]
+Repeats = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="Another measurement of the same rows. May be repeated.")
+]
 Expected = Annotated[Path | None, Option(metavar="CSV", help="The baseline. A floor needs none.")]
 Flaky = Annotated[
     list[Path] | None, Option(metavar="FILE", help="An extra flaky list: YAML, or a checker script.")
@@ -102,11 +105,13 @@ def demo() -> None:
 @app.command(
     epilog=examples(
         "check --actual results.csv --expected expected/cuda/timm.csv",
+        "check --actual first.csv --repeat second.csv --expected expected/h100.csv",
         "check --repo pytorch/pytorch --pr 154973 --format json",
     )
 )
 def check(
     actual: Actuals = None,
+    repeat: Repeats = None,
     expected: Expected = None,
     flaky: Flaky = None,
     platform: Platform = None,
@@ -123,7 +128,17 @@ def check(
     from bot.entry.cli import comparing
 
     inputs = comparing.Inputs(
-        actual or [], expected, flaky or [], platform, metric or [], complete, repo, pr, sha, latest
+        actual or [],
+        repeat or [],
+        expected,
+        flaky or [],
+        platform,
+        metric or [],
+        complete,
+        repo,
+        pr,
+        sha,
+        latest,
     )
     raise Exit(comparing.check(inputs, form))
 
@@ -157,6 +172,7 @@ def update(
         list[str] | None, Option("--except", metavar="MODEL...", help="Leave out these models.")
     ] = None,
     actual: Actuals = None,
+    repeat: Repeats = None,
     expected: Expected = None,
     flaky: Flaky = None,
     platform: Platform = None,
@@ -179,7 +195,17 @@ def update(
     from bot.entry.cli import comparing
 
     inputs = comparing.Inputs(
-        actual or [], expected, flaky or [], platform, metric or [], complete, repo, pr, sha, latest
+        actual or [],
+        repeat or [],
+        expected,
+        flaky or [],
+        platform,
+        metric or [],
+        complete,
+        repo,
+        pr,
+        sha,
+        latest,
     )
     selection = Selection(
         tuple(models or ()), with_trunk=with_trunk, remove=remove, excepted=tuple(excepted or ())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import as_completed
 from dataclasses import replace
+from itertools import chain
 
 from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.job_sets import role_of, with_sets_joined
@@ -30,25 +31,18 @@ def jobs_of(project: Project, run: Run) -> list[Job]:
 
 
 def collect(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
-    """The results of these workflows' jobs. With `tolerance: auto`, each also has the job's previous one."""
+    """The results of these workflows' jobs, each with those of the job's earlier executions."""
+    repeated = [replace(s, jobs=tuple(chain(*s.displaced.values())), running=False) for s in workflows]
+    found = _results_of(project, [*workflows, *repeated])
+    by_role = {(result.job, role_of(result.feed), result.feed.benchmark.actual): result for result in found}
+    earlier = {job: state.displaced.get(job, ()) for state in workflows for job in state.jobs}
 
     def with_earlier(result: Result) -> Result:
-        if not (result.actual.rows and any(metric.settings.has_auto for metric in result.feed.metrics)):
-            return result
-        earlier = earlier_result(project, workflows, result)
-        return replace(result, earlier=earlier.actual) if earlier else result
+        roles = ((job, role_of(result.feed), result.feed.benchmark.actual) for job in earlier[result.job])
+        return replace(result, earlier=tuple(by_role[role] for role in roles if role in by_role))
 
-    return list(map(with_earlier, _results_of(project, workflows)))
-
-
-def earlier_result(project: Project, workflows: Sequence[WorkflowState], result: Result) -> Result | None:
-    """The same job's newest earlier execution that left rows for this baseline."""
-    for state in workflows:
-        for job in state.displaced.get(result.job, ()):
-            for earlier in _results_of(project, [replace(state, jobs=(job,))]):
-                if earlier.actual.rows and role_of(earlier.feed) == role_of(result.feed):
-                    return earlier
-    return None
+    newest = [with_earlier(r) if earlier[r.job] else r for r in found if r.job in earlier]
+    return with_sets_joined(newest)
 
 
 def _results_of(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
@@ -63,11 +57,10 @@ def _results_of(project: Project, workflows: Sequence[WorkflowState]) -> list[Re
         saved |= _download(
             project, missing, saved, SizeBudget(saved[slot].actual for slot in slots if slot in saved)
         )
-    results = [
+    return [
         Result(feed, job, saved[slot].actual if _has_uploads(job, feed) else _without(job), not s.running)
         for (s, job, feed), slot in zip(pairs, slots, strict=True)
     ]
-    return with_sets_joined(results)
 
 
 def _has_uploads(job: Job, feed: Feed) -> bool:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Actual, Cause, Result, Why, diagnose
 from bot.core.ci.runs import Job
 from bot.core.ci.validity import log_digest
@@ -20,7 +19,6 @@ from bot.core.verdicts.stopped_jobs import (
     may_be_cut_short,
 )
 from bot.flows.context import Project
-from bot.flows.results.collect import earlier_result
 from bot.flows.snapshots import snapshot
 from bot.github import artifacts
 from bot.github.errors import Refused, Unavailable
@@ -36,14 +34,14 @@ _WORTH_READING = (Why.CANCELLED, Why.TIMED_OUT, Why.NO_ARTIFACT, Why.NO_FILE, Wh
 
 
 def with_causes(
-    project: Project, workflows: Sequence[WorkflowState], results: Sequence[Result], checkout: Checkout
+    project: Project, results: Sequence[Result], checkout: Checkout
 ) -> tuple[list[Result], Stops]:
     """Adds the most exact cause to each gap. Also returns the findings at which CI's own checker stopped
     jobs.
     """
     results = with_cut_short(project, results, checkout)
     stops = _checker_stops(project, results, checkout)
-    results = [_or_earlier(project, workflows, result) for result in mark_not_reached(results, stops)]
+    results = mark_not_reached(results, stops)
     logs = _logs(project, _jobs_to_read(results), results)
 
     def explained(result: Result) -> Result:
@@ -61,12 +59,13 @@ def with_cut_short(project: Project, results: Sequence[Result], checkout: Checko
     suspects = project.compute(may_be_cut_short, project.config, checkout, results)
     logs = _logs(project, list(dict.fromkeys(result.job for result in suspects))[:MAX_LOGS], results)
     causes = {id(r): log for r in suspects if (log := logs.get(r.job)) and log.diagnosis}
-    return [
-        replace(r, actual=Actual(r.actual.rows, replace(causes[id(r)], why=Why.CUT_SHORT)))
-        if id(r) in causes
-        else r
-        for r in results
-    ]
+
+    def marked(result: Result) -> Result:
+        cause = causes.get(id(result))
+        actual = Actual(result.actual.rows, replace(cause, why=Why.CUT_SHORT)) if cause else result.actual
+        return replace(result, actual=actual, earlier=tuple(map(marked, result.earlier)))
+
+    return list(map(marked, results) if causes else results)
 
 
 def _checker_stops(project: Project, results: Sequence[Result], checkout: Checkout) -> Stops:
@@ -82,14 +81,6 @@ def _checker_stops(project: Project, results: Sequence[Result], checkout: Checko
         tested = replace(checkout, head=snapshot(project, sha))
         stops |= project.compute(checker_stops, project.config, tested, of_commit)
     return stops
-
-
-def _or_earlier(project: Project, workflows: Sequence[WorkflowState], result: Result) -> Result:
-    """If the job stopped before it wrote this file, uses the rows of an earlier execution of the job."""
-    if not (result.actual.cause and result.actual.cause.why is Why.NOT_REACHED):
-        return result
-    earlier = earlier_result(project, workflows, result)
-    return replace(earlier, feed=result.feed) if earlier else result
 
 
 def _logs(project: Project, jobs: Sequence[Job], results: Sequence[Result]) -> dict[Job, Cause]:
@@ -124,7 +115,7 @@ def _jobs_to_read(results: Sequence[Result]) -> list[Job]:
 
 
 def _needs_log(result: Result) -> bool:
-    cause = result.actual.cause
+    cause = result.cause
     return cause is not None and cause.why in _WORTH_READING
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 
 from bot.core.ci.pulls import Candidate, Pull
 from bot.core.ci.runs import Run
@@ -77,10 +78,13 @@ def _review_alone(
     workflows, results = without_unrelated_jobs(config, workflows, dues, results)
 
     head = committed if files is None else files
-    with_results = {job.run for state in workflows for job in state.jobs if job.run and job.conclusion}
+    executions = (job for state in workflows for job in chain(state.jobs, *state.displaced.values()))
+    with_results = {job.run for job in executions if job.run and job.conclusion}
     code = {run: tested_by(project, ancestry, run) for run in with_results}
+    trunk_commits = {run.id: tested.trunk or "" for run, tested in code.items()}
+    results = [result.built_on(trunk_commits) for result in results]
     checkout, bases = _checkout(project, ancestry, code, head, committed)
-    results, stops = with_causes(project, workflows, results, checkout)
+    results, stops = with_causes(project, results, checkout)
     judgement = project.compute(judge_all, config, checkout, results)
     review = Review(
         head=pull.head,
@@ -126,7 +130,7 @@ def _with_trunk(
     project: Project, review: Review, searches: TrunkSearches | None, stops: Stops, checkout: Checkout
 ) -> Review:
     """Adds which findings and gaps are trunk's."""
-    trunk = trunk_evidence(searches, review.judgement, stops, checkout) if searches else TrunkEvidence()
+    trunk = trunk_evidence(searches, review.judgement, stops) if searches else TrunkEvidence()
     tested = {job.run.sha: snapshot(project, job.run.sha) for job in stops if job.run}
     judgement = project.compute(blame, review.judgement, trunk, checkout.head, checkout.fork_point)
     judgement = project.compute(excuse_not_reached, judgement, stops, trunk, tested, checkout.fork_point)

@@ -10,7 +10,7 @@ from bot.core.events import Look
 from bot.core.repeats.plan import Plan
 from bot.core.review.conclusion import blocked, needs_check
 from bot.core.review.review import Review
-from bot.core.verdicts.findings import Trunk
+from bot.core.verdicts.trunk import Trunk
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Project
 from bot.flows.repeats.start import Repeater
@@ -125,7 +125,8 @@ def _awaited_commits(review: Review, plan: Plan, now: float) -> str | None:
     ends = [job.finished_at.timestamp() for job in review.jobs if job.finished_at]
     if now - max(ends, default=0) > AWAITS_TRUNK_SECONDS:
         return None
-    is_unknown = any(f.trunk is Trunk.UNKNOWN and f.blocks for f in review.judgement.findings)
+    findings = review.judgement.findings
+    is_unknown = any((f.trunk is Trunk.UNKNOWN and f.blocks) or f.trunk_view.next_matters for f in findings)
     repeated = {repeat.commit for repeat in plan.coming if repeat.is_of_trunk}
     return " ".join([*sorted(review.trunk.awaited | repeated), *[ANY_TRUNK_RUN] * is_unknown]) or None
 

@@ -1,167 +1,144 @@
 """Trunk's results for the baselines in which a pull request has findings or gaps."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import dropwhile, islice
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bot.core.ci.results import Gap, Result, Why
 from bot.core.ci.runs import BROKEN, Run
 from bot.core.config.feeds import is_extra
 from bot.core.review.on_trunk import (
-    EARLIER_RESULTS,
-    BaselineEvidence,
+    RECENT_RESULTS,
     TrunkEvidence,
-    blame,
-    needs_neighbours,
-    whole_sets,
+    TrunkResult,
+    has_values,
+    results_needed,
+    trunk_results,
 )
+from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
-from bot.core.verdicts.judge_commit import Checkout, Judgement
+from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.stopped_jobs import Stops
 from bot.flows.review.trunk_search import CommitRuns, TrunkSearch, TrunkSearches
 from bot.flows.snapshots import snapshot
 from bot.flows.trunk import history
-from bot.store.reports import ANY_TRUNK_RUN
 
-# Once each baseline has some evidence, how many more commits are searched for its other job sets.
-COMMITS_FOR_OTHER_SETS = 5
-COMMITS_FOR_NEIGHBOURS = 10
+# Once each baseline has a result, how many more commits are searched.
+MORE_COMMITS = RECENT_RESULTS
 
-Wanted = Mapping[str, Collection[str]]  # By baseline, the stems of the job sets that evidence is needed for.
+Wanted = Mapping[str, Sequence[Finding]]  # By baseline.
 
 
-def trunk_evidence(
-    searches: TrunkSearches, judgement: Judgement, stops: Stops, checkout: Checkout
-) -> TrunkEvidence:
+def trunk_evidence(searches: TrunkSearches, judgement: Judgement, stops: Stops) -> TrunkEvidence:
     """Everything from trunk that can excuse these findings, or show that it has the same gaps."""
     findings = [f for f in judgement.findings if f.changed] + [f for found in stops.values() for f in found]
-    evidence: dict[str, BaselineEvidence] = {}
-    search_of: dict[str, TrunkSearch] = {}
+    results: dict[str, dict[str, list[TrunkResult]]] = defaultdict(lambda: defaultdict(list))
     awaited: set[str] = set()
-    for run, wanted in _wanted_by_run(findings).items():
-        if not (search := searches.under(run)):
-            continue
-        for path, found in _nearest(search, run, wanted).items():
-            evidence[path] = evidence[path].joined(found) if path in evidence else found
-            search_of.setdefault(path, search)
-        sources = {evidence[path].sha if path in evidence else None for path in wanted}
-        awaited |= search.awaited(run.workflow_id, sources)
-
-    for path, found in evidence.items():
-        if needs_neighbours([finding for finding in findings if finding.baseline == path], found):
-            following, earlier = _neighbours(search_of[path], path, found)
-            evidence[path] = replace(found, neighbours=[*following, *earlier])
-            awaited |= set() if following else {ANY_TRUNK_RUN}
-
-    # Evidence from before the commit that CI built on may be out of date. Trunk's next result tells.
-    older = {path: found for path, found in evidence.items() if _older_than(found, search_of[path].sha)}
-    suspects = Judgement(findings=[finding for finding in findings if finding.baseline in older])
-    blamed = blame(suspects, TrunkEvidence(older), checkout.fork_point, checkout.fork_point)
-    for path in sorted({finding.baseline for finding in blamed.findings if finding.on_trunk}):
-        later, is_whole = _next_results(search_of[path], path, _older_than(older[path], search_of[path].sha))
-        evidence[path] = replace(older[path], later=later)
-        awaited |= set() if is_whole else {ANY_TRUNK_RUN}
+    runs_of_bases: list[Run] = []
+    for (search, run), wanted in _wanted(searches, findings).items():
+        found = _around(search, run, wanted)
+        for path, of_path in found.items():
+            known = {(each.sha, each.shard.set_id) for each in results[path][search.sha]}
+            results[path][search.sha] += [r for r in of_path if (r.sha, r.shard.set_id) not in known]
+        awaited |= search.awaited(run.workflow_id, {found[p][0].sha if p in found else None for p in wanted})
+        runs_of_bases += search.runs_of_base(run.workflow_id)
 
     # A job that seems renamed here may have been renamed on trunk, whose run has not ended yet.
     renamed = (gap.job.run for gap in judgement.gaps if gap.cause.why is Why.UNMATCHED)
     awaited |= {under.sha for run in renamed if run and (under := searches.under(run))}
 
     return TrunkEvidence(
-        evidence,
+        results,
         gaps=frozenset(_shared_gaps(searches, judgement.gaps)),
         awaited=frozenset(awaited),
-        of_stopped_jobs=list(_of_stopped_jobs(search_of, evidence, judgement.gaps)),
+        of_stopped_jobs=list(_of_stopped_jobs(searches, results, judgement.gaps)),
+        runs_of_bases=runs_of_bases,
     )
 
 
-def _wanted_by_run(findings: Iterable[Finding]) -> dict[Run, dict[str, set[str]]]:
-    wanted: dict[Run, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+def _wanted(searches: TrunkSearches, findings: Iterable[Finding]) -> dict[tuple[TrunkSearch, Run], Wanted]:
+    """The findings by base and workflow, for which one of the workflow's runs stands."""
+    by_run: dict[Run, list[Finding]] = defaultdict(list)
     for finding in findings:
-        for result in (reading.result for reading in finding.readings):
-            if result.job.run:
-                wanted[result.job.run][finding.baseline].add(result.feed.set_stem)
-    return wanted
+        for run in filter(None, {each.result.job.run for each in finding.evidence.here if each.changed}):
+            by_run[run].append(finding)
+    wanted: dict[tuple[TrunkSearch, Run], dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    first: dict[tuple[str, str], Run] = {}
+    for run, of_run in by_run.items():
+        if not (search := searches.under(run)):
+            continue
+        for finding in of_run:
+            wanted[search, first.setdefault((search.sha, run.workflow), run)][finding.baseline].append(
+                finding
+            )
+    return dict(wanted)
 
 
-def _nearest(search: TrunkSearch, own: Run, wanted: Wanted) -> dict[str, BaselineEvidence]:
-    found = _first_whole(search, search.nearest([own.workflow_id], own.workflow), wanted)
-    if lacking := {path: stems for path, stems in wanted.items() if path not in found}:
+def _around(search: TrunkSearch, own: Run, wanted: Wanted) -> dict[str, list[TrunkResult]]:
+    """Trunk's recent results up to the base, nearest first; and its next one if that may matter."""
+    files: dict[str, Files] = {}
+    found = _walk(search, search.nearest([own.workflow_id], own.workflow), wanted, RECENT_RESULTS, files)
+    if lacking := {path: findings for path, findings in wanted.items() if path not in found}:
         # Pull requests and trunk may be tested by different workflows.
         workflows = history.watched_workflows(search.project).keys()
-        found |= _first_whole(search, search.nearest(workflows), lacking)
+        found |= _walk(search, search.nearest(workflows), lacking, RECENT_RESULTS, files)
+    unsettled: dict[str, dict[str, Sequence[Finding]]] = defaultdict(dict)
+    runs = {}
+    for path, results in found.items():
+        findings = wanted[path]
+        at_base = {r.shard.feed.set_stem for r in results if not r.behind and has_values(r, findings)}
+        is_older = any(r.shard.feed.set_stem in _stems(findings) - at_base for r in results) or not at_base
+        if (is_older or results_needed(findings) > 1) and (run := results[0].shard.job.run):
+            runs[run.workflow], unsettled[run.workflow][path] = run, findings
+    for workflow, of_workflow in unsettled.items():
+        for path, later in _walk(search, search.later(runs[workflow]), of_workflow, 1, files).items():
+            found[path] += later
     return found
 
 
-def _first_whole(
-    search: TrunkSearch, commits: Iterable[CommitRuns], wanted: Wanted
-) -> dict[str, BaselineEvidence]:
-    """For each baseline, the first result without a gap of each wanted job set, or else of any set."""
+def _walk(
+    search: TrunkSearch, commits: Iterable[CommitRuns], wanted: Wanted, most: int, files: dict[str, Files]
+) -> dict[str, list[TrunkResult]]:
+    """Up to `most` results of each wanted job set, or else of any set. Only needed ones are downloaded.
+
+    A set's nearest result is held against its own commit's files. The others reuse `files`, to save requests.
+    """
     project = search.project
-    found: dict[str, BaselineEvidence] = {}
-    lacking = {(path, stem) for path, stems in wanted.items() for stem in stems}
-    patience = COMMITS_FOR_OTHER_SETS
+    found: dict[str, list[TrunkResult]] = defaultdict(list)
+    needed = {path: min(most, results_needed(findings)) for path, findings in wanted.items()}
+    stems = {path: _stems(findings) for path, findings in wanted.items()}
+    have: Counter[tuple[str, str]] = Counter()
+    patience = MORE_COMMITS
     for of_commit in commits:
-        sha = of_commit[0].sha
-        feeds = [feed for name in search.benchmark_jobs(of_commit) for feed in project.feeds(name)]
-        without_any = wanted.keys() - found.keys()
-        paths = {
-            f.baseline for f in feeds if f.baseline in without_any or (f.baseline, f.set_stem) in lacking
-        }
-        for path, results in search.results(of_commit, paths).items():
-            for members in whole_sets(results):
-                held = {(path, result.feed.set_stem) for result in members}
-                stands_in = path not in found or found[path].sha == sha
-                if held & lacking or (stands_in and not is_extra(project.config, members[0].feed)):
-                    new = BaselineEvidence(sha, snapshot(project, sha), members)
-                    found[path] = found[path].joined(new) if path in found else new
-                    lacking -= held
-        patience -= len(found) == len(wanted)
+        sha, is_stored = of_commit[0].sha, search.has_stored(of_commit)
+        enough = dict.fromkeys(wanted, most) if is_stored else needed
+        lacking = {(path, stem) for path in wanted for stem in stems[path] if have[path, stem] < enough[path]}
         if not lacking or patience < 0:
             break
-    return found
+        feeds = [
+            f
+            for name in search.benchmark_jobs(of_commit)
+            for f in project.feeds(name)
+            if f.baseline in wanted
+        ]
+        paths = {f.baseline for f in feeds if f.baseline not in found or (f.baseline, f.set_stem) in lacking}
+        for path, results in search.results(of_commit, paths).items():
+            keys = {finding.key for finding in wanted[path]}
+            behind = search.behind(sha)
+            if behind >= 0 and not all(have[path, r.feed.set_stem] for r in results):
+                files[path] = snapshot(project, sha)
+            for result in project.compute(trunk_results, sha, behind, files[path], results, keys):
+                feed = result.shard.feed
+                if feed.set_stem in stems[path] or not is_extra(project.config, feed):
+                    found[path].append(result)
+                    have[path, feed.set_stem] += has_values(result, wanted[path])
+        patience -= len(found) == len(wanted)
+        if all(have[path, stem] >= most for path in wanted for stem in stems[path]):
+            break
+    return dict(found)
 
 
-def _neighbours(
-    search: TrunkSearch, path: str, nearest: BaselineEvidence
-) -> tuple[list[BaselineEvidence], list[BaselineEvidence]]:
-    """The same job sets' next result without a gap, if there is one yet; and their earlier ones."""
-    run = nearest.results[0].job.run
-    if run is None:
-        return [], []
-    stems = {result.feed.set_stem for result in nearest.results}
-
-    def whole(commits: Iterable[CommitRuns]) -> Iterator[BaselineEvidence]:
-        for of_commit in islice(commits, COMMITS_FOR_NEIGHBOURS):
-            sha, sets = of_commit[0].sha, whole_sets(search.results(of_commit, [path]).get(path, ()))
-            if results := [each for members in sets for each in members if each.feed.set_stem in stems]:
-                yield BaselineEvidence(sha, snapshot(search.project, sha), results)
-
-    back = dropwhile(lambda each: each[0].sha != run.sha, search.nearest([run.workflow_id], run.workflow))
-    return list(islice(whole(search.later(run)), 1)), list(
-        islice(whole(islice(back, 1, None)), EARLIER_RESULTS)
-    )
-
-
-def _older_than(evidence: BaselineEvidence, sha: str) -> list[Result]:
-    return [r for r in (*evidence.results, *evidence.older) if r.job.run and r.job.run.sha != sha]
-
-
-def _next_results(search: TrunkSearch, path: str, older: Sequence[Result]) -> tuple[list[Result], bool]:
-    """The next result without a gap of each of these job sets, and whether every set has one."""
-    later: list[Result] = []
-    is_whole = True
-    for run in {r.job.workflow: r.job.run for r in older if r.job.run}.values():
-        lacking = {result.feed.set_stem for result in older if result.job.workflow == run.workflow}
-        for of_commit in search.later(run):
-            for members in whole_sets(search.results(of_commit, [path]).get(path, ())):
-                if held := lacking & {result.feed.set_stem for result in members}:
-                    later += members
-                    lacking -= held
-            if not lacking:
-                break
-        is_whole &= not lacking
-    return later, is_whole
+def _stems(findings: Iterable[Finding]) -> set[str]:
+    return {each.result.feed.set_stem for finding in findings for each in finding.deciding}
 
 
 def _shared_gaps(searches: TrunkSearches, gaps: Iterable[Gap]) -> Iterator[tuple[str, str]]:
@@ -177,7 +154,7 @@ def _shared_gaps(searches: TrunkSearches, gaps: Iterable[Gap]) -> Iterator[tuple
             finished = [other for other in of_commit if other.conclusion != "cancelled"]
             if search.benchmark_jobs(finished):
                 results = search.results(finished, lost)
-                yield from ((run.workflow, p) for p in results if any(r.actual.cause for r in results[p]))
+                yield from ((run.workflow, p) for p in results if any(r.cause for r in results[p]))
                 break
             # A run that went well without a benchmark, as for a change to the docs, tells nothing.
             if any(other.conclusion in BROKEN for other in finished):
@@ -186,11 +163,12 @@ def _shared_gaps(searches: TrunkSearches, gaps: Iterable[Gap]) -> Iterator[tuple
 
 
 def _of_stopped_jobs(
-    search_of: Mapping[str, TrunkSearch], evidence: Mapping[str, BaselineEvidence], gaps: Iterable[Gap]
+    searches: TrunkSearches, results: Mapping[str, Mapping[str, Sequence[TrunkResult]]], gaps: Iterable[Gap]
 ) -> Iterator[Result]:
     """What trunk has for each file that was not reached here, in the runs that may excuse the stop."""
-    stops = {(gap.cause.detail, gap.baseline) for gap in gaps if gap.cause.why is Why.NOT_REACHED}
-    for stopped_at, path in sorted(stops):
-        if found := evidence.get(stopped_at):
-            of_commit = dict.fromkeys(result.job.run for result in found.results if result.job.run)
-            yield from search_of[stopped_at].results(of_commit, [path]).get(path, ())
+    stops = {(g.job.run, g.cause.detail, g.baseline): None for g in gaps if g.cause.why is Why.NOT_REACHED}
+    for run, stopped_at, path in stops:
+        search = searches.under(run) if run else None
+        if search and (found := results.get(stopped_at, {}).get(search.sha)):
+            nearest = (each.shard.job.run for each in found if each.sha == found[0].sha)
+            yield from search.results(dict.fromkeys(filter(None, nearest)), [path]).get(path, ())

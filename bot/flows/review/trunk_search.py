@@ -9,6 +9,7 @@ from itertools import islice
 from bot.core.ci.evidence import newest_results
 from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
+from bot.core.review.on_trunk import EVIDENCE_LASTS
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
 from bot.flows.review.ancestry import Ancestry
@@ -18,7 +19,6 @@ from bot.flows.trunk.own_runs import trunk_runs
 from bot.github import commits, runs
 from bot.store.history import StoredRun
 
-WEEK = timedelta(days=7)
 MAX_ANCESTOR_PAGES = 10
 MAX_LISTED_RUNS = 200
 # Of each workflow, how many runs that were never stored one search may read.
@@ -27,7 +27,7 @@ MAX_FETCHED_RUNS = 5
 CommitRuns = Sequence[Run]  # One workflow's finished runs of one commit, newest first.
 
 
-@dataclass
+@dataclass(eq=False)
 class TrunkSearch:
     """Searches trunk's runs before and after one commit."""
 
@@ -36,6 +36,7 @@ class TrunkSearch:
     sha: str
     until: datetime  # When the pull request's run began.
     stored: dict[int, StoredRun] = field(default_factory=dict)
+    _distances: dict[str, int] = field(default_factory=dict)
 
     def nearest(self, workflows: Collection[int], only: str = "") -> Iterator[CommitRuns]:
         """Runs at and before the commit, nearest first.
@@ -56,6 +57,22 @@ class TrunkSearch:
         reach = max(ancestors.index(sha) if sha in ancestors else len(ancestors) for sha in evidence)
         running = {run.sha for run in self._listed(workflow) if not run.conclusion}
         return {self.sha} | running.intersection(ancestors[:reach])
+
+    def behind(self, sha: str) -> int:
+        """How many commits before this one a commit from `nearest` is. It is -1 for one from `later`."""
+        return self._distances.get(sha, -1)
+
+    def runs_of_base(self, workflow: int) -> list[Run]:
+        """The workflow's runs of this very commit, each as it was last seen."""
+        known = [*self._listed(workflow), *(record.run for record in self.stored.values())]
+        own = (
+            run for run in known if (run.sha, run.workflow_id) == (self.sha, workflow) and not run.never_ran
+        )
+        return list({run.id: run for run in sorted(own, key=lambda run: run.seen)}.values())
+
+    def has_stored(self, of_commit: Iterable[Run]) -> bool:
+        """Whether the runs' results need no download."""
+        return all(map(self._is_stored, of_commit))
 
     def benchmark_jobs(self, of_commit: Iterable[Run]) -> set[str]:
         """The names of the runs' benchmark jobs. This downloads nothing."""
@@ -103,7 +120,7 @@ class TrunkSearch:
         def ask() -> list[Run]:
             # On a busy trunk the runs of later commits would crowd out the ones that matter.
             end = date + timedelta(days=1)
-            span = runs.between(date - WEEK, end)
+            span = runs.between(date - EVIDENCE_LASTS, end)
             found = runs.latest(repo, workflow, MAX_LISTED_RUNS, branch=self.branch, created=span)
             if self.until > end:
                 found += runs.latest(repo, workflow, 10, branch=self.branch, head_sha=self.sha)
@@ -115,11 +132,12 @@ class TrunkSearch:
         return self.project.remember(("trunk runs", self.branch, self.sha, workflow), ask, keep)
 
     def _at_ancestors(self, workflows: Collection[int]) -> Iterator[CommitRuns]:
-        project, oldest = self.project, self._date - WEEK
+        project, oldest = self.project, self._date - EVIDENCE_LASTS
         listed = [run for workflow in workflows for run in self._listed(workflow)]
         for page in range(1, MAX_ANCESTOR_PAGES + 1):
             ancestors = self._ancestors(page)
-            distance = {sha: index for index, (sha, _) in enumerate(ancestors)}
+            distance = {sha: index for index, (sha, _) in enumerate(ancestors, (page - 1) * commits.PAGE)}
+            self._distances |= distance
             stored = self._keep(project.store.history.at_commits(project.repo.key, self.branch, distance))
             known = [run for run in (*stored, *listed) if run.sha in distance and run.created_at >= oldest]
             yield from sorted(self._by_commit(known), key=lambda each: distance[each[0].sha])
@@ -137,7 +155,7 @@ class TrunkSearch:
             return found[::-1]
 
         def ask() -> list[Run]:
-            span = runs.between(date, date + WEEK)
+            span = runs.between(date, date + EVIDENCE_LASTS)
             found = runs.latest(project.repo, number, MAX_LISTED_RUNS, branch=self.branch, created=span)
             return trunk_runs(project, found, self.branch)
 

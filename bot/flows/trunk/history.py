@@ -89,7 +89,11 @@ def _download(project: Project, run: Run) -> list[Result]:
     """A result for each execution of each of the run's jobs, oldest attempt first."""
     state = workflow_state(project.config, [(run, jobs_of(project, run))])
     jobs = [each for job in state.jobs for each in (job, *state.displaced.get(job, ()))]
-    every = [r for r in collect(project, [replace(state, jobs=tuple(jobs))]) if not r.feed.misdirected]
+    every = [
+        r
+        for r in collect(project, [replace(state, jobs=tuple(jobs), displaced={})])
+        if not r.feed.misdirected
+    ]
     results: list[Result] = []
     for attempt in sorted({job.attempt for job in jobs}):
         own = [result for result in every if result.job.attempt == attempt]

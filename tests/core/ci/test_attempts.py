@@ -169,12 +169,12 @@ def test_a_skipped_benchmark_is_listed_if_a_failure_may_be_why(settings, skipped
     assert (7 in ids(found.jobs)) is is_listed
 
 
-def test_stored_results_of_each_jobs_newest_execution_count():
+def test_stored_results_keep_each_jobs_earlier_executions():
     def left(value, shard, conclusion=OK):
         return result(table(f"m,pass,{value}"), job(shard=shard, conclusion=conclusion))
 
     newest, older = [left(1, 1), left(2, 2, CUT)], [left(3, 1), left(4, 2), left(5, 3)]
-    assert newest_results([newest, older]) == [newest[0], *older[1:]]
+    assert newest_results([newest, older]) == [replace(newest[0], earlier=(older[0],)), *older[1:]]
 
 
 def test_the_failures_of_every_run_are_kept():

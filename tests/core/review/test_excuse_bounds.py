@@ -2,7 +2,8 @@
 
 import pytest
 
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
+from bot.core.review.on_trunk import blame
+from tests.support.evidence import trunk_with
 from tests.support.values import CUDA, FLAKY, as_bytes, config, job, judged, result, table
 
 WHOLE, LOST = table("a,pass,0", "m,pass,7"), table("a,pass,0")
@@ -32,5 +33,5 @@ def test_a_row_that_one_of_trunks_job_sets_lost_does_not_excuse_losing_it_in_all
         return [result(text, job(prefix=prefix)) for text, prefix in zip(texts, ("a ", "b "), strict=True)]
 
     files = as_bytes({CUDA: WHOLE})
-    trunk = TrunkEvidence({CUDA: BaselineEvidence("t", files, results(on_trunk))})
+    trunk = trunk_with(files, results(on_trunk))
     assert blame(judged(files, *results(here)), trunk, files, files).blocks is blocks

@@ -5,34 +5,13 @@ from dataclasses import replace
 import pytest
 
 from bot.core.ci.results import Cause, Why
-from bot.core.ci.runs import Job
-from bot.core.review.reruns import failed_among, jobs_to_repeat, restarted_since
+from bot.core.repeats.plan import restarted_since
+from bot.core.review.reruns import jobs_to_repeat
 from bot.core.verdicts.rules import Verdict
 from tests.support.values import CUDA, FLAKY, ROCM, job, judged, minute, result, run, table
 
 A, B = table("a,pass,0"), table("b,pass,0")
 BOTH = table("a,pass,0", "b,pass,0")
-
-
-@pytest.mark.parametrize(
-    ("ends", "wanted", "started"),
-    [
-        ({"a": "failure", "b": "success"}, "a", "a"),
-        ({"a": "cancelled", "b": "timed_out"}, "ab", "ab"),
-        ({"a": "failure", "b": "success"}, "ab", "a"),
-        ({"a": "failure", "b": "failure"}, "a", ""),
-        ({"a": "success", "b": "skipped"}, "a", ""),
-    ],
-)
-def test_failed_jobs_are_started_together_only_if_all_of_them_are_wanted(ends, wanted, started):
-    listed = {name: Job(name, run(), listed_id=7, conclusion=end) for name, end in ends.items()}
-    found = failed_among([listed[name] for name in wanted], list(listed.values()))
-    assert found == [listed[name] for name in started]
-
-
-def test_a_run_that_broke_as_a_whole_is_started_whatever_failed_in_it():
-    broken = run(1, "failure")
-    assert failed_among([broken.as_job], [Job("lint", broken, conclusion="failure")]) == [broken.as_job]
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,11 @@ from bot.core.ci.runs import Job
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import CONFIG_PATH
 from bot.core.review.due import Due, account_for, missing_jobs
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
+from bot.core.review.on_trunk import TrunkEvidence, blame
 from bot.core.review.review import with_accounts, with_edits
-from bot.core.verdicts.findings import Trunk
+from bot.core.verdicts.trunk import Trunk
 from bot.presets import PRESETS
+from tests.support.evidence import trunk_with
 from tests.support.values import (
     CUDA,
     FLAKY,
@@ -43,7 +44,7 @@ def blamed(expected, actual, trunk_expected, trunk_actual, fork_point=None):
     head, trunk, fork = (
         as_bytes({CUDA: text}) for text in (expected, trunk_expected, fork_point or expected)
     )
-    view = TrunkEvidence({CUDA: BaselineEvidence("t", trunk, [result(trunk_actual)])})
+    view = trunk_with(trunk, [result(trunk_actual)])
     return blame(judged(head, actual), view, head, fork)
 
 

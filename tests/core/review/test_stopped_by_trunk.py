@@ -5,7 +5,7 @@ import pytest
 from bot.core.ci.results import Cause, Why
 from bot.core.review.conclusion import Caveat, Conclusion, State, conclude
 from bot.core.review.not_reached import excuse_not_reached
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence
+from tests.support.evidence import trunk_with
 from tests.support.values import CUDA, HEAD, as_bytes, assessed, job, judged, result, table
 
 LATER = "expected/cuda/hf.csv"
@@ -20,7 +20,7 @@ def excused(stopped_at=TRUNKS, on_trunk=(STOPPED,), fork_point=FILES, why=Why.NO
     own = job(suite="hf", **fields)
     judgement = judged(FILES, result(table("c,pass,0"), job(suite="hf", shard=2)), result(Cause(why), own))
     stops = {own: [finding for finding in judged(FILES, stopped_at).findings if finding.blocks]}
-    trunk = TrunkEvidence({CUDA: BaselineEvidence("t", FILES, [result(TRUNKS)])}, of_stopped_jobs=on_trunk)
+    trunk = trunk_with(FILES, [result(TRUNKS)], of_stopped_jobs=on_trunk)
     return excuse_not_reached(judgement, stops, trunk, {HEAD: FILES}, fork_point)
 
 

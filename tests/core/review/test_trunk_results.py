@@ -1,12 +1,11 @@
 """Which of trunk's results a finding is compared with, and what the report then says of trunk."""
 
-from dataclasses import replace
-
 import pytest
 
 from bot.core.ci.results import Cause, Why
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame, needs_neighbours, whole_sets
-from bot.core.verdicts.findings import Trunk
+from bot.core.review.on_trunk import blame, has_values, results_needed, trunk_results
+from bot.core.verdicts.trunk import Trunk
+from tests.support.evidence import repeated, trunk_with
 from tests.support.values import CUDA, ROCM, as_bytes, config, job, judged, result, run, table
 
 SAME, DIFFERS, RECOVERED, UNKNOWN = Trunk.SAME, Trunk.DIFFERS, Trunk.RECOVERED, Trunk.UNKNOWN
@@ -38,15 +37,11 @@ def results(metric, values):
 def compared(metric, expected, here, trunk, *, later=None, around=()):
     """How trunk compares for the model `m`, and the value that is shown as trunk's."""
     files = as_bytes({CUDA: text(metric, expected)})
-    evidence = BaselineEvidence(
-        "t",
-        files,
-        results(metric, trunk),
-        later=() if later is None else results(metric, later),
-        neighbours=[BaselineEvidence("n", files, results(metric, each)) for each in around],
+    commits = [results(metric, each) for each in (trunk, *around)]
+    evidence = trunk_with(
+        files, *commits, later=later is not None and results(metric, later), behind=later is not None
     )
-    judgement = judged(files, *results(metric, here), settings=SETTINGS)
-    blamed = blame(judgement, TrunkEvidence({CUDA: evidence}), files, files)
+    blamed = blame(judged(files, *results(metric, here), settings=SETTINGS), evidence, files, files)
     (finding,) = (each for each in blamed.findings if each.model == "m" and each.metric == metric)
     return finding.trunk, finding.trunk_actual
 
@@ -61,15 +56,19 @@ def compared(metric, expected, here, trunk, *, later=None, around=()):
         ("count", LOST, 8, LOST, (DIFFERS, None)),
         ("count", 7, LOST, [LOST, LOST], (SAME, None)),
         ("count", 7, "", LOST, (DIFFERS, None)),
-        ("count", 7, 8, [8, 9], (SAME, "8 / 9")),
-        ("count", 7, 8, [9, 8], (DIFFERS, "9 / 8")),
-        ("count", 7, [8, 9], [9, 8], (SAME, "9 / 8")),
+        ("count", 7, 8, [8, 9], (SAME, "8")),
+        ("count", 7, 8, [9, 8], (DIFFERS, "9")),
+        ("count", 7, [8, 9], [8, 9], (SAME, "8")),
+        ("count", 7, [8, 9], [9, 8], (DIFFERS, "9")),
+        ("count", 7, (8, 9), (9, 8), (SAME, "9 / 8")),
         ("ms", 100, 105.1, 104.9, (SAME, "104.9")),
         ("ms", 100, 110, 105.1, (DIFFERS, "105.1")),
         ("ms", 100, 110, LOST, (DIFFERS, None)),
         ("ms", 100, LOST, 110, (DIFFERS, "110")),
-        ("ms", 100, [120, 150], [121, 151], (SAME, "121 / 151")),
-        ("ms", 100, [120, 180], [121, 151], (DIFFERS, "121 / 151")),
+        ("ms", 100, [120, 150], [121, 151], (SAME, "121")),
+        ("ms", 100, [120, 180], [121, 151], (DIFFERS, "151")),
+        ("ms", 100, 115, 130, (SAME, "130")),
+        ("ms", 100, 90, 80, (DIFFERS, "80")),
     ],
 )
 def test_a_finding_is_compared_with_trunks_nearest_result(metric, expected, here, trunk, wanted):
@@ -84,7 +83,7 @@ def test_a_finding_is_compared_with_trunks_nearest_result(metric, expected, here
         ("count", 7, 8, 8, 9, (DIFFERS, "9")),
         ("count", 7, 8, 7, 8, (DIFFERS, "7")),
         ("count", 7, 8, 9, 7, (DIFFERS, "9")),
-        ("count", 7, 8, 8, LOST, (DIFFERS, None)),
+        ("count", 7, 8, 8, LOST, (SAME, "8")),
         ("count", 7, LOST, LOST, 7, (RECOVERED, "7")),
         ("count", LOST, 8, 8, LOST, (RECOVERED, None)),
         ("ms", 100, 120, 120, 102, (RECOVERED, "102")),
@@ -96,32 +95,62 @@ def test_an_excuse_lapses_when_trunks_next_result_differs(metric, expected, here
 
 
 @pytest.mark.parametrize(
-    ("metric", "here", "trunk", "around", "reads_them", "wanted"),
+    ("metric", "here", "trunk", "around", "wanted"),
     [
-        pytest.param("count", 101, LOST, [LOST, 101, 100], True, (SAME, "101"), id="the next that has it"),
-        pytest.param("count", 101, LOST, [100, 101], True, (DIFFERS, "100"), id="only the next"),
-        pytest.param("count", 101, LOST, [LOST], True, (DIFFERS, None), id="none has it"),
-        pytest.param("count", 101, 102, [101], False, (DIFFERS, "102"), id="a count has no noise"),
-        pytest.param("count", "", LOST, [""], False, (DIFFERS, None), id="no value here"),
-        pytest.param("count", 100, LOST, [101], False, (Trunk.NOT_ASKED, None), id="nothing blocks"),
-        pytest.param("ms", 122, 118, [121, 120], True, (SAME, "120"), id="the nearest was a little fast"),
-        pytest.param("ms", 122, 118, [118, 119], True, (DIFFERS, "118"), id="it was as usual"),
-        pytest.param("ms", 122, 118, [140, 140, LOST], True, (DIFFERS, "118"), id="another level"),
-        pytest.param("ms", 122, 121, [117, 117], False, (SAME, "121"), id="the nearest excuses it"),
-        pytest.param("ms", 122, 110, [122, 122], False, (DIFFERS, "110"), id="too far for noise"),
-        pytest.param("ms", 122, [118, 160], [122], False, (DIFFERS, "118 / 160"), id="a conflict"),
-        pytest.param("auto", 300, (100, 900), [300], False, (DIFFERS, "100 / 900"), id="unlike repeats"),
-        pytest.param("count", 101, 100, [101], False, (DIFFERS, "100"), id="a count that passes"),
-        pytest.param("ms", 108, 104, [107, 107], False, (DIFFERS, "104"), id="trunk passes"),
+        pytest.param("count", 101, LOST, [LOST, 101, 100], (SAME, "101"), id="the nearest that has it"),
+        pytest.param("count", 101, LOST, [100, 101], (DIFFERS, "100"), id="only that one"),
+        pytest.param("count", 101, LOST, [LOST], (DIFFERS, None), id="none has it"),
+        pytest.param("count", 101, 102, [101], (DIFFERS, "102"), id="a count has no noise"),
+        pytest.param("count", "", LOST, [""], (DIFFERS, None), id="no value here"),
+        pytest.param("count", 100, LOST, [101], (Trunk.NOT_ASKED, None), id="nothing changed"),
+        pytest.param("count", 101, 100, [101], (DIFFERS, "100"), id="a count that passes"),
+        pytest.param("ms", 122, 118, [121, 120], (SAME, "120"), id="the nearest was a little fast"),
+        pytest.param("ms", 122, 118, [118, 119], (DIFFERS, "118"), id="it was as usual"),
+        pytest.param("ms", 122, 118, [140, 140, LOST], (DIFFERS, "118"), id="another level"),
+        pytest.param("ms", 122, 121, [117, 117], (SAME, "121"), id="the nearest matches it"),
+        pytest.param("ms", 122, 110, [122, 122], (DIFFERS, "110"), id="trunk has come back"),
+        pytest.param("ms", 120, LOST, [LOST, 120], (SAME, "120"), id="lost twice"),
+        pytest.param("ms", 180, 200, [100, 100], (DIFFERS, "100"), id="one spike"),
+        pytest.param("ms", 180, 200, [100], (DIFFERS, "100"), id="one spike of two"),
+        pytest.param("ms", 180, 200, [201, 100], (SAME, "200"), id="a step"),
+        pytest.param("ms", 180, 200, [100, 100, 200, 200], (DIFFERS, "100"), id="only the newest three"),
+        pytest.param("auto", 300, (100, 900), [300], (DIFFERS, "900 / 100"), id="unlike rows"),
+        pytest.param("auto", 108, 104, [108, 108], (SAME, "108"), id="the nearest passed by luck"),
+        pytest.param("auto", 108, 104, [100, 100], (DIFFERS, "100"), id="the nearest was a little slow"),
+        pytest.param("auto", 130, 104, [108, 108], (DIFFERS, "108"), id="far beyond the level"),
     ],
 )
-def test_the_results_around_the_nearest_settle_what_it_cannot(
-    metric, here, trunk, around, reads_them, wanted
-):
-    files = as_bytes({CUDA: text(metric, 100)})
-    findings = judged(files, *results(metric, here), settings=SETTINGS).findings
-    assert needs_neighbours(findings, BaselineEvidence("t", files, results(metric, trunk))) is reads_them
+def test_trunks_level_comes_from_several_results(metric, here, trunk, around, wanted):
     assert compared(metric, 100, here, trunk, around=around) == wanted
+
+
+@pytest.mark.parametrize(
+    ("metric", "here", "needed"), [("count", 101, 1), ("ms", 120, 3), ("auto", 110, 3), ("auto", 90, 1)]
+)
+def test_more_of_trunk_is_read_only_for_a_measurement_that_may_block(metric, here, needed):
+    findings = judged(text(metric, 100), *results(metric, here), settings=SETTINGS).findings
+    assert results_needed(finding for finding in findings if finding.changed) == needed
+
+
+@pytest.mark.parametrize(("here", "trunk", "wanted"), [(8, 7, True), (8, LOST, False), (LOST, LOST, True)])
+def test_a_result_that_lost_the_row_is_not_enough(here, trunk, wanted):
+    files = as_bytes({CUDA: text("count", 7)})
+    (theirs,) = trunk_results("t", 0, files, results("count", trunk))
+    assert has_values(theirs, judged(files, *results("count", here), settings=SETTINGS).findings) is wanted
+
+
+@pytest.mark.parametrize(
+    ("metric", "here", "at_base", "blocks"),
+    [("count", 101, [101, 100], False), ("count", 101, [100, 100], True), ("ms", 180, [200, 199], False)],
+)
+def test_every_execution_of_trunks_commit_counts(metric, here, at_base, blocks):
+    files = as_bytes({CUDA: text(metric, 100)})
+    base = repeated(*(results(metric, value)[0] for value in at_base))
+    evidence = trunk_with(files, [base], results(metric, 100))
+    assert (
+        blame(judged(files, *results(metric, here), settings=SETTINGS), evidence, files, files).blocks
+        is blocks
+    )
 
 
 @pytest.mark.parametrize(
@@ -130,7 +159,7 @@ def test_the_results_around_the_nearest_settle_what_it_cannot(
 def test_under_a_floor_only_a_value_no_worse_than_trunks_is_excused(here, trunk, blocks):
     settings = config(baseline=None, measured=None, metrics={"x": {"better": "higher", "floor": 1}})
     ours, theirs = (result(f"name,x\nm,{value}\n", settings=settings) for value in (here, trunk))
-    evidence = TrunkEvidence({ours.feed.baseline: BaselineEvidence("t", {}, [theirs])})
+    evidence = trunk_with({}, [theirs])
     assert blame(judged({}, ours, settings=settings), evidence, {}, {}).blocks is blocks
 
 
@@ -138,7 +167,7 @@ def test_trunk_is_unknown_if_the_fork_points_baseline_cannot_be_read():
     files = as_bytes({CUDA: table("m,pass,7"), ROCM: table("m,pass,7")})
     changed = result(table("m,pass,8"))
     judgement = judged(files, changed, result(table("m,pass,7"), job("rocm")))
-    trunk = TrunkEvidence({CUDA: BaselineEvidence("t", files, [changed])})
+    trunk = trunk_with(files, [changed])
     blamed = blame(judgement, trunk, files, {CUDA: b"======="})
     assert sorted((f.baseline, f.metric, f.trunk) for f in blamed.findings) == [
         (CUDA, "accuracy", Trunk.NOT_ASKED),
@@ -157,27 +186,13 @@ def of_set(prefix, number=1, value=7, shard=1):
 
 def test_a_job_set_with_a_gap_is_no_evidence():
     whole, broken = [of_set("a"), of_set("a", shard=2)], result(Cause(Why.EMPTY), job(shard=2, prefix="b "))
-    assert whole_sets([whole[0], of_set("b"), whole[1], broken]) == [whole]
+    found = trunk_results("t", 0, FILES, [whole[0], of_set("b"), whole[1], broken])
+    assert [each.shard for each in found] == whole[:1]
 
 
-def test_job_sets_of_one_commit_are_joined_and_each_counts_once():
-    one, other, again = (BaselineEvidence("t", FILES, [of_set(name)]) for name in "aba")
-    assert one.joined(other) == replace(one, results=[of_set("a"), of_set("b")])
-    assert one.joined(again) == one
-
-
-@pytest.mark.parametrize(("changed", "is_kept"), [(ROCM, True), (CUDA, False), ("expected/timm.csv", False)])
-def test_an_earlier_commits_job_set_is_kept_if_it_had_the_same_baseline(changed, is_kept):
-    settings = config(fallback="expected/{suite}.csv")
-    new, old = (result(table("m,pass,7"), job(prefix=f"set{n} ", run=run(n)), settings) for n in (2, 1))
-    near, far = BaselineEvidence("z", FILES, [new]), BaselineEvidence("a", FILES | {changed: b""}, [old])
-    assert near.joined(far) == far.joined(near) == (replace(near, older=[old]) if is_kept else near)
-
-
-def test_each_job_sets_next_result_takes_the_place_of_its_own():
-    later = [of_set("a", 2), of_set("c", 2), of_set("e", 2)]
-    before = BaselineEvidence("t", FILES, [of_set("a"), of_set("b")], [of_set("c"), of_set("d")], later)
-    assert before.updated == BaselineEvidence("t", FILES, [of_set("b"), later[0]], [of_set("d"), later[1]])
+def test_a_job_sets_next_result_says_nothing_of_another_set():
+    evidence = trunk_with(FILES, [of_set("a", value=8)], later=[of_set("b", 2)], behind=1)
+    assert not blame(judged(FILES, of_set("a", 3, 8)), evidence, FILES, FILES).blocks
 
 
 @pytest.mark.parametrize(
@@ -191,9 +206,9 @@ def test_each_job_sets_next_result_takes_the_place_of_its_own():
     ],
 )
 def test_an_earlier_commits_job_set_shows_a_conflict(here, nearest, older, blocks):
-    evidence = BaselineEvidence("t", FILES, [of_set("a", 2, nearest)], [of_set("b", 1, older)])
+    evidence = trunk_with(FILES, [of_set("a", 2, nearest)], [of_set("b", 1, older)])
     judgement = judged(FILES, *(of_set(name, 3, value) for name, value in here.items()))
-    assert blame(judgement, TrunkEvidence({CUDA: evidence}), FILES, FILES).blocks is blocks
+    assert blame(judgement, evidence, FILES, FILES).blocks is blocks
 
 
 @pytest.mark.parametrize(
@@ -216,18 +231,13 @@ def test_a_noisy_row_of_a_kernel_that_trunk_slowed_is_judged_from_the_kernels_le
         return table(f"k,0,{noisy},40%", *rows, *others, header="name,size,ms,ms_tolerance")
 
     files = as_bytes({CUDA: kernel(*[100] * len(here))})
-    evidence = BaselineEvidence("t", files, [result(kernel(*on_trunk), settings=settings)])
+    evidence = trunk_with(files, [result(kernel(*on_trunk), settings=settings)])
     judgement = judged(files, kernel(*here), settings=settings)
-    assert blame(judgement, TrunkEvidence({CUDA: evidence}), files, files).blocks is blocks
+    assert blame(judgement, evidence, files, files).blocks is blocks
 
 
-def test_a_whole_result_is_preferred_to_a_newer_one_of_a_few_models():
-    few = result(table("m,pass,7"), job(prefix="smoke ", run=run(2)), config(partial=True))
-    whole, newer = BaselineEvidence("a", FILES, [of_set("a")]), BaselineEvidence("z", FILES, [few])
-    assert whole.joined(newer) == replace(whole, older=[few])
-
-
-def test_a_result_without_a_run_is_the_oldest():
-    undated = result(table("m,pass,7"), job(run=None))
-    dated = BaselineEvidence("z", FILES, [of_set("a")])
-    assert dated.joined(BaselineEvidence("a", FILES, [undated])) == replace(dated, older=[undated])
+def test_a_newer_result_of_a_few_models_does_not_hide_the_whole_one():
+    files = as_bytes({CUDA: table("a,pass,0", "m,pass,7")})
+    few = result(table("a,pass,0"), job(prefix="smoke ", run=run(2)), config(partial=True))
+    whole, ours = (result(table("a,pass,0", "m,pass,8"), job(prefix=prefix)) for prefix in ("x ", "y "))
+    assert not blame(judged(files, ours), trunk_with(files, [few], [whole]), files, files).blocks

@@ -8,8 +8,9 @@ import pytest
 from bot.core.ci.results import Cause, Why
 from bot.core.errors import BadInput
 from bot.core.update.plan import LeftOut, Reason, UnknownName, Update
-from bot.core.verdicts.findings import Below, Trunk
+from bot.core.verdicts.findings import Below
 from bot.core.verdicts.judge_commit import Checkout, judge_all
+from tests.support.evidence import SAME
 from tests.support.values import (
     CUDA,
     FLAKY,
@@ -50,7 +51,7 @@ def timing(metric, old, new, header="name,ms"):
         (timing(MS, "2", "0"), "ZERO", True),
         (timing(MS | {"blocks": False}, "2", "3"), "INFO", True),
         (timing(AUTO, "2", "2.4"), "UNSURE", True),
-        (timing(AUTO, "2,5%", "1,", "name,ms,ms_tolerance"), "GAIN", True),
+        (timing(AUTO, "2,5%", "1.5,", "name,ms,ms_tolerance"), "GAIN", True),
         (changed(timing(MS, "2", "3"), below=Below(1, "url")), "BELOW", True),
         (timing(MS, "2,us", "2,GB", "name,ms,unit"), "UNIT", False),
         (judged(table("m,pass,1"), table("m,=cmd(),1")), "FORMULA", False),
@@ -99,7 +100,7 @@ def test_an_unknown_name_is_repeated(models, platform):
 
 
 def test_the_first_baselines_are_written_though_trunk_lacks_them_too():
-    judgement = changed(judged({}, table("m,pass,1")), trunk=Trunk.SAME)
+    judgement = changed(judged({}, table("m,pass,1")), trunk_view=SAME)
     assert texts(planned(judgement)) == {CUDA: table("m,pass,1")}
 
 

@@ -3,9 +3,10 @@
 import pytest
 
 from bot.core.ci.results import Cause, Why
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
+from bot.core.review.on_trunk import blame
 from bot.core.update.plan import UnknownName
 from bot.core.verdicts.judge_commit import Checkout, judge_all
+from tests.support.evidence import trunk_with
 from tests.support.values import (
     CUDA,
     FLAKY,
@@ -57,9 +58,7 @@ def test_what_is_left_out_and_whether_naming_the_model_writes_it(rows, flaky, un
 
 def test_a_change_that_trunk_shares_needs_all_or_a_name():
     files, found = as_bytes({CUDA: table("m,pass,6")}), result(table("m,pass,7"))
-    judgement = blame(
-        judged(files, found), TrunkEvidence({CUDA: BaselineEvidence("t", files, [found])}), files, files
-    )
+    judgement = blame(judged(files, found), trunk_with(files, [found]), files, files)
     assert (texts(planned(judgement)), reasons(planned(judgement))) == ({}, [("m", "ON_TRUNK")])
     assert (
         texts(planned(judgement, with_trunk=True))

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core.verdicts.findings import Below, Excuse, Trunk, worst_first
+from bot.core.verdicts.findings import Below, Excuse, worst_first
 from bot.core.verdicts.rules import Verdict
+from tests.support.evidence import DIFFERS, RECOVERED, SAME
 from tests.support.values import CUDA, ROCM, config, job, judged, result, table
 
 STATUS, COUNT = {"good": ["pass"]}, {"better": "lower"}
@@ -27,7 +28,7 @@ def finding(metric, expected, actual, *, prefix="", name="m", **fields):
 INFO = AUTO | {"blocks": False}
 UNSTABLE = {"prefix": "unstable / "}
 BELOW = UNSTABLE | {"below": Below(7, "https://ci.test/pull/7")}
-ON_TRUNK = BELOW | {"trunk": Trunk.SAME}
+ON_TRUNK = BELOW | {"trunk_view": SAME}
 FLAKY = ON_TRUNK | {"flaky": True}
 
 
@@ -48,8 +49,8 @@ FLAKY = ON_TRUNK | {"flaky": True}
         (COUNT, 90, {"status_failed": True}, None, "FAIL", True),
         (COUNT, 100, {"status_failed": True}, None, "PASS", False),
         (COUNT, "", {}, None, "NO RESULT", True),
-        (COUNT, 110, {"trunk": Trunk.DIFFERS}, None, "FAIL", True),
-        (COUNT, 110, {"trunk": Trunk.RECOVERED}, None, "FAIL", True),
+        (COUNT, 110, {"trunk_view": DIFFERS}, None, "FAIL", True),
+        (COUNT, 110, {"trunk_view": RECOVERED}, None, "FAIL", True),
     ],
 )
 def test_the_first_excuse_that_applies_wins(metric, actual, fields, excuse, label, blocks):

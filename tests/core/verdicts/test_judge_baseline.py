@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core.ci.results import Cause, Gap, Why
-from bot.core.verdicts.findings import Refusal
+from bot.core.verdicts.measurements import Refusal
 from tests.support.values import CUDA, changes, config, job, judged, result, results_of, table, two_entries
 
 STATUS, COUNT = {"good": ["pass"]}, {"better": "lower"}
@@ -114,7 +114,10 @@ def verdicts(metric, *sets, header="name,x"):
         for n, rows in enumerate(sets)
     ]
     findings = judged(table("m,100", header="name,x"), *results, settings=settings).findings
-    return [(finding.verdict, finding.actual, len(finding.readings)) for finding in findings]
+    return [
+        (finding.verdict, finding.actual, sum(len(m.values) for m in finding.deciding))
+        for finding in findings
+    ]
 
 
 AUTO = COUNT | {"tolerance": "auto"}
@@ -140,7 +143,7 @@ AUTO = COUNT | {"tolerance": "auto"}
         (AUTO | {"better": "higher"}, ["110", "30", "100"], [("FAIL", "30", 3)]),
     ],
 )
-def test_several_readings_of_one_cell(metric, sets, wanted):
+def test_several_rows_of_one_cell(metric, sets, wanted):
     assert verdicts(metric, *sets) == wanted
 
 
@@ -150,7 +153,7 @@ def test_repeats_in_different_units_conflict():
 
 @pytest.mark.parametrize(
     ("sets", "wanted"),
-    [(["100,0", "100,0"], ("SKIPPED", "100", 2)), (["100,0", "101,1"], ("FAIL", "101", 1))],
+    [(["100,0", "100,0"], ("SKIPPED", "100", 1)), (["100,0", "101,1"], ("FAIL", "101", 1))],
 )
 def test_a_cell_is_skipped_only_if_no_job_measured_it(sets, wanted):
     assert verdicts(COUNT, *sets, header="name,x,unique_graphs") == [wanted]

@@ -100,20 +100,23 @@ def test_flaky_lists_are_merged_with_the_newest_base(older, newer, blocks):
 
 BOTH = table("a,pass,1", "b,pass,1")
 B_FAILS, B_CONFLICTS = [("b", "graph_breaks", "FAIL")], [("b", "graph_breaks", "CONFLICT")]
+B_FLAKES = [("b", "graph_breaks", "PASS")]
 C_IS_NEW = [("c", "accuracy", "NEW"), ("c", "graph_breaks", "NEW")]
 
 
 @pytest.mark.parametrize(
     ("newer", "older", "entry", "wanted"),
     [
-        pytest.param(BOTH, table("b,pass,2"), {}, [], id="the newer run has every row"),
+        pytest.param(BOTH, table("b,pass,2"), {}, B_FLAKES, id="the newer run has every row"),
         pytest.param(BOTH, Cause(Why.EXPIRED), {}, [], id="and the older one a gap"),
         pytest.param(table("a,pass,1"), table("b,pass,2"), {}, B_FAILS, id="it lacks one of the baseline's"),
         pytest.param(BOTH, table("c,pass,1"), {}, C_IS_NEW, id="it lacks a new one"),
-        pytest.param(BOTH, table("b,pass,2"), {"partial": True}, B_CONFLICTS, id="partial"),
+        pytest.param(BOTH, table("b,pass,2"), {"partial": True}, B_FLAKES, id="partial"),
     ],
 )
-def test_an_older_runs_shard_counts_unless_the_newest_run_measured_every_row(newer, older, entry, wanted):
+def test_an_older_runs_shard_counts_and_so_does_its_gap_unless_the_newest_run_measured_every_row(
+    newer, older, entry, wanted
+):
     settings = config(**entry)
     results = result(newer, job(run=run(2)), settings), result(older, job(shard=2, run=run(1)), settings)
     judgement = judged(BOTH, *results, settings=settings)

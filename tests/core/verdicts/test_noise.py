@@ -51,7 +51,12 @@ def test_one_row_alone(factor, limit, wanted):
 
 
 def test_rows_that_are_not_learnt_fail_no_group():
-    assert outside(*[row(1.1, limit=None)] * 3, row(1.1)) == [NOT_LEARNT] * 3 + [ALONE]
+    steady = [row(1, limit=None)] * 3
+    assert outside(*[row(1.1, limit=None)] * 3, row(1.1), *steady) == [NOT_LEARNT] * 3 + [ALONE]
+
+
+def test_rows_that_are_not_learnt_fail_if_most_of_them_are_out():
+    assert outside(*[row(1.9, limit=None)] * 3, *[row(1, limit=None)] * 2) == [FAIL] * 3
 
 
 @pytest.mark.parametrize(

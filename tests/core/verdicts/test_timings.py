@@ -8,11 +8,12 @@ from bot.core.ci.results import Why
 from bot.core.ci.validity import result_digest, settings_digest
 from bot.core.config.feeds import feeds_of
 from bot.core.errors import BadInput
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
-from bot.core.verdicts.findings import Trunk
+from bot.core.review.on_trunk import blame
+from bot.core.verdicts.trunk import Trunk
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report.comment import is_clean, render_report
 from bot.report.terminal import check_lines
+from tests.support.evidence import trunk_with
 from tests.support.schemas import data_dir
 from tests.support.values import (
     CUDA,
@@ -268,7 +269,7 @@ def test_ligers_run_on_another_h100_is_one_gap_that_names_both():
 
 def against_trunk(settings, baseline, trunk, actual):
     files = as_bytes({CUDA: baseline})
-    evidence = TrunkEvidence({CUDA: BaselineEvidence("9" * 40, files, [result(trunk, settings=settings)])})
+    evidence = trunk_with(files, [result(trunk, settings=settings)])
     return blame(judged(files, actual, settings=settings), evidence, files, files)
 
 

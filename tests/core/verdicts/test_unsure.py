@@ -1,12 +1,12 @@
 """Under `tolerance: auto`: what noise may explain, and where that ends."""
 
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
-from bot.core.review.on_trunk import BaselineEvidence, TrunkEvidence, blame
+from bot.core.review.on_trunk import blame
 from bot.core.verdicts.noise import Doubt
+from tests.support.evidence import repeated, trunk_with
 from tests.support.timings import cells_of, learnt, measured, settings
 from tests.support.values import CUDA, as_bytes, job, judged, planned, reasons, result, texts
 
@@ -32,8 +32,8 @@ def labels(judgement):
 
 def against_trunk(baseline, trunk, ours, of_project):
     files = as_bytes({CUDA: baseline})
-    evidence = BaselineEvidence("0" * 40, files, [result(trunk, settings=of_project)])
-    return blame(judged(baseline, ours, settings=of_project), TrunkEvidence({CUDA: evidence}), files, files)
+    evidence = trunk_with(files, [result(trunk, settings=of_project)])
+    return blame(judged(baseline, ours, settings=of_project), evidence, files, files)
 
 
 def outcome(factors, **options):
@@ -105,8 +105,10 @@ def test_one_jobs_slow_host_excuses_nothing_in_another_job():
         ("higher", "100,5%", 90, "UNSURE", False),
         ("higher", "100,5%", 75, "FAIL", True),
         ("higher", "100,5%", 0, "FAIL", True),
-        ("higher", "100,5%", 900, "IMPROVED", False),
-        ("lower", "100,5%", 10, "IMPROVED", False),
+        ("higher", "100,5%", 190, "IMPROVED", False),
+        ("higher", "100,5%", 900, "IMPROVED", True),
+        ("lower", "100,5%", 60, "IMPROVED", False),
+        ("lower", "100,5%", 10, "IMPROVED", True),
         ("lower", "100,5%", 0, "NO RESULT", True),
         ("lower", "0,5%", 1, "FAIL", True),
     ],
@@ -120,13 +122,13 @@ def test_one_row_before_and_after_its_tolerance_is_learnt(better, cells, actual,
     ("first", "second", "wanted"),
     [
         ({"long0:0": 1.1}, {"long0:0": 1.12}, {"FAIL": 1}),
-        ({"long0:0": 1.1}, {}, {}),
-        ({"long0:0": 1.1}, {"long1:0": 1.1}, {"UNSURE": 1}),
+        ({"long0:0": 1.1}, {}, {"NOISE": 1}),
+        ({"long0:0": 1.1}, {"long1:0": 3}, {"NOISE": 2}),
     ],
 )
 def test_a_repeat_that_agrees_fails(first, second, wanted):
     earlier, repeat = (result(slowed(factors), settings=settings()) for factors in (first, second))
-    assert labels(judged(BASELINE, replace(repeat, earlier=earlier.actual), settings=settings())) == wanted
+    assert labels(judged(BASELINE, repeated(earlier, repeat), settings=settings())) == wanted
 
 
 @pytest.mark.parametrize(
@@ -146,7 +148,7 @@ def test_a_pull_request_answers_only_for_what_it_adds_to_trunk(trunk, ours, want
 
 
 def test_an_unsure_or_better_value_is_recorded_only_if_named_and_keeps_its_tolerance():
-    judgement = judged(BASELINE, slowed({"long0:0": 1.1, "long1:0": 0.5, "long2:0": 2}), settings=settings())
+    judgement = judged(BASELINE, slowed({"long0:0": 1.1, "long1:0": 0.6, "long2:0": 2}), settings=settings())
 
     def written(*names):
         cells = cells_of(texts(planned(judgement, *names))[CUDA])
@@ -154,7 +156,7 @@ def test_an_unsure_or_better_value_is_recorded_only_if_named_and_keeps_its_toler
 
     assert written() == ["100,5%", "100,5%", "200,5%"]
     assert reasons(planned(judgement)) == [("long0", "UNSURE"), ("long1", "GAIN")]
-    assert written("long0", "long1") == ["110,5%", "50,5%", "100,5%"]
+    assert written("long0", "long1") == ["110,5%", "60,5%", "100,5%"]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +173,9 @@ def test_an_unsure_value_says_why(trunk, ours, doubt):
     assert {finding.doubt for finding in judgement.findings if finding.changed} == {doubt}
 
 
-@pytest.mark.parametrize(("trunk", "ours", "label"), [(0.5, 0.48, "UNSURE"), (0, 0.5, "FAIL")])
+@pytest.mark.parametrize(
+    ("trunk", "ours", "label"), [(0.5, 0.48, "UNSURE"), (0.5, 0, "FAIL"), (0, 0.5, "ON TRUNK")]
+)
 def test_trunks_value_is_a_starting_point_if_it_is_positive(trunk, ours, label):
     files = learnt({"a:1": "1,5%"}), measured({"a:1": trunk}), measured({"a:1": ours})
     assert labels(against_trunk(*files, settings(better="higher"))) == {label: 1}
@@ -207,14 +211,8 @@ def test_repeats_in_one_job_count_by_their_median():
     assert (finding.label, finding.actual) == ("PASS", "102")
 
 
-@pytest.mark.parametrize("scale", [1, 0.001])
-@pytest.mark.parametrize(("slowed_on_trunk", "label"), [(2, "FAIL"), (3, "UNSURE")])
-def test_a_kernel_has_moved_on_trunk_once_most_of_its_rows_have(slowed_on_trunk, label, scale):
-    def kernel(noisy):
-        steady = {f"k:{size}": (200 if size <= slowed_on_trunk else 100) * scale for size in (1, 2, 3)}
-        return measured({"k:0": noisy * scale, "k:4": 1} | steady | LONG)
-
-    cells = {f"k:{size}": f"{100 * scale},5%" for size in (1, 2, 3)} | dict.fromkeys(LONG, "100,5%")
-    baseline = learnt({"k:0": f"{100 * scale},40%", "k:4": "0,5%"} | cells)
-    judgement = against_trunk(baseline, kernel(120), kernel(200), settings())
-    assert [finding.label for finding in judgement.findings if finding.key == ("k", "0")] == [label]
+@pytest.mark.parametrize(("on_trunk", "label"), [(100, "FAIL"), (120, "UNSURE")])
+def test_a_row_is_measured_from_trunks_value_even_if_that_passes(on_trunk, label):
+    baseline = learnt({"k:0": "100,40%"} | dict.fromkeys(LONG, "100,5%"))
+    trunk, ours = (measured({"k:0": value} | LONG) for value in (on_trunk, 200))
+    assert labels(against_trunk(baseline, trunk, ours, settings())) == {label: 1}

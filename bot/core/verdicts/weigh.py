@@ -1,0 +1,179 @@
+"""Weighs all measurements of one cell, and gives its finding. Every way in to the bot judges through here.
+
+1. A changed value that trunk or a flaky list explains is excused. The others are this commit's own.
+2. An own change stands, unless another execution has a good value and too few agree on the change.
+3. Job sets that feed one baseline are weighed apart, and then compared.
+
+Whether a failure that was measured once may be noise depends on the other rows: see `unsure`.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from bot.core.verdicts.evidence import Evidence
+from bot.core.verdicts.findings import Finding
+from bot.core.verdicts.flakiness import is_listed, lists_only_values
+from bot.core.verdicts.measurements import Measurement, agree, at_median, is_agreed
+from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.trunk import NOT_ASKED, Trunk, TrunkView, is_same_change, view_of
+
+# A listed value stops being a flake if this many executions show nothing else, and trunk has not shown it.
+LISTED_EXECUTIONS = 3
+
+_SEVERITY = list(Verdict)
+
+
+def weigh(evidence: Evidence) -> list[Finding]:
+    """The cell's findings, usually one. A lost row, and an unstable job's result, are shown apart."""
+    first = evidence.here[0]
+    if len(evidence.here) == 1 and not first.changed:
+        return [_finding(evidence, first, [first], flaky=is_listed(evidence, first))]
+    sets = [
+        _weigh_set(evidence, each)
+        for each in _grouped(evidence.here, lambda m: (m.result.set_id, m.result.feed.unstable))
+    ]
+    findings = []
+    for unstable in (False, True):
+        group = [finding for finding in sets if finding.unstable == unstable]
+        lost = [finding for finding in group if finding.verdict is Verdict.NO_RESULT]
+        measured = [
+            finding for finding in group if finding.verdict not in (Verdict.NO_RESULT, Verdict.SKIPPED)
+        ]
+        shown = [_across_sets(each) for each in (lost, measured) if each]
+        findings += [finding for finding in shown if finding.changed] or shown or group[:1]
+    return findings
+
+
+def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Finding:
+    """The finding of one job set, from its executions."""
+    quiet = [each for each in measurements if not each.changed]
+    good = [each for each in quiet if each.has_value]
+    changed = [each for each in measurements if each.changed]
+    if not changed:
+        return _finding(
+            evidence, at_median(good or quiet), good or quiet, flaky=is_listed(evidence, quiet[0])
+        )
+
+    listed = [each for each in changed if is_listed(evidence, each)]
+    in_doubt = len(listed) == len(measurements) and _may_be_no_flake(evidence, listed)
+    if in_doubt and len(listed) >= LISTED_EXECUTIONS:
+        listed = []
+    on_trunk = [each for each in changed if _view(evidence, each).state is Trunk.SAME]
+    own = [each for each in changed if each not in listed and each not in on_trunk]
+
+    if own:
+        lead, agreeing = _commonest(own)
+        against = [each for each in (*good, *on_trunk, *own) if _speaks_against(each, lead, own)]
+        if not against or is_agreed(own):
+            return _finding(evidence, lead, agreeing, trunk=_view(evidence, agreeing[0]), in_doubt=in_doubt)
+        if not any(each in on_trunk for each in against):
+            level = at_median([each for each in against if not each.changed] or against)
+            cleared = _finding(evidence, level, own, trunk=_view(evidence, own[0]))
+            return replace(cleared, verdict=Verdict.PASS if level.changed else level.verdict, is_cleared=True)
+    lead, agreeing = _commonest([each for each in changed if each not in own])
+    trunk = _view(evidence, next((each for each in agreeing if each in on_trunk), agreeing[0]))
+    is_flaky = all(each in listed for each in agreeing)
+    return _finding(evidence, lead, agreeing, trunk=trunk, flaky=is_flaky, in_doubt=in_doubt)
+
+
+def _commonest(changed: Sequence[Measurement]) -> tuple[Measurement, Sequence[Measurement]]:
+    """The change that most executions show, at its level; and those executions."""
+    is_measurement = changed[0].rule.is_measurement
+    groups = _grouped(
+        changed, lambda m: (m.expected, m.verdict, (is_measurement and m.has_value) or m.outcome)
+    )
+    top, *others = sorted(groups, key=lambda g: (-len(g), not g[0].has_value, _SEVERITY.index(g[0].verdict)))
+    rivals = [g for g in others if len(g) == len(top) and g[0].has_value and g[0].expected == top[0].expected]
+    if rivals and not is_measurement:
+        # No value can be recorded, since as many executions had another.
+        return replace(top[0], verdict=Verdict.CONFLICT, value=None), [m for g in (top, *rivals) for m in g]
+    return at_median(top), top
+
+
+def _speaks_against(other: Measurement, change: Measurement, own: Sequence[Measurement]) -> bool:
+    """Whether another execution shows that the change does not always happen."""
+    if other.result.base != change.result.base and other.result.order < change.result.order:
+        return False  # It tested older code.
+    if other in own:
+        return other.verdict is Verdict.IMPROVED and change.verdict is Verdict.FAIL and other.rule.is_auto
+    return other.has_value
+
+
+def _view(evidence: Evidence, measurement: Measurement) -> TrunkView:
+    if evidence.trunk is None:
+        return NOT_ASKED
+    view = view_of(measurement, evidence.series_under(measurement))
+    if evidence.edits_cell and view.state is not Trunk.UNKNOWN:
+        return TrunkView(Trunk.DIFFERS, view.value, view.point)
+    return view
+
+
+def _may_be_no_flake(evidence: Evidence, listed: Sequence[Measurement]) -> bool:
+    """Whether a worse value is listed, though none of trunk's recent results has it.
+
+    An entry for any value says to ignore the model, and one that the pull request adds is its author's word.
+    """
+    first = listed[0]
+    if evidence.edits_flaky_list or not all(each.verdict is Verdict.FAIL for each in listed):
+        return False
+    theirs = [each for point in evidence.series_under(first) for each in point.measurements]
+    is_seen = any(is_same_change(first, each) for each in theirs)
+    return bool(theirs) and not is_seen and lists_only_values(evidence, first)
+
+
+def _across_sets(findings: Sequence[Finding]) -> Finding:
+    """One finding from those of several job sets. It is excused only if each changed one is."""
+    if len(findings) == 1:
+        return findings[0]
+    changed = list(filter(_stands, findings))
+    if not changed and (cleared := [finding for finding in findings if finding.is_cleared]):
+        return cleared[0]
+    ordered = sorted(findings, key=_own_and_worst_first)
+    first, levels = ordered[0], [finding.level for finding in ordered]
+    if first.verdict is Verdict.NO_RESULT or all(finding.rule.is_auto for finding in findings):
+        level = first.level  # Under `auto`, job sets may differ by noise, so that is no conflict.
+    elif agree(levels):
+        level = at_median(levels) if first.rule.is_measurement else first.level
+    else:
+        level = replace(first.level, verdict=Verdict.CONFLICT, value=None)
+    deciding = tuple(each for finding in ordered if not finding.is_cleared for each in finding.deciding)
+    is_flaky = all(finding.flaky for finding in changed or findings)
+    if first.flaky and not is_flaky:
+        first = next((finding for finding in changed if not finding.flaky), first)
+    return replace(first, verdict=level.verdict, actual=level.value, deciding=deciding, flaky=is_flaky)
+
+
+def _stands(finding: Finding) -> bool:
+    return finding.changed and not finding.is_cleared
+
+
+def _own_and_worst_first(finding: Finding) -> tuple[bool, bool, Decimal]:
+    number = (finding.level.number if finding.rule.is_auto else None) or Decimal(0)
+    is_excused = finding.flaky or finding.on_trunk
+    return not _stands(finding), is_excused, number if finding.rule.higher_is_better else -number
+
+
+def _finding(
+    evidence: Evidence,
+    level: Measurement,
+    deciding: Sequence[Measurement],
+    *,
+    flaky: bool = False,
+    trunk: TrunkView = NOT_ASKED,
+    in_doubt: bool = False,
+) -> Finding:
+    cell = evidence.baseline, evidence.key, evidence.metric
+    return Finding(
+        *cell, level.verdict, level.value, tuple(deciding), evidence, flaky, trunk, listing_in_doubt=in_doubt
+    )
+
+
+def _grouped(
+    measurements: Iterable[Measurement], key: Callable[[Measurement], Hashable]
+) -> list[list[Measurement]]:
+    groups: dict[Hashable, list[Measurement]] = defaultdict(list)
+    for each in measurements:
+        groups[key(each)].append(each)
+    return list(groups.values())
