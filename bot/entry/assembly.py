@@ -44,7 +44,7 @@ def temporary_bot(settings: Settings, listener: Listener | None = None) -> Itera
     """A bot for one command, with a temporary store. GitHub's errors are raised as `Problem`."""
     login = login_for(settings, Transport(settings.api_url))
     with TemporaryDirectory(prefix="baseline-bot-") as folder:
-        store = Store(f"sqlite:///{folder}/store.sqlite")
+        store = Store(f"sqlite:///{folder}/store.sqlite", temporary=True)
         storage = Storage(settings.result_hosts, settings.download_seconds)
         with closing(Bot(login, store, storage, listener or Listener())) as bot:
             try:

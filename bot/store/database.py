@@ -2,17 +2,17 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_random
+
+from bot.store.schema import metadata
 
 MIGRATION_LOCK = 0x62626F74
 # A process that is frozen, or loses its network, loses its locks after this long.
@@ -54,7 +54,20 @@ class Database:
         self._turn: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
         event.listen(self.engine, "connect", _use_write_ahead_log if self.is_sqlite else _end_silent_holds)
 
+    def create_temporary(self) -> None:
+        """Makes the tables of a new SQLite file that dies with the process. No write waits for the disk."""
+        event.listen(
+            self.engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous=OFF")
+        )
+        with self.transaction() as connection:
+            metadata.create_all(connection, checkfirst=False)
+
     def migrate(self) -> None:
+        # Slow to import, and only a server needs them.
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
         config = Config()
         config.set_main_option("script_location", str(files("bot.store") / "migrations").replace("%", "%%"))
         with self.transaction() as connection:
@@ -72,9 +85,9 @@ class Database:
         with self._turn, self.engine.begin() as connection:
             yield connection
 
-    def read(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
+    def read(self, query: Executable, **values: object) -> Sequence[Row[*tuple[Any, ...]]]:
         with self.engine.connect() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, values).all()
 
     def write(self, statement: Executable, rows: Sequence[Mapping[str, Any]] | None = None) -> None:
         with self.transaction() as connection:
@@ -85,11 +98,16 @@ class Database:
 
     def upsert(self, table: Table, keep: Sequence[str] = ()) -> Executable:
         """An insert that replaces an existing row's columns, apart from those in `keep`."""
-        insert = self.insert(table)
-        replaced = {
-            c.name: insert.excluded[c.name] for c in table.c if not c.primary_key and c.name not in keep
-        }
-        return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced)
+        return _upsert(sqlite.insert if self.is_sqlite else postgresql.insert, table, tuple(keep))
+
+
+# To build a statement takes longer than to run it. So the frequent ones are built only once.
+@cache
+def _upsert(dialect: Callable[[Table], Any], table: Table, keep: tuple[str, ...]) -> Executable:
+    insert = dialect(table)
+    replaced = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key and c.name not in keep}
+    upsert: Executable = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced)
+    return upsert
 
 
 # SQLite does not wait for its lock here, and two processes may meet on a new file.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from bot.core.events import EVENT, Chore, Event
 from bot.store.database import Database
@@ -24,6 +24,17 @@ class State(StrEnum):
 
 OPEN = (State.PENDING, State.WAITING)
 CLOSED = (State.DONE, State.FAILED)
+
+_of_key = inbox.c.key == bindparam("of_key")
+_is_open = _of_key & inbox.c.state.in_(OPEN)
+_is_pending = inbox.c.state == State.PENDING
+_due = func.min(inbox.c.due_at)
+_LOCK_QUEUED = update(inbox).where(_of_key, _is_pending, inbox.c.queued).values(queued=True)
+_QUEUE = update(inbox).where(inbox.c.delivery == bindparam("of_delivery")).values(queued=True)
+_UNQUEUE = update(inbox).where(_is_open, inbox.c.queued).values(queued=False)
+_OPEN_ITEMS = select(inbox).where(_is_open).order_by(inbox.c.id)
+_CHANGE = update(inbox).where(inbox.c.id.in_(bindparam("ids")))
+_DUE_TIMES = select(inbox.c.key, _due).where(_is_pending).group_by(inbox.c.key).order_by(_due)
 
 
 class Arrival(NamedTuple):
@@ -46,6 +57,7 @@ class Item:
 class Inbox:
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self._database, self._clock = database, clock
+        self._insert = database.insert(inbox).on_conflict_do_nothing().returning(inbox.c.delivery)
         self.wake: Wake = lambda connection, key, delay: None
 
     def add(self, arrivals: Sequence[Arrival], received_at: float | None = None) -> set[str]:
@@ -66,9 +78,8 @@ class Inbox:
             }
             for delivery, event, delay in arrivals
         ]
-        insert = self._database.insert(inbox).on_conflict_do_nothing().returning(inbox.c.delivery)
         with self._database.transaction() as connection:
-            new = set(connection.execute(insert, rows).scalars())
+            new = set(connection.execute(self._insert, rows).scalars())
             wakes = {(a.event.key, a.delay): a.delivery for a in arrivals if a.delivery in new}
             for (key, delay), delivery in sorted(wakes.items()):
                 if delay or self._is_first_in_line(connection, key, delivery):
@@ -80,10 +91,9 @@ class Inbox:
 
         The row lock makes `take` wait until this transaction has committed.
         """
-        ahead = update(inbox).where(inbox.c.key == key, inbox.c.state == State.PENDING, inbox.c.queued)
-        if connection.execute(ahead.values(queued=True)).rowcount:
+        if connection.execute(_LOCK_QUEUED, {"of_key": key}).rowcount:
             return False
-        connection.execute(update(inbox).where(inbox.c.delivery == delivery).values(queued=True))
+        connection.execute(_QUEUE, {"of_delivery": delivery})
         return True
 
     def end_waiting(self, key: str) -> None:
@@ -92,8 +102,7 @@ class Inbox:
 
     def take(self, key: str) -> list[Item]:
         """A key's open events, oldest first. Whatever arrives from now on wakes the key again."""
-        is_open = (inbox.c.key == key) & inbox.c.state.in_(OPEN)
-        self._database.write(update(inbox).where(is_open, inbox.c.queued).values(queued=False))
+        self._database.write(_UNQUEUE, [{"of_key": key}])
         return [
             Item(
                 r.id,
@@ -104,7 +113,7 @@ class Inbox:
                 r.received_at,
                 r.due_at,
             )
-            for r in self._database.read(select(inbox).where(is_open).order_by(inbox.c.id))
+            for r in self._database.read(_OPEN_ITEMS, of_key=key)
         ]
 
     def installation_of(self, key: str) -> int | None:
@@ -115,11 +124,10 @@ class Inbox:
 
     def begin(self, items: Sequence[Item], attempts: int) -> None:
         """Counts an attempt before it starts, so that one that kills the process is counted too."""
-        rows = update(inbox).where(inbox.c.id.in_([item.id for item in items]))
-        self._database.write(rows.values(attempts=attempts))
+        self._database.write(_CHANGE, [{"ids": [item.id for item in items], "attempts": attempts}])
 
     def close(self, items: Sequence[Item], state: State = State.DONE) -> None:
-        self._database.write(update(inbox).where(inbox.c.id.in_([i.id for i in items])).values(state=state))
+        self._database.write(_CHANGE, [{"ids": [item.id for item in items], "state": state}])
 
     def postpone(
         self, items: Sequence[Item], delay: float, attempts: int, state: State = State.PENDING
@@ -145,9 +153,7 @@ class Inbox:
 
     def due_times(self) -> dict[str, float]:
         """When each key with pending work is next due, earliest first."""
-        due = func.min(inbox.c.due_at)
-        query = select(inbox.c.key, due).where(inbox.c.state == State.PENDING).group_by(inbox.c.key)
-        return {row.key: row[1] for row in self._database.read(query.order_by(due))}
+        return {row.key: row[1] for row in self._database.read(_DUE_TIMES)}
 
     def wake_overdue(self, seconds: float) -> None:
         """Wakes keys whose wake-up was lost, for example while the database was down."""

@@ -3,13 +3,18 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import ColumnElement, delete, or_, select
+from sqlalchemy import ColumnElement, bindparam, delete, or_, select
 
 from bot.store.database import Database
 from bot.store.schema import reports
 
 ANY_TRUNK_RUN = "*"
 AWAITS_TRUNK_SECONDS = 3 * 86_400
+
+_OF_REPO = select(reports).where(reports.c.repo == bindparam("repo"))
+_BY_NUMBER = _OF_REPO.where(reports.c.number == bindparam("number"))
+_BY_HEAD = _OF_REPO.where(reports.c.head == bindparam("head"))
+_BY_BASE = _OF_REPO.where(reports.c.stacked_on == bindparam("base"), reports.c.head != "")
 
 
 @dataclass
@@ -38,9 +43,8 @@ class Reports:
         return [Published(**row._mapping) for row in self._database.read(select(reports).where(*conditions))]
 
     def get(self, repo: str, number: int) -> Published:
-        return next(
-            iter(self._where(reports.c.repo == repo, reports.c.number == number)), Published(repo, number)
-        )
+        rows = self._database.read(_BY_NUMBER, repo=repo, number=number)
+        return Published(**rows[0]._mapping) if rows else Published(repo, number)
 
     def save(self, published: Published) -> None:
         self._database.write(
@@ -48,12 +52,11 @@ class Reports:
         )
 
     def with_head(self, repo: str, sha: str) -> list[int]:
-        return [each.number for each in self._where(reports.c.repo == repo, reports.c.head == sha)]
+        return [row.number for row in self._database.read(_BY_HEAD, repo=repo, head=sha)]
 
     def stacked_on(self, repo: str, branch: str) -> list[int]:
         """The open pull requests that are stacked on this branch."""
-        found = self._where(reports.c.repo == repo, reports.c.stacked_on == branch, reports.c.head != "")
-        return [each.number for each in found]
+        return [row.number for row in self._database.read(_BY_BASE, repo=repo, base=branch)]
 
     def awaiting(self, repo: str, *commits: str) -> list[int]:
         waits = or_(*map(reports.c.awaits_trunk.contains, commits))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Update, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Update, bindparam, func, select, update
 
 from bot.core.events import Address, RepoKey
 from bot.store.database import Database
@@ -13,6 +13,8 @@ from bot.store.schema import repositories
 _key = repositories.c.name
 _name = func.coalesce(repositories.c.present_name, _key)
 _was_read = repositories.c.config.is_not(None) | (repositories.c.config_read_at > 0)
+_BY_KEY = select(repositories).where(_key == bindparam("key"))
+_READ_BY_KEY = _BY_KEY.where(_was_read)
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,14 @@ class Repositories:
 
     def get(self, key: RepoKey) -> Known | None:
         """The stored repository, or None if the bot has not yet tried to read its config."""
-        return next(iter(self._where(_key == key, _was_read)), None)
+        return next(map(_known, self._database.read(_READ_BY_KEY, key=key)), None)
 
     def all(self) -> list[Known]:
         return self._where(_was_read)
 
     def address(self, key: RepoKey) -> Address | None:
         """The last known address. Its name is empty once another repository has taken that name."""
-        return next((known.address for known in self._where(_key == key)), None)
+        return next((_known(row).address for row in self._database.read(_BY_KEY, key=key)), None)
 
     def identify(self, address: Address) -> Address:
         """Gives an address that came from GitHub the key that belongs to its id."""

@@ -12,9 +12,12 @@ from bot.store.results import JobResults
 
 
 class Store:
-    def __init__(self, url: str, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, url: str, clock: Callable[[], float] = time.time, *, temporary: bool = False) -> None:
         self.database = Database(url)
-        self.database.migrate()
+        if temporary:
+            self.database.create_temporary()
+        else:
+            self.database.migrate()
         self.clock = clock
         self.inbox = Inbox(self.database, clock)
         self.repositories = Repositories(self.database, clock)

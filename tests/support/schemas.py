@@ -168,7 +168,9 @@ def _body_problems(api: Description, operation: Json, body: object) -> Iterator[
 
 @cache
 def _graphql_schema(file: Path) -> graphql.GraphQLSchema:
-    return graphql.build_schema(file.read_text(encoding="utf-8"), assume_valid=True, no_location=True)
+    # Descriptions are most of the file, and play no part in a check.
+    text = re.sub(r'(?s)""".*?"""', "", file.read_text(encoding="utf-8"))
+    return graphql.build_schema(text, assume_valid=True, no_location=True)
 
 
 @lru_cache(maxsize=1024)

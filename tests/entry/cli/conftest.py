@@ -10,10 +10,11 @@ from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, csv
 
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capsys):
+    # `main` freezes all objects as it ends. To undo that would thaw the imported modules too.
+    monkeypatch.setattr(gc, "freeze", lambda: None)
     handlers = logging.root.handlers[:]
     yield Shell(tmp_path, monkeypatch, capsys)
     # `main` sets these for the life of its process.
-    gc.unfreeze()
     gc.enable()
     structlog.reset_defaults()
     logging.root.handlers[:] = handlers

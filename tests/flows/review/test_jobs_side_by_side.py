@@ -25,7 +25,9 @@ def handle(hub, tmp_path):
     def run_job(repo, name):
         payload = [delivery.payload for delivery in hub.deliveries if delivery.event == name][-1]
         waits = []
-        store = Store(f"sqlite:///{tmp_path}/{hub.next_id()}.sqlite", lambda: time.time() + sum(waits))
+        store = Store(
+            f"sqlite:///{tmp_path}/{hub.next_id()}.sqlite", lambda: time.time() + sum(waits), temporary=True
+        )
         login = TokenLogin(Transport(hub.api_url), hub.actions_token(repo))
         with closing(Bot(login, store, Storage(["127.0.0.1"]))) as bot:
             accept(store, [Arrival(name, parse_event(name, payload))])
