@@ -21,7 +21,7 @@ from bot.core.flaky.editor import add_entries, remove_entries
 from bot.core.flaky.lists import FlakyEntry, parse_flaky_file, parse_script
 from bot.core.review.config_loosenings import config_edits
 from bot.core.review.review import with_edits
-from bot.core.tables.formats import as_csv
+from bot.core.tables.formats import FORMATS, read_records
 from bot.core.update.plan import UnknownName
 from bot.core.verdicts.judge_commit import Checkout, judge_all
 from bot.entry import logs, output
@@ -352,14 +352,14 @@ def _(size):
 
 @repeated("a JSON file's text", 10_000, [*"[{ 1\\\n", "{}", "[] ", '{"a":', '{"name":"a"}\n', "[1,"])
 def _(text):
-    as_csv("r.json", text.encode(), None, ["name"])
+    read_records("r.json", text.encode(), None, ["name"])
 
 
 def tool_file(name: str, size: int, make: Callable[[range], object], format_name: str | None = None) -> None:
     def prepare(count: int) -> Work:
         made = make(range(count))
         path, text = ("r.csv", made) if isinstance(made, str) else ("r.json", json.dumps(made))
-        return lambda: as_csv(path, text.encode(), format_name)
+        return lambda: read_records(path, text.encode(), FORMATS.get(format_name or ""))
 
     CASES["a tool's file"].append(Case(prepare, size, name))
 

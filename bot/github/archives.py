@@ -14,6 +14,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from remotezip import PartialBuffer, RemoteZip, RemoteZipError
 
 from bot.core.errors import MAX_FILE_BYTES, BadInput
+from bot.core.tables.samples import MAX_SAMPLED_BYTES, may_hold_samples, without_samples
 from bot.github.bodies import ZIP_END
 from bot.github.downloads import MAX_DOWNLOAD_BYTES, Link, spool
 
@@ -68,7 +69,7 @@ class _Reader:
     def __init__(self, name: str, wanted: Callable[[str], bool], stack: ExitStack, turn: Turn) -> None:
         self.name, self.wanted, self.stack, self._turn = name, wanted, stack, turn
         self.contents = Contents()
-        self.unpacked = self.spooled = 0
+        self.unpacked = self.spooled = self.sampled = 0
 
     def read(self, link: Link) -> None:
         tail = link.tail(TAIL_BYTES)
@@ -77,7 +78,7 @@ class _Reader:
         if ZIP_END not in tail and self.wanted(self.name):
             self._reserve(self.name, size)
             with io.BytesIO(tail) if len(tail) == size else link.part(0, size) as whole:
-                self.contents = Contents([self.name], {self.name: whole.read()})
+                self.contents = Contents([self.name], {self.name: self._take(self.name, whole, size)})
                 link.check_digest(whole)  # Only here: each file in a zip has its own checksum.
         elif ZIP_END not in tail and self.name.lower().endswith((".csv", ".json", ".txt")):
             self.contents = Contents([self.name])
@@ -95,7 +96,7 @@ class _Reader:
             for path, member in sorted(chosen.items(), key=lambda pair: pair[1].header_offset):
                 self._reserve(path, member.file_size)
                 with self._open(archive, member) as file:
-                    self.contents.files[path] = file.read(member.file_size + 1)
+                    self.contents.files[path] = self._take(path, file, member.file_size)
             if not (nested or chosen):
                 inner = (member for path, member in members.items() if path.lower().endswith(".zip"))
                 for member in islice(inner, MAX_INNER_ZIPS):
@@ -127,6 +128,25 @@ class _Reader:
         return archive.open(member)
 
     def _reserve(self, path: str, size: int) -> None:
+        """Counts a file before it is downloaded. What stays of one with samples is known only afterwards."""
+        if not may_hold_samples(path, size):
+            self._count(path, size)
+            return
+        self.sampled += size
+        if self.sampled > MAX_SAMPLED_BYTES:
+            raise BadInput(
+                path, f"brings the JSON files above the limit of {MAX_SAMPLED_BYTES:,} bytes unpacked"
+            )
+        self.take_turn(size)
+
+    def _take(self, path: str, file: IO[bytes], size: int) -> bytes:
+        if not may_hold_samples(path, size):
+            return file.read(size + 1)
+        data = without_samples(file)
+        self._count(path, len(data))
+        return data
+
+    def _count(self, path: str, size: int) -> None:
         self.unpacked += size
         if self.unpacked > MAX_FILE_BYTES:
             raise BadInput(path, f"brings the results above the limit of {MAX_FILE_BYTES:,} bytes unpacked")

@@ -15,6 +15,7 @@ from urllib3.util import Timeout, parse_url
 
 from bot.core.config.globs import matches_glob
 from bot.core.errors import MAX_FILE_BYTES, BadInput
+from bot.core.tables.samples import MAX_SAMPLED_BYTES, may_hold_samples
 from bot.github import bodies
 from bot.github.bodies import CHUNK_BYTES, Incomplete, Mismatch
 from bot.github.deadlines import DeadlineAdapter
@@ -204,7 +205,7 @@ class Link:
             if encodings := bodies.encodings_of(response.headers):
                 with body as packed:
                     body = on_failure.enter_context(spool())
-                    self._decode(packed, encodings, body, size + MAX_FILE_BYTES)
+                    self._decode(packed, encodings, body, size)
                 size = body.tell()
             elif not (is_proven or bodies.ends_like_a_whole_file(body)):
                 if not self._sha256:
@@ -233,13 +234,14 @@ class Link:
             raise Mismatch(self.name, "it does not match the checksum that its host gives")
         return bool(checksums)
 
-    def _decode(self, packed: IO[bytes], encodings: list[str], into: IO[bytes], most: int) -> None:
+    def _decode(self, packed: IO[bytes], encodings: list[str], into: IO[bytes], size: int) -> None:
+        limit = MAX_SAMPLED_BYTES if may_hold_samples(self.name, MAX_FILE_BYTES) else MAX_FILE_BYTES
         if encodings not in bodies.READABLE_ENCODINGS:
             raise BadInput(self.name, f"has Content-Encoding: {', '.join(encodings[:3])}; use gzip, or none")
         for chunk in bodies.decoded(self.name, packed, encodings[0]):
             into.write(chunk)
-            if into.tell() > most:
-                raise BadInput(self.name, f"is above the limit of {MAX_FILE_BYTES:,} bytes unpacked")
+            if into.tell() > size + limit:
+                raise BadInput(self.name, f"is above the limit of {limit:,} bytes unpacked")
 
     @contextmanager
     def _open(self, span: _Span | None, deadline: float) -> Iterator[requests.Response]:

@@ -1,7 +1,7 @@
 """Files of benchmark tools.
 
-Those in tests/fixtures/tools were written by Google Benchmark 1.9.5, pytest-benchmark 5.3.1 and
-hyperfine 1.20.0; only the description of the machine was cut. The others are other projects' real files.
+Those in tests/fixtures/tools were written by Google Benchmark 1.9.5, pytest-benchmark 5.3.1, hyperfine 1.20.0
+and llama.cpp b9222; only the description of the machine was cut. The others are other projects' real files.
 """
 
 import gzip

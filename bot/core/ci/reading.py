@@ -1,17 +1,23 @@
 """How a job's files become its rows for one baseline."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from bot.core.ci.results import Actual, Cause, Why
 from bot.core.config.feeds import Feed
 from bot.core.config.templates import match_end
 from bot.core.config.where import selects
 from bot.core.errors import BadInput
+from bot.core.tables.formats import FORMATS, read_records
+from bot.core.tables.quantities import split_quantity
 from bot.core.tables.reader import Layout, Row, read_table, titles_of
+from bot.core.tables.records import Record, fields_in, is_json, rows_of, size_of
 from bot.core.tables.units import is_unit_column
 
 # A cell of every row that was read with its unit columns. Release 0.1.0 stored rows without them.
 UNITS_KEPT = "#units"
+
+# Is told a file's number of rows and its size before rows are made of it, and may raise BadInput.
+Spend = Callable[[int, int], None]
 
 
 def match_actual(feed: Feed, path: str, values: Mapping[str, str]) -> dict[str, str] | None:
@@ -45,7 +51,7 @@ def _may_have_units(feed: Feed) -> bool:
 
 def read_rows(feed: Feed, path: str, data: bytes, named: Mapping[str, str]) -> tuple[Row, ...]:
     """The rows of one actual that `where` keeps. `named` holds keys from the file's name."""
-    return _kept_rows(feed, path, _all_rows(feed, path, data, named))
+    return _kept_rows(feed, path, _all_rows(feed, path, data, named, None))
 
 
 def _kept_rows(feed: Feed, path: str, rows: tuple[Row, ...]) -> tuple[Row, ...]:
@@ -55,32 +61,67 @@ def _kept_rows(feed: Feed, path: str, rows: tuple[Row, ...]) -> tuple[Row, ...]:
     return tuple(row for row in rows if selects(where, row.cells)) if where else rows
 
 
-def _all_rows(feed: Feed, path: str, data: bytes, named: Mapping[str, str]) -> tuple[Row, ...]:
+def _all_rows(
+    feed: Feed, path: str, data: bytes, named: Mapping[str, str], spend: Spend | None
+) -> tuple[Row, ...]:
     key = feed.benchmark.key
     in_file = tuple(column for column in key if column not in named)
+    if not data.strip():
+        return ()
     if not in_file:
         raise BadInput(path, "its name supplies every key column; leave one to the file's own rows")
-    layout, wanted = Layout(in_file, feed.benchmark.actual_columns), columns_read(feed)
+    found, wanted = _file_rows(feed, path, data, Layout(in_file, feed.benchmark.actual_columns), spend)
     constants = {column.casefold(): cell for column, cell in named.items() if column.casefold() in wanted}
-    if _may_have_units(feed):
-        wanted |= set(filter(is_unit_column, map(str.casefold, titles_of(path, data, layout))))
-        constants[UNITS_KEPT] = ""
-    table = read_table(path, data, layout, wanted)
+    constants |= {UNITS_KEPT: ""} if _may_have_units(feed) else {}
+    measurements = [
+        (metric.source, (metric.settings.unit_column or "").casefold())
+        for metric in feed.metrics
+        if metric.settings.is_measurement
+    ]
     rows = []
-    for row in table.rows:
+    for row in found:
         parts = {**named, **dict(zip(in_file, row.key, strict=True))}
         cells = {column: value for column, value in row.cells.items() if column in wanted}
+        for column, unit_column in measurements:
+            cells |= split_quantity(cells, column, unit_column)
         rows.append(Row(tuple(parts[column] for column in key), cells | constants))
     return tuple(rows)
 
 
-def read_actual(feed: Feed, files: Mapping[str, bytes], values: Mapping[str, str]) -> Actual | None:
+def _file_rows(
+    feed: Feed, path: str, data: bytes, layout: Layout, spend: Spend | None
+) -> tuple[Sequence[Row], frozenset[str]]:
+    """The file's rows, and which of their columns to keep. A CSV file with no `format` is a plain table."""
+
+    def wanted(titles: Sequence[str]) -> frozenset[str]:
+        units = filter(is_unit_column, map(str.casefold, titles))
+        return columns_read(feed).union(units if _may_have_units(feed) else ())
+
+    if feed.benchmark.format or is_json(path, data):
+        records = _records(feed, path, data, layout.key)
+        if spend:
+            spend(len(records), size_of(records))
+        keep = wanted(fields_in(records))
+        return rows_of(path, records, layout.key, keep), keep
+    if spend:
+        spend(data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n"), len(data))
+    keep = wanted(titles_of(path, data, layout) if _may_have_units(feed) else ())
+    return read_table(path, data, layout, keep).rows, keep
+
+
+def _records(feed: Feed, path: str, data: bytes, key: Sequence[str]) -> list[Record]:
+    return read_records(path, data, FORMATS.get(feed.benchmark.format or ""), key)[1]
+
+
+def read_actual(
+    feed: Feed, files: Mapping[str, bytes], values: Mapping[str, str], spend: Spend | None = None
+) -> Actual | None:
     """The feed's rows among an artifact's files, or None if none of the files is the feed's."""
     matching = {path: named for path in files if (named := match_actual(feed, path, values)) is not None}
     rows: list[Row] = []
     for path, named in matching.items():
         try:
-            found = _all_rows(feed, path, files[path], named) if files[path].strip() else ()
+            found = _all_rows(feed, path, files[path], named, spend)
             rows += _kept_rows(feed, path, found)
         except BadInput as error:
             return Actual(cause=Cause(Why.UNREADABLE, str(error)))

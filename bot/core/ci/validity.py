@@ -21,6 +21,8 @@ JUDGING_KEYS = frozenset(
 )
 # These have a fixed place in the digests below.
 _FIRST_KEYS = frozenset({"url", "artifact", "actual", "ignore", "key", "actual_columns"})
+# These formats give other rows than in 0.2.0 for some files. History stays: its files may have expired.
+_REVISIONS = {"hyperfine": 1, "nvbench": 1, "triton": 1}
 
 
 class Source(NamedTuple):
@@ -51,7 +53,8 @@ def result_digest(feed: Feed, allowed_hosts: Sequence[str]) -> str:
     entry = feed.benchmark
     where = (entry.url, entry.artifact, entry.actual, entry.ignore, entry.url and allowed_hosts)
     how = (entry.key, entry.actual_columns, list(_columns(feed)), *_other_keys(entry))
-    return digest_of(where, sorted(feed.values.items()), *how)
+    revision = [_REVISIONS[entry.format]] if entry.format in _REVISIONS else []
+    return digest_of(where, sorted(feed.values.items()), *how, *revision)
 
 
 def log_digest(config: Config) -> str:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, m
 
 from bot.core.config.documents import Strict
 from bot.core.config.regexes import Match, Searcher, shape_of
-from bot.core.tables.formats import FormatName
+from bot.core.tables.formats import FORMATS, FormatName
 from bot.core.tables.numbers import Tolerance
 
 AUTO = "auto"
@@ -177,7 +177,9 @@ class Benchmark(Strict):
     format: FormatName | None = Field(None, description="The tool that wrote the actual; JSON shows its own.")
     baseline: str | None = Field(None, description="Template for the baseline's path.")
     fallback: str | None = Field(None, description="Template for a common file, read if that is absent.")
-    key: Names = Field(("name",), min_length=1, description="The columns that name a model.")
+    key: Names = Field(
+        ("name",), min_length=1, description="The columns that name a model; by default the format's."
+    )
     group: Names = Field((), description="Key columns shared by rows that are judged and shown together.")
     columns: Names = Field((), description="Column names for a baseline without a header.")
     actual_columns: Names = Field((), description="Column names for an actual without a header.")
@@ -189,6 +191,17 @@ class Benchmark(Strict):
     metrics: dict[str, MetricSettings] = Field(
         min_length=1, description="The compared columns, by the actual's name."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_formats_key(cls, written: object) -> object:
+        tool = FORMATS.get(str(written.get("format"))) if isinstance(written, dict) else None
+        # `name` is the default anyway, and setting it would change the digests of stored results.
+        return (
+            {"key": tool.key} | written
+            if isinstance(written, dict) and tool and tool.key != ("name",)
+            else written
+        )
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

@@ -6,24 +6,44 @@ from dataclasses import dataclass, field
 from decimal import Context
 from typing import Any, Literal
 
-from bot.core.errors import BadInput
-from bot.core.spelling import nearest
-from bot.core.tables import tools
+from bot.core.errors import BadInput, text_of
 from bot.core.tables.numbers import parse_number, plain
+from bot.core.tables.quantities import with_bare_numbers
 from bot.core.tables.reader import BOM, DELIMITERS, Layout, titles_of
 from bot.core.tables.records import (
     Record,
     csv_records,
-    fields_in,
     is_json,
     json_records,
     load_json,
+    object_in,
     objects_in,
-    write_csv,
+    refuse_large_table,
 )
 from bot.core.tables.statements import Stated
+from bot.core.tables.tools import (
+    google_benchmark,
+    hyperfine,
+    jmh,
+    llama_bench,
+    lm_eval,
+    nvbench,
+    pytest_benchmark,
+    serving,
+    triton,
+)
 
-FormatName = Literal["google-benchmark", "pytest-benchmark", "hyperfine", "nvbench", "triton"]
+FormatName = Literal[
+    "google-benchmark",
+    "pytest-benchmark",
+    "hyperfine",
+    "nvbench",
+    "triton",
+    "jmh",
+    "llama-bench",
+    "serving",
+    "lm-eval",
+]
 
 NAME_COLUMNS = ("name", "model", "model_name", "benchmark", "test", "kernel", "op", "case")
 
@@ -41,12 +61,13 @@ class Format:
     group: tuple[str, ...] = ()
     hardware: str = ""
     unit: str = ""  # For a tool that always uses one unit and does not write it.
-    json_list: str = ""  # The top-level key of the JSON's records,
-    json_fields: tuple[str, ...] = ()  # and the fields by which the first of them is recognised.
+    json_list: str = ""  # The top-level key of the JSON's records, unless they are at the top,
+    json_fields: tuple[str, ...] = ()  # and the fields by which the first is recognised; `a|b` is either.
     csv_columns: tuple[str, ...] = ()  # The columns by which the CSV is recognised.
     optional_columns: tuple[str, ...] = ()  # Further ones that `reshape` reads.
     renamed: Mapping[str, str] = field(default_factory=dict)  # From the tool's field to the column.
-    unnest: Callable[[Mapping[str, Any]], Iterable[Record]] | None = None
+    repair: Callable[[str, str], str] | None = None  # For a tool that writes invalid CSV.
+    unnest: Callable[[str, Any], Iterable[Record]] | None = None
     reshape: Callable[[str, Sequence[Record]], Iterable[Record]] | None = None
 
     @property
@@ -69,12 +90,13 @@ _FORMATS = (
         csv_columns=("name", "iterations", "real_time", "cpu_time", "time_unit"),
         optional_columns=("error_occurred",),
         renamed={"aggregate_unit": "aggregate_kind"},  # It holds no unit, and would be taken for one.
-        reshape=tools.google_benchmark_rows,
+        reshape=google_benchmark.rows,
     ),
     Format(
         "pytest-benchmark",
         key=("name",),
         metrics=(Stated("median", "lower"),),
+        hardware="cpu",
         unit="s",
         json_list="benchmarks",
         json_fields=("fullname", "stats"),
@@ -83,6 +105,8 @@ _FORMATS = (
             "fullname": "name",
             **{f"stats.{name}": name for name in ("median", "mean", "min", "max", "stddev", "ops")},
         },
+        unnest=pytest_benchmark.records,
+        reshape=pytest_benchmark.rows,
     ),
     Format(
         "hyperfine",
@@ -92,11 +116,13 @@ _FORMATS = (
         json_list="results",
         json_fields=("command", "median", "user", "system"),
         csv_columns=("command", "median", "user", "system"),
+        unnest=hyperfine.records,
+        reshape=hyperfine.rows,
     ),
     Format(
         "nvbench",
         key=("benchmark", "state"),
-        metrics=(Stated("gpu_time", "lower"),),
+        metrics=(Stated("gpu_time", "lower"), Stated("cpu_only_time", "lower")),
         group=("benchmark",),
         hardware="device_name",
         unit="s",
@@ -113,46 +139,101 @@ _FORMATS = (
             "Batch GPU (sec)": "batch_gpu_time",
             "nv/batch/time/gpu/mean": "batch_gpu_time",
         },
-        unnest=tools.nvbench_records,
-        reshape=tools.nvbench_rows,
+        repair=nvbench.quoted,
+        unnest=nvbench.records,
+        reshape=nvbench.rows,
     ),
     Format(
         "triton",
         key=("provider", "x"),
         metrics=(Stated("value", None, labels=("provider",)),),
         group=("provider",),
-        reshape=tools.triton_rows,
+        reshape=triton.rows,
+    ),
+    Format(
+        "jmh",
+        key=("benchmark", "mode", "params"),
+        metrics=(Stated("score", "lower", higher_where={"mode": ("thrpt",)}),),
+        group=("benchmark",),
+        json_fields=("benchmark", "mode", "primaryMetric"),
+        csv_columns=("benchmark", "mode", "threads", "samples", "score", "unit"),
+        reshape=jmh.rows,
+    ),
+    Format(
+        "llama-bench",
+        key=("model", "test"),
+        metrics=(Stated("avg_ts", "higher"),),
+        hardware="device",
+        json_fields=("model_filename", "n_prompt", "n_gen", "avg_ts"),
+        csv_columns=("model_filename", "n_prompt", "n_gen", "avg_ts"),
+        reshape=llama_bench.rows,
+    ),
+    Format(
+        "serving",
+        key=("model", "load"),
+        metrics=(
+            Stated("output_throughput", "higher"),
+            Stated("request_throughput", "higher"),
+            *(
+                Stated(f"{statistic}_{latency}_ms", "lower")
+                for latency in ("ttft", "tpot", "itl", "e2el", "e2e_latency")
+                for statistic in ("median", "p99")
+            ),
+            Stated("completed", "higher", "count"),
+            Stated("failed", "lower", "count"),
+        ),
+        json_fields=("completed", "output_throughput|request_throughput"),
+        unnest=serving.records,
+    ),
+    Format(
+        "lm-eval",
+        key=("task", "metric", "model"),
+        metrics=(
+            Stated("score", "higher", "score"),
+            Stated("loss", "lower", "score"),
+            Stated("value", None, "score", labels=("metric",)),
+        ),
+        json_fields=("results", "higher_is_better|n-shot"),
+        unnest=lm_eval.records,
     ),
 )
 FORMATS: Mapping[str, Format] = {each.name: each for each in _FORMATS}
 TRITON = FORMATS["triton"]
 
 
-def as_csv(path: str, data: bytes, format_name: str | None, key: Sequence[str] = ()) -> bytes:
-    """Converts a result file to CSV. A CSV file with no format named is left as it is."""
-    if not data.strip() or not (format_name or is_json(path, data)):
-        return data
-    _, records = read_records(path, data, FORMATS.get(format_name or ""))
-    _check_key(path, records, key)
-    return write_csv(path, records)
+def read_records(
+    path: str, data: bytes, named: Format | None = None, key: Sequence[str] = ()
+) -> tuple[Format | None, list[Record]]:
+    """The tool that wrote this JSON or CSV file, if it is a known one, and the file's records.
 
-
-def read_records(path: str, data: bytes, named: Format | None = None) -> tuple[Format | None, list[Record]]:
-    """The tool that wrote this JSON or CSV file, if it is a known one, and the file's records."""
+    `named` and `key` are the config's. Without a key, cells that look like results become bare numbers.
+    """
+    if not data.strip():
+        raise BadInput(path, "is empty")
     if is_json(path, data):
         document = load_json(path, data)
         found = next((each for each in _FORMATS if _wrote_json(each, document)), None)
-        records = list(found.unnest(document)) if found and found.unnest else json_records(path, document)
+        records = (
+            list(found.unnest(path, document))
+            if found and found.unnest
+            else json_records(path, document, key)
+        )
     else:
         # Triton's files have no column in common, so any CSV file is one if the config says so.
         found = TRITON if named is TRITON else next((f for f in _FORMATS if _wrote_csv(f, path, data)), None)
         first = found.csv_columns[0] if found and found.csv_columns else _name_column(path, data)
+        data = found.repair(path, text_of(path, data)).encode() if found and found.repair else data
         records = _respelt(csv_records(path, data, first), found)
-        found = found or (TRITON if _looks_like_triton(records) else None)
+        found = found or (TRITON if triton.has_its_sizes(records) else None)
     if named and records and found is not named:
         seen = f"looks like the output of {found.name}" if found else "lacks that tool's fields"
         raise BadInput(path, f"should have the format {named.name}, but {seen}")
-    return found, _rows(path, found, records) if found else records
+    if found:
+        records = _rows(path, found, records)
+    elif not key:
+        records = with_bare_numbers(records)
+    refuse_large_table(path, records)
+    return found, records
 
 
 def _respelt(records: list[Record], tool: Format | None) -> list[Record]:
@@ -169,15 +250,17 @@ def _rows(path: str, tool: Format, records: list[Record]) -> list[Record]:
         row = {tool.renamed.get(name, name): cell for name, cell in record.items()}
         # A renamed field wins over one that has the new name already.
         row |= {column: record[name] for name, column in tool.renamed.items() if name in record}
-        if (number := parse_number(row.get(tool.value, ""))) is not None:
-            row[tool.value] = plain(_SIX_DIGITS.plus(number))
+        for metric in tool.metrics:
+            if metric.kind != "count" and (number := parse_number(row.get(metric.column, ""))) is not None:
+                row[metric.column] = plain(_SIX_DIGITS.plus(number))
         rows.append(row | {"unit": tool.unit} if tool.unit else row)
     return rows
 
 
 def _wrote_json(tool: Format, document: object) -> bool:
-    listed = objects_in(document.get(tool.json_list)) if tool.json_list and isinstance(document, dict) else []
-    return bool(listed) and set(tool.json_fields) <= listed[0].keys()
+    listed = objects_in(object_in(document).get(tool.json_list) if tool.json_list else document)
+    first = listed[0] if listed else {} if tool.json_list else object_in(document)
+    return bool(tool.json_fields) and all(first.keys() & field.split("|") for field in tool.json_fields)
 
 
 def _wrote_csv(tool: Format, path: str, data: bytes) -> bool:
@@ -202,19 +285,6 @@ def _name_column(path: str, data: bytes) -> str:
     return next((name for name in NAME_COLUMNS if _columns_beside(name, path, data)), first)
 
 
-def _looks_like_triton(records: Sequence[Record]) -> bool:
-    """Whether the first column has sizes written as Triton writes them: 1024.000000."""
-    firsts = [next(iter(record.values()), "") for record in records]
-    return bool(firsts) and all(re.fullmatch(r"\d+(\.0+|,0{4,})", cell) for cell in firsts)
-
-
-def _check_key(path: str, records: Sequence[Record], key: Sequence[str]) -> None:
-    """Raises BadInput if a key field is missing. The CSV reader's error would give a wrong line number."""
-    fields = {name.casefold(): name for name in fields_in(records)}
-    for column in key if records else ():
-        if column.casefold() not in fields:
-            guess = nearest(column, list(fields.values())[:1_000], 0)
-            raise BadInput(path, f"has no field '{column}' for the key (the nearest is '{guess}')")
-    for number, record in enumerate(records if key else (), 1):
-        if not record.get(fields[key[0].casefold()]):
-            raise BadInput(path, f"its record {number} has no '{key[0]}'")
+def as_csv(path: str, data: bytes, format_name: str | None, key: Sequence[str] = ()) -> bytes:
+    """The file as it is, since `read_rows` now reads every format. It goes with its last caller."""
+    return data

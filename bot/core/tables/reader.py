@@ -33,6 +33,7 @@ _EMPTY_ROWS = {d: re.compile(rf'(?:[\s{d}]++|""(?!"))*+') for d in DELIMITERS}
 _MERGE_MARKER = re.compile(r"(<{7}|>{7}|\|{7}|={7})(?: |[\r\n]|\Z)")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+_WITH_COMMA = re.compile(rf"{DECIMAL_COMMA.pattern}|[+-]?[1-9]\d{{0,2}}([.\s]\d{{3}})+,\d+")
 _COMMA_GROUPS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _DECIMAL_POINT = re.compile(r"[+-]?[\d,]+\.\d+")
 _UNIT = re.compile(
@@ -134,8 +135,9 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
         if not rows[-1].key[0]:
             raise BadInput(path, f"the row has no '{key[0]}'", _line_at(text, span.start))
     table = Table(path, text, layout, delimiter, columns, header, tuple(rows), tuple(spans))
-    read_numbers = _read_decimal_commas if delimiter == ";" else _read_thousands
-    read_numbers(table, [column for column in wanted if column not in key])
+    values = [column for column in wanted if column not in key]
+    if not (delimiter == ";" and _read_decimal_commas(table, values)):
+        read_thousands(rows, values)
     return table
 
 
@@ -162,22 +164,23 @@ def _units_in(record: str, delimiter: str, columns: Sequence[str], wanted: Seque
     }
 
 
-def _read_thousands(table: Table, columns: Sequence[str]) -> None:
+def read_thousands(rows: Sequence[Row], columns: Sequence[str]) -> None:
     """Removes thousands commas, if a cell in the column proves that `1,500` does not mean 1.5."""
     for column in columns:
-        grouped = [cells for _, cells in table.rows if "," in cells[column]]
+        grouped = [cells for _, cells in rows if "," in cells[column]]
         grouped = [cells for cells in grouped if _COMMA_GROUPS.fullmatch(cells[column])]
         if grouped and (
             any(cells[column].count(",") > 1 for cells in grouped)
-            or any(_DECIMAL_POINT.fullmatch(cells[column]) for _, cells in table.rows)
+            or any(_DECIMAL_POINT.fullmatch(cells[column]) for _, cells in rows)
         ):
             for cells in grouped:
                 cells[column] = cells[column].replace(",", "")
 
 
-def _read_decimal_commas(table: Table, columns: Sequence[str]) -> None:
-    if not any(DECIMAL_COMMA.fullmatch(cells[column]) for _, cells in table.rows for column in columns):
-        return
+def _read_decimal_commas(table: Table, columns: Sequence[str]) -> bool:
+    """Respells `1,5` and `1.250,75`. Returns whether the file has such numbers."""
+    if not any(_WITH_COMMA.fullmatch(cells[column]) for _, cells in table.rows for column in columns):
+        return False
     for index, (_, cells) in enumerate(table.rows):
         for column in columns:
             if _THOUSANDS.fullmatch(cells[column]):
@@ -185,8 +188,9 @@ def _read_decimal_commas(table: Table, columns: Sequence[str]) -> None:
                     f"'{cells[column]}' is ambiguous beside decimal commas; leave out thousands separators"
                 )
                 raise BadInput(table.path, cause, table.line_of(index))
-            if DECIMAL_COMMA.fullmatch(cells[column]):
-                cells[column] = cells[column].replace(",", ".")
+            if _WITH_COMMA.fullmatch(cells[column]):
+                cells[column] = re.sub(r"[.\s]", "", cells[column]).replace(",", ".")
+    return True
 
 
 _read_cached = lru_cache(maxsize=512)(_read)

@@ -1,25 +1,40 @@
-"""Records, which are rows of named text: read from JSON or CSV, and written as CSV."""
+"""Records, which are rows of named text: read from JSON or CSV."""
 
-import csv
-import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from statistics import median
 from typing import Any
 
 from bot.core.errors import MAX_FILE_BYTES, BadInput, text_of
-from bot.core.tables.reader import BOM, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Layout, read_table, titles_of
+from bot.core.spelling import nearest
+from bot.core.tables.numbers import parse_number, plain
+from bot.core.tables.reader import (
+    BOM,
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Layout,
+    Row,
+    read_table,
+    read_thousands,
+    titles_of,
+)
 
 MAX_JSON_CONTAINERS = 500_000
 MAX_FIELD_NAME = 200
 # Records with different fields make a table that is mostly blank, and far larger than their file.
 MAX_CELLS_PER_VALUE = 100
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+LEFT_OUT = b"[null,"  # Starts a list whose samples were not read. Lines then have other numbers.
 
 _STARTS_AS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*+(\{\s*+"|\[\s*+[{\]])')
 _SPACE = re.compile(r"\s*")
 _USUAL_LISTS = ("benchmarks", "results", "records", "rows", "data")
+_OF_THE_RUN = re.compile(
+    r"(.*[_ .])?(date(time)?|timestamp|commit|sha|version|(start|end)_time)", re.IGNORECASE
+)
 
 Record = dict[str, str]
 
@@ -39,7 +54,8 @@ def load_json(path: str, data: bytes) -> Any:
         values = list(_values_in(text))
     except json.JSONDecodeError as error:
         why = "it is cut off" if not text[error.pos :].strip() else error.msg.removesuffix(" at").lower()
-        raise BadInput(path, f"is not valid JSON ({why})", error.lineno) from None
+        line = None if LEFT_OUT in data else error.lineno
+        raise BadInput(path, f"is not valid JSON ({why})", line) from None
     except (RecursionError, ValueError):
         raise BadInput(path, "is nested too deeply, or holds a number of thousands of digits") from None
     return values[0] if len(values) == 1 else values
@@ -55,6 +71,11 @@ def _values_in(text: str) -> Iterator[Any]:
 def objects_in(value: object) -> list[dict[str, Any]]:
     """The objects of a JSON list. Anything that is not a list has none."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def object_in(value: object) -> dict[str, Any]:
+    """A JSON object. Anything else counts as an empty one."""
+    return value if isinstance(value, dict) else {}
 
 
 def text_in(value: object) -> str:
@@ -85,19 +106,48 @@ def refuse_long_name(path: str, name: str) -> None:
         raise BadInput(path, f"names a column with more than the limit of {MAX_FIELD_NAME} characters")
 
 
-def json_records(path: str, document: object) -> list[Record]:
-    """The records of a JSON list, or of the list that an object holds."""
+def json_records(path: str, document: object, key: Sequence[str] = ()) -> list[Record]:
+    """The records of a JSON list, of the list that an object holds, or of a map from names.
+
+    `key` is the config's, if there is one.
+    """
     if isinstance(document, dict):
         lists = [name for name, value in document.items() if objects_in(value)]
         usual = [name for name in _USUAL_LISTS if isinstance(document.get(name), list)]
         if not usual and len(lists) > 1:
             found = ", ".join(lists)[:200]
             raise BadInput(path, f"holds several lists of records ({found}); name the right one 'results'")
-        # JSON Lines with one line is one record.
-        document = document[(usual or lists)[0]] if usual or lists else [document]
+        document = document[(usual or lists)[0]] if usual or lists else _items_of(path, document, key)
     if not isinstance(document, list) or len(objects_in(document)) < len(document):
         raise BadInput(path, 'should hold a list of records, such as [{"name": "gemm", "ms": 1.5}]')
     return [flatten(path, item) for item in document]
+
+
+def _items_of(path: str, document: dict[str, Any], key: Sequence[str]) -> list[dict[str, Any]]:
+    """An object as one record, as in JSON Lines of one line, or else as a map from names to results."""
+    inner = next((document[name] for name in _USUAL_LISTS if object_in(document.get(name))), None)
+    entries = {name: value for name, value in (inner or document).items() if not _OF_THE_RUN.fullmatch(name)}
+    nested = sum(isinstance(value, dict) for value in entries.values())
+    if key:
+        is_record = key[0].casefold() != "name" or "name" in map(str.casefold, document)
+    else:
+        labels = [v for v in entries.values() if isinstance(v, str) and parse_number(v) is None]
+        is_record = "name" in map(str.casefold, document) or (not inner and nested < 2 and bool(labels))
+    if is_record:
+        return [document]
+    refuse_above_limits(path, len(entries), 2)
+    # Beside records, a text describes the run. Among numbers, it stands where a number failed.
+    return [_named(name, value) for name, value in entries.items() if not (nested and isinstance(value, str))]
+
+
+def _named(name: str, value: object) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return {"name": name} | {field: each for field, each in value.items() if field != "name"}
+    if isinstance(value, list):
+        samples = [parse_number(text_in(each)) for each in value]
+        numbers = [sample for sample in samples if sample is not None]
+        value = plain(median(numbers)) if 0 < len(numbers) == len(samples) else None
+    return {"name": name, "value": value}
 
 
 def csv_records(path: str, data: bytes, first_column: str) -> list[Record]:
@@ -122,18 +172,43 @@ def refuse_above_limits(path: str, rows: int, columns: int) -> None:
         raise BadInput(path, f"has more than the limit of {limits}")
 
 
-def write_csv(path: str, records: Sequence[Record]) -> bytes:
-    """The records as a CSV file, which is empty if there are none."""
-    fields = fields_in(records)
-    refuse_above_limits(path, len(records), len(fields))
-    if len(records) * len(fields) > MAX_CELLS_PER_VALUE * sum(map(len, records)):
+def size_of(records: Sequence[Record]) -> int:
+    """How many characters the cells hold."""
+    return sum(len(cell) for record in records for cell in record.values())
+
+
+def refuse_large_table(path: str, records: Sequence[Record]) -> None:
+    """Raises BadInput if the records, with their blanks filled in, are above the limits for a CSV file."""
+    fields = len(fields_in(records))
+    refuse_above_limits(path, len(records), fields)
+    if len(records) * fields > MAX_CELLS_PER_VALUE * sum(map(len, records)):
         limit = f"the limit of {MAX_CELLS_PER_VALUE} cells for each value"
         raise BadInput(path, f"its records share so few fields that their table is above {limit}")
-    if sum(len(cell) for record in records for cell in record.values()) > MAX_FILE_BYTES:
+    if size_of(records) > MAX_FILE_BYTES:
         raise BadInput(path, f"has records above the limit of {MAX_FILE_BYTES:,} bytes")
-    text = io.StringIO()
-    writer = csv.DictWriter(text, fields, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(records)
-    # JSON can spell half of a surrogate pair, and UTF-8 cannot.
-    return text.getvalue().encode(errors="replace") if records else b""
+
+
+def rows_of(path: str, records: Sequence[Record], key: Sequence[str], keep: Collection[str]) -> list[Row]:
+    """The records as rows, with the key's columns and those in `keep`, which is in folded case."""
+    folded, titles = [column.casefold() for column in key], fields_in(records)
+    wanted: dict[str, str] = {}
+    for title in (title for title in titles if title.casefold() in keep or title.casefold() in folded):
+        if wanted.setdefault(title.casefold(), title) != title:
+            raise BadInput(path, f"has two columns named '{title.casefold()}'")
+    for column in key if records else ():
+        if column.casefold() not in wanted:
+            guess = nearest(column, titles, 0)
+            raise BadInput(path, f"has no field '{column}' for the key (the nearest is '{guess}')")
+    rows = []
+    for number, record in enumerate(records, 1):
+        cells = {column: _storable(record.get(title, "")) for column, title in wanted.items()}
+        if not cells[folded[0]]:
+            raise BadInput(path, f"its record {number} has no '{key[0]}'")
+        rows.append(Row(tuple(cells[column] for column in folded), cells))
+    read_thousands(rows, [column for column in wanted if column not in folded])
+    return rows
+
+
+def _storable(text: str) -> str:
+    """JSON can spell NUL and half of a surrogate pair, and a baseline can hold neither."""
+    return text.encode(errors="replace").decode().replace("\0", "?")

@@ -113,6 +113,9 @@ def _check_cells(table: Table, feed: Feed) -> None:
     for metric in metrics:
         if metric.column not in table.columns and (found := spellings.get(_letters(metric.column))):
             raise BadInput(table.path, f"has a column '{found}'; the compared one is spelt '{metric.title}'")
+        title = metric.tolerance_column
+        if title and title not in table.columns and (found := spellings.get(_letters(title))):
+            raise BadInput(table.path, f"has a column '{found}'; the one with tolerances is spelt '{title}'")
     compared = [metric for metric in metrics if metric.column in table.columns]
     if not compared and not any(m.settings.floor is not None for m in metrics):
         wanted = ", ".join(metric.title for metric in metrics)

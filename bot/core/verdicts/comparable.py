@@ -6,6 +6,7 @@ from bot.core.ci.reading import lacks_units
 from bot.core.ci.results import Cause, Result, Why
 from bot.core.config.feeds import Feed, Metric
 from bot.core.tables.numbers import parse_number
+from bot.core.tables.quantities import own_unit_mark
 from bot.core.tables.reader import Cells
 from bot.core.tables.units import convert, is_unit_column
 from bot.core.verdicts.baselines import Baseline
@@ -84,6 +85,8 @@ def in_unit_of(feed: Feed, metric: Metric, value: str, row: Cells, other: Cells)
     unit, wanted = unit_of(feed, metric, row), unit_of(feed, metric, other)
     if wanted and unit is not None:
         return convert(value, unit, wanted)
+    if own_unit_mark(metric.source) in row and not other.get(f"{metric.source}_unit"):
+        return None  # `0.5 s` cannot be compared with a bare 96.
     # The config does not say whose unit such a column holds, so it may be this metric's.
     shared = row.keys() & other.keys() & {*_candidates(feed, metric, other)}
     has_changed = any(_is_unit(other[column]) and row[column] != other[column] for column in shared)

@@ -8,14 +8,17 @@ from pathlib import Path
 
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.errors import MAX_FILE_BYTES, BadInput
+from bot.core.tables.samples import may_hold_samples, without_samples
 from bot.core.update.rewrite import FileUpdate
 from bot.entry.files import write_whole
 from bot.presets import DEFAULT_PRESET, PRESETS
 
 
 def read(path: Path) -> bytes:
-    """Reads a file, up to one byte past the size limit. That is enough for the parser to refuse it."""
+    """Reads a file, up to just past the size limit. That is enough for the parser to refuse it."""
     with path.open("rb") as file:
+        if may_hold_samples(path.name, path.stat().st_size):
+            return without_samples(file)
         return file.read(MAX_FILE_BYTES + 1)
 
 

@@ -1,8 +1,9 @@
 """One job's results, from the bucket or from GitHub's artifacts."""
 
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import quote
 
 from bot.core.ci.reading import match_actual, read_actual
@@ -11,7 +12,6 @@ from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed
 from bot.core.config.templates import fill, match_end
 from bot.core.errors import MAX_FILE_BYTES, BadInput
-from bot.core.tables.formats import as_csv
 from bot.flows.context import Project
 from bot.github import artifacts
 from bot.github.archives import Contents, unpacked
@@ -48,15 +48,10 @@ class SizeBudget:
         )
         self._lock = threading.Lock()
 
-    def spend(self, name: str, files: Collection[bytes]) -> None:
-        """Subtracts these files from the budget, or raises `BadInput` if they do not fit.
-
-        It counts raw lines and bytes, so that input is refused before parsing takes the memory.
-        """
-        lines = sum(data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n") for data in files)
-        size = sum(map(len, files))
+    def spend(self, name: str, lines: int, size: int) -> None:
+        """Subtracts a file's lines and bytes from the budget, or raises `BadInput` if they do not fit."""
         with self._lock:
-            if files and (lines > self._lines or size > self._bytes):
+            if lines > self._lines or size > self._bytes:
                 limit = f"{MAX_TOTAL_ROWS:,} rows" if lines > self._lines else f"{MAX_TOTAL_BYTES:,} bytes"
                 raise BadInput(name, f"brings the results of this commit above the limit of {limit}")
             self._lines -= lines
@@ -166,18 +161,12 @@ def _grouped(urls: Sequence[str | None]) -> Iterator[tuple[str, list[int]]]:
 def _parsed(
     place: str, contents: Contents, feed: Feed, values: Mapping[str, str], budget: SizeBudget
 ) -> Fetched:
-    matching = {p: named for p in contents.files if (named := match_actual(feed, p, values)) is not None}
-    files = {}
-    for path, named in matching.items():
-        key = [column for column in feed.benchmark.key if column not in named]
-        try:
-            files[path] = as_csv(path, contents.files[path], feed.benchmark.format, key)
-        except BadInput as error:
-            return Fetched(Actual(cause=Cause(Why.UNREADABLE, str(error))), place, contents.names, [path])
-        # Count a tool's file after conversion to CSV, since its own lines are not rows.
-        budget.spend(path if len(matching) == 1 else place, [files[path]])
+    matching = [path for path in contents.files if match_actual(feed, path, values) is not None]
+    spend = partial(budget.spend, matching[0] if len(matching) == 1 else place)
     lacking = Actual(cause=Cause(Why.NO_FILE, fill(feed.benchmark.actual[0], values)))
-    return Fetched(read_actual(feed, files, values) or lacking, place, contents.names, list(files))
+    return Fetched(
+        read_actual(feed, contents.files, values, spend) or lacking, place, contents.names, matching
+    )
 
 
 def _has_rows(tried: Sequence[Fetched]) -> bool:

@@ -4,18 +4,26 @@ import json
 
 import pytest
 
+from bot.core.ci.reading import read_rows
+from bot.core.config.benchmarks import Benchmark
+from bot.core.config.feeds import feed_for_file
 from bot.core.errors import BadInput
-from bot.core.tables.formats import FORMATS, as_csv, read_records
-from bot.core.tables.reader import Layout, read_table
+from bot.core.tables.formats import FORMATS, read_records
+from bot.core.tables.records import fields_in, rows_of
 from tests.support.tools import real, sample, triton_files
+
+
+def rows_in(path, data, named=None, key=("name",)):
+    _, records = read_records(path, data, named, key)
+    return rows_of(path, records, key, set(fields_in(records)))
 
 
 def values(path, data):
     """Each row's central value by its name, read as the bot reads it once `init` has named the tool."""
     tool, _ = read_records(path, data)
-    table = read_table(path, as_csv(path, data, tool.name, tool.key), Layout(tool.key))
-    assert len(dict(table.rows)) == len(table.rows)
-    return {":".join(key): cells[tool.value] for key, cells in table.rows}
+    rows = rows_in(path, data, tool, tool.key)
+    assert len(dict(rows)) == len(rows)
+    return {":".join(key): cells[tool.value] for key, cells in rows}
 
 
 @pytest.mark.parametrize(
@@ -87,12 +95,12 @@ RECORDS = [
     ],
 )
 def test_any_json_list_of_records_is_a_table(path, text):
-    table = read_table(path, as_csv(path, text.encode(), None, ["name"]), Layout(("name",)))
-    assert [list(cells.values()) for _, cells in table.rows] == [
+    rows = rows_in(path, text.encode())
+    assert [list(cells.values()) for _, cells in rows] == [
         ["#a,b", "[8, 16]", "1.5", "true"],
         ["c", "", "", ""],
     ]
-    assert table.columns == ("name", "shape", "time.ms", "ok")
+    assert tuple(rows[0].cells) == ("name", "shape", "time.ms", "ok")
 
 
 BAD = {
@@ -112,7 +120,7 @@ BAD = {
 @pytest.mark.parametrize("words", BAD)
 def test_bad_json_is_refused_with_its_cause(words):
     with pytest.raises(BadInput) as refused:
-        as_csv("r.json", BAD[words].encode(), None, ["name"])
+        rows_in("r.json", BAD[words].encode())
     assert words in str(refused.value)
 
 
@@ -120,13 +128,17 @@ def test_a_file_of_another_tool_than_the_configs_is_refused():
     with pytest.raises(
         BadInput, match="should have the format nvbench, but looks like the output of hyperfine"
     ):
-        as_csv("r.json", sample("hyperfine.json"), "nvbench")
+        rows_in("r.json", sample("hyperfine.json"), FORMATS["nvbench"])
 
 
 def test_a_csv_file_keeps_its_rows_unless_the_config_names_a_format():
-    assert as_csv("r.csv", sample("google-benchmark.csv"), None) == sample("google-benchmark.csv")
+    entry = Benchmark(
+        job="", artifact="*", actual="*", baseline="e.csv", metrics={"real_time": {"better": "lower"}}
+    )
+    rows = read_rows(feed_for_file(entry, "e.csv", {}), "r.csv", sample("google-benchmark.csv"), {})
+    assert ("sort/repeats:3_stddev",) in dict(rows)
 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_run_without_benchmarks_is_an_empty_file(name):
-    assert as_csv("r.json", b'{"context": {}, "benchmarks": []}', name) == b""
+    assert rows_in("r.json", b'{"context": {}, "benchmarks": []}', FORMATS[name]) == []
