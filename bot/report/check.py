@@ -9,7 +9,7 @@ from bot.core.review.conclusion import Caveat, Conclusion, State, awaits_approva
 from bot.core.review.review import Review
 from bot.report import markdown as md
 from bot.report import skips
-from bot.report.comment import headline, loosens
+from bot.report.comment import edits_in_title, headline
 from bot.report.rows import error_line
 
 # Appended to the check's title, unless the title already has the same words.
@@ -60,7 +60,7 @@ def _news(review: Review, plan: Plan) -> str:
         news = "the benchmarks need a maintainer's approval to run"
     else:
         news = CAVEATS[Caveat.NOT_TESTED]
-    return f"{news}; {loosens(review)}" if review.loosenings else news
+    return news + edits_in_title(review)
 
 
 def config_check(error: BadInput, *, advisory: bool) -> CheckText:

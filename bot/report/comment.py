@@ -21,7 +21,7 @@ from bot.report import repeats, screen, skips
 from bot.report.directions import direction_advice
 from bot.report.findings import all_folded, shown_and_folded
 from bot.report.gaps import by_job, gap_sections
-from bot.report.loosenings import loosening_sections
+from bot.report.loosenings import config_section, loosening_sections
 from bot.report.names import Names, noun_for, placeholder
 from bot.report.rows import Line, error_line, lines_of, pull_link, wide_tolerance_text
 from bot.report.siblings import sibling_sections
@@ -46,7 +46,7 @@ def outdated(comment: str, head: str) -> str:
 def is_clean(review: Review) -> bool:
     """Whether `comment: changes` may keep the pull request free of the comment."""
     judgement = review.judgement
-    has_notes = review.loosenings or review.siblings or all_wide_tolerances(judgement)
+    has_notes = review.loosenings or review.changed_keys or review.siblings or all_wide_tolerances(judgement)
     if any(finding.excuse is Excuse.UNSURE for finding in judgement.findings):
         return False
     return not (judgement.blocks or judgement.has_no_baselines or has_notes)
@@ -100,22 +100,21 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
         screen.notes(skips.notes(review.skips), "Skipped workflows"),
         screen.notes(_unmatched(review.unmatched_jobs), "Jobs that the config does not match"),
         loosenings,
+        config_section(review.changed_keys),
         siblings,
     ]
-    steps = "" if local else _next_steps(review, plan)
-    room = screen.SCREEN_LINES - screen.line_count(f"{MARKER}\n{top}\n\n{steps}\n")
-    shown, rests = screen.fit(sections, room)
-    folded = [*rests, *all_findings, *all_gaps, *all_loosenings, *all_siblings]
-    # What to do next is always on the first screen.
-    is_full = screen.line_count(shown) > room
-    first = md.paragraphs(top, steps, shown) if is_full else md.paragraphs(top, shown, steps)
-    folded += [
+    folded = [
+        *all_findings,
+        *all_gaps,
+        *all_loosenings,
+        *all_siblings,
         *all_folded(excused, names, title, _excuses(excused, local)),
         _not_run(review.not_run),
         totals(judgement.findings, means, names),
     ]
-    folds, left_out = screen.fold(folded, md.MAX_BYTES - md.size(first), elsewhere)
-    return md.paragraphs(first, folds), screen.fold(left_out, md.MAX_BYTES, _ALL_OF_IT)[0]
+    steps = "" if local else _next_steps(review, plan)
+    page = screen.page(sections, top=top, closing=steps, folded=folded, elsewhere=elsewhere)
+    return page.text, screen.page([], folded=page.left_out, elsewhere=_ALL_OF_IT).text
 
 
 def _noun(judgement: Judgement) -> str:
@@ -139,7 +138,7 @@ def _symbol(judgement: Judgement, running: bool, loosenings: Sequence[Edit]) -> 
 def headline(review: Review, plan: Plan) -> str:
     """The report's first line, which is also the check's title."""
     parts = [_news(review.judgement, review.running), repeats.news(review, plan)]
-    return "; ".join(filter(None, [*parts, loosens(review) if review.loosenings else ""]))
+    return "; ".join(filter(None, parts)) + edits_in_title(review)
 
 
 def _news(judgement: Judgement, running: bool) -> str:
@@ -178,8 +177,10 @@ def _news(judgement: Judgement, running: bool) -> str:
     )
 
 
-def loosens(review: Review) -> str:
-    return f"loosens {md.count(len(review.loosenings), 'expectation')}"
+def edits_in_title(review: Review) -> str:
+    """The end of a title that tells of the pull request's own edits, if it has any."""
+    loosens = f"; loosens {md.count(len(review.loosenings), 'expectation')}" if review.loosenings else ""
+    return loosens + ("; changes the config" if review.changed_keys else "")
 
 
 def _provenance(review: Review) -> str:

@@ -19,7 +19,7 @@ from bot.report.rows import actual, expected, metric, pull_link, quantity, where
 RECENT_RUNS = 30
 MAX_CHARTS = 4
 CHART_DIGITS = 12
-_FOLDED_BYTES = 20_000
+_TEXT_BYTES = 45_000  # The charts get the rest.
 LEGEND = "🟩 good, 🟥 bad, 🟦 better than expected, 🟨 jobs disagree, ⬜ no result"
 
 _BECAUSE = {
@@ -72,8 +72,7 @@ def explanation(
         screen.notes([lost] if lost else []),
         history,
     ]
-    shown, rests = screen.fit(sections, screen.SCREEN_LINES - 2)
-    return md.paragraphs(f"### {md.code(model)}", shown, screen.fold(rests, _FOLDED_BYTES)[0], *charts)
+    return md.paragraphs(screen.page(sections, top=f"### {md.code(model)}", budget=_TEXT_BYTES).text, *charts)
 
 
 def _rule(rule: Rule) -> str:

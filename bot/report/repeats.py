@@ -120,7 +120,7 @@ def reran(started: Sequence[Job], plan: Plan) -> str:
         screen.bullets(stopped, "Not started:", "Not started"),
         screen.notes([_REFRESH] if (running or waiting) and not plan.hears_own else []),
     ]
-    return screen.fit_and_fold(lists, [], md.MAX_BYTES, screen.SCREEN_LINES - 1) or NOTHING_TO_RERUN
+    return screen.page(lists).text or NOTHING_TO_RERUN
 
 
 def seen_once(findings: Sequence[Finding]) -> str:

@@ -121,7 +121,7 @@ def _beginning(section: Section, shown: int) -> str:
     return md.paragraphs(section.start(shown), f"… and {hidden:,} more below." if hidden else "")
 
 
-def fold(sections: Sequence[Section], budget: int, elsewhere: str = "") -> tuple[str, list[Section]]:
+def _fold(sections: Sequence[Section], budget: int, elsewhere: str = "") -> tuple[str, list[Section]]:
     """Each section in a fold of its own, and what did not fit. `elsewhere` says where that can be read."""
     sections = [section for section in sections if section.count]
     shown = [0] * len(sections)
@@ -173,9 +173,5 @@ def page(
     # The closing says what to do next, so it is always on the first screen.
     is_full = line_count(shown) > room
     first = md.paragraphs(top, closing, shown) if is_full else md.paragraphs(top, shown, closing)
-    folds, left_out = fold([*rests, *folded], budget - md.size(first), elsewhere)
+    folds, left_out = _fold([*rests, *folded], budget - md.size(first), elsewhere)
     return Page(md.paragraphs(first, folds), left_out)
-
-
-def fit_and_fold(sections: Sequence[Section], folded: Sequence[Section], budget: int, lines: int) -> str:
-    return page(sections, folded=folded, budget=budget, lines=lines + 1).text

@@ -28,9 +28,7 @@ def not_committed(target: Commit, obstacle: str) -> str:
 
 def _with_kept(opening: str, undo: Undo) -> str:
     kept = screen.bullets(map(_place, undo.kept), "Left alone, because of later edits:", "Left alone")
-    return md.paragraphs(
-        opening, screen.fit_and_fold([kept], [], md.MAX_BYTES - 2_000, screen.SCREEN_LINES - 3)
-    )
+    return screen.page([kept], top=opening).text
 
 
 def _place(kept: Kept) -> str:

@@ -28,7 +28,7 @@ UNFOLDED_PATCH_LINES = 40
 _APPLY = "Apply it with"  # The start of `patch_block`'s text when the patch is shown unfolded.
 # Leave room for the reply's opening and closing lines.
 _ACCOUNT_BYTES = md.MAX_BYTES - 3_000
-_ACCOUNT_LINES = screen.SCREEN_LINES - 8
+_ACCOUNT_LINES = screen.SCREEN_LINES - 7
 
 REASONS = {
     Reason.EXCEPTED: "`--except` names it",
@@ -134,7 +134,9 @@ def account(update: Update, judgement: Judgement, beside: int = MAX_PATCH_BYTES)
         screen.bullets(left_out, "Left out:", "Left out"),
         screen.notes(_warnings(update, judgement), "Warnings"),
     ]
-    return screen.fit_and_fold(sections, all_changes, _ACCOUNT_BYTES - beside, _ACCOUNT_LINES)
+    return screen.page(
+        sections, folded=all_changes, lines=_ACCOUNT_LINES, budget=_ACCOUNT_BYTES - beside
+    ).text
 
 
 def _changes(

@@ -113,7 +113,7 @@ def _write(project: Project, publisher: Publisher, review: Review, plan: Plan) -
 
 def _deserves_comment(config: Config, review: Review, publisher: Publisher) -> bool:
     if not review.has_results:
-        return bool(review.loosenings or review.judgement.errors)
+        return bool(review.loosenings or review.changed_keys or review.judgement.errors)
     return config.comment == "always" or not comment.is_clean(review) or publisher.has_comment()
 
 
