@@ -31,7 +31,9 @@ def propose_change(call: CommandContext) -> str:
     project, name = call.project, call.parsed.command.name
     if name == "unflaky":
         tip, files = tip_of(project)
-        return _propose_listing(call, tip.sha, plan_unlisting(project.config.flaky, files, call.selection))
+        return _propose_listing(
+            call, tip.sha, project.compute(plan_unlisting, project.config.flaky, files, call.selection)
+        )
     trunk = read_tip(project)
     if trunk.health.no_results:
         return replies.NO_TRUNK_RESULTS
@@ -48,7 +50,9 @@ def _update(call: CommandContext, trunk: TrunkTip) -> str:
     shown = {finding.cell for finding in trunk.health.shown}
     unseen = [f for f in trunk.health.passed_over if f.cell not in shown]
     warning = sweep.passed_over([f for f in unseen if call.selection.selects(f.key, f.platforms)])
-    update = plan_update(judgement, call.project.config.update, replace(call.selection, asked_at=None))
+    update = call.project.compute(
+        plan_update, judgement, call.project.config.update, replace(call.selection, asked_at=None)
+    )
     if not update.files:
         return sweep.nothing_recorded(warning) if warning else updates.unchanged(update, judgement)
     account = md.paragraphs(
@@ -69,7 +73,9 @@ def _list_as_flaky(call: CommandContext, trunk: TrunkTip) -> str:
     selection, issue = call.selection, call.parsed.options.get("issue")
     check_names(trunk.health.latest, selection.models, selection.platform)
     findings = _recent_findings(trunk.health)
-    listing = plan_listing(call.project.config.flaky, trunk.files, findings, selection, issue)
+    listing = call.project.compute(
+        plan_listing, call.project.config.flaky, trunk.files, findings, selection, issue
+    )
     return _propose_listing(call, trunk.tip, listing)
 
 
