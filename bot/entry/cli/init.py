@@ -29,12 +29,7 @@ MAX_BASELINE_BYTES = 2**20
 
 
 def write_config(
-    repo: str | None,
-    workflow: str | None,
-    action: str | None = None,
-    *,
-    force: bool,
-    for_server: bool = False,
+    repo: str | None, workflow: str | None, action: str | None, *, force: bool, for_server: bool
 ) -> int:
     """Writes the config and the workflow files. Returns 1, and writes nothing, if it finds no results."""
     root = checkout.root_of(Path.cwd()) or Path.cwd()

@@ -246,11 +246,16 @@ def init(
         str | None, Option(metavar="NAME", help="The benchmark workflow; by default one that uploads CSVs.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the config that is there.")] = False,
+    action: Annotated[
+        str | None,
+        Option(metavar="OWNER/NAME@REF", help="Your copy of baseline-bot, for the workflows."),
+    ] = None,
+    server: Annotated[bool, Option("--server", help="The bot runs as a server: write no workflows.")] = False,
 ) -> None:
-    """Write a config for this checkout, inferred from its CSVs and the latest benchmark run."""
+    """Write a config and the bot's workflow files, inferred from the checkout and the latest run."""
     from bot.entry.cli.init import write_config
 
-    write_config(repo, workflow, force=force)
+    raise Exit(write_config(repo, workflow, action, force=force, for_server=server))
 
 
 @app.command(epilog=examples("doctor --repo acme/kernels", "doctor --env-file baseline-bot.env"))

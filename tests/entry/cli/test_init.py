@@ -1,8 +1,10 @@
 """`init`. A config counts as working when `doctor` finds every job's results with it."""
 
 import json
+from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import parse_config
@@ -360,3 +362,33 @@ def test_doctor_fails_until_every_direction_is_settled(shell, hub):
     shell.write({CONFIG_PATH: text.replace("unknown", "higher").replace("better: lower", "better: higher")})
     done = shell("doctor --repo acme/kernels")
     assert (done.code, "'ms' suggests that lower is better" in done.out) == (0, True)
+
+
+def test_it_writes_the_workflow_files_and_never_replaces_them(shell, hub):
+    uploaded(shell, hub, {"r.csv": TIMES}, "C++: benchmarks")
+    main, deploy = ".github/workflows/baseline-bot.yml", Path(__file__).parents[3] / "deploy"
+
+    shell("init --repo acme/kernels --server")
+    assert not (shell.folder / ".github/workflows").exists()
+    shell("init --repo acme/kernels --force --action acme/bot@v1")
+
+    written = {file.name: file.read_text() for file in (shell.folder / ".github/workflows").iterdir()}
+    assert len(written) == 3
+    for name, text in written.items():
+        template = (deploy / name).read_text().replace("- benchmarks ", r"- 'C\+\+: benchmarks' ")
+        template = template.replace("OWNER/baseline-bot/deploy/action@REF", "acme/bot/deploy/action@v1")
+        assert (YAML(typ="safe").load(text), "EDIT" in text) == (YAML(typ="safe").load(template), False)
+    shell.write({main: "mine"})
+    assert "It must watch: C++: benchmarks." in shell("init --repo acme/kernels --force").out
+    assert shell.read(main) == "mine"
+
+
+def test_where_nothing_is_readable_it_says_what_it_saw_and_writes_nothing(shell, hub):
+    uploaded(shell, hub, {"log.txt": "1.5 ms", "r.json": '[{"name": "a"', "notes.csv": "name,team\na,x\n"})
+
+    done = shell("init --repo acme/kernels")
+
+    assert (done.code, (shell.folder / ".github").exists()) == (1, False)
+    assert {"out: log.txt, r.json, notes.csv", "- uses: actions/upload-artifact@v4"} <= set(done.lines)
+    assert "r.json, line 1: is not valid JSON (it is cut off)" in done.out
+    assert "notes.csv: has no column of numbers or statuses" in done.out
