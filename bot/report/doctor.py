@@ -22,9 +22,9 @@ from bot.core.setup.doctor import (
 )
 from bot.core.setup.merges import MergedFiles, MergedRows, merges_in
 from bot.core.tables.reader import model_name
+from bot.report.directions import settling_step
 from bot.report.markdown import count, one_line
 from bot.report.rows import wide_tolerance_text
-from bot.report.yaml_text import inline
 
 COLUMNS = ("Job", "Artifact", "File", "Baseline")
 MAX_NAMES = 15
@@ -181,14 +181,14 @@ def _about_baseline(trace: Trace, report: DoctorReport) -> Iterator[Remark]:
 def _about_directions(trace: Trace, report: DoctorReport) -> Iterator[Remark]:
     entry = trace.feed.benchmark
     place = report.config.place_of(next(i for i, e in enumerate(report.config.benchmarks) if e is entry))
-    for metric, keys in undirected(trace).items():
-        text = f"{place}.metrics.{metric}: a move either way fails, since it has no direction."
-        advice = "Change `better: unknown` to `better: higher` or `better: lower`"
-        if len(keys) < len(trace.actual.rows) or len(entry.metrics) == 1 < len(keys):
-            line = inline({"where": {entry.key[0]: [keys[0][0]]}, "better": "higher"})
-            advice += f". If its rows differ, list them under `overrides`, as in `- {line}`"
-        names = _first(list(map(model_name, keys))) if len(keys) < len(trace.actual.rows) else ()
-        yield Remark(Level.PROBLEM, f"{text} {advice}.", names)
+    by_step: dict[str, list[str]] = defaultdict(list)
+    for metric, keys in undirected(trace):
+        step = settling_step(entry, metric, keys[0], lambda line: f"`{line}`")
+        rows = [f"{metric.title} of {model_name(key)}" for key in keys]
+        by_step[step] += rows if metric.settings.overrides else [metric.title]
+    for step, names in by_step.items():
+        text = f"{place}.metrics: these have no direction, so a move either way fails. For each, {step}"
+        yield Remark(Level.PROBLEM, text, _first(names))
     for metric, better, said in contradicted(trace):
         text = f"{place}.metrics.{metric}: '{said}' suggests that {better} is better."
         yield Remark(Level.NOTE, f"{text} The config says the opposite, so check it.")

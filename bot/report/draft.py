@@ -127,12 +127,15 @@ def _left_to_do(draft: Draft, *, from_run: bool) -> Iterator[str]:
     used = [pair for entry in draft.entries for pair in entry.contents.metrics.items()]
     if keys := [name for e in draft.entries if not e.contents.format for name in e.contents.key[1:]]:
         yield f"Check that these columns name a row, and are not results: {_listed(keys)}."
-    if undirected := [name for name, guess in used if not guess.sure and guess.metric.better]:
+    unsure = [(name, guess.metric) for name, guess in used if not guess.sure]
+    if by_row := [name for name, metric in unsure if metric.overrides]:
+        yield f"Some rows have no direction for: {_listed(by_row)}. `doctor` names them, and what to add."
+    if undirected := [name for name, metric in unsure if metric.better and not metric.overrides]:
         yield (
             f"Change `better: unknown` to `higher` or `lower` for: {_listed(undirected)}. "
             "Give a timing `tolerance: auto`, and delete the line of a column that is no result."
         )
-    if statuses := [name for name, guess in used if not guess.sure and guess.metric.good]:
+    if statuses := [name for name, metric in unsure if metric.good]:
         yield f"Check which statuses are good for: {_listed(statuses)}."
     if learnt := [name for name, guess in used if guess.metric.has_auto]:
         yield f"After five runs, the sweep or `calibrate` sets the tolerances of: {_listed(learnt)}."

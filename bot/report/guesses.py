@@ -6,7 +6,13 @@ from bot.report.markdown import one_line
 
 
 def guesses_without_config(contents: Contents) -> list[str]:
-    """A note on what was guessed. There is none if a format or a preset states every number's direction."""
+    """Notes on what was guessed, and on results that the baseline has no column for."""
+    names = one_line(", ".join(contents.passed_over), 400)
+    lacking = f"note: not compared, since the baseline has no column for it: {names}"
+    return [*_guessed(contents), *([lacking] if names else [])]
+
+
+def _guessed(contents: Contents) -> list[str]:
     if all(guess.stated or guess.metric.good for guess in contents.metrics.values()):
         return []
     metrics = ", ".join(name + _direction(guess) for name, guess in contents.metrics.items())

@@ -9,8 +9,12 @@ from random import Random
 
 UP, DOWN, EITHER = (3,), (1 / 3,), (3, 1 / 3)
 KNOWN = {
-    **dict.fromkeys(["latency_ms", "Time (s)", "peak_mem_mb", "lm_loss", "graph_breaks", "p99_us", "wer"], UP),
-    **dict.fromkeys(["tokens_per_sec", "GB/s", "accuracy", "f1", "pass@1", "hbm_gbs", "tokens_s", "top1"], DOWN),
+    **dict.fromkeys(
+        ["latency_ms", "Time (s)", "peak_mem_mb", "lm_loss", "graph_breaks", "p99_us", "wer"], UP
+    ),
+    **dict.fromkeys(
+        ["tokens_per_sec", "GB/s", "accuracy", "f1", "pass@1", "hbm_gbs", "tokens_s", "top1"], DOWN
+    ),
     # Each holds a word that points the other way.
     **dict.fromkeys(["accuracy_drop", "speedup_loss", "errors_per_sec", "score_gap"], UP),
     **dict.fromkeys(["memory_saved", "latency_reduction", "ms_ssim", "pass_count", "sd_throughput"], DOWN),
@@ -78,18 +82,28 @@ def own_shapes(random: Random, *, nonsense: bool) -> dict[str, Generated]:
     def with_unit(rows):
         return as_csv([{label: row[label], "value": row[first], "unit": unit} for row in named(rows)])
 
+    def nested(rows):
+        return json.dumps({"task": "sts", "seconds": 1.5, "scores": {"test": named(rows)}})
+
+    def with_totals(rows):
+        return json.dumps(rows[0] | {"classes": [{"name": "cat", "share": 0.5}]})
+
     def by_name(rows):
         return json.dumps({f"case{index}": row for index, row in enumerate(rows)})
 
     return {
         "csv": Generated("r.csv", lambda rows: as_csv(named(rows)), rows, worse),
-        "semicolons": Generated("r.csv", lambda rows: as_csv(named(rows), ";").replace(".", ","), rows, worse),
+        "semicolons": Generated(
+            "r.csv", lambda rows: as_csv(named(rows), ";").replace(".", ","), rows, worse
+        ),
         "sizes": Generated("r.csv", lambda rows: as_csv(sized(rows)), rows, worse),
         "a row for each metric": Generated("r.csv", long, rows, worse),
         "units": Generated("r.csv", with_unit, rows, {first: UNITS[unit]}),
         "records": Generated("r.json", lambda rows: json.dumps({"results": named(rows)}), rows, worse),
         "lines": Generated("r.jsonl", lambda rows: as_lines(sized(rows)), rows, worse),
         "map of values": Generated("r.json", lambda rows: json.dumps(rows[0]), rows[:1], worse),
+        "nested lists": Generated("r.json", nested, rows, worse),
+        "totals beside a list": Generated("r.json", with_totals, rows[:1], worse),
         "map of records": Generated("r.json", by_name, rows, worse),
     }
 
@@ -143,7 +157,10 @@ def tool_shapes(random: Random, *, nonsense: bool) -> dict[str, Generated]:
             "json", {"median": UP}, lambda name, row: {"fullname": name, "stats": row}, under("benchmarks")
         ),
         "pytest-benchmark csv": file(
-            "csv", {"median": UP}, lambda name, row: {"name": name, **row, "iqr": 1, "ops": 9, "rounds": 5}, as_csv
+            "csv",
+            {"median": UP},
+            lambda name, row: {"name": name, **row, "iqr": 1, "ops": 9, "rounds": 5},
+            as_csv,
         ),
         "hyperfine": file("json", {"median": UP}, hyperfine, under("results")),
         "hyperfine csv": file("csv", {"median": UP}, hyperfine, as_csv),

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from bot.core.ci.results import Actual
 from bot.core.ci.runs import Job, Run
-from bot.core.config.feeds import Feed
+from bot.core.config.feeds import Feed, Metric
 from bot.core.config.project import Config
 from bot.core.config.templates import match_end
 from bot.core.errors import BadInput
@@ -167,14 +167,12 @@ def fit_of(trace: Trace, files: Files) -> Fit:
     )
 
 
-def undirected(trace: Trace) -> dict[str, list[Key]]:
-    """By metric, the job's rows for which the config does not say which way is better."""
-    found = {}
+def undirected(trace: Trace) -> Iterator[tuple[Metric, list[Key]]]:
+    """Each metric, with the job's rows, for which the config does not say which way is better."""
     for metric in (m for m in trace.feed.metrics if m.settings.better == "unknown"):
         keys = [key for key, cells in trace.actual.rows if cells.get(metric.source)]
         if keys := [key for key in keys if not rule_for(trace.feed, metric, key, None).has_direction]:
-            found[metric.title] = keys
-    return found
+            yield metric, keys
 
 
 def contradicted(trace: Trace) -> Iterator[tuple[str, Direction, str]]:

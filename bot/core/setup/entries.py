@@ -30,6 +30,7 @@ class Contents:
     group: tuple[str, ...] = ()
     measured: str = ""
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    passed_over: tuple[str, ...] = ()  # Clear results that are not compared, since the baseline lacks them.
 
     def as_entry(self, actual: str, baseline: str) -> Benchmark:
         """An entry for local files, which need no job."""
@@ -70,7 +71,11 @@ def contents_of(actual: Sheet, baseline: Sheet | None, known: Sequence[Benchmark
     is_timed = any(guess.metric.has_auto for guess in metrics.values())
     group = _group(key, actual) if is_timed else []
     titles = {**source.titles, **actual.titles}
+    others = actual.metrics if baseline and actual.key and not like else {}
     return Contents(
+        passed_over=tuple(
+            titles[c] for c, guess in others.items() if guess.sure and c not in {*metrics, *key}
+        ),
         key=tuple(titles.get(column, column) for column in key),
         metrics={titles[column]: guess for column, guess in metrics.items()},
         format=actual.tool.name if actual.tool else None,

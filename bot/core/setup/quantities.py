@@ -26,6 +26,7 @@ class Meaning:
 
 
 TIME, RATE = Meaning("lower", "timing"), Meaning("higher", "timing")
+FAILURES = Meaning("lower", "count")
 
 _QUANTITIES = {
     TIME: "time runtime walltime latency duration elapsed memory mem cycle",
@@ -34,7 +35,7 @@ _QUANTITIES = {
     Meaning("lower", "score"): "loss perplexity ppl",
     Meaning(None, "score"): "score",
     # These are scores where they are not whole numbers, as in a rate of errors.
-    Meaning("lower", "count"): "error err failure break fallback recompile spill warning",
+    FAILURES: "error err failure break fallback recompile spill warning",
 }
 _BY_WORD = {
     word + plural: meaning
@@ -70,6 +71,8 @@ def of_name(name: str) -> Meaning:
     """
     if rate := _of_rate(words_of(name)):
         return rate
+    if re.fullmatch(r"[\d.]+%", name):
+        return Meaning(kind="timing")  # A percentile, as load testers name them.
     words = _without_statistics(name)
     # In `eval/loss` the slash only ends a prefix, but in `points/gb` it divides.
     ending = _without_statistics(name.rpartition("/")[2])
@@ -93,7 +96,9 @@ def _of_words(words: Sequence[str]) -> Meaning:
     # Other single letters are too often something else, and `flops` may be a model's cost.
     has_unit = last == "s" or (len(last) > 1 and not last.endswith("flops"))
     unit = _of_plain_unit(last) if has_unit and "per" not in words[-2:] else Meaning()
-    rest = words[:-1] if unit.better else words
+    # Only of failures and their like is a count or a rate always better when it is lower.
+    counts_failures = last in ("count", "rate") and len(words) > 1 and _BY_WORD.get(words[-2]) == FAILURES
+    rest = words[:-1] if unit.better or counts_failures else words
     end = next((place for place, word in enumerate(rest) if place and word in _LINKS), len(rest))
     head = rest[end - 1] if rest else ""
     named = _BY_WORD.get(head) or (_of_plain_unit(head) if "per" in rest[end : end + 1] else Meaning())
@@ -109,6 +114,8 @@ def _of_rate(words: Sequence[str]) -> Meaning | None:
     for place in range(1, len(words) - 1):
         if words[place] == "per" and words[place + 1] in _PER_TIME:
             counted = words[place - 1]
+            if _BY_WORD.get(counted) == FAILURES:
+                return FAILURES
             is_bad = _BY_WORD.get(counted, RATE).better == "lower" or in_base_unit(1, counted)[0] == "time"
             return Meaning(None, "timing") if is_bad else RATE
     return None

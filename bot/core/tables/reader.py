@@ -59,6 +59,7 @@ def names_of(key: Key) -> set[str]:
 class Layout(NamedTuple):
     key: tuple[str, ...]
     columns: tuple[str, ...] = ()  # For a file without a header.
+    names_rows: bool = True  # False if `key` only serves to find the header, and may be blank in a row.
 
 
 class Row(NamedTuple):
@@ -132,7 +133,7 @@ def _read(path: str, data: bytes, layout: Layout, keep: frozenset[str] | None) -
     rows = []
     for span, cells in zip(spans, _parse(records, delimiter, columns, wanted), strict=True):
         rows.append(Row(tuple(cells[column] for column in key), cells | units if units else cells))
-        if not rows[-1].key[0]:
+        if layout.names_rows and not rows[-1].key[0]:
             raise BadInput(path, f"the row has no '{key[0]}'", _line_at(text, span.start))
     table = Table(path, text, layout, delimiter, columns, header, tuple(rows), tuple(spans))
     values = [column for column in wanted if column not in key]

@@ -24,6 +24,9 @@ from bot.core.tables.reader import (
 
 MAX_JSON_CONTAINERS = 500_000
 MAX_FIELD_NAME = 200
+# A longer list inside a record holds samples.
+MAX_NESTED_OBJECTS = 32
+MAX_TOTALS = 16
 # Records with different fields make a table that is mostly blank, and far larger than their file.
 MAX_CELLS_PER_VALUE = 100
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -92,12 +95,30 @@ def flatten(path: str, item: Mapping[str, Any], prefix: str = "") -> Record:
         refuse_long_name(path, prefix + name)
         if isinstance(value, dict):
             record |= flatten(path, value, f"{prefix}{name}.")
+        elif isinstance(value, list) and (nested := _by_name(value)):
+            for part, each in nested.items():
+                record |= flatten(path, each, f"{prefix}{name}.{part}")
         elif isinstance(value, list):
             # A short list, such as a shape, can name a row. A long one holds samples.
             record[prefix + name] = json.dumps(value) if len(value) <= 8 else ""
         else:
             record[prefix + name] = text_in(value)
     return record
+
+
+def _by_name(values: list[Any]) -> dict[str, dict[str, Any]]:
+    """A short list of objects, each under the start of its fields' names. Empty for any other list.
+
+    An object is named by its first text that no other has, or else by its place.
+    """
+    items = objects_in(values) if len(values) <= MAX_NESTED_OBJECTS else []
+    if len(items) <= 1:
+        return {"": items[0]} if items else {}
+    for field in items[0]:
+        texts = [each for item in items if isinstance(each := item.get(field), str) and 0 < len(each) < 50]
+        if len(set(texts)) == len(items) and not _OF_THE_RUN.fullmatch(field):
+            return {f"{text}.": item for text, item in zip(texts, items, strict=True)}
+    return {f"{place}.": item for place, item in enumerate(items)}
 
 
 def refuse_long_name(path: str, name: str) -> None:
@@ -117,10 +138,27 @@ def json_records(path: str, document: object, key: Sequence[str] = ()) -> list[R
         if not usual and len(lists) > 1:
             found = ", ".join(lists)[:200]
             raise BadInput(path, f"holds several lists of records ({found}); name the right one 'results'")
-        document = document[(usual or lists)[0]] if usual or lists else _items_of(path, document, key)
+        document = (
+            _with_totals(document, (usual or lists)[0]) if usual or lists else _items_of(path, document, key)
+        )
     if not isinstance(document, list) or len(objects_in(document)) < len(document):
         raise BadInput(path, 'should hold a list of records, such as [{"name": "gemm", "ms": 1.5}]')
     return [flatten(path, item) for item in document]
+
+
+def _with_totals(document: dict[str, Any], name: str) -> list[Any]:
+    """The list's records, each with the numbers that stand beside the list, such as an overall accuracy."""
+    totals = {
+        field: value
+        for field, value in document.items()
+        if type(value) in (int, float) and not _OF_THE_RUN.fullmatch(field)
+    }
+    own = {field.casefold() for item in objects_in(document[name]) for field in item} if totals else set()
+    totals = {field: value for field, value in totals.items() if field.casefold() not in own}
+    # More than a few describe the run's settings, and would be copied into every row.
+    if not 0 < len(totals) <= MAX_TOTALS:
+        return list(document[name])
+    return [item | totals if isinstance(item, dict) else item for item in document[name]]
 
 
 def _items_of(path: str, document: dict[str, Any], key: Sequence[str]) -> list[dict[str, Any]]:
@@ -152,7 +190,7 @@ def _named(name: str, value: object) -> dict[str, Any]:
 
 def csv_records(path: str, data: bytes, first_column: str) -> list[Record]:
     """A CSV file's rows under the header's own spelling. Columns that share a name are left out."""
-    layout = Layout((first_column,))
+    layout = Layout((first_column,), names_rows=False)
     titles = titles_of(path, data, layout)
     times = Counter(map(str.casefold, titles))
     columns = {title: title.casefold() for title in titles if title and times[title.casefold()] == 1}

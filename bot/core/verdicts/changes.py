@@ -50,7 +50,7 @@ def mean_changes(findings: Iterable[Finding]) -> list[MeanChange]:
     """One mean for each baseline and measurement, largest first, over its rows with two positive values."""
     ratios: dict[tuple[str, str], list[tuple[Finding, float]]] = defaultdict(list)
     for finding in findings:
-        change = relative_change(finding) if finding.rule.tolerance else None
+        change = relative_change(finding) if finding.rule.tolerance and finding.rule.has_direction else None
         if change is not None and change > -1 and (parse_number(finding.expected or "") or 0) > 0:
             ratios[finding.baseline, finding.metric].append((finding, log(1 + change)))
     means = []

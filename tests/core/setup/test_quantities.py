@@ -11,8 +11,8 @@ NAMES = {
     "|TFLOPS|req/min|clock_hz|eval/samples_per_second",
     ("higher", "score"): "accuracy|val_acc|f1|recall@10|eval/accuracy",
     ("lower", "score"): "lm_loss|train/loss|perplexity",
-    ("lower", "count"): "graph_breaks|top1_err",
-    (None, "timing"): "tokens_s|latency_reduction|memory_saved|errors_per_sec|throughput_mb",
+    ("lower", "count"): "graph_breaks|top1_err|Failure Count|Failures/s|error_rate",
+    (None, "timing"): "tokens_s|latency_reduction|memory_saved|99.9%|throughput_mb",
     (None, "score"): "accuracy_drop|loss_scale|score|acc_norm",
     (None, None): "exact_match|pass@1|gsm8k|hbm_gbs|ms_ssim|pass_count|gflops|usd_per_hour|value|",
 }

@@ -1,6 +1,7 @@
 """A metric that the baseline has no column for, a metric without a direction, and times of zero."""
 
 import pytest
+from ruamel.yaml import YAML
 
 from bot.core.ci.results import Cause, Why
 from bot.report.comment import render_files
@@ -8,6 +9,7 @@ from bot.report.terminal import closing
 from tests.support.values import CUDA, FLAKY, changes, config, job, judged, planned, reasons, result, texts
 
 BREAKS = {"breaks": {"better": "lower"}}
+KNOWN_ROW = {"where": {"name": "loss"}, "better": "lower"}
 BEFORE = "name,breaks\r\na,1\r\n# Slow.\r\nb,2\r\n"
 ACTUAL = "name,breaks,ms\na,1,2.5\nb,2,4.5\n"
 
@@ -57,6 +59,18 @@ def test_without_a_direction_a_move_either_way_fails_and_names_the_line(toleranc
     assert (changes(judgement), judgement.blocks) == ([("a", "zork", "FAIL")] * blocks, blocks)
     for text in (render_files(judgement), "\n".join(closing(judgement, "update"))):
         assert ("change `better: unknown` to `better: higher` or `better: lower`" in text) == blocks
+
+
+def test_where_other_rows_have_a_direction_the_advice_is_a_line_that_settles_this_row():
+    def judgement(*overrides):
+        metric = {"better": "unknown", "tolerance": "1%", "overrides": [KNOWN_ROW, *overrides]}
+        before, now = "name,value\nloss,1\nmap[0],2\n", "name,value\nloss,1\nmap[0],3\n"
+        return judged(before, now, settings=config(metrics={"value": metric}))
+
+    text = "\n".join(closing(judgement(), "update"))
+    assert "Geometric mean" not in text
+    (line,) = YAML(typ="safe").load(text.split(" add ")[1].split(", or the same")[0])
+    assert changes(judgement(line)) == [("map[0]", "value", "IMPROVED")]
 
 
 def test_a_time_that_was_rounded_to_zero_is_recorded_only_by_name():

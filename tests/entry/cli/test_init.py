@@ -357,7 +357,11 @@ def test_doctor_fails_until_every_direction_is_settled(shell, hub):
 
     done = shell("doctor --repo acme/kernels")
     assert (done.code, done.lines[-1]) == (1, "1 problem.")
-    assert "benchmarks[0].metrics.gsm8k: a move either way fails" in done.out
+    assert done.out.split("benchmarks[0].metrics: ")[1].splitlines()[:2] == [
+        "these have no direction, so a move either way fails. For each, change `better: unknown` "
+        "to `better: higher` or `better: lower`. Give a timing `tolerance: auto` too.",
+        "    gsm8k",
+    ]
 
     shell.write({CONFIG_PATH: text.replace("unknown", "higher").replace("better: lower", "better: higher")})
     done = shell("doctor --repo acme/kernels")

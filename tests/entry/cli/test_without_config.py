@@ -110,3 +110,13 @@ def test_an_empty_result_file_is_named_as_the_cause(shell, name):
     shell.write({"e.csv": "name,median,unit\na,1.5,s\n"})
     later = shell(f"check {files}")
     assert (later.code, f"{name}: empty" in later.out) == (1, True)
+
+
+def test_a_result_that_the_baseline_lacks_is_named(shell):
+    done = check_after(shell, "name,ms\na,1.5\n", "name,ms,accuracy\na,1.5,0.1\n")
+    assert (done.code, done.err.endswith("has no column for it: accuracy\n")) == (0, True)
+
+
+def test_a_column_with_a_usual_name_may_have_blanks(shell):
+    text = "task,model,ms\na,,{}\nb,tiny,2.5\n".format
+    assert check_after(shell, text(1.5), text(4.5)).changes == [("FAIL", "a", "ms")]
