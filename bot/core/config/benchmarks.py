@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 
 from bot.core.config.documents import Strict
+from bot.core.config.globs import MAX_GLOB_CHARACTERS
 from bot.core.config.regexes import Match, Searcher, shape_of
 from bot.core.tables.formats import FORMATS, FormatName
 from bot.core.tables.numbers import Tolerance
@@ -27,12 +28,19 @@ def _tolerance(text: str) -> str:
     return text
 
 
+def _short(text: str) -> str:
+    if len(text) > MAX_GLOB_CHARACTERS:
+        raise ValueError(f"is longer than the limit of {MAX_GLOB_CHARACTERS} characters")
+    return text
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
 Regex = Annotated[str, AfterValidator(_regex)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Name = Annotated[str, AfterValidator(_short)]  # Many names may be globs.
+Names = Annotated[tuple[Name, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 ToleranceText = Annotated[
     str, AfterValidator(_tolerance), BeforeValidator(lambda value: value, json_schema_input_type=str | float)
 ]
@@ -44,7 +52,7 @@ def _one_or_more(value: object) -> object:
 
 _OneOrMore = str | float | list[str | float]
 Globs = Annotated[
-    tuple[str, ...], Field(min_length=1), BeforeValidator(_one_or_more, json_schema_input_type=_OneOrMore)
+    tuple[Name, ...], Field(min_length=1), BeforeValidator(_one_or_more, json_schema_input_type=_OneOrMore)
 ]
 Tolerances = Annotated[
     tuple[ToleranceText, ...],
@@ -89,8 +97,8 @@ ToleranceSetting = Annotated[
 class Override(Strict):
     """Another tolerance, floor or direction for some rows. For each of those, the last match wins."""
 
-    platform: str = Field("*", description="Glob on the platform.")
-    model: str = Field("*", description="Glob on the first key column.")
+    platform: Name = Field("*", description="Glob on the platform.")
+    model: Name = Field("*", description="Glob on the first key column.")
     where: dict[str, Globs] = Field({}, description="Globs on key columns; `!GLOB` excludes.")
     tolerance: ToleranceSetting | None = Field(None, description="Replaces the metric's tolerance.")
     floor: Decimal | None = Field(None, description="Replaces the metric's floor.")

@@ -8,6 +8,9 @@ import pytest
 
 from bot.core.config.globs import MAX_GLOB_CHARACTERS, matches_glob
 from bot.core.config.templates import match_end, match_whole
+from bot.core.errors import BadInput
+from bot.core.flaky.lists import parse_flaky_file
+from tests.support.values import config
 
 TOKENS = ["a", "b", "_", "a_", "/", "*", "**", "?", "{x}", "{y}", "{z}", "{known}"]
 
@@ -80,3 +83,22 @@ def test_long_names_and_repeated_fields(template, path, fields):
 
 def test_the_longest_glob_of_open_brackets_is_plain_text():
     assert matches_glob("[" * MAX_GLOB_CHARACTERS, "[" * MAX_GLOB_CHARACTERS)
+
+
+def overridden(**scope):
+    return config(metrics={"ms": {"better": "lower", "overrides": [scope | {"tolerance": 1}]}})
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda glob: config(where={"name": glob}),
+        lambda glob: overridden(model=glob),
+        lambda glob: overridden(platform=glob),
+        lambda glob: parse_flaky_file("flaky", f"all: [{{model: m, baselines: '{glob}'}}]".encode()),
+    ],
+)
+def test_a_longer_glob_is_refused_where_it_is_read(read):
+    assert read("[" * MAX_GLOB_CHARACTERS)
+    with pytest.raises(BadInput, match="longer than the limit of 500 characters"):
+        read("[" * (MAX_GLOB_CHARACTERS + 1))
