@@ -20,6 +20,7 @@ from bot.report import markdown as md
 from bot.report import repeats, screen, skips
 from bot.report.directions import direction_advice
 from bot.report.findings import all_folded, shown_and_folded
+from bot.report.gains import too_good_warning
 from bot.report.gaps import by_job, gap_sections
 from bot.report.loosenings import config_section, loosening_sections
 from bot.report.names import Names, noun_for, placeholder
@@ -93,6 +94,7 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
         *findings,
         screen.notes(_from_below(excused)),
         screen.notes(direction_advice(line.finding for line in blocking)),
+        screen.notes(too_good_warning((line.finding for line in blocking), names)),
         screen.notes([means_line(means, names)] if means else []),
         screen.notes([*map(error_line, judgement.errors), *warnings], "Problems with files"),
         gaps,

@@ -16,6 +16,7 @@ from bot.report.directions import direction_advice
 from bot.report.executions import every_value, is_repeated
 from bot.report.figures import mean_text, measurement, percent
 from bot.report.folding import group_change, timing_groups
+from bot.report.gains import too_good_warning
 from bot.report.markdown import count, one_line
 from bot.report.names import Names, noun_of
 from bot.report.rows import lost_value, wide_tolerance_text
@@ -132,6 +133,7 @@ def closing(judgement: Judgement, update_command: str, repeat_command: str = "")
     if unsure and repeat_command:
         yield f"To settle what is unsure, measure again and run: {repeat_command}"
     yield from direction_advice(blocking, one_line)
+    yield from too_good_warning(blocking, names, one_line)
     if any(finding.can_be_recorded for finding in blocking):
         yield f"If these changes are intended, run: {update_command}"
     if not judgement.blocks:

@@ -23,7 +23,11 @@ def means_line(means: Sequence[MeanChange], names: Names) -> str:
         return f"{metric(mean.example.metric)} **{mean_text(mean)}** over {mean.rows:,} rows in {place}"
 
     more = f"; {len(means) - _MOST_MEANS:,} more under PASS" if len(means) > _MOST_MEANS else ""
-    return f"📊 Geometric mean: {'; '.join(map(words, means[:_MOST_MEANS]))}{more}." if means else ""
+    return (
+        f"📊 Geometric mean against the baseline: {'; '.join(map(words, means[:_MOST_MEANS]))}{more}."
+        if means
+        else ""
+    )
 
 
 def totals(findings: Sequence[Finding], means: Sequence[MeanChange], names: Names) -> screen.Section:

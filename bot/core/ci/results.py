@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from bot.core.ci.runs import Job
 from bot.core.config.feeds import Feed
 from bot.core.config.project import CONFIG_PATH, DEFAULT_CAUSES, Config
 from bot.core.config.regexes import Searcher, SlowRegex
-from bot.core.tables.reader import Row
+from bot.core.tables.reader import Key, Row
 
 
 class Why(StrEnum):
@@ -78,17 +79,15 @@ class Result:
 
     @property
     def cause(self) -> Cause | None:
-        """Why the job has no results. A re-run that left none takes nothing from an earlier attempt.
-
-        A new run may test another merge, so its gap counts, unless CI's own checker only stopped it early.
-        """
+        """Why the job has no results. If CI's own checker stopped it, an earlier execution stands in."""
         cause = self.actual.cause
-        stand_ins = (each for each in self.earlier if each.is_whole)
-        if cause and any(
-            each.order[0] == self.order[0] or cause.why is Why.NOT_REACHED for each in stand_ins
-        ):
-            return None
-        return cause
+        was_stopped = cause is not None and cause.why is Why.NOT_REACHED
+        return None if was_stopped and any(each.is_whole for each in self.earlier) else cause
+
+    @cached_property
+    def keys(self) -> frozenset[Key]:
+        """The rows of this execution."""
+        return frozenset(row.key for row in self.actual.rows)
 
     def built_on(self, bases: Mapping[int, str]) -> "Result":
         """The result with each execution's `base`, from the bases by run."""

@@ -44,6 +44,12 @@ def requests_for(review: Review) -> list[Request]:
     ]
 
 
+def seen_once(findings: Sequence[Finding]) -> list[Finding]:
+    """Those that one execution showed, and that chance could explain."""
+    once = (f for f, is_alike in zip(findings, _changed_alike(findings), strict=True) if not is_alike)
+    return [finding for finding in once if len(finding.deciding) == 1 and not finding.is_confirmed]
+
+
 def _may_block(finding: Finding) -> bool:
     return finding.listing_in_doubt and finding.flaky and replace(finding, flaky=False).blocks
 

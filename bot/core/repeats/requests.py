@@ -1,6 +1,5 @@
 """A request: a job to run again, and why."""
 
-from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -25,9 +24,3 @@ class Request:
     why: Need
     findings: tuple[Finding, ...] = ()  # Those that the measurement could change.
     commit: str = ""  # For BASE, trunk's commit. If `job` is not of that commit, its workflow is dispatched.
-
-
-def measured_once(requests: Iterable[Request]) -> set[Hashable]:
-    """The cells whose change chance could explain, and whose job has not been repeated."""
-    first = (request for request in requests if request.why is Need.CHANCE and not request.job.earlier)
-    return {finding.cell for request in first for finding in request.findings}

@@ -58,8 +58,18 @@ def trunk_results(
         baseline = load_baseline([result.feed for result in results], files)
     except BadInput:
         return []
-    read = [(shards[0], *measure(lambda _: baseline, shards, only)) for shards in job_sets(results)]
+    read = [
+        (shards[0], *measure(lambda _: baseline, shards, only)) for shards in job_sets(map(_whole, results))
+    ]
     return [TrunkResult(sha, behind, shard, measured) for shard, measured, gaps in read if not gaps]
+
+
+def _whole(result: Result) -> Result:
+    """A job's executions that left results, if it has any. A lost re-run takes no excuse away."""
+    whole = [each for each in result.executions if each.is_whole]
+    return (
+        replace(whole[0], feed=result.feed, earlier=tuple(whole[1:])) if whole and result.earlier else result
+    )
 
 
 def results_needed(findings: Iterable[Finding]) -> int:

@@ -85,6 +85,8 @@ def _view_of(ours: Measurement, points: Series) -> TrunkView:
     if numbers := _numbers_like(ours, nearest):
         recent = [each for other in [*filter(None, [following]), *before] for each in other.measurements]
         view = _by_level(ours, numbers, _numbers_like(ours, recent), view)
+        if view.state is not Trunk.SAME and any(is_near(ours, each) for each in nearest):
+            view = replace(view, next_matters=True)  # It may show that the nearest one was no spike.
     if view.state is Trunk.SAME and point.behind > 0:
         # The change may have been reverted between that commit and the base.
         if following and not any(is_near(ours, each) for each in following.measurements):
@@ -113,7 +115,6 @@ def _by_level(
         f"{(excusing or [level])[0]:f}",
         view.point,
         furthest=max(newest, level, key=lambda number: way * number),
-        next_matters=not excusing and rule.agree([f"{newest:f}", value]),
     )
 
 

@@ -15,7 +15,7 @@ from decimal import Decimal
 from bot.core.verdicts.evidence import Evidence
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_listed, lists_only_values
-from bot.core.verdicts.measurements import Measurement, agree, at_median, is_agreed
+from bot.core.verdicts.measurements import AGREEING, Measurement, agree, at_median, is_agreed
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.trunk import NOT_ASKED, Trunk, TrunkView, is_same_change, view_of
 
@@ -66,7 +66,7 @@ def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Findi
     if own:
         lead, agreeing = _commonest(own)
         against = [each for each in (*good, *on_trunk, *own) if _speaks_against(each, lead, own)]
-        if not against or is_agreed(own):
+        if is_agreed(own) or not _outweighs(against, lead):
             return _finding(evidence, lead, agreeing, trunk=_view(evidence, agreeing[0]), in_doubt=in_doubt)
         if not any(each in on_trunk for each in against):
             level = at_median([each for each in against if not each.changed] or against)
@@ -99,6 +99,15 @@ def _speaks_against(other: Measurement, change: Measurement, own: Sequence[Measu
     if other in own:
         return other.verdict is Verdict.IMPROVED and change.verdict is Verdict.FAIL and other.rule.is_auto
     return other.has_value
+
+
+def _outweighs(against: Sequence[Measurement], change: Measurement) -> bool:
+    """Whether these executions clear a change that too few agree on.
+
+    A status or count that differs only in the newer of two is not cleared yet: a third execution decides.
+    """
+    is_later = any(each.result.order > change.result.order for each in against)
+    return is_later or len(against) >= (1 if change.rule.is_measurement else AGREEING)
 
 
 def _view(evidence: Evidence, measurement: Measurement) -> TrunkView:

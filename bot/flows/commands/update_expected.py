@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from bot.core.ci.pulls import Commit, Pull, has_moved_from, has_moved_since
 from bot.core.ci.runs import Run
-from bot.core.repeats.needs import requests_for
-from bot.core.repeats.requests import measured_once
+from bot.core.repeats.needs import seen_once
 from bot.core.review.review import Review
 from bot.core.update.plan import Update, check_names, plan_update
 from bot.flows.commands import committing
@@ -63,8 +62,8 @@ def _awaits_repeats(call: CommandContext, pull: Pull, review: Review) -> bool:
 
 
 def _committed(call: CommandContext, update: Update, review: Review, sha: str) -> str:
-    once = measured_once(requests_for(review)) if call.project.config.repeat.times else set()
-    unrepeated = [change.finding for change in update.changes if change.finding.cell in once]
+    recorded = [change.finding for change in update.changes]
+    unrepeated = seen_once(recorded) if call.project.config.repeat.times else []
     return md.paragraphs(updates.committed(update, review.judgement, sha), repeats.seen_once(unrepeated))
 
 

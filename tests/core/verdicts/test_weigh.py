@@ -61,7 +61,9 @@ def weighed(metric, expected, values):
     [
         ("status", "pass", "oom", "FAIL", "oom", False),
         ("status", "pass", "oom pass", "FLAKE", "pass", False),
-        ("status", "pass", "pass oom", "FLAKE", "pass", False),
+        ("status", "pass", "pass oom", "FAIL", "oom", False),
+        ("status", "pass", "pass oom pass", "FLAKE", "pass", False),
+        ("status", "pass", "pass pass oom", "FLAKE", "pass", False),
         ("status", "pass", "oom OOM", "FAIL", "OOM", True),
         ("status", "pass", "oom oom oom oom pass", "FAIL", "oom", True),
         ("status", "pass", "oom oom pass pass pass", "FAIL", "oom", True),
@@ -76,7 +78,7 @@ def weighed(metric, expected, values):
         ("count", 7, "7+8 7+7", "FLAKE", "7", False),
         ("count", 7, "7+8 8+7", "CONFLICT", None, True),
         ("count", 7, "- 7", "FLAKE", "7", False),
-        ("count", 7, "7 -", "FLAKE", "7", False),
+        ("count", 7, "7 -", "NO RESULT", None, False),
         ("count", 7, "- -", "NO RESULT", None, True),
         ("count", 7, "- - 7", "NO RESULT", None, True),
         ("count", 7, "8 -", "FAIL", "8", False),
@@ -180,7 +182,7 @@ def test_each_execution_is_held_against_trunk(metric, values, trunk, label):
         pytest.param("8 8", 8, "7", "ON TRUNK", id="trunk has since mended its bug"),
         pytest.param("8 8", 7, "7", "FAIL", id="a new run does not clear agreed failures"),
         pytest.param("8", 7, "7", "FLAKE", id="once"),
-        pytest.param("7", 7, "8", "FAIL", id="a pass on older code clears nothing"),
+        pytest.param("7 7", 7, "8", "FAIL", id="a pass on older code clears nothing"),
     ],
 )
 def test_executions_on_two_bases(old, on_old_base, new, label):
@@ -235,21 +237,25 @@ def test_a_row_that_no_shard_has_is_lost_once_for_each_time_that_all_ran(times, 
     assert (finding.label, finding.is_confirmed) == ("NO RESULT", confirmed)
 
 
-@pytest.mark.parametrize(
-    ("why", "number", "is_gap"),
-    [(Why.NO_ARTIFACT, 1, False), (Why.NO_ARTIFACT, 2, True), (Why.NOT_REACHED, 2, False)],
-)
-def test_a_repeat_without_results_takes_nothing_away(why, number, is_gap):
-    lost = replace(result(Cause(why), job(run=run(number)), SETTINGS), earlier=(executions("count", 8),))
+@pytest.mark.parametrize(("why", "is_gap"), [(Why.NO_ARTIFACT, True), (Why.NOT_REACHED, False)])
+def test_a_repeat_without_results_hides_no_finding(why, is_gap):
+    lost = repeated(executions("count", 8), result(Cause(why), settings=SETTINGS))
     judgement = judged(text("count", 7), lost, settings=SETTINGS)
     assert (of_m(judgement).label, bool(judgement.gaps)) == ("FAIL", is_gap)
 
 
+def test_a_lost_repeat_on_trunk_takes_no_excuse_away():
+    files = as_bytes({CUDA: text("count", 7)})
+    theirs = repeated(executions("count", 8), result(Cause(Why.NO_ARTIFACT), settings=SETTINGS))
+    assert not blame(weighed("count", 7, 8), trunk_with(files, [theirs]), files, files).blocks
+
+
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from(["6", "7", "8", "9", LOST]), min_size=1, max_size=5), st.randoms())
-def test_the_order_of_executions_does_not_matter_and_agreed_changes_stay(values, random):
-    finding = of_m(weighed("count", 7, " ".join(values)))
-    shuffled = of_m(weighed("count", 7, " ".join(random.sample(values, len(values)))))
-    assert (shuffled.label, shuffled.actual) == (finding.label, finding.actual)
-    if any(values.count(value) > 1 for value in values if value != "7") or "7" not in values:
+@given(st.lists(st.sampled_from(["6", "7", "8", "9", LOST]), min_size=3, max_size=5), st.randoms())
+def test_no_order_of_executions_clears_an_agreed_change(values, random):
+    finding = of_m(weighed("count", 7, " ".join(random.sample(values, len(values)))))
+    changed = [value for value in values if value != "7"]
+    if len(set(changed)) < len(changed) or "7" not in values:
         assert finding.blocks
+    if len(changed) < 2:
+        assert not finding.blocks

@@ -27,7 +27,7 @@ def with_dead_jobs(world, shards=(1,)):
 
 @pytest.mark.parametrize("platform", ["cuda", "rocm"])
 @pytest.mark.parametrize("watched", [True, False], ids=["each attempt seen", "only the last seen"])
-def test_the_newest_execution_decides_and_carried_over_jobs_keep_their_results(world, platform, watched):
+def test_every_execution_counts_and_carried_over_jobs_keep_their_results(world, platform, watched):
     path = f"{'rocm/' * (platform == 'rocm')}{BASELINE}"
     text = baseline_text("dcgan,pass,0", "fastNLP_Bert,pass,0", "hf_T5,pass,5")
     jobs = [torch_job("aot_inductor_torchbench", (shard, 3), platform) for shard in (1, 2, 3)]
@@ -41,7 +41,7 @@ def test_the_newest_execution_decides_and_carried_over_jobs_keep_their_results(w
         ci.finish(run, {path: planted})
     world.settle()
 
-    assert verdicts(pull) == [("FAIL", "dcgan", platform), ("IMPROVED", "hf_T5", platform)]
+    assert verdicts(pull) == [("FAIL", "dcgan", platform), ("CONFLICT", "hf_T5", platform)]
     assert "3 of 3 jobs finished" in report(pull)
     assert "NO RESULT" not in report(pull)
     assert sum(r.host == "storage" for r in world.hub.requests) == (5 if watched else 3)

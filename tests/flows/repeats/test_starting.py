@@ -72,7 +72,7 @@ def test_the_bot_works_through_the_jobs_one_at_a_time(either):
     pull = repo_with(either, "{times: 1}").open_pull()
     run = bench(pull, cuda=WORSE, rocm=OTHER)
 
-    assert play_repeats(either, run, cuda=WORSE, rocm=OTHER) in (["cuda", "rocm"], ["rocm", "cuda"])
+    assert play_repeats(either, run, rocm=OTHER) == ["cuda", "rocm"]
     assert (run.attempt, pull.check.conclusion) == (3, "failure")
 
 

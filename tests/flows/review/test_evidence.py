@@ -218,7 +218,7 @@ def test_what_a_cancelled_repeat_uploaded_does_not_replace_the_result(world):
     assert verdicts(pull) == [("FAIL", "resnet50", "cuda")]
 
 
-def test_a_rerun_of_trunks_older_run_displaces_only_the_job_that_it_repeats(world):
+def test_a_rerun_of_trunks_older_run_takes_no_result_away(world):
     repo = world.repo()
     older = bench(repo, cuda=BUG)
     bench(repo, cuda=BUG, rocm=BUG)
@@ -229,7 +229,7 @@ def test_a_rerun_of_trunks_older_run_displaces_only_the_job_that_it_repeats(worl
     pull = repo.open_pull()
     bench(pull, cuda=BUG, rocm=BUG)
     world.settle()
-    assert verdicts(pull) == [("FAIL", "resnet50", "cuda"), ("ON TRUNK", "resnet50", "rocm")]
+    assert verdicts(pull) == [("ON TRUNK", "resnet50", "cuda"), ("ON TRUNK", "resnet50", "rocm")]
 
 
 def test_the_sweep_takes_a_rerun_of_an_older_run_for_the_newest_result(world):
@@ -350,7 +350,10 @@ def test_a_repeat_that_agrees_turns_unsure_into_fail(world):
         pull = repo.open_pull()
         run = run_of(pull, cuda=f"name,ms\ngemm,120\n{kernels}")
         world.settle()
-        assert (pull.check.conclusion, pull.check.title) == ("success", "Nothing blocks, 1 unsure")
+        assert (pull.check.conclusion, pull.check.title.partition(";")[0]) == (
+            "neutral",
+            "Nothing blocks, 1 unsure",
+        )
 
         world.ask(pull, "@bot rerun")
         (repeat,) = run.jobs

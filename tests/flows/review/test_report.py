@@ -307,7 +307,7 @@ def test_its_own_comment_is_found_among_many_and_a_quoted_marker_is_left_alone(w
     world.settle()
 
     assert len(pull.comments) == 133
-    assert "all as expected" in pull.comments[132].body
+    assert "nothing blocks, 1 flake" in pull.comments[132].body
     assert imitation.edits == 0
 
 
@@ -320,7 +320,7 @@ def test_a_deleted_report_is_posted_again(world):
     bench(pull)
     world.settle()
 
-    assert "all as expected" in report(pull)
+    assert "nothing blocks, 1 flake" in report(pull)
 
 
 def test_a_huge_report_is_cut_to_fit_and_counts_the_rest(world):
