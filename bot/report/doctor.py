@@ -189,8 +189,8 @@ def _about_directions(trace: Trace, report: DoctorReport) -> Iterator[Remark]:
     for step, names in by_step.items():
         text = f"{place}.metrics: these have no direction, so a move either way fails. For each, {step}"
         yield Remark(Level.PROBLEM, text, _first(names))
-    for metric, better, said in contradicted(trace):
-        text = f"{place}.metrics.{metric}: '{said}' suggests that {better} is better."
+    for title, better, said in contradicted(trace):
+        text = f"{place}.metrics.{title}: '{said}' suggests that {better} is better."
         yield Remark(Level.NOTE, f"{text} The config says the opposite, so check it.")
 
 

@@ -88,7 +88,10 @@ def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
     judged = [judge(anywhere, run.results, FlakyList())[0] for run in used]
     series = list(_series(baseline, judged))
     if not series:
-        raise BadInput(runs[-1].name, "has no value above zero for a metric with `tolerance: auto`")
+        cause = "has no value above zero for a metric with `tolerance: auto`"
+        if any(metric.settings.better == "unknown" for metric in runs[-1].results[0].feed.metrics):
+            cause += " and a direction; set `better` in the config, which `baseline-bot init` writes"
+        raise BadInput(runs[-1].name, cause)
     formulas = [each.newest for each in series if each.newest.has_formula]
     series = [each for each in series if not each.newest.has_formula]
     rows = [_row(each, is_comparable=not replaced) for each in segments(series, LASTING_RUNS)]

@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 from bot.core.setup.quantities import STATISTIC, is_unit, of_name, words_of
 from bot.core.setup.stamps import is_clock_reading, is_stamp
+from bot.core.tables.formats import NAME_COLUMNS
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.units import is_unit_column
 
@@ -38,13 +39,13 @@ _STATUS = re.compile(r"(.*[_ .])?(status|result|outcome|accuracy|correct(ness)?|
 _REPEAT = re.compile(r"seed|(iter(ation)?|rep|repeat|repetition|run|trial)([_ .]?(id|idx|index|counter))?")
 _SLOT = re.compile(r"(gpu|device|cuda|worker|slot|node|process)[_ .]?(id|idx|index)|device|worker|slot|pid")
 _ABOUT_THE_RUN = re.compile(
-    r"shard|host(name)?|branch|extra|range|(.*[_ .])?(commit|sha|hash|uuid)"
+    r"shard|host(name)?|extra|range|(.*[_ .])?(commit|sha|hash|uuid)"
     r"|(job|build|commit|run)[_ .]?(id|number|url)"
     r"|(num_|n_)?(iter(ation)?|rep|repeat|repetition|run|round|trial|warmup|outlier)s?"
 )
 _NEVER_A_RESULT = re.compile(r"(.*[_ .])?(date(time)?|timestamp|tolerance)")
 _CLOCK = re.compile(r"(.*[_ .])?(start|end|begin|finish|stop|creat|epoch|unix|now|when|at$|ts$).*")
-_DETAIL = re.compile(r"(.*[_ .])?(version|margin|threshold)")
+_DETAIL = re.compile(r"(.*[_ .])?(version|branch|margin|threshold)")
 _WHOLE_DETAIL = re.compile(r"[mnk]|rank|(num_|n_)?samples?|.*[_ .](id|idx|index)")
 _SETTING = re.compile(
     r"x[_ ]value|batch|bs|dim|concurrency|(num_|n_)(gpu|thread|head)s?|(gpu|thread|head)s|seq\w*len\w*"
@@ -74,9 +75,9 @@ def numbers_in(cells: Iterable[str]) -> list[Decimal]:
     return [number for number in map(parse_number, cells) if number is not None]
 
 
-def are_whole(numbers: Iterable[Decimal]) -> bool:
-    """Whether all are whole numbers, however they are written: `10.0` and `1e3` are."""
-    return all(number == number.to_integral_value() for number in numbers)
+def are_whole(cells: Iterable[str]) -> bool:
+    """Whether no cell is a fraction. However they are written, `10.0` and `1e3` are whole numbers."""
+    return all(number is None or number == number.to_integral_value() for number in map(parse_number, cells))
 
 
 def is_clock(name: str, cells: Collection[str]) -> bool:
@@ -87,7 +88,10 @@ def is_clock(name: str, cells: Collection[str]) -> bool:
 
 
 def _role(column: str, values: set[str]) -> Role:
-    if not values or is_clock(column, values) or all(is_stamp(v) or v.startswith("±") for v in values):
+    if not values or is_clock(column, values):
+        return Role.OTHER
+    # A name such as `add1234` looks like a commit.
+    if column not in NAME_COLUMNS and all(is_stamp(value) or value.startswith("±") for value in values):
         return Role.OTHER
     if any(value.startswith("[") and value.endswith("]") for value in values) and _are_lists(values):
         return Role.DETAIL if _SHAPE.fullmatch(column) else Role.OTHER
@@ -99,7 +103,7 @@ def _role(column: str, values: set[str]) -> Role:
     measured = len(numbers) + sum(value.casefold() in _NOT_FINITE for value in values)
     # Most rows of a result may hold a word such as OOM.
     if (measured and of_name(column).kind) or 2 * len(numbers) >= len(values):
-        return _role_of_whole_numbers(column, numbers) if are_whole(numbers) else Role.NUMBER
+        return _role_of_whole_numbers(column, numbers) if are_whole(values) else Role.NUMBER
     return _role_of_text(column, values)
 
 

@@ -8,6 +8,7 @@ from bot.core.setup.columns import ROW_NUMBER, Columns, Role, are_whole, numbers
 from bot.core.setup.quantities import STATISTIC, of_name, words_of
 from bot.core.setup.stamps import is_clock_reading
 from bot.core.tables.formats import NAME_COLUMNS
+from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Key
 
 FILE = "file"  # The key column that holds a file's name.
@@ -54,18 +55,18 @@ def _possible_inputs(columns: Columns, numbers: Sequence[str], *, has_status: bo
     directed = [column for column in numbers if of_name(column).better]
     result = directed[-1:] or ([] if has_status else numbers[-1:])
     inputs = [c for c in numbers if c not in result and _may_be_an_input(c, columns[c])]
-    inputs.sort(key=lambda c: (c in directed, not are_whole(numbers_in(columns[c]))))
+    inputs.sort(key=lambda c: (c in directed, not are_whole(columns[c])))
     return inputs
 
 
 def _may_be_an_input(column: str, cells: Sequence[str]) -> bool:
     values = set(filter(None, cells))
-    numbers = numbers_in(values)
     is_statistic = any(STATISTIC.fullmatch(word) and word not in ("min", "max") for word in words_of(column))
     if is_statistic or of_name(column).kind in ("score", "count") or all(map(is_clock_reading, values)):
         return False
-    is_round = all(len(n.normalize().as_tuple().digits) <= _MOST_DIGITS_OF_AN_INPUT for n in numbers)
-    return are_whole(numbers) or is_round or 2 * len(values) <= len(cells)
+    digits = (len(n.normalize().as_tuple().digits) for n in map(parse_number, values) if n is not None)
+    is_round = all(count <= _MOST_DIGITS_OF_AN_INPUT for count in digits)
+    return is_round or are_whole(values) or 2 * len(values) <= len(cells)
 
 
 def _telling(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.config.benchmarks import AUTO, MetricSettings
-from bot.core.setup.columns import EXIT_CODE, GOOD, Columns, are_whole, numbers_in
+from bot.core.setup.columns import EXIT_CODE, GOOD, Columns, are_whole
 from bot.core.setup.quantities import STATISTIC, Meaning, of_name, of_unit, words_of
 from bot.core.tables.statements import Kind, Stated
 from bot.core.tables.units import is_unit_column
@@ -92,6 +92,8 @@ def _by_rows(column: str, columns: Columns, own: Meaning, unit: str | None, labe
         return Guess(_metric(shared))
     found: dict[tuple[str, Meaning], dict[str, None]] = defaultdict(dict)
     rest: list[str] = []
+    if not (unit or labels):
+        return Guess(_metric(_with_kind(own, cells)), sure=bool(own.better))
     for index, cell in enumerate(cells):
         said = [(unit, of_unit(columns[unit][index]))] if unit else []
         said += [(label, of_name(columns[label][index])) for label in labels]
@@ -126,7 +128,7 @@ def _with_kind(meaning: Meaning, cells: Sequence[str]) -> Meaning:
     """Settles the kind: whole numbers are counts, and other numbers are held as tightly as scores."""
     if meaning.kind in ("timing", "score"):
         return meaning
-    return replace(meaning, kind="count" if are_whole(numbers_in(set(cells))) else "score")
+    return replace(meaning, kind="count" if are_whole(cells) else "score")
 
 
 def _metric(meaning: Meaning, overrides: Sequence[Mapping[str, object]] = ()) -> MetricSettings:

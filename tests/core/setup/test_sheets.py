@@ -59,6 +59,8 @@ FILES = {
     "a size with a unit": ("op,size_mb,us\na,1,1.51\na,4,1.62\n", ["op", "size_mb"], {"us": "lower"}),
     "a rank that is a size": ("op,rank,us\na,8,1.51\na,16,1.62\n", ["op", "rank"], {"us": "lower"}),
     "the ranks of processes": ("op,rank,us\na,0,1.51\na,1,1.62\n", ["op"], {"us": "lower"}),
+    "names that look like commits": ("name,us\nadd1234,1.51\n", ["name"], {"us": "lower"}),
+    "branches": ("op,branch,us\na,left,1.51\na,right,1.62\n", ["op", "branch"], {"us": "lower"}),
     "versions": ("op,version,us\na,v1,1.51\na,v2,1.62\n", ["op", "version"], {"us": "lower"}),
     "shapes": ('op,shape,us\na,"[8, 16]",1.51\na,"[8, 32]",1.62\n', ["op", "shape"], {"us": "lower"}),
     "lists, spreads, clocks and slots": (

@@ -120,3 +120,9 @@ def test_a_result_that_the_baseline_lacks_is_named(shell):
 def test_a_column_with_a_usual_name_may_have_blanks(shell):
     text = "task,model,ms\na,,{}\nb,tiny,2.5\n".format
     assert check_after(shell, text(1.5), text(4.5)).changes == [("FAIL", "a", "ms")]
+
+
+def test_calibrate_asks_for_a_direction_where_the_file_gives_none(shell):
+    shell.write({f"{run}.csv": f"N,Triton\n1024.000000,1.{run}\n" for run in range(5)})
+    done = shell("calibrate --expected e.csv 0.csv 1.csv 2.csv 3.csv 4.csv")
+    assert (done.code, "set `better` in the config" in done.err) == (2, True)
