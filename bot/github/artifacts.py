@@ -53,14 +53,14 @@ def link_to(repo: Repo, storage: Storage, artifact: Artifact) -> Link | None:
     return storage.signed(artifact.name, url, artifact.size, artifact.sha256) if url else None
 
 
-def log_tail(repo: Repo, storage: Storage, job: Job) -> list[str]:
+def log_tail(repo: Repo, storage: Storage, job: Job, length: int = LOG_TAIL_BYTES) -> list[str]:
     """The end of a job's log. Empty if it has none, as when its runner was lost."""
     url = _signed_url(repo, f"actions/jobs/{job.id}/logs")
     if url is None:
         return []
     try:
         with storage.signed(f"the log of {job.name}", url) as link:
-            return link.tail(LOG_TAIL_BYTES).decode(errors="replace").splitlines()
+            return link.tail(length).decode(errors="replace").splitlines()
     except Absent:  # GitHub gives out a link even to a log that was never stored.
         return []
 

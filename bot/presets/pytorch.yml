@@ -46,11 +46,36 @@ benchmarks:
       # Only some baselines have these later counters.
       calls_captured: {better: higher, tolerance: 5%, ratchet: false, optional: true}
       fallbacks_to_eager: {better: lower, optional: true}
+    # The runner names the file by stripping letters, so timm's loses its last "s".
+    details: &breaks
+      file: ['inference_{suite}_graph_breaks.csv', 'inference_{suite}_model_graph_breaks.csv']
+      key: model
+      place: user_stack
+    log_heading: '^\w+ +eval '
+    reproduce:
+      - &script
+        suite:
+          timm: python benchmarks/dynamo/timm_models.py --only {name} --ci --accuracy --explain
+          '*': python benchmarks/dynamo/{suite}.py --only {name} --ci --accuracy --explain
+      - &backend
+        config:
+          '*dynamo_eager*': --backend eager
+          '*aot_eager*': --backend aot_eager
+          '*aot_inductor*': --export-aot-inductor
+          '*max_autotune_inductor*': --inductor --inductor-compile-mode max-autotune
+          '*inductor*': --inductor
+      - &shapes {config: {'*dynamic*': --dynamic-shapes --dynamic-batch-only}}
+      - --device cuda --inference --bfloat16
   - &cuda_training
     <<: *cuda
     unless: 'rocm|xpu|\(\w*(cpu|perf|parity|aot_inductor|max_autotune_inductor)'
     actual: ['training_{suite}.csv', 'training_{suite}_models.csv']
     baseline: '{expected}/{backend}_{suite}_training.csv'
+    details:
+      <<: *breaks
+      file: ['training_{suite}_graph_breaks.csv', 'training_{suite}_model_graph_breaks.csv']
+    log_heading: '^\w+ +train '
+    reproduce: [*script, *backend, *shapes, --device cuda --training --amp]
 
   # ROCm runners upload to GitHub only.
   - <<: *cuda
@@ -71,6 +96,13 @@ benchmarks:
     unless: '\(\w*(perf|parity)'
     platform: cpu
     baseline: '{expected}/{shapes}cpu_{backend}_{suite}_inference.csv'
+    reproduce:
+      - *script
+      - *backend
+      - *shapes
+      - --device cpu --inference
+      - config: {'*amp*': --amp, '*': --float32}
+      - config: {'*freezing*': --freezing}
 
   # Performance gates.
   - &smoke
@@ -81,6 +113,11 @@ benchmarks:
     actual: inductor_training_smoketest.csv
     metrics:
       speedup: {better: higher, floor: 1.4}
+    reproduce:
+      - &performance >-
+        python benchmarks/dynamo/torchbench.py --only {name} --device cuda --performance --backend inductor
+        --training --batch-size-file "$PWD/benchmarks/dynamo/torchbench_models_list.txt"
+      - --float16
   - <<: *smoke
     actual: inductor_training_smoketest_*.csv
     ignore: ['*_graph_breaks.csv', '*_compilation_metrics.csv']
@@ -90,6 +127,7 @@ benchmarks:
     measured: compression_ratio
     metrics:
       compression_ratio: {better: higher, tolerance: 5%, ratchet: false}
+    reproduce: [*performance, --amp --disable-cudagraphs]
   # The warm-start check: a few models must keep their accuracy when compiled from the cache.
   - <<: *smoke
     actual: inductor_warm_start_smoketest_*.csv
@@ -99,6 +137,9 @@ benchmarks:
     new_models: ignore
     metrics:
       accuracy: {good: [pass]}
+    reproduce: >-
+      python benchmarks/dynamo/huggingface.py --only {name} --accuracy --training --amp --inductor
+      --device cuda --warm-start-latency
   - job: '(?P<step>test[\w-]*) \((?P<config>inductor_torchbench_cpu_smoketest_perf), (?P<shard>\d+), (?P<shards>\d+), (?P<runner>[^,)]+)'
     platform: cpu
     url: *url

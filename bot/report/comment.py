@@ -24,6 +24,7 @@ from bot.report.gains import too_good_warning
 from bot.report.gaps import by_job, gap_sections
 from bot.report.loosenings import config_section, loosening_sections
 from bot.report.names import Names, noun_for, placeholder
+from bot.report.reasons import lead_sections, reproduce_section
 from bot.report.rows import Line, error_line, lines_of, pull_link, wide_tolerance_text
 from bot.report.siblings import sibling_sections
 from bot.report.totals import means_line, totals
@@ -90,8 +91,10 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
     loosenings, all_loosenings = loosening_sections(review.loosenings, noun)
     siblings, all_siblings = sibling_sections(review.siblings, review.starters, names, noun)
     warnings = [f"⚠️ {wide_tolerance_text(each)}" for each in all_wide_tolerances(judgement)]
+    reasons, all_reasons = lead_sections(review.leads, names, noun)
     sections = [
         *findings,
+        reasons,
         screen.notes(_from_below(excused)),
         screen.notes(direction_advice(line.finding for line in blocking)),
         screen.notes(too_good_warning((line.finding for line in blocking), names)),
@@ -110,6 +113,8 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
         *all_gaps,
         *all_loosenings,
         *all_siblings,
+        all_reasons,
+        reproduce_section(finding for finding in judgement.findings if finding.blocks),
         *all_folded(excused, names, title, _excuses(excused, local)),
         _not_run(review.not_run),
         totals(judgement.findings, means, names),

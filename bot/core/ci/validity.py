@@ -19,6 +19,8 @@ JUDGING_KEYS = frozenset(
     {"job", "only", "unless", "platform", "baseline", "fallback", "columns", "group"}
     | {"measured", "partial", "new_models", "metrics", "hardware"}
 )
+# These only say how findings are explained.
+_EXPLAINING_KEYS = frozenset({"details", "log_heading", "reproduce"})
 # These have a fixed place in the digests below.
 _FIRST_KEYS = frozenset({"url", "artifact", "actual", "ignore", "key", "actual_columns"})
 # These formats give other rows than in 0.2.0 for some files. History stays: its files may have expired.
@@ -64,7 +66,8 @@ def log_digest(config: Config) -> str:
 
 def settings_digest(config: Config) -> str:
     """A digest that changes when a commit's files, or a run's results, must be listed again."""
-    return digest_of(config.model_dump_json(include={"vars", "benchmarks", "flaky"}, exclude_unset=True))
+    keys, left_out = {"vars", "benchmarks", "flaky"}, {"benchmarks": {"__all__": set(_EXPLAINING_KEYS)}}
+    return digest_of(config.model_dump_json(include=keys, exclude=left_out, exclude_unset=True))
 
 
 def _columns(feed: Feed) -> tuple[str, ...]:
@@ -73,5 +76,5 @@ def _columns(feed: Feed) -> tuple[str, ...]:
 
 def _other_keys(entry: Benchmark) -> list[str]:
     """A digest of the entry's other keys. Empty if none is set, so a new key keeps stored results valid."""
-    others = entry.model_fields_set - JUDGING_KEYS - _FIRST_KEYS
+    others = entry.model_fields_set - JUDGING_KEYS - _EXPLAINING_KEYS - _FIRST_KEYS
     return [digest_of(entry.model_dump_json(include=others))] if others else []

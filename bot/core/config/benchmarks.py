@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, m
 from bot.core.config.documents import Strict
 from bot.core.config.globs import MAX_GLOB_CHARACTERS
 from bot.core.config.regexes import Match, Searcher, shape_of
+from bot.core.config.reproduce import Part
 from bot.core.tables.formats import FORMATS, FormatName
 from bot.core.tables.numbers import Tolerance
 
@@ -171,6 +172,19 @@ def _places(names: tuple[str, ...], among: tuple[str, ...]) -> tuple[int, ...]:
     return tuple(folded.index(name.casefold()) for name in names)
 
 
+class SideFile(Strict):
+    """A CSV beside the results, whose lines say why a row has its value."""
+
+    file: Names = Field(min_length=1, description="Glob templates on the end of a path in the artifact.")
+    key: Names = Field(
+        (), description="Its columns for the entry's key, or the first of them, if they differ."
+    )
+    text: str = Field("reason", description="The column with the reason.")
+    place: str = Field(
+        "place", description="The column with the place in the code or a stack, if it has one."
+    )
+
+
 class Benchmark(Strict):
     """Jobs, where their results are, and the baseline that they feed. A job may match several entries."""
 
@@ -199,6 +213,13 @@ class Benchmark(Strict):
     metrics: dict[str, MetricSettings] = Field(
         min_length=1, description="The compared columns, by the actual's name."
     )
+    details: SideFile | None = Field(None, description="A side file that explains findings.")
+    log_heading: Regex | None = Field(
+        None, description="Regex for the log line that begins a model's output."
+    )
+    reproduce: Annotated[
+        tuple[Part, ...], BeforeValidator(_listed, json_schema_input_type=str | list[Part])
+    ] = Field((), description="Template for the shell command that runs one row, or its parts.")
 
     @model_validator(mode="before")
     @classmethod

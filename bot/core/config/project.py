@@ -13,6 +13,7 @@ from bot.core.config.benchmarks import Benchmark, Names, Regex
 from bot.core.config.documents import Strict, load_document, validate
 from bot.core.config.globs import matches_glob
 from bot.core.config.regexes import MAX_SIZE, TIME_LIMIT, Match, Searcher, shape_of
+from bot.core.config.reproduce import fields_in
 from bot.core.config.templates import fields_of, fill, is_plain_path, match_whole
 from bot.core.errors import BadInput
 from bot.core.spelling import nearest
@@ -273,6 +274,11 @@ def _check_templates(where: str, benchmark: Benchmark, variables: Mapping[str, s
         ("url", benchmark.url, of_run),
         ("artifact", benchmark.artifact, of_run),
         *(("actual", glob, [*of_run, *benchmark.key]) for glob in benchmark.actual),
+        *(("details.file", glob, of_run) for glob in (benchmark.details.file if benchmark.details else ())),
+        *(
+            ("reproduce", f"{{{name}}}", [*of_job, "model", *benchmark.key])
+            for name in fields_in(benchmark.reproduce)
+        ),
         *(("ignore", glob, of_run) for glob in benchmark.ignore),
         *((f"metrics.{name}.column", metric.column, of_job) for name, metric in benchmark.metrics.items()),
     ]

@@ -8,6 +8,7 @@ from bot.core.ci.runs import Job, Run
 from bot.core.ci.tested import Tested, Unproven
 from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
+from bot.core.reasons.leads import Leads
 from bot.core.review.config_loosenings import config_file_edits
 from bot.core.review.due import Account
 from bot.core.review.loosenings import Edit, Kind, edits_between
@@ -37,6 +38,7 @@ class Review:
     unmatched_jobs: Mapping[str, Job] = field(default_factory=dict)  # As in `Account.unmatched`.
     siblings: Sequence[Siblings] = ()
     starters: Mapping[str, str] = field(default_factory=dict)  # The `run` name that tests a baseline.
+    leads: Leads = field(default_factory=Leads)  # Only looked for when a report is written.
 
     @property
     def jobs(self) -> list[Job]:

@@ -1,0 +1,119 @@
+"""Reads what jobs left beside their results: side files, and exceptions in logs. Each is read once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+
+import structlog
+
+from bot.core.ci.results import Actual, Cause, Why, run_values
+from bot.core.ci.runs import Job
+from bot.core.config.feeds import Feed
+from bot.core.config.project import CONFIG_PATH
+from bot.core.config.regexes import Searcher
+from bot.core.config.templates import match_end
+from bot.core.digests import digest_of
+from bot.core.errors import BadInput
+from bot.core.reasons.crashes import exceptions_in
+from bot.core.reasons.details import Detail, read_details
+from bot.core.reasons.leads import Details
+from bot.core.tables.reader import Key, Row
+from bot.flows.context import Project
+from bot.flows.results.fetch import Fetcher
+from bot.github import artifacts
+from bot.github.archives import unpacked
+from bot.github.downloads import Absent, Link
+from bot.github.errors import GitHubError
+from bot.store.results import Saved
+
+MAX_LINES = 20_000
+LOG_BYTES = 8 * 2**20
+LOG_LINES = 200_000
+
+Lines = list[tuple[Key, Detail]]
+
+log = structlog.get_logger()
+
+
+def details_of(fetcher: Fetcher, job: Job, feed: Feed) -> Details | str:
+    """The lines of the job's side files, or why they cannot be read. No file means no lines."""
+    entry = feed.benchmark
+    assert entry.details is not None
+    recipe = ("details", entry.details.model_dump_json(), entry.key, entry.url, entry.artifact)
+    digest = digest_of(*recipe, sorted(feed.values.items()))
+    return _once(fetcher.project, job, digest, lambda: _download(fetcher, job, feed))
+
+
+def exceptions_of(project: Project, job: Job, feed: Feed, models: Collection[str]) -> Details | str:
+    """The exception in the job's log for each of these models that has one, or why there is no log."""
+    heading = feed.benchmark.log_heading
+
+    def read() -> Lines:
+        searcher = Searcher(CONFIG_PATH)
+
+        def is_heading(line: str) -> bool:
+            return not heading or bool(searcher.search("log_heading", heading, line))
+
+        with project.share.large_inputs:
+            lines = artifacts.log_tail(project.repo, project.bot.storage, job, LOG_BYTES)
+            found = project.compute(exceptions_in, lines[-LOG_LINES:], models, is_heading)
+        return [((model,), detail) for model, detail in found.items()]
+
+    return _once(project, job, digest_of("exceptions", heading, sorted(models)), read)
+
+
+def _once(project: Project, job: Job, digest: str, read: Callable[[], Lines]) -> Details | str:
+    """What `read` gives, from the store if it is there. A failure of GitHub's is not stored."""
+    saved = project.store.results.load(project.repo.key, [job.id]).get((job.id, digest))
+    if saved is None or (project.afresh and not saved.actual.rows):
+        try:
+            actual = Actual(tuple(Row(key, detail._asdict()) for key, detail in read()))
+        except BadInput as error:
+            actual = Actual(cause=Cause(Why.UNREADABLE, str(error)))
+        except GitHubError as error:
+            log.warning("no details", job=job.name, error=str(error))
+            return f"{job.name}: the download failed"
+        saved = Saved(actual, final=True)
+        project.store.results.save(project.repo.key, {(job.id, digest): saved})
+    by_key = defaultdict(list)
+    for key, cells in saved.actual.rows:
+        by_key[key].append(Detail(**cells))
+    return saved.actual.cause.detail if saved.actual.cause else dict(by_key)
+
+
+def _download(fetcher: Fetcher, job: Job, feed: Feed) -> Lines:
+    """Looks where the results are: in the bucket, or else in the artifacts."""
+    project, entry = fetcher.project, feed.benchmark
+    values, storage = run_values(feed, job, project.repo.name), project.bot.storage
+    globs = entry.details.file if entry.details else ()
+
+    def is_wanted(path: str) -> bool:
+        return any(match_end(glob, path, values) is not None for glob in globs)
+
+    def parse(files: Iterable[tuple[str, bytes]]) -> Lines:
+        return [line for path, data in files for line in read_details(entry, path, data)]
+
+    def read(link: Link | None) -> Lines:
+        if link is None:
+            raise Absent
+        with unpacked(link, is_wanted, project.share.large_inputs) as contents:
+            return project.share.compute(
+                lambda: parse(contents.files.items()), parses_large_input=contents.is_large
+            )
+
+    if url := fetcher.url_of(feed, values):
+        with suppress(Absent):
+            return _limited(job, [read(storage.public(url))])
+    if found := entry.artifact and fetcher.matching(job, entry.artifact, values):
+        with suppress(Absent):
+            return _limited(job, (read(artifacts.link_to(project.repo, storage, each)) for each in found))
+    raise BadInput(job.name, "its files have expired or were deleted")
+
+
+def _limited(job: Job, parts: Iterable[Lines]) -> Lines:
+    lines: Lines = []
+    for part in parts:
+        lines += part
+        if len(lines) > MAX_LINES:
+            raise BadInput(job.name, f"left more than the limit of {MAX_LINES:,} rows of details")
+    return lines
