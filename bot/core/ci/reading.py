@@ -7,10 +7,10 @@ from bot.core.config.feeds import Feed
 from bot.core.config.templates import match_end
 from bot.core.config.where import selects
 from bot.core.errors import BadInput
-from bot.core.tables.formats import FORMATS, read_records
+from bot.core.tables.formats import FORMATS, Content, Parsed, is_blank, read_records
 from bot.core.tables.quantities import split_quantity
 from bot.core.tables.reader import Layout, Row, read_table, titles_of
-from bot.core.tables.records import Record, fields_in, is_json, rows_of, size_of
+from bot.core.tables.records import fields_in, is_json, rows_of, size_of
 from bot.core.tables.units import is_unit_column
 
 # A cell of every row that was read with its unit columns. Release 0.1.0 stored rows without them.
@@ -49,7 +49,7 @@ def _may_have_units(feed: Feed) -> bool:
     return any(metric.settings.is_measurement for metric in feed.metrics)
 
 
-def read_rows(feed: Feed, path: str, data: bytes, named: Mapping[str, str]) -> tuple[Row, ...]:
+def read_rows(feed: Feed, path: str, data: Content, named: Mapping[str, str]) -> tuple[Row, ...]:
     """The rows of one actual that `where` keeps. `named` holds keys from the file's name."""
     return _kept_rows(feed, path, _all_rows(feed, path, data, named, None))
 
@@ -62,11 +62,11 @@ def _kept_rows(feed: Feed, path: str, rows: tuple[Row, ...]) -> tuple[Row, ...]:
 
 
 def _all_rows(
-    feed: Feed, path: str, data: bytes, named: Mapping[str, str], spend: Spend | None
+    feed: Feed, path: str, data: Content, named: Mapping[str, str], spend: Spend | None
 ) -> tuple[Row, ...]:
     key = feed.benchmark.key
     in_file = tuple(column for column in key if column not in named)
-    if not data.strip():
+    if is_blank(data):
         return ()
     if not in_file:
         raise BadInput(path, "its name supplies every key column; leave one to the file's own rows")
@@ -89,7 +89,7 @@ def _all_rows(
 
 
 def _file_rows(
-    feed: Feed, path: str, data: bytes, layout: Layout, spend: Spend | None
+    feed: Feed, path: str, data: Content, layout: Layout, spend: Spend | None
 ) -> tuple[Sequence[Row], frozenset[str]]:
     """The file's rows, and which of their columns to keep. A CSV file with no `format` is a plain table."""
 
@@ -97,8 +97,8 @@ def _file_rows(
         units = filter(is_unit_column, map(str.casefold, titles))
         return columns_read(feed).union(units if _may_have_units(feed) else ())
 
-    if feed.benchmark.format or is_json(path, data):
-        records = _records(feed, path, data, layout.key)
+    if isinstance(data, Parsed) or feed.benchmark.format or is_json(path, data):
+        _, records = read_records(path, data, FORMATS.get(feed.benchmark.format or ""), layout.key)
         if spend:
             spend(len(records), size_of(records))
         keep = wanted(fields_in(records))
@@ -107,10 +107,6 @@ def _file_rows(
         spend(data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n"), len(data))
     keep = wanted(titles_of(path, data, layout) if _may_have_units(feed) else ())
     return read_table(path, data, layout, keep).rows, keep
-
-
-def _records(feed: Feed, path: str, data: bytes, key: Sequence[str]) -> list[Record]:
-    return read_records(path, data, FORMATS.get(feed.benchmark.format or ""), key)[1]
 
 
 def read_actual(

@@ -10,7 +10,7 @@ from bot.core.setup.columns import Columns, Role, roles_of
 from bot.core.setup.headers import has_two_row_header
 from bot.core.setup.keys import FILE, guess_key
 from bot.core.setup.metrics import Guess, guess_number, guess_status, stated_number, unit_columns
-from bot.core.tables.formats import Format, read_records
+from bot.core.tables.formats import Content, Format, read_records
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Cells
 from bot.core.tables.records import JSON_SUFFIXES, fields_in, is_json, refuse_above_limits
@@ -87,16 +87,14 @@ class Sheet:
         return len(set(zip(*(self.cells[column] for column in key), strict=True)))
 
 
-def parse_sheet(path: str, data: bytes, named: Format | None = None) -> Sheet:
+def parse_sheet(path: str, data: Content, named: Format | None = None) -> Sheet:
     """Reads a file and guesses its key, which may be empty. Raises BadInput unless it has a header."""
-    if not data.strip():
-        raise BadInput(path, "is empty")
     tool, records = read_records(path, data, named)
     titles = {title.casefold(): title for title in fields_in(records)}
     refuse_above_limits(path, len(records), len(titles))
     if any(parse_number(column) is not None for column in titles):
         raise BadInput(path, "has no header; add a first line with the columns' names")
-    if not (tool or is_json(path, data)) and has_two_row_header(data):
+    if isinstance(data, bytes) and not (tool or is_json(path, data)) and has_two_row_header(data):
         raise BadInput(path, "its header has two rows; join them into one, as in `latency_mean`")
     rows = tuple({column: record.get(title, "") for column, title in titles.items()} for record in records)
     sheet = Sheet(path, (), titles, rows, tool)
@@ -115,7 +113,7 @@ def usable(sheet: Sheet) -> Sheet:
     return sheet
 
 
-def read_sheet(path: str, data: bytes) -> Sheet | None:
+def read_sheet(path: str, data: Content) -> Sheet | None:
     """The file as a sheet, or None if it is not a table of results."""
     with suppress(BadInput):
         return usable(parse_sheet(path, data))

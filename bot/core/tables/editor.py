@@ -92,6 +92,11 @@ def edit_table(
     return _without(read_table(table.path, text.encode(), table.layout), removals) if removals else text
 
 
+def header_of(titles: Iterable[str]) -> str:
+    """A new file's first line."""
+    return ",".join(_quoted_if_needed(title, DELIMITERS) for title in titles)
+
+
 def with_column(table: Table, title: str, after: str) -> Table:
     """The table with a blank column to the right of another. It must have a header."""
     assert table.header is not None
@@ -151,8 +156,12 @@ def _spelled(value: str, table: Table, *, quoted: bool) -> str:
     # Without a header, the delimiter is told from the first row.
     is_a_number = table.delimiter == ";" and DECIMAL_COMMA.fullmatch(value)
     delimiters = table.delimiter if table.header or is_a_number else DELIMITERS
+    return _quoted_if_needed(value, delimiters, always=quoted)
+
+
+def _quoted_if_needed(value: str, delimiters: str, *, always: bool = False) -> str:
     # Unquoted, these would be read as a comment, a merge marker or more than one cell.
-    if quoted or re.search(rf'^[#<>|={BOM}]|\s#|["\r\n{delimiters}]', value):
+    if always or re.search(rf'^[#<>|={BOM}]|\s#|["\r\n{delimiters}]', value):
         return '"' + value.replace('"', '""') + '"'
     return value
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Context
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from bot.core.errors import BadInput, text_of
 from bot.core.tables.numbers import parse_number, plain
@@ -13,6 +13,7 @@ from bot.core.tables.reader import BOM, DELIMITERS, Layout, titles_of
 from bot.core.tables.records import (
     Record,
     csv_records,
+    fields_in,
     is_json,
     json_records,
     load_json,
@@ -152,8 +153,8 @@ _FORMATS = (
     ),
     Format(
         "jmh",
-        key=("benchmark", "mode", "params"),
-        metrics=(Stated("score", "lower", higher_where={"mode": ("thrpt",)}),),
+        key=("benchmark", "case"),
+        metrics=(Stated("score", "lower", higher_where={"case": ("thrpt*",)}),),
         group=("benchmark",),
         json_fields=("benchmark", "mode", "primaryMetric"),
         csv_columns=("benchmark", "mode", "threads", "samples", "score", "unit"),
@@ -166,6 +167,7 @@ _FORMATS = (
         hardware="device",
         json_fields=("model_filename", "n_prompt", "n_gen", "avg_ts"),
         csv_columns=("model_filename", "n_prompt", "n_gen", "avg_ts"),
+        optional_columns=llama_bench.COLUMNS,
         reshape=llama_bench.rows,
     ),
     Format(
@@ -201,14 +203,40 @@ FORMATS: Mapping[str, Format] = {each.name: each for each in _FORMATS}
 TRITON = FORMATS["triton"]
 
 
+class Parsed(NamedTuple):
+    """A file's own records, and the tool that wrote them if it is a known one."""
+
+    tool: Format | None
+    records: list[Record]
+
+
+# A file's bytes, or records that were read already, such as one run of a history.
+Content = bytes | Parsed
+
+
+def is_blank(data: Content) -> bool:
+    return isinstance(data, bytes) and not data.strip()
+
+
 def read_records(
-    path: str, data: bytes, named: Format | None = None, key: Sequence[str] = ()
+    path: str, data: Content, named: Format | None = None, key: Sequence[str] = ()
 ) -> tuple[Format | None, list[Record]]:
-    """The tool that wrote this JSON or CSV file, if it is a known one, and the file's records.
+    """The tool that wrote a JSON or CSV file, if it is a known one, and a record for each measurement.
 
     `named` and `key` are the config's. Without a key, cells that look like results become bare numbers.
     """
-    if not data.strip():
+    tool, records = data if isinstance(data, Parsed) else parse(path, data, named, key)
+    if tool:
+        records = _rows(path, tool, records)
+    elif not key:
+        records = with_bare_numbers(records)
+    refuse_large_table(path, records)
+    return tool, records
+
+
+def parse(path: str, data: bytes, named: Format | None = None, key: Sequence[str] = ()) -> Parsed:
+    """Recognises a file's format, and gives its records as the tool wrote them."""
+    if is_blank(data):
         raise BadInput(path, "is empty")
     if is_json(path, data):
         document = load_json(path, data)
@@ -220,31 +248,32 @@ def read_records(
         )
     else:
         # Triton's files have no column in common, so any CSV file is one if the config says so.
-        found = TRITON if named is TRITON else next((f for f in _FORMATS if _wrote_csv(f, path, data)), None)
-        first = found.csv_columns[0] if found and found.csv_columns else _name_column(path, data)
+        found, first = (TRITON, "") if named is TRITON else _tool_of_csv(path, data)
+        first = first or _name_column(path, data)
         data = found.repair(path, text_of(path, data)).encode() if found and found.repair else data
         records = _respelt(csv_records(path, data, first), found)
         found = found or (TRITON if triton.has_its_sizes(records) else None)
     if named and records and found is not named:
         seen = f"looks like the output of {found.name}" if found else "lacks that tool's fields"
         raise BadInput(path, f"should have the format {named.name}, but {seen}")
-    if found:
-        records = _rows(path, found, records)
-    elif not key:
-        records = with_bare_numbers(records)
-    refuse_large_table(path, records)
-    return found, records
+    return Parsed(found, records)
 
 
 def _respelt(records: list[Record], tool: Format | None) -> list[Record]:
-    """The records under the tool's own spelling of its columns, whatever case the header has."""
+    """The records under the tool's own spelling of its columns, whatever case and spacing the header has."""
     if tool is None:
         return records
-    known = {name.casefold(): name for name in (*tool.csv_columns, *tool.renamed, *tool.optional_columns)}
-    return [{known.get(name.casefold(), name): cell for name, cell in each.items()} for each in records]
+    known = {_letters(name): name for name in (*tool.csv_columns, *tool.renamed, *tool.optional_columns)}
+    titles = {title: known.get(_letters(title), title) for title in fields_in(records)}
+    return [{titles[title]: cell for title, cell in each.items()} for each in records]
+
+
+def _letters(title: str) -> str:
+    return re.sub(r"[ _]", "", title.casefold())
 
 
 def _rows(path: str, tool: Format, records: list[Record]) -> list[Record]:
+    """One record for each measurement, under the columns that the format states."""
     rows = []
     for record in tool.reshape(path, records) if tool.reshape else records:
         row = {tool.renamed.get(name, name): cell for name, cell in record.items()}
@@ -263,9 +292,13 @@ def _wrote_json(tool: Format, document: object) -> bool:
     return bool(tool.json_fields) and all(first.keys() & field.split("|") for field in tool.json_fields)
 
 
-def _wrote_csv(tool: Format, path: str, data: bytes) -> bool:
-    wanted = set(map(str.casefold, tool.csv_columns))
-    return bool(wanted) and wanted <= _columns_beside(tool.csv_columns[0], path, data)
+def _tool_of_csv(path: str, data: bytes) -> tuple[Format | None, str]:
+    """The tool whose columns the header has, and the first of those as the file spells it."""
+    for tool in (tool for tool in _FORMATS if tool.csv_columns):
+        for first in dict.fromkeys([tool.csv_columns[0], tool.csv_columns[0].replace("_", " ")]):
+            if set(map(_letters, tool.csv_columns)) <= set(map(_letters, _columns_beside(first, path, data))):
+                return tool, first
+    return None, ""
 
 
 def _columns_beside(column: str, path: str, data: bytes) -> set[str]:
@@ -283,8 +316,3 @@ def _name_column(path: str, data: bytes) -> str:
     filled = (list(filter(None, cells)) for cells in rows if not cells[0].startswith("#"))
     first = next((cells[0] for cells in filled if len(cells) > 1), NAME_COLUMNS[0])
     return next((name for name in NAME_COLUMNS if _columns_beside(name, path, data)), first)
-
-
-def as_csv(path: str, data: bytes, format_name: str | None, key: Sequence[str] = ()) -> bytes:
-    """The file as it is, since `read_rows` now reads every format. It goes with its last caller."""
-    return data

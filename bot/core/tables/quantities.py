@@ -14,9 +14,14 @@ _QUANTITY = re.compile(rf"{_NUMBER}({_TIME_OR_RATE}|[kmgt]i?b|bytes)", re.IGNORE
 _UNIT_IN_NAME = re.compile(r"[_ (\[]([mnuµμ]?s|sec|seconds|[kmgt]i?b|bytes|%)[)\]]?\Z", re.IGNORECASE)
 
 
+def is_quantity(cell: str) -> bool:
+    """Whether the cell is a time, a rate or a share with its unit."""
+    return bool(_RESULT.fullmatch(cell))
+
+
 def own_unit_mark(column: str) -> str:
     """A cell of each row whose unit for this column was in the value's own cell, and nowhere else."""
-    return f"#{column}_unit"
+    return f"#unit in {column}#"
 
 
 def split_quantity(cells: Cells, column: str, unit_column: str | None = None) -> Cells:
@@ -46,7 +51,7 @@ def with_bare_numbers(records: Sequence[Cells]) -> list[Cells]:
         column
         for record in records
         for column, cell in list(record.items())[1:]
-        if "." in cell and _RESULT.fullmatch(cell)
+        if "." in cell and is_quantity(cell)
     }
     marks = set(map(own_unit_mark, columns))
     changes = (

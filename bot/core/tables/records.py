@@ -10,6 +10,7 @@ from typing import Any
 from bot.core.errors import MAX_FILE_BYTES, BadInput, text_of
 from bot.core.spelling import nearest
 from bot.core.tables.numbers import parse_number, plain
+from bot.core.tables.quantities import is_quantity
 from bot.core.tables.reader import (
     BOM,
     MAX_CELLS,
@@ -35,6 +36,7 @@ LEFT_OUT = b"[null,"  # Starts a list whose samples were not read. Lines then ha
 _STARTS_AS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*+(\{\s*+"|\[\s*+[{\]])')
 _SPACE = re.compile(r"\s*")
 _USUAL_LISTS = ("benchmarks", "results", "records", "rows", "data")
+_NO_NUMBER = ("", "n/a", "nan", "inf", "error", "failed", "oom", "timeout")
 _OF_THE_RUN = re.compile(
     r"(.*[_ .])?(date(time)?|timestamp|commit|sha|version|(start|end)_time)", re.IGNORECASE
 )
@@ -169,13 +171,17 @@ def _items_of(path: str, document: dict[str, Any], key: Sequence[str]) -> list[d
     if key:
         is_record = key[0].casefold() != "name" or "name" in map(str.casefold, document)
     else:
-        labels = [v for v in entries.values() if isinstance(v, str) and parse_number(v) is None]
+        labels = [v for v in entries.values() if isinstance(v, str) and not _is_a_result(v)]
         is_record = "name" in map(str.casefold, document) or (not inner and nested < 2 and bool(labels))
     if is_record:
         return [document]
     refuse_above_limits(path, len(entries), 2)
     # Beside records, a text describes the run. Among numbers, it stands where a number failed.
     return [_named(name, value) for name, value in entries.items() if not (nested and isinstance(value, str))]
+
+
+def _is_a_result(text: str) -> bool:
+    return parse_number(text) is not None or is_quantity(text) or text.casefold() in _NO_NUMBER
 
 
 def _named(name: str, value: object) -> dict[str, Any]:

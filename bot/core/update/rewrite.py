@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 
 from bot.core.config.feeds import Metric
-from bot.core.tables.editor import edit_table, with_column
+from bot.core.tables.editor import edit_table, header_of, with_column
 from bot.core.tables.numbers import decimals_of, plain, truncated
 from bot.core.tables.reader import Cells, Key, Table, read_table
 from bot.core.verdicts.baselines import Baseline, Cell
@@ -180,7 +180,7 @@ def _empty_table(baseline: Baseline, changes: Sequence[CellUpdate]) -> Table:
         key = feeds[0].benchmark.key
         describing = _describing_titles([change.finding for change in changes])
         describing = [title for title in describing if title not in map(str.casefold, key)]
-        text = ",".join([*key, *titles, *describing]) + newline
+        text = header_of([*key, *titles, *describing]) + newline
     table = read_table(baseline.path, text.encode(), feeds[0].layout)
     return replace(table, delimiter=neighbour.delimiter) if neighbour else table
 

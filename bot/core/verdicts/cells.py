@@ -8,7 +8,7 @@ from bot.core.ci.results import Actual, Cause, Gap, Result, Why
 from bot.core.config.where import selects
 from bot.core.tables.reader import Key
 from bot.core.verdicts.baselines import Baseline, Cell
-from bot.core.verdicts.comparable import why_incomparable
+from bot.core.verdicts.comparable import respelt, why_incomparable
 from bot.core.verdicts.measurements import Measurement, measure_absence, measure_row, of_repeated_rows
 
 # The baseline of the code that an execution tested.
@@ -45,6 +45,7 @@ def _comparable(baseline_of: BaselineOf, result: Result) -> Result:
     """The result without rows that cannot be compared. Its earlier executions join its job set."""
 
     def checked(execution: Result) -> Result:
+        execution = respelt(baseline_of(execution), execution)
         cause = why_incomparable(baseline_of(execution), execution)
         return replace(execution, actual=Actual(cause=cause)) if cause else execution
 

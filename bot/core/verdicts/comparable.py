@@ -1,17 +1,36 @@
 """Whether a result can be compared with its baseline: the same device, and a unit that converts."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from bot.core.ci.reading import lacks_units
 from bot.core.ci.results import Cause, Result, Why
 from bot.core.config.feeds import Feed, Metric
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.quantities import own_unit_mark
-from bot.core.tables.reader import Cells
+from bot.core.tables.reader import Cells, Key, Row
 from bot.core.tables.units import convert, is_unit_column
 from bot.core.verdicts.baselines import Baseline
 
 _MOST_DEVICES = 3
+_WHOLE_AS_FLOAT = re.compile(r"\A(-?\d++)\.0++\Z")
+
+
+def respelt(baseline: Baseline, result: Result) -> Result:
+    """The result with the baseline's spelling of whole numbers in keys: pandas turns 1024 into 1024.0."""
+    own = {row.key for row in result.actual.rows}
+    unknown = [key for key in own if key not in baseline.rows]
+    unseen = {_whole(key): key for key in baseline.rows if key not in own} if unknown else {}
+    spelling = {key: unseen[_whole(key)] for key in unknown if unseen and _whole(key) in unseen}
+    if not spelling:
+        return result
+    rows = tuple(Row(spelling.get(key, key), cells) for key, cells in result.actual.rows)
+    return replace(result, actual=replace(result.actual, rows=rows))
+
+
+def _whole(key: Key) -> Key:
+    return tuple(_WHOLE_AS_FLOAT.sub(r"\1", cell) if ".0" in cell else cell for cell in key)
 
 
 def why_incomparable(baseline: Baseline, result: Result) -> Cause | None:

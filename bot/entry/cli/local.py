@@ -1,7 +1,7 @@
 """`check` and `update` on local files."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -13,7 +13,7 @@ from bot.core.config.project import Config, FlakyScript
 from bot.core.config.templates import fields_of, match_end
 from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky, parse_flaky_file, parse_script
 from bot.core.spelling import nearest
-from bot.core.tables.formats import as_csv
+from bot.core.tables.formats import Content
 from bot.core.verdicts.baselines import Baseline, fitting, load_baseline, metrics_in
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.judge_commit import Judgement
@@ -68,6 +68,7 @@ def read_local(
     repeats: Sequence[Path] = (),
     *,
     one_run: bool = False,
+    read: Callable[[Path], Content] = checkout.read,
 ) -> LocalResults:
     """Reads result files and their baseline, which need not exist, with or without a config."""
     # Not `resolve`: a baseline that is a link belongs to the platform whose folder holds the link.
@@ -77,21 +78,22 @@ def read_local(
     flaky = FlakyList(_flaky_entries(root, config, flaky_files))
 
     files = {path: checkout.read(expected)} if expected and expected.exists() else {}
+    contents = {actual: read(actual) for actual in actuals}
     named = fitting(feeds_of_path(config, path), files)
     feeds, guessed = named if expected else _floor_feeds(config, path, actuals), None
     if not feeds:
-        feed, guessed = guess_feed(config, path, files.get(path), actuals, one_run=one_run)
+        feed, guessed = guess_feed(config, path, files.get(path), contents, one_run=one_run)
         feeds = [feed]
     listed = {entry.platform for entry in flaky.entries}
     in_path = next((part for part in reversed(PurePosixPath(path).parent.parts) if part in listed), "")
     feeds = [replace(feed, platform=platform or feed.platform or in_path) for feed in feeds]
     files = files or (_stand_ins(root, place, feeds[0]) if expected else {})
 
-    results = [_result(feeds, actual, files, metrics, complete) for actual in dict.fromkeys(actuals)]
+    results = [_result(feeds, actual, data, files, metrics, complete) for actual, data in contents.items()]
     for index, repeat in enumerate(repeats):
         if repeat.resolve() in (other.resolve() for other in (*actuals, *repeats[:index])):
             raise Problem(f"{repeat} is given twice; --repeat takes the file of another measurement")
-        results = _with_repeat(results, _result(feeds, repeat, files, metrics, complete))
+        results = _with_repeat(results, _result(feeds, repeat, read(repeat), files, metrics, complete))
     baseline = load_baseline([result.feed for result in results], files)
     entry = feeds[0].benchmark
     known = {name.casefold() for name in (*entry.key, *entry.metrics, *entry.columns)}
@@ -169,16 +171,20 @@ def _fields_in(actual: Path, feed: Feed) -> dict[str, str] | None:
 
 
 def _result(
-    feeds: Sequence[Feed], actual: Path, files: dict[str, bytes], metrics: Sequence[str], complete: bool
+    feeds: Sequence[Feed],
+    actual: Path,
+    data: Content,
+    files: dict[str, bytes],
+    metrics: Sequence[str],
+    complete: bool,
 ) -> Result:
     # There is no job name, so the actual's file name picks the entry and fills the remaining fields.
     feed = next((feed for feed in feeds if _fields_in(actual, feed) is not None), feeds[0])
     fields = _fields_in(actual, feed) or {}
     feed = replace(feed, metrics=metrics_of(feed.benchmark, {**fields, **feed.values}))
     feed = _with_metrics(feed, files, metrics)
-    data, named = checkout.read(actual), {key: fields[key] for key in feed.benchmark.key if key in fields}
-    data = as_csv(str(actual), data, feed.benchmark.format, [c for c in feed.benchmark.key if c not in named])
-    rows = read_rows(feed, str(actual), data, named) if data.strip() else ()
+    named = {key: fields[key] for key in feed.benchmark.key if key in fields}
+    rows = read_rows(feed, str(actual), data, named)
     return Result(feed, Job(str(actual)), Actual(rows, None if rows else Cause(Why.EMPTY)), ended=complete)
 
 

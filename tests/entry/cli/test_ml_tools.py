@@ -96,10 +96,10 @@ FLASH = "tiny.gguf:tg{} flash_attn=1".format
 
 # By case: the recorded file, the checked one, and every change that the check finds.
 CASES = {
-    "jmh, slower": (jmh(), jmh(time=37.5), [("FAIL", "a.Sort:avgt:size=10", "score")]),
-    "jmh, fewer": (jmh(), jmh(rate=26.5), [("FAIL", "a.Sort:thrpt:size=10", "score")]),
+    "jmh, slower": (jmh(), jmh(time=37.5), [("FAIL", "a.Sort:avgt size=10", "score")]),
+    "jmh, fewer": (jmh(), jmh(rate=26.5), [("FAIL", "a.Sort:thrpt size=10", "score")]),
     "jmh, another unit": (jmh(), jmh(time=12500, unit="ns/op"), []),
-    "jmh, csv": (JMH_CSV("12,500000"), JMH_CSV("37,500000"), [("FAIL", "a.Sort:avgt:size=10", "score")]),
+    "jmh, csv": (JMH_CSV("12,500000"), JMH_CSV("37,500000"), [("FAIL", "a.Sort:avgt size=10", "score")]),
     "lm-eval, collapse": (
         lm_eval(),
         lm_eval(0.0),
@@ -119,6 +119,13 @@ CASES = {
     "llama-bench, slower": (llama(), llama(rate=42.7), [("FAIL", FLASH(128), "avg_ts")]),
     "llama-bench, another test": (llama(), llama(n_gen=32, rate=42.7), [("NEW", FLASH(32), "avg_ts")]),
     "llama-bench, another host": (llama(), llama(folder="b2", slot=3), []),
+    "llama-bench, from a spreadsheet": (
+        llama(n_gen=2048),
+        llama(n_gen='"2,048"')
+        .replace("_", " ")
+        .replace("gpu info,model filename", "GPU Info,Model Filename"),
+        [],
+    ),
     "hyperfine, parameters": (hyperfine(), hyperfine(1.5), [("FAIL", "make (threads=4)", "median")]),
     "hyperfine, exit code": (
         hyperfine(),
@@ -152,6 +159,12 @@ CASES = {
         '{"a_ms": 4.5, "b_ms": 2.5}',
         [("FAIL", "a_ms", "value")],
     ),
+    "map with units": (
+        '{"a": "1.5 ms", "b": "2.5 ms"}',
+        '{"a": "1.5 s", "b": "2.5 ms"}',
+        [("FAIL", "a", "value")],
+    ),
+    "map with a failure": ('{"a_ms": 1.5}', '{"a_ms": "OOM"}', [("NO_RESULT", "a_ms", "value")]),
     "map to samples": ('{"a_ms": [1.5, 9]}', '{"a_ms": [1.5, 30, 31]}', [("FAIL", "a_ms", "value")]),
     "map to records": (
         '{"gpu": "H100", "a": {"ms": 1.5}, "b": {"ms": 2.5}}',
@@ -169,6 +182,16 @@ CASES = {
     "unit in one file only": ("name,time\na,96.5\n", "name,time\na,96.5 s\n", [("NO_RESULT", "a", "time")]),
     "thousands and comma": ("name;ms\na;1250,75\n", "name;ms\na;1.250,75\n", []),
     "comma in a title": ('name,"ms, cold"\na,1.5\n', 'name,"ms, cold"\na,4.5\n', [("FAIL", "a", "ms, cold")]),
+    "key as a float": (
+        "name,n,ms\na,1024,1.5\na,2048,2.5\n",
+        "name,n,ms\na,1024.0,1.5\na,2048.0,7.5\n",
+        [("FAIL", "a:2048", "ms")],
+    ),
+    "only key as a float": (
+        "n,ms\n1024,1.5\n2048,2.5\n",
+        "n,ms\n1024.0,1.5\n2048.0,7.5\n",
+        [("FAIL", "2048", "ms")],
+    ),
 }
 
 
@@ -230,6 +253,11 @@ def test_llama_benchs_own_csv_and_json_name_the_same_rows(shell):
             "tg8 BLAS n_threads=1",
             "tg8 BLAS n_ubatch=16 n_threads=1",
         ]
+
+
+def test_a_unit_from_the_cells_gets_a_column_in_a_new_baseline(shell):
+    check(shell, "name,time\na,96.5 ms\n", "")
+    assert shell.read("e.csv") == "name,time,time_tolerance,time_unit\na,96.5,,ms\n"
 
 
 def test_an_empty_file_is_named_as_the_cause(shell):

@@ -7,7 +7,7 @@ from bot.core.tables.tools.naming import arguments, with_prefix
 
 
 def rows(path: str, found: Sequence[Record]) -> Iterator[Record]:
-    """Each benchmark's primary result, with its parameters and threads as one cell."""
+    """Each benchmark's primary result, with its mode, parameters and threads as one cell."""
     for record in found:
         # The CSV lists a profiler's results as `benchmark:label`.
         if ":" in record.get("benchmark", ""):
@@ -17,4 +17,5 @@ def rows(path: str, found: Sequence[Record]) -> Iterator[Record]:
         # The CSV has the decimal sign of the machine's locale, and no thousands separators.
         score = record.get("primaryMetric.score", record.get("score", "")).replace(",", ".")
         unit = record.get("primaryMetric.scoreUnit", record.get("unit", ""))
-        yield record | {"params": arguments(settings), "score": score, "unit": unit}
+        case = f"{record.get('mode', '')} {arguments(settings)}".strip()
+        yield record | {"case": case, "score": score, "unit": unit}

@@ -23,19 +23,18 @@ _DEFAULTS = {
     "embeddings": ("0",),
     "no_op_offload": ("0",),
 }
-_NO_SETTING = re.compile(r"(avg|stddev|samples)_[nt]s|test_time|main_gpu|[cg]pu_info")
+_NO_SETTING = (
+    *("avg_ns", "avg_ts", "stddev_ns", "stddev_ts", "samples_ns", "samples_ts"),
+    *("test_time", "main_gpu", "cpu_info", "gpu_info"),
+)
+COLUMNS = (*_DEFAULTS, *_NO_SETTING, "n_depth", "n_threads", "backends")
 _AS_IN_CSV = {"true": "1", "false": "0"}
 
 
 def rows(path: str, found: Sequence[Record]) -> Iterator[Record]:
     """Each test, named as in llama-bench's own table, and by its settings."""
     settings = [
-        {
-            name: shortened(_AS_IN_CSV.get(cell, cell))
-            for name, cell in each.items()
-            if not _NO_SETTING.fullmatch(name)
-        }
-        for each in found
+        {name: _spelt(name, cell) for name, cell in each.items() if name not in _NO_SETTING} for each in found
     ]
     names = [
         (re.split(r"[/\\]", record.get("model_filename", ""))[-1], _test(own, bool(record.get("gpu_info"))))
@@ -45,6 +44,11 @@ def rows(path: str, found: Sequence[Record]) -> Iterator[Record]:
         device = record.get("gpu_info") or record.get("cpu_info")
         named = {"model": model, "test": f"{test} {arguments(rest.items())}".strip(), "unit": "tokens/s"}
         yield record | named | ({"device": device} if device else {})
+
+
+def _spelt(name: str, cell: str) -> str:
+    """One spelling for the CSV, the JSON, and a spreadsheet that groups the digits of a count."""
+    return re.sub(r"[,\s]", "", cell) if name.startswith("n_") else shortened(_AS_IN_CSV.get(cell, cell))
 
 
 def _test(settings: Record, on_gpu: bool) -> str:

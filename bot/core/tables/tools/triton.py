@@ -45,9 +45,10 @@ def _without_spreads(titles: Sequence[str]) -> list[str]:
 def _count_arguments(titles: Sequence[str], found: Sequence[Record]) -> int:
     """How many of the first columns are `x_names`."""
     shapes: Sequence[object] = [record[titles[0]] for record in found]
+    label = next(filter(None, map(_label, reversed(titles[1:]))), "")
     for count in range(1, len(titles) - 1):
         cells = [record[titles[count]] for record in found]
-        if not _is_argument(titles[count], cells, _label(titles[-1]), len(set(shapes)) < len(shapes)):
+        if not _is_argument(titles[count], cells, label, len(set(shapes)) < len(shapes)):
             return count
         numbers: dict[object, int] = {}
         shapes = [numbers.setdefault(pair, len(numbers)) for pair in zip(shapes, cells, strict=True)]
