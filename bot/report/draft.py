@@ -98,6 +98,8 @@ def outcome(draft: Draft, sample: SampleRun | None, why_no_run: str) -> Iterator
         used = entry.contents.metrics
         state = "" if entry.baseline_exists else " (to be created)"
         yield one_line(f"  {entry.baseline}{state}: {count(len(used), 'metric')}, {', '.join(used)}", 400)
+    if draft.left_out:
+        yield f"  Not compared, since they look like logs or settings: {_listed(draft.left_out)}."
 
 
 def workflows_written(watched: Sequence[str]) -> str:

@@ -59,6 +59,7 @@ class Draft:
     preset: str = ""
     workflows: Sequence[str] = ()
     entries: Sequence[Entry] = field(default_factory=list)
+    left_out: Sequence[str] = ()  # Uploaded files that have numbers, and look like logs or settings.
 
 
 def fitting_preset(presets: Mapping[str, Config], paths: Sequence[str]) -> str | None:

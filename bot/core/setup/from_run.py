@@ -3,14 +3,14 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.ci.runs import Job
 from bot.core.config.benchmarks import Benchmark
 from bot.core.config.templates import fields_of, fill, match_end
 from bot.core.setup.drafts import BASELINE_WORD, NEW_FOLDER, UNKNOWN, Draft, Entry, SampleArtifact, SampleRun
-from bot.core.setup.entries import Contents, contents_of
+from bot.core.setup.entries import contents_of
 from bot.core.setup.file_sets import join_siblings, one_per_stem
 from bot.core.setup.keys import FILE
 from bot.core.setup.matrix import Family, escaped, families, place_of, uploader
@@ -18,6 +18,7 @@ from bot.core.setup.sheets import Sheet, side_by_side
 from bot.core.setup.templates import LONG_NUMBER, NUMBER, abstracted, glob_for, slug
 
 _SHARDING = ("shard", "shards")
+_SETTINGS_FILE = re.compile(r"(config|tokenizer|vocab|args|params|_state|metadata)\.json\Z", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,17 @@ class _Templates:
 
 def draft_from_run(sample: SampleRun, checkout: Sequence[Sheet], known: Sequence[Benchmark]) -> Draft:
     """Infers a config from one run's jobs and artifacts, and the baselines in the checkout."""
+    every = [sheet for upload in sample.uploads for sheet in upload.files.sheets]
+    committed = {posixpath.basename(sheet.path) for sheet in checkout}
+    others = [s for s in every if not (_may_be_results(s) or _is_recorded(s, checkout))]
+    # If nothing else is there, these are the results.
+    others = others if len(others) < len(every) else []
+    left_out = set(map(id, others))
     made = [
         (job, upload, sheet)
         for upload in sample.uploads
         if upload.files.sheets and (job := uploader(upload.name, upload.created_at, sample.jobs))
-        for sheet in _sheets_of(upload, checkout)
+        for sheet in _sheets_of([s for s in upload.files.sheets if id(s) not in left_out], upload, committed)
     ]
     models: dict[str, set[str]] = defaultdict(set)
     for job, _, sheet in made:
@@ -61,25 +68,28 @@ def draft_from_run(sample: SampleRun, checkout: Sequence[Sheet], known: Sequence
         for templates, group in _groups(seen, sample):
             baseline = templates.baseline or _new_baseline(folder, templates, family, entries)
             entries.append(_entry(family, replace(templates, baseline=baseline), group, idle, known))
-    return Draft(workflows=[sample.run.workflow], entries=_worth_writing(entries))
+    entries = [entry for entry in entries if entry.contents.metrics]
+    return Draft(workflows=[sample.run.workflow], entries=entries, left_out=[s.path for s in others])
 
 
-def _sheets_of(upload: SampleArtifact, checkout: Sequence[Sheet]) -> list[Sheet]:
+def _is_recorded(sheet: Sheet, checkout: Sequence[Sheet]) -> bool:
+    return any(
+        each.models & sheet.models and each.metrics.keys() <= sheet.metrics.keys() for each in checkout
+    )
+
+
+def _sheets_of(sheets: Sequence[Sheet], upload: SampleArtifact, committed: Collection[str]) -> list[Sheet]:
     """An artifact's result files. Similar files with no committed baseline are joined, to share one."""
-    committed = {posixpath.basename(sheet.path) for sheet in checkout}
-    apart = [sheet for sheet in upload.files.sheets if posixpath.basename(sheet.path) in committed]
-    rest = [sheet for sheet in upload.files.sheets if posixpath.basename(sheet.path) not in committed]
+    apart = [sheet for sheet in sheets if posixpath.basename(sheet.path) in committed]
+    rest = [sheet for sheet in sheets if posixpath.basename(sheet.path) not in committed]
     return [*apart, *join_siblings(one_per_stem(rest), upload.files.paths)]
 
 
-def _worth_writing(entries: Sequence[Entry]) -> list[Entry]:
-    """The entries that have a baseline or clear results. If none has, all entries with a metric."""
-    usable = [entry for entry in entries if entry.contents.metrics]
-    return [entry for entry in usable if entry.baseline_exists or _is_clear(entry.contents)] or usable
-
-
-def _is_clear(contents: Contents) -> bool:
-    return bool(contents.format) or any(guess.sure for guess in contents.metrics.values())
+def _may_be_results(sheet: Sheet) -> bool:
+    """Whether to compare a file that stands beside others. A log has only whole numbers of no known kind."""
+    if _SETTINGS_FILE.search(posixpath.basename(sheet.path)) and not sheet.tool:
+        return False
+    return sheet.is_clearly_results or any(guess.metric.tolerance for guess in sheet.metrics.values())
 
 
 def _baseline_for(actual: Sheet, job: Job, family: Family, checkout: Sequence[Sheet]) -> Sheet | None:

@@ -396,3 +396,11 @@ def test_where_nothing_is_readable_it_says_what_it_saw_and_writes_nothing(shell,
     assert {"out: log.txt, r.json, notes.csv", "- uses: actions/upload-artifact@v4"} <= set(done.lines)
     assert "r.json, line 1: is not valid JSON (it is cut off)" in done.out
     assert "notes.csv: has no column of numbers or statuses" in done.out
+
+
+def test_a_file_of_unknown_scores_is_compared_and_one_that_is_left_out_is_named(shell, hub):
+    others = {"config.json": '{"dropout": 0.1, "layers": 12}', "log.csv": "name,frame\nf,1\n"}
+    uploaded(shell, hub, {"times.csv": TIMES, "evals.csv": "model,gsm8k\ntiny,0.95\n", **others})
+    done = shell("init --repo acme/kernels")
+    assert [entry.actual for entry in config_of(shell).benchmarks] == [("times.csv",), ("evals.csv",)]
+    assert "Not compared, since they look like logs or settings: config.json, log.csv." in done.lines
