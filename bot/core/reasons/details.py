@@ -16,7 +16,7 @@ LINES_OF_A_TEXT = 2
 FOLDERS_SHOWN = 3
 
 # A frame, as Python prints a `FrameSummary` or a traceback.
-FRAME = re.compile(r'(?:<FrameSummary file |File ")([^,"\n]{1,500})"?, line (\d+),? in (<\w+>|[^\s>,]+)')
+FRAME = re.compile(r'(?:<FrameSummary file |File ")([^,"\n]{1,500}+)"?, line (\d+),? in (<\w+>|[^\s>,]+)')
 _LINE_NUMBER = re.compile(r"(?<=\bline )\d+|(?<=\w):\d+(?::\d+)?\b")
 # Dynamo names the rest of a function after the line of its last graph break.
 _RESUMED = re.compile(r"(?:torch_dynamo_resume_in_)+(\w+?)(?:_at_\d+)+\b")

@@ -19,6 +19,7 @@ from bot.flows.review.commit_runs import note_runs
 from bot.flows.review.config_errors import check_of_own_config, is_advisory
 from bot.flows.review.gather import gather_review
 from bot.flows.review.publish import Publisher
+from bot.flows.review.reasons import with_leads
 from bot.flows.review.stack import look_above
 from bot.github import pulls
 from bot.github.errors import Refused
@@ -83,7 +84,7 @@ def _publish(
 
 def _write(project: Project, publisher: Publisher, review: Review, plan: Plan) -> None:
     advisory, refusal = project.config.check == "advisory", None
-    report, rest = project.compute(comment.render_pages, review, plan)
+    report, rest = project.compute(comment.render_pages, with_leads(project, review), plan)
     text = (
         project.compute(check.check_for, review, report, rest, plan, advisory=advisory)
         if needs_check(review)
