@@ -1,24 +1,27 @@
-"""`explain MODEL`: the rule behind each verdict, and the model's recent results on trunk."""
+"""`explain MODEL`: the rule behind each verdict, and the model's results on trunk."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
+from itertools import starmap
 
 from bot.core.ci.runs import Run
-from bot.core.noise.series import Observation
-from bot.core.tables.numbers import parse_number, plain, truncated
+from bot.core.config.project import SweepSettings
+from bot.core.noise.segments import Segments, segments
+from bot.core.noise.series import Observation, Series
 from bot.core.verdicts.changes import largest_first
 from bot.core.verdicts.findings import Excuse, Finding
-from bot.core.verdicts.rules import Rule, Verdict, is_among
+from bot.core.verdicts.rules import Verdict, is_among
 from bot.core.verdicts.trunk import Trunk
 from bot.report import markdown as md
-from bot.report import screen
+from bot.report import mermaid, screen
+from bot.report.history.tracks import Step, Track, limits, track_of
 from bot.report.names import Names, noun_of
 from bot.report.rows import actual, expected, metric, pull_link, quantity, where
+from bot.report.thresholds import rule_text
 
 RECENT_RUNS = 30
 MAX_CHARTS = 4
-CHART_DIGITS = 12
 _TEXT_BYTES = 45_000  # The charts get the rest.
 LEGEND = "🟩 good, 🟥 bad, 🟦 better than expected, 🟨 jobs disagree, ⬜ no result"
 
@@ -57,36 +60,27 @@ def explanation(
     records: Sequence[Sequence[Observation]],
     repo_url: str,
     lost_in: Sequence[str] = (),
+    agree: int = SweepSettings().agree,
 ) -> str:
     """The reply to `explain`: the model's verdicts, its history on trunk, and charts.
 
     `records` has one list for each cell. `lost_in` names the baselines where a gap left it without a result.
     """
     lost = f"⚠️ A job left no result for it in {md.codes(lost_in)}." if lost_in else ""
-    past = [seen.finding for record in records for seen in record[-RECENT_RUNS:] if seen.finding]
-    names = Names([*findings, *past])
+    series = [Series(record) for record in records if any(seen.finding for seen in record)]
+    series.sort(key=lambda each: (each.newest.platform, each.newest.baseline, not each.newest.rule.is_status))
+    found = segments(series, agree)
+    tracks = list(map(track_of, found))
+    names = Names([*findings, *(track.newest for track in tracks)])
     verdicts = [_verdict(finding, model, names) for finding in largest_first(findings)]
-    history, charts = _history(model, records, repo_url, names)
     sections = [
         screen.bullets(verdicts, title="Verdicts"),
         screen.notes([lost] if lost else []),
-        history,
+        _history(model, found, tracks, repo_url, names),
     ]
-    return md.paragraphs(screen.page(sections, top=f"### {md.code(model)}", budget=_TEXT_BYTES).text, *charts)
-
-
-def _rule(rule: Rule) -> str:
-    if rule.is_status:
-        return f"a status must stay as it is, and {md.codes(rule.good)} is good"
-    if rule.floor is not None:
-        return f"it must be at least {plain(rule.floor)}"
-    margin = f"stay within {rule.tolerance}" if rule.tolerance else "stay exactly as it is"
-    if rule.better_tolerance:
-        margin = f"be at most {rule.tolerance} worse or {rule.better_tolerance} better"
-    if not rule.has_direction:
-        return f"it must {margin}, since the config does not say which way is better"
-    better = f"{'higher' if rule.higher_is_better else 'lower'} is better"
-    return f"it must {margin}, and {better}" + ("" if rule.ratchet else " and always passes")
+    folded = [_steps(model, tracks, repo_url, names)]
+    page = screen.page(sections, top=f"### {md.code(model)}", folded=folded, budget=_TEXT_BYTES)
+    return md.paragraphs(page.text, *_charts(model, tracks, names))
 
 
 def _subject(finding: Finding, model: str, names: Names) -> str:
@@ -105,7 +99,7 @@ def _verdict(finding: Finding, model: str, names: Names) -> str:
         f"**{finding.shown_verdict.replace('_', ' ')}** for {_subject(finding, model, names)} "
         f"in {where(finding, names)}, because {because}: "
         f"expected {expected(finding)}, got {actual(finding)}. "
-        f"The rule: {_rule(finding.rule)}. {blocking if finding.changed else ''}"
+        f"{rule_text(finding)} {blocking if finding.changed else ''}"
     ).strip()
 
 
@@ -133,34 +127,42 @@ def strip(record: Sequence[Observation]) -> str:
 
 
 def _history(
-    model: str, records: Sequence[Sequence[Observation]], repo_url: str, names: Names
-) -> tuple[screen.Section, list[str]]:
-    """The table of trunk's runs, and the charts."""
-    found = [[(seen.run, seen.finding) for seen in record if seen.finding] for record in records]
-    rows = [(record, seen) for record, seen in zip(records, found, strict=True) if seen]
-    if not rows:
-        return screen.notes(["Trunk has no results for it."]), []
-    rows.sort(
-        key=lambda row: (row[1][-1][1].platform, row[1][-1][1].baseline, not row[1][-1][1].rule.is_status)
-    )
+    model: str, found: Sequence[Segments], tracks: Sequence[Track], url: str, names: Names
+) -> screen.Section:
+    """A row for each cell."""
+    if not tracks:
+        return screen.notes(["Trunk has no results for it."])
 
-    def cells(row: tuple[Sequence[Observation], list[tuple[Run, Finding]]]) -> list[str]:
-        last = row[1][-1][1]
-        name = md.wrappable(md.code(names.place([last.platform], last.baseline)))
+    def cells(series: Series, track: Track) -> list[str]:
+        seen = [(each.run, each.finding) for each in series.observations if each.finding]
+        last, runs = seen[-1][1], md.count(len(track.runs), "run")
+        flaky = f"<br>flaky in {track.flakes:,} of {runs}" if track.flakes else ""
         return [
-            name,
+            md.wrappable(_place(last, names)),
             _subject(last, model, names),
-            strip(row[0]),
+            strip(series.observations),
             quantity(last, last.actual),
-            _last_change(row[1], repo_url),
+            _last_change(seen, url) + flaky,
         ]
 
-    numbers = [seen for _, seen in rows if not seen[-1][1].rule.is_status]
-    numbers.sort(key=lambda seen: len({finding.actual for _, finding in seen}) == 1)
     columns = ["Where", "Metric", "Recent runs", "Now:", "Last change"]
-    table = screen.table(columns, map(cells, rows), len(rows), "On trunk")
-    charts = [_chart(model, seen, names) for seen in numbers[:MAX_CHARTS]]
-    return replace(table, intro=f"**On trunk**, oldest run first ({LEGEND}):"), charts
+    table = screen.table(
+        columns, map(cells, (each.series for each in found), tracks), len(tracks), "On trunk"
+    )
+    runs = list({(run.id, run.attempt): run for track in tracks for run in track.runs}.values())
+    squares = f"The newest {RECENT_RUNS}" if len(runs) > RECENT_RUNS else "Each"
+    return replace(
+        table, intro=f"**On trunk**: {_span(runs)}. {squares} as a square, oldest first ({LEGEND}):"
+    )
+
+
+def _place(finding: Finding, names: Names) -> str:
+    return md.code(names.place([finding.platform], finding.baseline))
+
+
+def _span(runs: Sequence[Run]) -> str:
+    days = sorted({f"{run.created_at:%Y-%m-%d}" for run in runs})
+    return f"{md.count(len(runs), 'run')}, {' to '.join(dict.fromkeys([days[0], days[-1]]))}"
 
 
 def _last_change(seen: Sequence[tuple[Run, Finding]], repo_url: str) -> str:
@@ -172,31 +174,51 @@ def _last_change(seen: Sequence[tuple[Run, Finding]], repo_url: str) -> str:
         crossed = new.rule.floor is not None and old.verdict is not new.verdict
         if crossed or not new.rule.agree([old.actual or "", new.actual or ""]):
             moved = f"{quantity(old, old.actual)} → {quantity(new, new.actual)}"
-            return f"{moved}, {commit_range(before, after, repo_url)}"
+            return f"{moved} on {after.created_at:%Y-%m-%d}, {commit_range(before, after, repo_url)}"
     return f"none in {md.count(len(seen), 'run')}"
 
 
-def _chart(model: str, seen: Sequence[tuple[Run, Finding]], names: Names) -> str:
-    """A Mermaid chart of one cell. The title is outside it, so that untrusted names stay in code spans."""
-    points = [(run, n) for run, f in seen[-RECENT_RUNS:] if (n := parse_number(f.actual or "")) is not None]
+def _steps(model: str, tracks: Sequence[Track], repo_url: str, names: Names) -> screen.Section:
+    """Every change that lasted, newest first."""
+    steps = [(track, step) for track in tracks for step in track.steps]
+    steps.sort(key=lambda pair: pair[0].runs[pair[1].at].created_at, reverse=True)
+
+    def cells(track: Track, step: Step) -> list[str]:
+        cell, before, after = track.newest, track.runs[step.before], track.runs[step.at]
+        return [
+            f"{after.created_at:%Y-%m-%d}",
+            md.wrappable(_place(cell, names)),
+            _subject(cell, model, names),
+            " → ".join(quantity(cell, value) if value else "no result" for value in (step.old, step.new)),
+            commit_range(before, after, repo_url),
+        ]
+
+    columns, title = ["Date", "Where", "Metric", "Change", "Commits"], md.count(len(steps), "lasting change")
+    return screen.table(columns, starmap(cells, steps), len(steps), f"{title} on trunk")
+
+
+def _charts(model: str, tracks: Sequence[Track], names: Names) -> Iterator[str]:
+    """Of numbers that changed first, and as many as fit."""
+    numeric = sorted(
+        (t for t in tracks if not t.newest.rule.is_status), key=lambda t: len(set(t.values)) == 1
+    )
+    room = md.MAX_BYTES - _TEXT_BYTES
+    for track in numeric[:MAX_CHARTS]:
+        chart = _chart(model, track, names)
+        room -= md.size(chart) + 2
+        if room >= 0:
+            yield chart
+
+
+def _chart(model: str, track: Track, names: Names) -> str:
+    """The title is outside the chart, so that untrusted names stay in code spans."""
+    points = [(run, Decimal(value)) for run, value in zip(track.runs, track.values, strict=True) if value]
     if len(points) < 2:
         return ""
-    repeats: dict[str, int] = defaultdict(int)
-    labels = []
-    for run, _ in points:
-        # Mermaid merges points that have the same label.
-        short = run.sha[:4]
-        repeats[short] += 1
-        labels.append(f'"{short}.{repeats[short]}"' if repeats[short] > 1 else f'"{short}"')
-    numbers = [truncated(number, CHART_DIGITS) for _, number in points]
-    low, high = min(numbers), max(numbers)
-    room = (high - low) / 10 or abs(high) / 10 or 1
-    chart = [
-        "xychart-beta",
-        f"  x-axis [{', '.join(labels)}]",
-        f"  y-axis {plain(low - room if low < 0 or low >= room else low * 0)} --> {plain(high + room)}",
-        f"  line [{', '.join(map(plain, numbers))}]",
-    ]
-    last = seen[-1][1]
-    title = f"{_subject(last, model, names)} in {md.code(names.place([last.platform], last.baseline))}:"
-    return f"{title}\n{md.block(chr(10).join(chart), 'mermaid')}"
+    runs, cell = [run for run, _ in points], track.newest
+    is_short = len(runs) <= mermaid.MOST_LABELS
+    axis = mermaid.commit_axis(run.sha for run in runs) if is_short else f'"{_span(runs)}" 1 --> {len(runs)}'
+    edges = [limit for limit in limits(cell) or () if limit is not None]
+    key = " (🟩 the limits of what passes)" if edges else ""
+    drawing = mermaid.chart(axis, mermaid.thinned([number for _, number in points]), edges)
+    return f"{_subject(cell, model, names)} in {_place(cell, names)}{key}:\n{drawing}"

@@ -9,6 +9,7 @@ from bot.core.sweep.history import replay
 from bot.core.verdicts.rules import Rule, Verdict
 from bot.report.explanation import MAX_CHARTS, RECENT_RUNS, commit_range, explanation, strip
 from bot.report.markdown import MAX_BYTES, size
+from bot.report.mermaid import MOST_POINTS
 from tests.support.evidence import DIFFERS, SAME, UNKNOWN
 from tests.support.trunk import (
     CUDA_JOB,
@@ -26,6 +27,7 @@ from tests.support.trunk import (
     speedups,
     statuses,
 )
+from tests.support.values import config, judged, table
 
 PASSING = "m,pass,7 other,pass,0"
 SHA = [run_at(index).sha[:7] for index in range(10)]
@@ -105,13 +107,13 @@ def test_history_by_platform_with_the_range_of_the_last_change():
         ["cuda · timm", "accuracy", "🟩🟩🟩🟩", "pass", "none in 4 runs"],
         ["cuda · timm", "graph_breaks", "🟩🟩🟩🟩", "7", "none in 4 runs"],
         ["rocm · timm", "accuracy", "🟩🟩🟩🟩", "pass", "none in 4 runs"],
-        ["rocm · timm", "graph_breaks", "🟥🟩🟩🟦", "6", f"7 → 6, {SHA[2]}...{SHA[3]}"],
+        ["rocm · timm", "graph_breaks", "🟥🟩🟩🟦", "6", f"7 → 6 on 2026-01-01, {SHA[2]}...{SHA[3]}"],
     ]
 
 
 def test_noise_is_not_a_measurements_last_change():
     text = explain(files_with("m,pass,7,1.00"), speedups("1.00 1.20 1.21 1.19"))
-    assert rows_of(text)[-1][-1] == f"1.00 → 1.20, {SHA[0]}...{SHA[1]}"
+    assert rows_of(text)[2][-1] == f"1.00 → 1.20 on 2026-01-01, {SHA[0]}...{SHA[1]}"
 
 
 def test_under_a_floor_the_last_change_is_the_crossing():
@@ -120,7 +122,10 @@ def test_under_a_floor_the_last_change_is_the_crossing():
     for seen in story:
         seen.finding.first.rule = rule
     assert [seen.finding.verdict for seen in story] == [Verdict.PASS, Verdict.FAIL, Verdict.FAIL]
-    assert rows_of(explanation("m", [], [story], REPO_URL))[0][-1] == f"1.2 → 1.0, {SHA[0]}...{SHA[1]}"
+    assert (
+        rows_of(explanation("m", [], [story], REPO_URL))[0][-1]
+        == f"1.2 → 1.0 on 2026-01-01, {SHA[0]}...{SHA[1]}"
+    )
 
 
 @pytest.mark.parametrize(
@@ -143,7 +148,7 @@ def test_numbers_get_a_mermaid_chart():
     text = explain(files_with(PASSING), [*counts("77"), "other,pass,0", *counts("6")])
     labels = ", ".join(f'"{SHA[index][:4]}"' for index in (0, 1, 3))
     assert text.endswith(
-        f"```mermaid\nxychart-beta\n  x-axis [{labels}]\n  y-axis 5.9 --> 7.1\n  line [7, 7, 6]\n```"
+        f"}}%%\nxychart-beta\n  x-axis [{labels}]\n  y-axis 5.9 --> 7.1\n  line [7, 7, 6]\n```"
     )
     assert len(charts_in(text)) == 1
 
@@ -162,6 +167,43 @@ def test_commits_that_start_alike_keep_their_own_points():
     shas = ["abcd111", "abcd111", "abcd222"]
     story = [seen._replace(run=replace(seen.run, sha=sha)) for seen, sha in zip(story, shas, strict=True)]
     assert 'x-axis ["abcd", "abcd.2", "abcd.3"]' in explanation("m", [], [story], REPO_URL)
+
+
+def test_a_long_history_has_its_dates_its_lasting_changes_and_every_spike():
+    values = ["1.00"] * 100 + ["0.80"] * 400
+    values[300] = "0.20"
+    text = explain(files_with("m,pass,7,1.00"), speedups(" ".join(values)))
+    commits = f"{run_at(99).sha[:7]}...{run_at(100).sha[:7]}"
+    assert "**On trunk**: 500 runs, 2026-01-01 to 2026-01-21." in text
+    assert rows_of(text)[-1] == ["2026-01-05", "cuda · timm", "speedup", "1.00 → 0.80", commits]
+    low, high, line = re.findall(r"line \[(.*)\]", charts_in(text)[0])
+    assert (low, high) == ("0.95, 0.95", "1.05, 1.05")
+    assert (len(line.split(", ")), line.count("0.2")) == (MOST_POINTS, 1)
+
+
+OVERRIDES = [{"model": "other", "tolerance": "1%"}, {"model": "m", "tolerance": "20%"}]
+
+
+@pytest.mark.parametrize(
+    ("metric", "own", "said"),
+    [
+        ({"tolerance": "5%"}, "", "So 95.0 to 105 passes. That tolerance is the metric's, in the config."),
+        ({"tolerance": "5%", "ratchet": False}, "", "So at most 105 passes."),
+        (
+            {"tolerance": "5%", "overrides": OVERRIDES},
+            "",
+            "120 passes. That tolerance is set by the metric's override number 2.",
+        ),
+        ({"tolerance": "5%", "tolerance_column": "ms_tolerance"}, "8%", "own, in the column `ms_tolerance`"),
+        ({"tolerance": "auto"}, "", "is learnt. Until then, it fails at once only if it is 2 times as bad."),
+        ({"tolerance": "auto"}, "8%", "It is at most 25% beyond its tolerance"),
+        ({"better": "higher", "floor": 90}, "", "at least 90. That floor is the metric's, in the config."),
+    ],
+)
+def test_it_says_which_threshold_applied_and_where_that_is_set(metric, own, said):
+    settings = config(metrics={"ms": {"better": "lower"} | metric})
+    files = table(f"m,100,{own}", header="name,ms,ms_tolerance"), table("m,110", header="name,ms")
+    assert said in explanation("m", judged(*files, settings=settings).findings, [], REPO_URL)
 
 
 def test_one_point_makes_no_chart():

@@ -1,7 +1,7 @@
 """Trunk's runs judged against today's baselines, and what each cell showed in them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -111,8 +111,10 @@ class History:
     errors: Sequence[BadInput]
 
 
-def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> History:
-    """Judges trunk's runs, oldest first, against today's files."""
+def replay(
+    runs: Sequence[TrunkRun], files: Files, flaky: FlakyList, only: Container[Key] | None = None
+) -> History:
+    """Judges trunk's runs, oldest first, against today's files. `only` limits the rows."""
     by_path: dict[str, list[TrunkRun]] = defaultdict(list)
     for trunk_run in runs:
         for path, results in trunk_run.results.items():
@@ -121,13 +123,15 @@ def replay(runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> History:
     timelines, errors = {}, []
     for path, own in by_path.items():
         try:
-            timelines[path] = _timeline(path, own, files, flaky)
+            timelines[path] = _timeline(path, own, files, flaky, only)
         except BadInput as error:
             errors.append(error)
     return History(timelines, errors)
 
 
-def _timeline(path: str, runs: Sequence[TrunkRun], files: Files, flaky: FlakyList) -> Timeline:
+def _timeline(
+    path: str, runs: Sequence[TrunkRun], files: Files, flaky: FlakyList, only: Container[Key] | None
+) -> Timeline:
     baseline = load_baseline([result.feed for result in runs[-1].results[path]], files)
     if not baseline.rows:
         # A baseline that names its device turns other devices' runs into gaps. A new one takes the newest.
@@ -140,7 +144,7 @@ def _timeline(path: str, runs: Sequence[TrunkRun], files: Files, flaky: FlakyLis
         results, repeated = each.results[path], each.repeated.get(path)
         identity = each.run.workflow, repeated, *((r.job.name, id(r.actual)) for r in results)
         if identity not in known:
-            findings, gaps = judge(baseline, [r for r in results if not r.feed.unstable], flaky)
+            findings, gaps = judge(baseline, [r for r in results if not r.feed.unstable], flaky, only=only)
             known[identity] = JudgedRun(results, {(f.key, f.metric): f for f in findings}, gaps, repeated)
         newest_first.append((each.run, known[identity]))
     return Timeline(baseline, newest_first[::-1])

@@ -119,11 +119,14 @@ def is_among(status: str, statuses: Collection[str]) -> bool:
 
 def rule_for(feed: Feed, metric: Metric, key: Key, row: Cells | None) -> Rule:
     """The rule for one cell, given the baseline's row if there is one."""
-    settings = metric.settings
-    overrides = [each for each in settings.overrides if _applies(each, feed, key)]
     column = metric.tolerance_column
     own = row.get(column) if row and column else None
-    return rule_with(settings, overrides, own)
+    return rule_with(metric.settings, overrides_for(feed, metric, key), own)
+
+
+def overrides_for(feed: Feed, metric: Metric, key: Key) -> list[Override]:
+    """The metric's overrides that match this row, in the config's order."""
+    return [each for each in metric.settings.overrides if _applies(each, feed, key)]
 
 
 def _applies(override: Override, feed: Feed, key: Key) -> bool:

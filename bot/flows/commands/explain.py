@@ -14,6 +14,7 @@ from bot.flows.review.ancestry import ancestry_of
 from bot.flows.review.gather import gather_review
 from bot.flows.snapshots import snapshot
 from bot.flows.trunk.history import recent_results
+from bot.flows.trunk.model_history import stored_runs_of
 from bot.github import commits
 from bot.report.explanation import RECENT_RUNS, explanation
 
@@ -22,29 +23,33 @@ REQUEST_BUDGET = 100
 
 
 def explain(call: CommandContext, pull: Pull | None) -> str:
-    """Answers `explain MODEL` with the model's verdicts and its recent results on trunk."""
+    """Answers `explain MODEL` with the model's verdicts and all its stored results on trunk."""
     project, (model,) = call.project, call.models
     branch = ancestry_of(project, pull).trunk if pull else project.default_branch
     judgement = gather_review(project, pull).judgement if pull else Judgement()
     files = snapshot(project, commits.tip(project.repo, branch) or branch)
     runs = recent_results(project, branch, RECENT_RUNS, REQUEST_BUDGET)
-    timelines = project.compute(
-        replay, runs, files, load_flaky(project.config.flaky, files)[0]
-    ).timelines.values()
-    cells = [(t, cell) for t in timelines for cell in dict.fromkeys((f.key, f.metric) for f in t.findings())]
-    records = [t.observations(cell, partial=True) for t, cell in cells if model in names_of(cell[0])]
+    flaky = load_flaky(project.config.flaky, files)[0]
+    timelines = project.compute(replay, runs, files, flaky).timelines.values()
+    known = {(t.baseline.path, key) for t in timelines for _, judged in t.runs for key in judged.models}
+    known |= {(finding.baseline, finding.key) for finding in judgement.findings}
+    rows = {(path, key) for path, key in known if model in names_of(key)}
     own = [finding for finding in judgement.findings if model in names_of(finding.key)]
     lost = _lost_in(judgement.gaps, model)
-    if not (own or lost or records):
-        keys = {*(finding.key for finding in judgement.findings), *(cell[0] for _, cell in cells)}
-        raise UnknownName("model", model, {name for key in keys for name in names_of(key)})
-    if pull:
-        return explanation(model, own, records, project.repo.page, lost)
-    # Only the newest run gives a verdict: an older pass says nothing about a model that has since been lost.
-    newest = [timeline.runs[-1][1] for timeline in timelines]
-    on_trunk = [f for judged in newest for f in judged.findings.values() if model in names_of(f.key)]
-    lost = _lost_in((gap for judged in newest for gap in judged.gaps), model)
-    return explanation(model, on_trunk, records, project.repo.page, lost)
+    if not (lost or rows):
+        raise UnknownName("model", model, {name for _, key in known for name in names_of(key)})
+    if not pull:
+        # Only the newest run gives a verdict: an older pass says nothing about a model that is lost now.
+        newest = [timeline.runs[-1][1] for timeline in timelines]
+        own = [f for judged in newest for f in judged.findings.values() if model in names_of(f.key)]
+        lost = _lost_in((gap for judged in newest for gap in judged.gaps), model)
+    keys = {key for _, key in rows}
+    stored = stored_runs_of(project, branch, {path for path, _ in rows}, keys)
+    whole = project.compute(replay, stored, files, flaky, keys).timelines.values()
+    cells = [(t, cell) for t in whole for cell in dict.fromkeys((f.key, f.metric) for f in t.findings())]
+    records = [timeline.observations(cell, partial=True) for timeline, cell in cells]
+    agree = project.config.sweep.agree
+    return project.compute(explanation, model, own, records, project.repo.page, lost, agree)
 
 
 def _lost_in(gaps: Iterable[Gap], model: str) -> list[str]:

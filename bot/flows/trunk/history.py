@@ -224,10 +224,15 @@ def recent_results(
     project: Project, branch: str, window: int, budget: int, wanted: Callable[[str], bool] = lambda path: True
 ) -> list[TrunkRun]:
     """The results of `recent_records`, oldest first, without cancelled runs that left no rows."""
+    records = recent_records(project, branch, window, budget)
+    return without_superseded(with_other_jobs(executions_of(project, records, wanted)))
+
+
+def without_superseded(found: Sequence[TrunkRun]) -> list[TrunkRun]:
+    """The runs, but for those that were cancelled before they left a row."""
 
     def was_superseded(each: TrunkRun) -> bool:
         rows = (result.actual.rows for result in chain(*each.results.values()))
         return each.run.conclusion == "cancelled" and not any(rows)
 
-    found = with_other_jobs(executions_of(project, recent_records(project, branch, window, budget), wanted))
     return [each for each in found if not was_superseded(each)]

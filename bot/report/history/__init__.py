@@ -1,0 +1,1 @@
+"""Trunk's history as one HTML page."""
