@@ -24,3 +24,14 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: OWNER/baseline-bot/deploy/action@REF  # EDIT: your copy of baseline-bot, and a tag or commit
+        with:
+          history-file: ${{ runner.temp }}/baseline-history.html
+      # The health issue links to this page. On Enterprise Server, remove this step and `history-file`.
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a  # v7.0.1
+        with:
+          path: ${{ runner.temp }}/baseline-history.html
+          archive: false
+          overwrite: true
+          if-no-files-found: ignore
+          retention-days: 7

@@ -53,8 +53,9 @@ def handle_event() -> int:
             "this runs inside a GitHub Actions job, which sets GITHUB_EVENT_NAME and GITHUB_EVENT_PATH"
         )
     logs.configure(as_json=False)
-    outcome = _Outcome()
-    with temporary_bot(read_settings(), outcome) as bot:
+    outcome, settings = _Outcome(), read_settings()
+    outcome.history_file = settings.history_file
+    with temporary_bot(settings, outcome) as bot:
         try:
             _work_off(bot, name, Path(path), outcome)
         except GitHubError as error:

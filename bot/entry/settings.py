@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     database_url: SecretStr = SecretStr("sqlite:///baseline-bot.sqlite")
     result_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = S3_HOSTS
     download_seconds: float = Field(120, gt=0, le=3_600)
+    history_file: Path | None = None  # For `handle`: where a sweep writes the history page.
     history_days: int = Field(400, ge=1)
     batch_seconds: float = Field(300, ge=0)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from cachetools import TTLCache
@@ -35,6 +36,7 @@ class Listener:
     """Callbacks that let an entry point show progress or count outcomes."""
 
     page = ""  # The URL of a page that shows the reported text, if there is one.
+    history_file: Path | None = None  # Where a sweep writes the history page, which `page` then offers.
 
     def downloaded(self, done: int, total: int) -> None:
         """Called each time one more job's results have been downloaded."""

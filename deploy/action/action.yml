@@ -8,6 +8,9 @@ inputs:
   result-hosts:
     description: Comma-separated host globs that the config's `url` may reach. Empty keeps the bot's default.
     default: ''
+  history-file:
+    description: An absolute path at which a sweep writes the history page, for the next step to upload.
+    default: ''
 
 runs:
   using: composite
@@ -22,6 +25,8 @@ runs:
     - name: Install what baseline-bot needs
       shell: bash
       working-directory: ${{ github.action_path }}/../..
+      env:
+        HISTORY_FILE: ${{ inputs.history-file }}
       run: |
         # uv does not read pip's settings, and a self-hosted runner may reach only its mirror.
         mirror=$(python -m pip config list | sed -n "s/^.*[.]index-url='\(.*\)'$/\1/p" | sed -n 1p)
@@ -29,9 +34,10 @@ runs:
         python -m pip install --quiet --disable-pip-version-check --no-cache-dir --only-binary :all: \
           --upgrade --target "$RUNNER_TEMP/baseline-bot-uv" uv==0.13.15
         python -m venv --clear --without-pip "$RUNNER_TEMP/baseline-bot"
+        # Only the history page needs plotly, so other jobs do not wait for it.
         "$RUNNER_TEMP/baseline-bot-uv/bin/uv" pip install --quiet --python "$RUNNER_TEMP/baseline-bot" \
           --no-cache --no-deps --only-binary :all: \
-          --requirement deploy/action/packages.txt --constraint constraints.txt
+          --requirement deploy/action/packages.txt --constraint constraints.txt ${HISTORY_FILE:+plotly}
 
     - name: Handle the event
       shell: bash
@@ -39,5 +45,6 @@ runs:
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         BASELINE_BOT_RESULT_HOSTS: ${{ inputs.result-hosts }}
+        BASELINE_BOT_HISTORY_FILE: ${{ inputs.history-file }}
       run: |
         "$RUNNER_TEMP/baseline-bot/bin/python" -m bot handle

@@ -300,6 +300,24 @@ def sweep(repo: Repository, env_file: EnvFile = None, dry_run: DryRun = False) -
     raise Exit(0 if is_done else 1)
 
 
+@app.command(
+    epilog=examples(
+        "history --repo acme/kernels --out history.html",
+        "history --repo acme/kernels --out history.html --env-file baseline-bot.env",
+    )
+)
+def history(
+    repo: Repository,
+    out: Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The HTML file to write.")],
+    runs: Annotated[int, Option(metavar="N", min=1, help="How many of each workflow's newest runs.")] = 300,
+    env_file: EnvFile = None,
+) -> None:
+    """Draw the default branch's results as one page, from the server's history or else from artifacts."""
+    from bot.entry.cli.history import write_history
+
+    print(write_history(repo, out, runs, env_file))
+
+
 @app.command(epilog=examples("handle    # as a step, with GITHUB_TOKEN in its env"))
 def handle() -> None:
     """Handle the one event of a GitHub Actions job. It needs no server. Exits 1 if the work failed."""

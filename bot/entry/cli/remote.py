@@ -13,6 +13,7 @@ from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
 from bot.core.review.latest import Latest
 from bot.core.review.review import Review
+from bot.core.sweep.health import WINDOW
 from bot.core.update.conflicts import edited_since
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
@@ -130,20 +131,26 @@ def _candidate_at(project: Project, ref: str) -> Candidate:
     return Candidate(sha, run.branch if run else "", run.head_repo if run else "", project.default_branch)
 
 
+def project_with_history(
+    context: Context, env_file: Path | None, most_runs: int, notes: list[str]
+) -> Project:
+    """The project under its committed config, with the server's runs if the settings name a database."""
+    config = repository_config(context)
+    if config is None:
+        place = f"{context.repo.name} has no {CONFIG_PATH} on {context.default_branch}"
+        raise Problem(f"{place}; `baseline-bot init` writes one")
+    project, settings = context.under(config), read_settings(env_file)
+    if "database_url" in settings.model_fields_set:
+        copied = copy_server_history(settings.database_url.get_secret_value(), project, most_runs)
+        notes.append(f"Read {count(copied, 'run')} from the server's history.")
+    return project
+
+
 def run_sweep(name: str, env_file: Path | None, *, dry_run: bool) -> tuple[str, bool]:
     """What the sweep did or would do, and whether it did all its work."""
     texts: list[str] = []
     with connected(name, env_file, texts) as context:
-        config = repository_config(context)
-        if config is None:
-            raise Problem(
-                f"{name} has no {CONFIG_PATH} on {context.default_branch}; `baseline-bot init` writes one"
-            )
-        project = context.under(config)
-        settings = read_settings(env_file)
-        if "database_url" in settings.model_fields_set:
-            copied = copy_server_history(settings.database_url.get_secret_value(), project)
-            texts.append(f"Read {count(copied, 'run')} from the server's history.")
+        project = project_with_history(context, env_file, WINDOW, texts)
         if not dry_run:
             try:
                 sweep(project)

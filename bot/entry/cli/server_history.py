@@ -1,8 +1,7 @@
-"""Lets a sweep that is run by hand use the server's history, which is kept longer than GitHub's artifacts."""
+"""Lets a command at a terminal use the server's history, which is kept longer than GitHub's artifacts."""
 
 from pathlib import Path
 
-from bot.core.sweep.health import WINDOW
 from bot.entry.databases import database_problems
 from bot.entry.errors import Problem
 from bot.flows.context import Project
@@ -12,8 +11,8 @@ from bot.store.history import History
 from bot.store.repositories import Repositories
 
 
-def copy_server_history(url: str, project: Project) -> int:
-    """Copies the newest runs into the command's own store, and returns how many.
+def copy_server_history(url: str, project: Project, most: int) -> int:
+    """Copies each workflow's newest runs into the command's own store, and returns how many.
 
     The server's database is never written, since a command with other settings could store false gaps.
     """
@@ -27,7 +26,7 @@ def copy_server_history(url: str, project: Project) -> int:
             key = next((each.key for each in known if each.id == repo.address.id), repo.name)
             history = History(database, clock)
             records = [
-                r for name in workflows for r in history.newest(key, project.default_branch, name, WINDOW)
+                r for name in workflows for r in history.newest(key, project.default_branch, name, most)
             ]
             history.copy_to(project.store.history, repo.key, records)
         finally:
