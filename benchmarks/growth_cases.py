@@ -1,5 +1,6 @@
 """The inputs that `benchmarks.growth` measures. Each builds its input at a size, and returns the work."""
 
+import io
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ from bot.core.flaky.lists import FlakyEntry, parse_flaky_file, parse_script
 from bot.core.review.config_loosenings import config_edits
 from bot.core.review.review import with_edits
 from bot.core.tables.formats import FORMATS, read_records
+from bot.core.tables.samples import without_samples
 from bot.core.update.plan import UnknownName
 from bot.core.verdicts.judge_commit import Checkout, judge_all
 from bot.entry import logs, output
@@ -355,6 +357,11 @@ def _(text):
     read_records("r.json", text.encode(), None, ["name"])
 
 
+@repeated("a JSON file's samples", 100_000, ["[", "1.5,", "1,", "1", "[null,", f"[{'1' * 999}"])
+def _(text):
+    without_samples(io.BytesIO(f"[{text}".encode()))
+
+
 def tool_file(name: str, size: int, make: Callable[[range], object], format_name: str | None = None) -> None:
     def prepare(count: int) -> Work:
         made = make(range(count))
@@ -381,6 +388,22 @@ tool_file(
 )
 tool_file("hyperfine", 1_000, lambda ns: "command,median,user,system\n" + "a,1,1,1\n" * len(ns), "hyperfine")
 tool_file("nvbench", 1_000, lambda ns: {"benchmarks": [{"name": "m", "states": [STATE for _ in ns]}]})
+tool_file("a map", 1_000, lambda ns: {f"m{n}": [1.5, n] for n in ns})
+tool_file(
+    "JMH", 1_000, lambda ns: [{"benchmark": "m", "mode": "ss", "primaryMetric": {"score": n}} for n in ns]
+)
+tool_file("serving", 1_000, lambda ns: [{"completed": 1, "output_throughput": 1, "tp": str(n)} for n in ns])
+tool_file("lm-eval", 1_000, lambda ns: {"n-shot": {}, "results": {"t": {f"m{n},none": 1 for n in ns}}})
+tool_file(
+    "llama-bench",
+    1_000,
+    lambda ns: "model_filename,n_prompt,n_gen,avg_ts,poll\n" + "".join(f"m,0,8,1,{n}\n" for n in ns),
+)
+tool_file(
+    "nvbench's commas",
+    1_000,
+    lambda ns: f"Benchmark,Device,Device Name,T,Skipped\nm,0,a,{'1,' * len(ns)}No\n",
+)
 tool_file("Triton's rows", 1_000, lambda ns: "N,a,b\n" + "".join(f"{n}.0,1,2\n" for n in ns), "triton")
 tool_file(
     "Triton's columns",

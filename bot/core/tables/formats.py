@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Context
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from bot.core.errors import BadInput, text_of
 from bot.core.tables.numbers import parse_number, plain
 from bot.core.tables.quantities import with_bare_numbers
-from bot.core.tables.reader import BOM, DELIMITERS, Layout, titles_of
+from bot.core.tables.reader import BOM, DELIMITERS, MAX_ROWS, Layout, titles_of
 from bot.core.tables.records import (
     Record,
     csv_records,
@@ -20,6 +21,7 @@ from bot.core.tables.records import (
     object_in,
     objects_in,
     refuse_large_table,
+    refuse_long_name,
 )
 from bot.core.tables.statements import Stated
 from bot.core.tables.tools import (
@@ -242,7 +244,7 @@ def parse(path: str, data: bytes, named: Format | None = None, key: Sequence[str
         document = load_json(path, data)
         found = next((each for each in _FORMATS if _wrote_json(each, document)), None)
         records = (
-            list(found.unnest(path, document))
+            list(islice(found.unnest(path, document), MAX_ROWS + 1))
             if found and found.unnest
             else json_records(path, document, key)
         )
@@ -274,6 +276,8 @@ def _letters(title: str) -> str:
 
 def _rows(path: str, tool: Format, records: list[Record]) -> list[Record]:
     """One record for each measurement, under the columns that the format states."""
+    for title in fields_in(records):
+        refuse_long_name(path, title)
     rows = []
     for record in tool.reshape(path, records) if tool.reshape else records:
         row = {tool.renamed.get(name, name): cell for name, cell in record.items()}

@@ -142,3 +142,32 @@ def test_a_csv_file_keeps_its_rows_unless_the_config_names_a_format():
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_run_without_benchmarks_is_an_empty_file(name):
     assert rows_in("r.json", b'{"context": {}, "benchmarks": []}', FORMATS[name]) == []
+
+
+def test_a_title_that_every_row_would_copy_is_refused_if_it_is_long():
+    text = f"command,median,user,system,parameter_{'n' * 200}\na,1,1,1,1\n"
+    with pytest.raises(BadInput, match="limit of 200 characters"):
+        read_records("r.csv", text.encode())
+
+
+@pytest.mark.parametrize(
+    ("record", "key", "column"),
+    [
+        (
+            {"benchmark": "a", "mode": "avgt", "primaryMetric": {"score": 1.5}},
+            "benchmark",
+            "primarymetric.score",
+        ),
+        (
+            {"model_id": "a", "completed": 2, "output_throughput": 9, "mean_ttft_ms": 1.5},
+            "model_id",
+            "mean_ttft_ms",
+        ),
+        ({"model_filename": "a", "n_prompt": 0, "n_gen": 8, "avg_ts": 1.5}, "model_filename", "avg_ts"),
+    ],
+)
+def test_a_config_may_still_name_a_tools_own_fields(record, key, column):
+    _, records = read_records("r.json", json.dumps([record]).encode(), None, [key])
+    assert [(name, cells[column]) for name, cells in rows_of("r.json", records, [key], {column})] == [
+        (("a",), "1.5")
+    ]

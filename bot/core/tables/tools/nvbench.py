@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bot.core.errors import BadInput
-from bot.core.tables.records import Record, objects_in, refuse_long_name, text_in
+from bot.core.tables.records import Record, objects_in, text_in
 from bot.core.tables.tools.naming import arguments, looks_measured
 
 _NO_AXIS = re.compile(
@@ -57,7 +57,7 @@ def rows(path: str, found: Sequence[Record]) -> Iterator[Record]:
     """
     slots = sorted({record.get("Device", "") for record in found} - {""}, key=lambda slot: (len(slot), slot))
     numbers = {slot: str(number) for number, slot in enumerate(slots)}
-    axes = _axes(path, found) if found and "state" not in found[0] else []
+    axes = _axes(found) if found and "state" not in found[0] else []
     for record in (record for record in found if record.get("Skipped") != "Yes"):
         device = arguments([("Device", numbers.get(record.get("Device", ""), ""))])
         state = record.get("state") or arguments((axis, record[axis]) for axis in axes)
@@ -67,11 +67,9 @@ def rows(path: str, found: Sequence[Record]) -> Iterator[Record]:
         yield record if device else record | {"Device Name": "CPU"}
 
 
-def _axes(path: str, found: Sequence[Record]) -> list[str]:
+def _axes(found: Sequence[Record]) -> list[str]:
     """The CSV's axes, sorted. The first benchmark's precede `Skipped`; the others' lie among the results."""
     titles = list(found[0])
-    for title in titles:
-        refuse_long_name(path, title)
     first = set(titles[: titles.index("Skipped")]) if "Skipped" in titles else set()
     return sorted(
         title

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bot.core.tables.numbers import parse_number
-from bot.core.tables.records import Record, refuse_above_limits, refuse_long_name
+from bot.core.tables.records import Record, refuse_above_limits
 from bot.core.tables.tools.naming import arguments, looks_measured
 
 _SIZE = re.compile(r"[A-Z]{1,2}|(?i:.*(size|len|dim|head|batch|ctx|tokens).*)")
@@ -24,8 +24,6 @@ def rows(path: str, found: Sequence[Record]) -> Iterator[Record]:
     """One record for each size and provider, so that all of a project's plots have the same columns."""
     titles = list(found[0]) if found else []
     refuse_above_limits(path, len(found) * len(titles), 3)
-    for title in titles:
-        refuse_long_name(path, title)
     titles = titles[:1] + _without_spreads([t for t in titles[1:] if not _OF_THE_RUN.fullmatch(t)])
     count = _count_arguments(titles, found)
     for record in found:
