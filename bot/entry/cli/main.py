@@ -216,12 +216,17 @@ def update(
 @app.command(
     epilog=examples(
         "calibrate --expected expected/h100.csv runs/*.csv",
+        "calibrate --expected expected/h100.csv dev/bench/data.js",
         "calibrate --repo acme/kernels",
     )
 )
 def calibrate(
     runs: Annotated[
-        list[Path] | None, Argument(metavar="[RUN]...", help="One result file for each run, oldest first.")
+        list[Path] | None,
+        Argument(
+            metavar="[RUN]...",
+            help="One result file for each run, oldest first; or one CSV or data.js with all runs.",
+        ),
     ] = None,
     expected: Annotated[
         Path | None, Option(metavar="CSV", help="The baseline; it is created if need be.")
@@ -230,13 +235,14 @@ def calibrate(
         str | None, Option(metavar="O/R", help="Take the runs from this repository's default branch.")
     ] = None,
     platform: Annotated[str | None, Option(metavar="P", help="The platform whose overrides apply.")] = None,
+    suite: Annotated[str | None, Option(metavar="NAME", help="The suite, if data.js has several.")] = None,
     dry_run: DryRun = False,
 ) -> None:
     """Learn each row's value and tolerance from several runs, for `tolerance: auto`."""
     _start_quickly()
     from bot.entry.cli.calibrate import run_calibrate
 
-    run_calibrate(runs or [], expected, repo, platform, dry_run=dry_run)
+    run_calibrate(runs or [], expected, repo, platform, suite=suite, dry_run=dry_run)
 
 
 @app.command(epilog=examples("init", "init --repo acme/kernels --workflow benchmarks --force"))

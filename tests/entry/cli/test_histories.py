@@ -93,6 +93,15 @@ def test_a_baseline_from_data_js_judges_the_tools_own_files(shell, tool, bench, 
     assert check(shell, "r.json", result(151.5)) == [("FAIL", *cell), *new]
 
 
+def test_of_several_suites_one_must_be_named(shell):
+    shell.write({"data.js": script("customSmallerIsBetter", custom, "Older")})
+    assert (
+        "--suite with one of its suites: Benchmark, Older" in shell("calibrate --expected e.csv data.js").err
+    )
+    assert shell("calibrate --expected e.csv --suite Older data.js").code == 0
+    assert shell.read("e.csv").splitlines()[1].startswith("gemm,100.")
+
+
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [
