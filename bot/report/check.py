@@ -7,14 +7,16 @@ from bot.core.repeats.conclusion import conclude_with
 from bot.core.repeats.plan import NO_REPEATS, Plan
 from bot.core.review.conclusion import Caveat, Conclusion, State, awaits_approval, blocked
 from bot.core.review.review import Review
+from bot.report import bases, skips
 from bot.report import markdown as md
-from bot.report import skips
 from bot.report.comment import edits_in_title, headline
 from bot.report.rows import error_line
 
 # Appended to the check's title, unless the title already has the same words.
 CAVEATS = {
     Caveat.NOT_TESTED: "not tested",
+    Caveat.OTHER_BASE: bases.NOT_TESTED,
+    Caveat.TRUNK_CHANGED: bases.NOT_MEASURED,
     Caveat.NOT_TESTED_TOGETHER: "not tested together",
     Caveat.NO_MATCHING_JOB: "the config matches no job",
     Caveat.UNMATCHED_JOB: "some results were not judged, as the config does not match their job",
@@ -61,6 +63,11 @@ def _news(review: Review, plan: Plan) -> str:
     else:
         news = CAVEATS[Caveat.NOT_TESTED]
     return news + edits_in_title(review)
+
+
+def shared_with(number: int, theirs: CheckText) -> CheckText:
+    """The status of a commit that does not pass for another pull request."""
+    return replace(theirs, title=f"#{number} has the same commit: {theirs.title}")
 
 
 def config_check(error: BadInput, *, advisory: bool) -> CheckText:

@@ -10,14 +10,15 @@ from bot.core.repeats.plan import NO_REPEATS, Plan, Status
 from bot.core.review.loosenings import Edit
 from bot.core.review.review import Review
 from bot.core.review.skips import skippable
+from bot.core.update.conflicts import needs_rebase
 from bot.core.verdicts.changes import mean_changes
 from bot.core.verdicts.findings import Excuse
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.trunk import Point, Trunk
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
+from bot.report import bases, repeats, screen, skips
 from bot.report import markdown as md
-from bot.report import repeats, screen, skips
 from bot.report.directions import direction_advice
 from bot.report.findings import all_folded, shown_and_folded
 from bot.report.gains import too_good_warning
@@ -71,7 +72,7 @@ def render_files(judgement: Judgement) -> str:
 
 
 def _pages(review: Review, plan: Plan, local: bool, elsewhere: str) -> tuple[str, str]:
-    symbol = _symbol(review.judgement, review.running, review.loosenings)
+    symbol = "⚪" if bases.news(review) else _symbol(review.judgement, review.running, review.loosenings)
     if awaited(review, plan) and not review.running:
         symbol = "⏳"
     elif plan.is_on and unsure(review):
@@ -95,6 +96,7 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
     sections = [
         *findings,
         reasons,
+        screen.notes(list(bases.notes(review))),
         screen.notes(_from_below(excused)),
         screen.notes(direction_advice(line.finding for line in blocking)),
         screen.notes(too_good_warning((line.finding for line in blocking), names)),
@@ -144,7 +146,7 @@ def _symbol(judgement: Judgement, running: bool, loosenings: Sequence[Edit]) -> 
 
 def headline(review: Review, plan: Plan) -> str:
     """The report's first line, which is also the check's title."""
-    parts = [_news(review.judgement, review.running), repeats.news(review, plan)]
+    parts = [bases.news(review) or _news(review.judgement, review.running), repeats.news(review, plan)]
     return "; ".join(filter(None, parts)) + edits_in_title(review)
 
 
@@ -223,15 +225,18 @@ def _next_steps(review: Review, plan: Plan) -> str:
     findings = [finding for finding in review.judgement.findings if finding.blocks]
     steps, noun = [], _noun(review.judgement)
     name = placeholder(noun)
-    if review.judgement.has_no_baselines:
+    recordable = [] if review.unproven else [f for f in findings if f.can_be_recorded]
+    if recordable and all(map(needs_rebase(review.judgement, review.conflicts), recordable)):
+        steps.append("If these changes are intended, merge or rebase first: the base has changed their rows.")
+    elif review.judgement.has_no_baselines and not review.unproven:
         steps.append("These results have no baselines yet. To create them, comment `@bot update-expected`.")
-    elif any(f.can_be_recorded for f in findings):
+    elif recordable:
         steps.append("If these changes are intended, comment `@bot update-expected`.")
     if any(f.verdict is Verdict.CONFLICT for f in findings):
         steps.append(
             f"Where jobs disagree, comment `@bot flaky {name}`, or give the platform its own baseline folder."
         )
-    if any(f.absent for f in findings):
+    if any(f.absent for f in findings) and not review.unproven:
         steps.append(f"If a {noun} is gone for good, comment `@bot update-expected --remove {name}`.")
     # The list of repeats has its own step for each job.
     planned = [repeat for repeat in plan.repeats if repeat.status is not Status.OFF]

@@ -13,7 +13,7 @@ from bot.core.config.feeds import feeds_of
 from bot.core.config.project import Config, parse_config
 from bot.core.review.review import Review
 from bot.core.update.plan import Selection, Update, plan_update
-from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
+from bot.core.verdicts.judge_commit import BaseFiles, Checkout, Judgement, judge_all
 from bot.presets import PRESETS
 
 Texts = Mapping[str, str | bytes]
@@ -137,3 +137,8 @@ def layout(heading: str) -> Config:
     """The example under this heading of the manual."""
     page = (Path(__file__).parents[2] / "docs/layouts.md").read_text(encoding="utf-8")
     return parsed(page.split(f"\n## {heading}\n")[1].split("```yaml\n")[1].split("```")[0])
+
+
+def merge_checkout(head, fork_point, bases):
+    """`bases` has, by run, the files of trunk that it merged with."""
+    return Checkout(head, fork_point, {run: [BaseFiles(base, fork_point)] for run, base in bases.items()})

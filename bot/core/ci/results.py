@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from bot.core.ci.runs import Job
+from bot.core.ci.tested import Tested
 from bot.core.config.feeds import Feed
 from bot.core.config.project import CONFIG_PATH, DEFAULT_CAUSES, Config
 from bot.core.config.regexes import Searcher, SlowRegex
@@ -62,6 +63,7 @@ class Result:
     ended: bool = True  # No more shards will come, so a row that is missing now stays missing.
     earlier: tuple["Result", ...] = ()  # Newest first.
     base: str = ""  # The commit of trunk that the tested code was built on, if that is known.
+    is_unproven: bool = False  # It may have tested another base, so its pass clears no failure.
 
     @property
     def executions(self) -> tuple["Result", ...]:
@@ -89,10 +91,11 @@ class Result:
         """The rows of this execution."""
         return frozenset(row.key for row in self.actual.rows)
 
-    def built_on(self, bases: Mapping[int, str]) -> "Result":
-        """The result with each execution's `base`, from the bases by run."""
-        earlier = tuple(each.built_on(bases) for each in self.earlier)
-        return replace(self, base=bases.get(self.order[0], ""), earlier=earlier)
+    def built_on(self, code: Mapping[int, Tested]) -> "Result":
+        """The result with what each execution tested, from that of each run."""
+        earlier, tested = tuple(each.built_on(code) for each in self.earlier), code.get(self.order[0])
+        base, is_unproven = (tested.trunk or "", bool(tested.unproven)) if tested else ("", False)
+        return replace(self, base=base, is_unproven=is_unproven, earlier=earlier)
 
     @property
     def set_id(self) -> tuple[str, str]:

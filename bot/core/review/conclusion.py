@@ -24,6 +24,8 @@ class Caveat(Enum):
     """Something that was not tested or not counted. The check's title names each one."""
 
     NOT_TESTED = auto()
+    OTHER_BASE = auto()
+    TRUNK_CHANGED = auto()
     NOT_TESTED_TOGETHER = auto()
     NO_MATCHING_JOB = auto()
     UNMATCHED_JOB = auto()
@@ -50,6 +52,8 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
         return blocked(State.ACTION_REQUIRED, advisory=advisory)
     applies = {
         Caveat.NOT_TESTED: not review.has_results,
+        Caveat.OTHER_BASE: bool(review.unproven),
+        Caveat.TRUNK_CHANGED: bool(review.changed_on_trunk),
         Caveat.NO_MATCHING_JOB: not review.has_results and bool(review.unmatched_workflows),
         Caveat.UNMATCHED_JOB: review.has_results and bool(review.unmatched_jobs),
         Caveat.NOT_REACHED: bool(review.not_reached),

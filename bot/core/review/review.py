@@ -1,6 +1,6 @@
 """Everything that is known about one pull request's head, ready to be reported."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.core.ci.evidence import WorkflowState
@@ -14,6 +14,7 @@ from bot.core.review.due import Account
 from bot.core.review.loosenings import Edit, Kind, edits_between
 from bot.core.review.on_trunk import TrunkEvidence
 from bot.core.review.siblings import Siblings, find_siblings
+from bot.core.tables.reader import Key
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.judge_commit import Judgement
 
@@ -30,6 +31,8 @@ class Review:
     code: Mapping[Run, Tested] = field(default_factory=dict)  # What each run with results tested.
     merged_with: str = ""  # The base's commit, where its baselines differ from the branch's and CI saw them.
     base_files: Files = field(default_factory=dict)  # That commit's.
+    conflicts: Collection[tuple[str, Key]] = ()  # Rows that an update must leave until a rebase.
+    changed_on_trunk: Collection[tuple[str, Key, str]] = ()  # Edited cells that trunk edited after the runs.
     stacked: bool = False
     edited_files: Sequence[str] = ()
     edits: Sequence[Edit] = ()

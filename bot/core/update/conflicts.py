@@ -1,7 +1,7 @@
 """Rows that trunk has changed since a branch left it. Writing one would make a merge conflict."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from bot.core.config.feeds import Feed
 from bot.core.errors import BadInput
@@ -9,6 +9,7 @@ from bot.core.tables.reader import Cells, Key
 from bot.core.verdicts.baselines import Files, load_baseline
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Judgement, by_baseline
+from bot.core.verdicts.rules import Verdict
 
 Conflicts = frozenset[tuple[str, Key]]  # A baseline's path, and a row.
 
@@ -35,6 +36,53 @@ def find_conflicts(judgement: Judgement, head: Files, fork_point: Files, trunk: 
                     yield path, key
 
     return frozenset(conflicts())
+
+
+def needs_rebase(judgement: Judgement, conflicts: Collection[tuple[str, Key]]) -> Callable[[Finding], bool]:
+    """Tells whether writing a finding would clash with the base, which has changed its row."""
+    on_branch = {
+        path: dict(baseline.table.rows) if baseline.table else {}
+        for path, baseline in judgement.baselines.items()
+    }
+
+    def came_from_base(finding: Finding) -> bool:
+        row, baseline = on_branch[finding.baseline].get(finding.key), judgement.baselines[finding.baseline]
+        if finding.verdict is not Verdict.NEW:
+            return (row or {}).get(finding.metric) != finding.expected
+        if baseline.table is None:
+            return bool(baseline.rows)
+        if baseline.lacks(finding.metric):
+            return (row is None) == (finding.key in baseline.rows)
+        return row is not None or finding.metric not in baseline.table.columns
+
+    return lambda finding: (finding.baseline, finding.key) in conflicts or came_from_base(finding)
+
+
+def changed_on_both(
+    judgement: Judgement, head: Files, fork_point: Files, tested: Mapping[str, Files], tip: Files
+) -> list[tuple[str, Key, str]]:
+    """The cells that the branch edits, and that trunk has edited after the commit in `tested`.
+
+    Git merges two equal edits without a conflict, though two fixes that each turn 5 into 4 give 3.
+    """
+    cells = []
+    for path, results in by_baseline(judgement.results).items():
+        then = tested.get(max(results, key=lambda result: result.order).base, tip)
+        if then.get(path) == tip.get(path) or head.get(path) == fork_point.get(path):
+            continue
+        feeds = [result.feed for result in results]
+        try:
+            ours, before, old, new = (_own_rows(feeds, files) for files in (head, fork_point, then, tip))
+        except BadInput:
+            continue
+        cells += [
+            (path, key, column)
+            for key, row in ours.items()
+            for column, value in row.items()
+            if value != before.get(key, {}).get(column)
+            and old.get(key, {}).get(column) != new.get(key, {}).get(column)
+        ]
+    return cells
 
 
 def edited_since(judgement: Judgement, as_tested: Judgement) -> list[Finding]:

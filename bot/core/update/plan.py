@@ -10,7 +10,7 @@ from bot.core.config.feeds import metrics_of
 from bot.core.config.project import UpdateSettings
 from bot.core.spelling import nearest
 from bot.core.tables.reader import Key, names_of
-from bot.core.update.conflicts import Conflicts
+from bot.core.update.conflicts import Conflicts, needs_rebase
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
 from bot.core.verdicts.findings import Excuse, Finding, worst_first
 from bot.core.verdicts.judge_commit import Judgement, by_baseline
@@ -190,7 +190,7 @@ class _Context:
         self, judgement: Judgement, settings: UpdateSettings, selection: Selection, conflicts: Conflicts
     ) -> None:
         self.judgement, self.settings, self.selection = judgement, settings, selection
-        self.conflicts = conflicts
+        self.needs_rebase = needs_rebase(judgement, conflicts)
         self.with_trunk = selection.with_trunk or judgement.has_no_baselines
         self.troubled = machine_trouble(judgement.findings, settings)
         self.columns = _columns_named(judgement, selection.metrics)
@@ -203,10 +203,6 @@ class _Context:
         self.excepted_columns = {(f.baseline, f.metric) for f in new if selection.excepts(f.key)}
         self.unfinished = {result.feed.baseline for result in judgement.results if not result.actual.rows}
         self.stable_cells = {finding.cell for finding in judgement.findings if not finding.unstable}
-        self.on_branch = {
-            path: dict(baseline.table.rows) if baseline.table else {}
-            for path, baseline in judgement.baselines.items()
-        }
 
     def is_in_new_column(self, finding: Finding) -> bool:
         """Whether recording it adds a column to a baseline that has rows."""
@@ -245,8 +241,7 @@ class _Context:
             Reason.MACHINE: (finding.baseline, finding.key) in self.troubled and unnamed,
             Reason.UNSEEN_REGRESSION: finding.is_worse and not self._was_seen(finding),
             Reason.UNNAMED_REGRESSION: finding.is_worse and unnamed and self.settings.regressions == "named",
-            Reason.BEHIND_BASE: self._needs_base(finding)
-            or (finding.baseline, finding.key) in self.conflicts,
+            Reason.BEHIND_BASE: self.needs_rebase(finding),
             Reason.HALF_A_ROW: (finding.baseline, finding.key) in self.half_rows and unnamed,
             Reason.INCOMPLETE: is_new_column and finding.baseline in self.unfinished,
             Reason.HALF_A_COLUMN: is_new_column and finding.cell[::2] in self.excepted_columns,
@@ -257,18 +252,6 @@ class _Context:
         asked_at = self.selection.asked_at
         ends = (each.result.job.finished_at for each in finding.deciding)
         return asked_at is None or any(end is None or end <= asked_at for end in ends)
-
-    def _needs_base(self, finding: Finding) -> bool:
-        """Whether the expected value came from the base, so that an edit here would clash with it."""
-        row = self.on_branch[finding.baseline].get(finding.key)
-        if finding.verdict is Verdict.NEW:
-            baseline = self.judgement.baselines[finding.baseline]
-            if baseline.table is None:
-                return bool(baseline.rows)
-            if baseline.lacks(finding.metric):
-                return (row is None) == (finding.key in baseline.rows)
-            return row is not None or finding.metric not in baseline.table.columns
-        return (row or {}).get(finding.metric) != finding.expected
 
 
 def _plan_removal(judgement: Judgement, selection: Selection, conflicts: Conflicts) -> Update:

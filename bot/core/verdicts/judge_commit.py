@@ -1,8 +1,10 @@
 """Judges all baselines of one commit. The report, the command line and updates start from this."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bot.core.ci.results import Cause, Gap, Result, Why
 from bot.core.config.project import Config
@@ -14,18 +16,27 @@ from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_baseline import judge
 
 
+class BaseFiles(NamedTuple):
+    """The files of a base that CI merged with, and of the commit that it has in common with the head."""
+
+    base: Files
+    common: Files
+    sha: str = ""
+
+
 @dataclass(frozen=True)
 class Checkout:
     """The files that results are judged against."""
 
     head: Files
     fork_point: Files = field(default_factory=dict)
-    merged_into: Mapping[int, Files] = field(default_factory=dict)  # By run, where CI tested a merge.
+    # By run, what CI merged with the head, in that order.
+    merged_into: Mapping[int, Sequence[BaseFiles]] = field(default_factory=dict)
 
     @property
-    def newest_base(self) -> Files:
-        """The base's files that the newest run merged with. Empty if no run tested a merge."""
-        return self.merged_into[max(self.merged_into)] if self.merged_into else {}
+    def newest_merge(self) -> BaseFiles | None:
+        """The last base that the newest run merged with, if any did."""
+        return self.merged_into[max(self.merged_into)][-1] if self.merged_into else None
 
 
 @dataclass(frozen=True)
@@ -90,32 +101,33 @@ def _expected(results: Sequence[Result], checkout: Checkout) -> tuple[Baseline, 
     def version(files: Files) -> tuple[bytes | None, ...]:
         return tuple(files.get(path) for path in (head.path, feeds[0].fallback or ""))
 
-    versions = {version(checkout.fork_point): head}
+    seen: dict[Hashable, Baseline] = {(): head}
 
-    def merged_with(base: Files) -> Baseline:
-        if version(base) not in versions:
-            try:
-                seen = merged(head, load_baseline(feeds, checkout.fork_point), load_baseline(feeds, base))
-            except BadInput:
+    def merged_with(merges: Iterable[BaseFiles]) -> Baseline:
+        changing = [each for each in merges if version(each.base) != version(each.common)]
+        key = tuple((version(each.base), version(each.common)) for each in changing)
+        if key not in seen:
+            seen[key] = head
+            for base, common, _ in changing:
                 # The head's file is sound, so this may be the pull request that mends the base's.
-                seen = head
-            versions[version(base)] = seen
-        return versions[version(base)]
+                with suppress(BadInput):
+                    seen[key] = merged(seen[key], load_baseline(feeds, common), load_baseline(feeds, base))
+        return seen[key]
 
     runs = {each.order[0] for result in results for each in result.executions if each.job.conclusion}
-    by_run = {run: merged_with(checkout.merged_into.get(run, checkout.fork_point)) for run in runs}
+    by_run = {run: merged_with(checkout.merged_into.get(run, ())) for run in runs}
     return by_run.get(max(runs, default=0), head), by_run
 
 
 def _flaky_lists(config: Config, checkout: Checkout) -> tuple[FlakyList, list[BadInput]]:
-    head, errors = load_flaky(config.flaky, checkout.head)
-    if not checkout.merged_into:
-        return head, errors
-    before = set(load_flaky(config.flaky, checkout.fork_point)[0].entries)
-    base = load_flaky(config.flaky, checkout.newest_base)[0].entries
-    unlisted = before.difference(base)
-    kept = [entry for entry in head.entries if entry not in unlisted]
-    return FlakyList([*kept, *(entry for entry in base if entry not in before)]), errors
+    listed, errors = load_flaky(config.flaky, checkout.head)
+    for merge in checkout.merged_into.get(max(checkout.merged_into, default=0), ()):
+        before = set(load_flaky(config.flaky, merge.common)[0].entries)
+        base = load_flaky(config.flaky, merge.base)[0].entries
+        unlisted = before.difference(base)
+        kept = [entry for entry in listed.entries if entry not in unlisted]
+        listed = FlakyList([*kept, *(entry for entry in base if entry not in before)])
+    return listed, errors
 
 
 def _without_spare_shards(baseline: Baseline, results: Sequence[Result]) -> list[Result]:

@@ -94,6 +94,8 @@ def _commonest(changed: Sequence[Measurement]) -> tuple[Measurement, Sequence[Me
 
 def _speaks_against(other: Measurement, change: Measurement, own: Sequence[Measurement]) -> bool:
     """Whether another execution shows that the change does not always happen."""
+    if other.result.is_unproven:
+        return False
     if other.result.base != change.result.base and other.result.order < change.result.order:
         return False  # It tested older code.
     if other in own:

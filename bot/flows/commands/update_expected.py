@@ -7,16 +7,16 @@ from bot.core.ci.pulls import Commit, Pull, has_moved_from, has_moved_since
 from bot.core.ci.runs import Run
 from bot.core.repeats.needs import seen_once
 from bot.core.review.review import Review
-from bot.core.update.plan import Update, check_names, plan_update
+from bot.core.update.plan import Reason, Update, check_names, plan_update
 from bot.flows.commands import committing
-from bot.flows.commands.conflicts import conflicts_with_trunk
 from bot.flows.commands.context import CommandContext, Waiting
 from bot.flows.repeats.start import Repeater
 from bot.flows.review.ancestry import ancestry_of
 from bot.flows.review.gather import gather_review
+from bot.flows.review.trunk_tip import conflicts_with_trunk
 from bot.flows.snapshots import snapshot
+from bot.report import bases, repeats, replies, updates
 from bot.report import markdown as md
-from bot.report import repeats, replies, updates
 
 
 def update_expected(call: CommandContext, pull: Pull) -> str:
@@ -41,8 +41,14 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
         if project.install.can_wait:
             raise Waiting(call.waited_at or pull.head)
         return replies.CANNOT_WAIT
+    if review.unproven:
+        return bases.no_update(review)
     update = _plan(call, pull, review)
     if not update.files:
+        if any(item.reason is Reason.BEHIND_BASE for item in update.left_out):
+            committing.update_report(
+                call, pull
+            )  # It may be older than trunk's change, and advise this command.
         return updates.unchanged(update, judgement)
     outcome = committing.commit(call, pull, update.files, updates.commit_message(update, call.reason))
     if isinstance(outcome, str):
@@ -68,7 +74,7 @@ def _committed(call: CommandContext, update: Update, review: Review, sha: str) -
 
 
 def _plan(call: CommandContext, pull: Pull, review: Review) -> Update:
-    conflicts = conflicts_with_trunk(call.project, pull, review)
+    conflicts = conflicts_with_trunk(call.project, ancestry_of(call.project, pull), review)
     return call.project.compute(
         plan_update, review.judgement, call.project.config.update, call.selection, conflicts
     )

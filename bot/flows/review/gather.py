@@ -16,7 +16,7 @@ from bot.core.review.on_trunk import TrunkEvidence, blame
 from bot.core.review.review import Review, with_accounts, with_edits
 from bot.core.review.siblings import only_fed, without_below
 from bot.core.verdicts.baselines import Files
-from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
+from bot.core.verdicts.judge_commit import BaseFiles, Checkout, Judgement, judge_all
 from bot.core.verdicts.stopped_jobs import Stops
 from bot.flows.context import Project
 from bot.flows.results.collect import collect
@@ -29,6 +29,7 @@ from bot.flows.review.starters import starters
 from bot.flows.review.tested import tested_by, workflows_of
 from bot.flows.review.trunk_evidence import trunk_evidence
 from bot.flows.review.trunk_search import TrunkSearches
+from bot.flows.review.trunk_tip import with_trunks_tip
 from bot.flows.snapshots import snapshot
 from bot.flows.trunk.coverage import fed_on_trunk
 from bot.presets import PRESETS
@@ -81,9 +82,9 @@ def _review_alone(
     executions = (job for state in workflows for job in chain(state.jobs, *state.displaced.values()))
     with_results = {job.run for job in executions if job.run and job.conclusion}
     code = {run: tested_by(project, ancestry, run) for run in with_results}
-    trunk_commits = {run.id: tested.trunk or "" for run, tested in code.items()}
-    results = [result.built_on(trunk_commits) for result in results]
-    checkout, bases = _checkout(project, ancestry, code, head, committed)
+    by_id = {run.id: tested for run, tested in code.items()}
+    results = [result.built_on(by_id) for result in results]
+    checkout = _checkout(project, ancestry, code, head, committed)
     results, stops = with_causes(project, results, checkout)
     judgement = project.compute(judge_all, config, checkout, results)
     review = Review(
@@ -92,9 +93,9 @@ def _review_alone(
         workflows=workflows,
         runs=listed,
         files=head,
-        merged_with=bases[max(checkout.merged_into)] if checkout.merged_into else "",
+        merged_with=checkout.newest_merge.sha if checkout.newest_merge else "",
         code=code,
-        base_files=checkout.newest_base,
+        base_files=checkout.newest_merge.base if checkout.newest_merge else {},
         stacked=ancestry.stacked,
     )
     accounts = {
@@ -104,6 +105,9 @@ def _review_alone(
     }
     review = _with_trunk(project, with_accounts(review, accounts), searches, stops, checkout)
     review = project.compute(with_edits, review, config, checkout.fork_point, PRESETS)
+    if is_below:
+        return review
+    review = with_trunks_tip(project, ancestry, review) if isinstance(pull, Pull) else review
     return _with_siblings_in_use(project, review)
 
 
@@ -116,14 +120,21 @@ def _with_siblings_in_use(project: Project, review: Review) -> Review:
 
 def _checkout(
     project: Project, ancestry: Ancestry, code: Mapping[Run, Tested], head: Files, committed: Files
-) -> tuple[Checkout, dict[int, str]]:
-    """The files to judge against; and, by run, the commit of trunk that it was merged with."""
-    fork_sha = ancestry.fork_point.sha
-    fork_point = snapshot(project, fork_sha) if ancestry.edits_tracked_files else committed
-    bases = {run.id: tested.merges[-1].base for run, tested in code.items() if tested.merges}
-    base_files = {run: snapshot(project, sha) for run, sha in bases.items()}
-    merged_into = {run: base for run, base in base_files.items() if base != fork_point}
-    return Checkout(head, fork_point, merged_into), bases
+) -> Checkout:
+    """The files to judge against."""
+
+    def files_at(sha: str) -> Files:
+        is_unedited = sha == ancestry.fork_point.sha and not ancestry.edits_tracked_files
+        return committed if is_unedited else snapshot(project, sha)
+
+    merged_into = {}
+    for run, tested in code.items():
+        merges = [
+            BaseFiles(files_at(merge.base), files_at(merge.common), merge.base) for merge in tested.merges
+        ]
+        if changing := [merge for merge in merges if merge.base != merge.common]:
+            merged_into[run.id] = changing
+    return Checkout(head, files_at(ancestry.fork_point.sha), merged_into)
 
 
 def _with_trunk(

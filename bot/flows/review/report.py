@@ -1,6 +1,5 @@
 """Look at a pull request, and bring its comment and check up to date."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from bot.core.ci.pulls import Pull
@@ -8,7 +7,7 @@ from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.events import Look
 from bot.core.repeats.plan import Plan
-from bot.core.review.conclusion import blocked, needs_check
+from bot.core.review.conclusion import State, blocked, needs_check
 from bot.core.review.review import Review
 from bot.core.verdicts.trunk import Trunk
 from bot.flows.configs import read_config
@@ -21,9 +20,11 @@ from bot.flows.review.gather import gather_review
 from bot.flows.review.publish import Publisher
 from bot.flows.review.reasons import with_leads
 from bot.flows.review.stack import look_above
+from bot.flows.review.tested import pulls_beside
 from bot.github import pulls
 from bot.github.errors import Refused
 from bot.report import check, comment, trouble
+from bot.report.check import CheckText
 from bot.store.reports import ANY_TRUNK_RUN, AWAITS_TRUNK_SECONDS
 
 
@@ -44,9 +45,9 @@ def look(context: Context, event: Look, received_at: float) -> None:
         publisher.forget_comment()
     if pull.is_open and isinstance(setup, Config):
         project = context.under(setup).for_look(event)
-        _publish(project, publisher, event.prompted_by, after_run=bool(event.run_sha))
+        _publish(project, publisher, event)
     elif isinstance(setup, Config):
-        look_above(context.under(setup), pull, event.prompted_by, may_ask=True)
+        look_above(context.under(setup), pull, event, may_ask=True)
     elif pull.is_open and isinstance(setup, BadInput):
         _show_config_error(context, publisher, setup, after_run=event.run_sha == pull.head or event.afresh)
     elif publisher.state.in_progress:
@@ -66,19 +67,22 @@ def report_now(project: Project, pull: Pull) -> Review:
     return review
 
 
-def _publish(
-    project: Project, publisher: Publisher, prompted_by: Sequence[int] = (), *, after_run: bool = False
-) -> Review:
+def _publish(project: Project, publisher: Publisher, cause: Look | None = None) -> Review:
     was_running = project.install.remembers and publisher.state.in_progress
-    with publisher.reading(will_write=after_run):
+    with publisher.reading(will_write=bool(cause and cause.run_sha)):
         repeater = Repeater(project, gather_review(project, publisher.pull))
     repeater.start()
     review = repeater.review
     with publisher.writing(project, review):
         _write(project, publisher, review, repeater.plan)
     repeater.end_needless()
-    if not (was_running and review.running):
-        look_above(project, publisher.pull, prompted_by, may_ask=publisher.has_blocked or review.stacked)
+    # Those above look no further down than a pull request that waits for its first results.
+    is_waiting = review.running and not (review.has_results or publisher.has_blocked)
+    is_passing_by = cause is not None and bool(
+        cause.prompted_by or (cause.run_sha and not project.install.remembers)
+    )
+    if not ((was_running and review.running) or (is_waiting and is_passing_by)):
+        look_above(project, publisher.pull, cause, may_ask=publisher.has_blocked or review.stacked)
     return review
 
 
@@ -92,7 +96,7 @@ def _write(project: Project, publisher: Publisher, review: Review, plan: Plan) -
     )
     if text:
         try:
-            publisher.check.show(text)
+            publisher.check.show(_worst_of_commit(project, publisher, review, text))
         except Refused as error:
             refusal = error
     problem = trouble.check_refused(str(refusal), refusal.permission) if refusal else ""
@@ -110,6 +114,22 @@ def _write(project: Project, publisher: Publisher, review: Review, plan: Plan) -
     publisher.state.has_results = review.has_results
     publisher.state.stacked_on = publisher.pull.base if review.stacked else None
     publisher.state.awaits_trunk = _awaited_commits(review, plan, project.store.clock())
+
+
+def _worst_of_commit(project: Project, publisher: Publisher, review: Review, own: CheckText) -> CheckText:
+    """A commit has one status for all its pull requests, so a pass must not hide another's failure."""
+    passing = (State.SUCCESS, State.NEUTRAL)
+    if own.conclusion not in passing or not publisher.check.is_status:
+        return own
+    for number in pulls_beside(project, publisher.pull, review.runs.get(review.head, ())):
+        other = pulls.get(project.repo, number)
+        if other and other.is_open and other.head == review.head:
+            theirs = Repeater(project, gather_review(project, other))
+            is_advisory = project.config.check == "advisory"
+            text = check.check_for(theirs.review, own.summary, plan=theirs.plan, advisory=is_advisory)
+            if text.conclusion not in passing:
+                return check.shared_with(number, text)
+    return own
 
 
 def _deserves_comment(config: Config, review: Review, publisher: Publisher) -> bool:

@@ -1,6 +1,7 @@
 """The pull requests below and above one in a stack, whether ghstack made it or a person did."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 
 from bot.core.ci.ghstack import neighbours
@@ -8,6 +9,7 @@ from bot.core.ci.pulls import Candidate, Pull
 from bot.core.ci.stack import Stack
 from bot.core.events import Look
 from bot.flows.context import Context, Project
+from bot.flows.review.commit_runs import watched_runs
 from bot.github import files, pulls, runs
 from bot.store.inbox import Arrival
 
@@ -128,14 +130,31 @@ def _builds_on(project: Project, pull: Pull, listed: Pull) -> bool:
     )
 
 
-def look_above(project: Project, pull: Pull, prompted_by: Sequence[int], *, may_ask: bool) -> None:
-    """Queues a look at each pull request right above this one. `may_ask` allows a request to find them."""
+def look_above(project: Project, pull: Pull, cause: Look | None, *, may_ask: bool) -> None:
+    """Queues a look at each pull request right above this one. `may_ask` allows a request to find them.
+
+    Those looks go on up the stack, unless a run below is going: its end will send a look all the way up.
+    """
+    if cause and not cause.goes_on_up:
+        return
     # Edited bodies or bases can make a stack circular, so skip the pull requests that led to this look.
-    path = (*prompted_by, pull.number)
-    for number in sorted(_numbers_above(project, pull, may_ask=may_ask, after_run=False).difference(path)):
-        look = Look(repo=project.repo.address, number=number, can_wait=True, prompted_by=path)
+    path = (*(cause.prompted_by if cause else ()), pull.number)
+    after_run = bool(cause and cause.run_sha)
+    numbers = _numbers_above(project, pull, may_ask=may_ask, after_run=after_run).difference(path)
+    goes_on_up = not (numbers and pull.is_open and _is_going_below(project, pull))
+    for number in sorted(numbers):
+        look = Look(
+            repo=project.repo.address, number=number, can_wait=True, prompted_by=path, goes_on_up=goes_on_up
+        )
         delivery = f"{look.key} above {pull.number} {project.store.clock()}"
         project.store.inbox.add([Arrival(delivery, look)], project.since)
+
+
+def _is_going_below(project: Project, pull: Pull) -> bool:
+    with suppress(NoBottom):
+        if below := _next_below(project, pull):
+            return any(not run.conclusion for run in watched_runs(project, below.head, is_below=True))
+    return False
 
 
 def _numbers_above(project: Project, pull: Pull, *, may_ask: bool, after_run: bool) -> set[int]:

@@ -1,15 +1,24 @@
 """Which runs count for a pull request, and which code each tested. Nothing else may guess at that."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 
 from bot.core.ci.evidence import WorkflowState, workflow_state
 from bot.core.ci.pulls import Candidate, Pull, runs_for, tests_a_merge
 from bot.core.ci.runs import Job, Run
-from bot.core.ci.tested import Merge, Target, Tested, Unproven, runs_that_count, target_of, tip_at
+from bot.core.ci.tested import (
+    Merge,
+    PullHistory,
+    Target,
+    Tested,
+    Unproven,
+    runs_that_count,
+    target_of,
+    tip_at,
+)
 from bot.flows.context import Project
 from bot.flows.review.ancestry import Ancestry, ancestry_of, compare
 from bot.flows.review.commit_runs import watched_runs, with_jobs
@@ -72,21 +81,34 @@ def tested_by(project: Project, ancestry: Ancestry, run: Run) -> Tested:
     return Tested(on_trunk[-1].sha, tuple(merges), target.unproven)
 
 
-def _targets(project: Project, ancestry: Ancestry, runs: Iterable[Run]) -> dict[Run, Target | None]:
+def pulls_beside(project: Project, pull: Pull, runs: Iterable[Run]) -> list[int]:
+    """The other pull requests that these runs may have tested, with a merge of their own."""
+    usable = runs_for(pull, runs)
+    return sorted(
+        {each.number for found in _histories(project, pull, usable).values() for each in found}
+        - {pull.number}
+    )
+
+
+def _targets(project: Project, ancestry: Ancestry, runs: Collection[Run]) -> dict[Run, Target | None]:
     pull = ancestry.pull
-    if not isinstance(pull, Pull):
-        return dict.fromkeys(runs, Target(pull.base))
-    histories = cache(lambda branch: pulls.histories(project.repo, pull, branch))
+    targets: dict[Run, Target | None] = dict.fromkeys(runs, Target(pull.base))
+    if isinstance(pull, Pull):
+        for run, of_branch in _histories(project, pull, runs).items():
+            # A pull request that only edits baselines inherits the results of the one below it.
+            bases = [pull.base] if run.branch == pull.branch else ancestry.stack.bases
+            targets[run] = target_of(run, of_branch, pull.number, bases)
+    return targets
 
-    def target(run: Run) -> Target | None:
-        if not tests_a_merge(project.config, run):
-            return Target(pull.base)
-        of_branch = project.remember(("pulls at", run.id, pull.number), lambda: histories(run.branch))
-        # A pull request that only edits baselines inherits the results of the one below it.
-        bases = [pull.base] if run.branch == pull.branch else ancestry.stack.bases
-        return target_of(run, of_branch, pull.number, bases)
 
-    return {run: target(run) for run in runs}
+def _histories(project: Project, pull: Pull, runs: Iterable[Run]) -> dict[Run, list[PullHistory]]:
+    """For each run of a test merge, the pull requests from its branch."""
+    ask = cache(partial(pulls.histories, project.repo, pull))
+    return {
+        run: project.remember(("pulls at", run.id, pull.number), partial(ask, run.branch))
+        for run in runs
+        if tests_a_merge(project.config, run)
+    }
 
 
 def _tip_for(project: Project, branch: str, run: Run, fork_point: str) -> str | None:

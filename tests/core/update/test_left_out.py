@@ -9,7 +9,7 @@ from bot.core.ci.results import Cause, Why
 from bot.core.errors import BadInput
 from bot.core.update.plan import LeftOut, Reason, UnknownName, Update
 from bot.core.verdicts.findings import Below
-from bot.core.verdicts.judge_commit import Checkout, judge_all
+from bot.core.verdicts.judge_commit import judge_all
 from tests.support.evidence import SAME
 from tests.support.values import (
     CUDA,
@@ -19,6 +19,7 @@ from tests.support.values import (
     config,
     job,
     judged,
+    merge_checkout,
     minute,
     planned,
     reasons,
@@ -138,7 +139,7 @@ def test_a_row_is_not_removed_on_the_word_of_jobs_that_cover_only_some_rows():
 
 def test_a_row_that_only_the_base_has_is_not_removed():
     branch = as_bytes({CUDA: table("a,pass,1")})
-    checkout = Checkout(branch, branch, {1: as_bytes({CUDA: table("a,pass,1", "m,pass,1")})})
+    checkout = merge_checkout(branch, branch, {1: as_bytes({CUDA: table("a,pass,1", "m,pass,1")})})
     judgement = judge_all(config(), checkout, [result(table("a,pass,1"))])
     assert reasons(planned(judgement, "m", remove=True)) == [("m", "BEHIND_BASE")]
 
@@ -153,6 +154,6 @@ def test_a_missing_or_unreadable_baseline_does_not_stop_a_removal_from_another(o
 def test_a_new_row_waits_for_a_column_that_the_base_has_added():
     branch = as_bytes({CUDA: "name,accuracy\n"})
     judgement = judge_all(
-        config(), Checkout(branch, branch, {1: as_bytes({CUDA: table()})}), [result(table("m,pass,1"))]
+        config(), merge_checkout(branch, branch, {1: as_bytes({CUDA: table()})}), [result(table("m,pass,1"))]
     )
     assert planned(judgement) == Update({}, [], left_out=[LeftOut(CUDA, ("m",), Reason.BEHIND_BASE)])

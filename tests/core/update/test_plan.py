@@ -5,7 +5,7 @@ import pytest
 from bot.core.ci.results import Cause, Why
 from bot.core.review.on_trunk import blame
 from bot.core.update.plan import UnknownName
-from bot.core.verdicts.judge_commit import Checkout, judge_all
+from bot.core.verdicts.judge_commit import judge_all
 from tests.support.evidence import trunk_with
 from tests.support.values import (
     CUDA,
@@ -17,6 +17,7 @@ from tests.support.values import (
     config,
     job,
     judged,
+    merge_checkout,
     minute,
     planned,
     reasons,
@@ -240,7 +241,7 @@ def test_a_number_is_written_in_its_cells_style_as_far_as_it_still_passes(metric
     ],
 )
 def test_a_row_that_only_the_base_can_change_asks_for_a_merge(branch, base, actual):
-    checkout = Checkout(as_bytes(branch), as_bytes(branch), {1: as_bytes({CUDA: base})})
+    checkout = merge_checkout(as_bytes(branch), as_bytes(branch), {1: as_bytes({CUDA: base})})
     update = planned(judge_all(config(), checkout, [result(actual)]))
     assert (update.files, reasons(update)) == ({}, [("m", "BEHIND_BASE")])
 

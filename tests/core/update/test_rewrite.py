@@ -4,7 +4,7 @@ import pytest
 
 from bot.core.ci.results import Cause, Why
 from bot.core.update.rewrite import CellUpdate, FileUpdate, SideCell, rewrite
-from bot.core.verdicts.judge_commit import Checkout, judge_all
+from bot.core.verdicts.judge_commit import judge_all
 from tests.support.values import (
     CUDA,
     HEADER,
@@ -13,6 +13,7 @@ from tests.support.values import (
     config,
     job,
     judged,
+    merge_checkout,
     planned,
     result,
     results_of,
@@ -146,7 +147,7 @@ def test_a_copy_of_the_common_file_has_the_bases_later_changes():
     branch = as_bytes({CUDA: table("a,pass,1", "gone,pass,1", "m,pass,1")})
     base = table("a,pass,5,", "b,pass,1,2", "m,pass,1,", header=f"{HEADER},notes")
     found = on_rocm(table("a,pass,5", "b,pass,1", "m,pass,2"))
-    judgement = judge_all(COMMON, Checkout(branch, branch, {1: as_bytes({CUDA: base})}), [found])
+    judgement = judge_all(COMMON, merge_checkout(branch, branch, {1: as_bytes({CUDA: base})}), [found])
     assert texts(planned(judgement)) == {ROCM: table("a,pass,5", "b,pass,1", "m,pass,2")}
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.ci.results import Cause, Why
-from bot.core.verdicts.judge_commit import Checkout, judge_all
+from bot.core.verdicts.judge_commit import judge_all
 from bot.core.verdicts.rules import Verdict
 from tests.support.values import (
     CUDA,
@@ -15,6 +15,7 @@ from tests.support.values import (
     config,
     job,
     judged,
+    merge_checkout,
     result,
     table,
 )
@@ -279,7 +280,10 @@ def test_nor_can_it_through_the_platforms_template():
 )
 def test_a_merge_checkout_expects_the_base_where_the_branch_made_no_edit(head, base, actual, wanted):
     head, fork, base = (as_bytes({CUDA: table(*rows)}) for rows in (head, ["a,pass,1"], base))
-    assert changes(judge_all(config(), Checkout(head, fork, {1: base}), [result(table(*actual))])) == wanted
+    assert (
+        changes(judge_all(config(), merge_checkout(head, fork, {1: base}), [result(table(*actual))]))
+        == wanted
+    )
 
 
 @pytest.mark.parametrize(
@@ -288,4 +292,7 @@ def test_a_merge_checkout_expects_the_base_where_the_branch_made_no_edit(head, b
 )
 def test_a_merge_checkout_merges_the_flaky_lists_too(head, fork, base, blocks):
     head, fork, base = (as_bytes({CUDA: table("m,pass,1"), FLAKY: f"all: [{x}]"}) for x in (head, fork, base))
-    assert judge_all(config(), Checkout(head, fork, {1: base}), [result(table("m,pass,2"))]).blocks is blocks
+    assert (
+        judge_all(config(), merge_checkout(head, fork, {1: base}), [result(table("m,pass,2"))]).blocks
+        is blocks
+    )

@@ -13,6 +13,7 @@ from tests.support.values import (
     config,
     job,
     judged,
+    merge_checkout,
     result,
     results_of,
     run,
@@ -78,24 +79,26 @@ def expected_count(checkout, *jobs, settings=None):
 )
 def test_a_baseline_is_merged_with_the_base_of_the_newest_run_that_fed_it(jobs, count):
     head, first, second = (as_bytes({CUDA: text}) for text in (ONE, TWO, THREE))
-    assert expected_count(Checkout(head, head, {1: first, 2: second}), *jobs) == count
+    assert expected_count(merge_checkout(head, head, {1: first, 2: second}), *jobs) == count
 
 
 def test_the_bases_edit_to_a_fallback_is_expected_too():
     head, base = (as_bytes({"expected/timm.csv": text}) for text in (ONE, TWO))
     settings = config(fallback="expected/{suite}.csv")
-    assert expected_count(Checkout(head, head, {1: base}), job(), settings=settings) == "2"
+    assert expected_count(merge_checkout(head, head, {1: base}), job(), settings=settings) == "2"
 
 
 def test_a_broken_baseline_on_the_base_does_not_fail_the_pull_request_that_mends_it():
     head, fork, base = (as_bytes({CUDA: text}) for text in (TWO, ONE, table("m,pass,x")))
-    assert expected_count(Checkout(head, fork, {1: base}), job()) == "2"
+    assert expected_count(merge_checkout(head, fork, {1: base}), job()) == "2"
 
 
 @pytest.mark.parametrize(("older", "newer", "blocks"), [("", "m", False), ("m", "", True)])
 def test_flaky_lists_are_merged_with_the_newest_base(older, newer, blocks):
     head, first, second = (as_bytes({CUDA: ONE, FLAKY: f"all: [{name}]"}) for name in ("", older, newer))
-    assert judge_all(config(), Checkout(head, head, {2: second, 1: first}), [result(TWO)]).blocks is blocks
+    assert (
+        judge_all(config(), merge_checkout(head, head, {2: second, 1: first}), [result(TWO)]).blocks is blocks
+    )
 
 
 BOTH = table("a,pass,1", "b,pass,1")
@@ -138,11 +141,11 @@ def test_without_a_baseline_an_older_shards_gap_stands():
 )
 def test_the_bases_change_to_a_baseline_and_its_fallback_is_expected(base, count):
     head, settings = as_bytes({CUDA: ONE, "expected/timm.csv": ONE}), config(fallback="expected/{suite}.csv")
-    assert expected_count(Checkout(head, head, {1: as_bytes(base)}), job(), settings=settings) == count
+    assert expected_count(merge_checkout(head, head, {1: as_bytes(base)}), job(), settings=settings) == count
 
 
 def test_without_a_merge_there_is_no_base():
-    assert Checkout(as_bytes({CUDA: ONE})).newest_base == {}
+    assert Checkout(as_bytes({CUDA: ONE})).newest_merge is None
 
 
 def test_one_entrys_newer_run_displaces_no_shard_of_another_entry():
