@@ -1,6 +1,6 @@
-"""The check's four rules on many random walks, and whether those walks notice faults that are planted.
+"""The check's rules on many random walks, and whether those walks notice faults that are planted.
 
-python -m benchmarks.random_walk [--seeds FIRST LAST] [--no-faults]
+python -m benchmarks.random_walk [--seeds FIRST LAST] [--no-faults | --fault WORDS]
 """
 
 import argparse
@@ -14,29 +14,44 @@ from unittest.mock import patch
 import structlog
 
 from benchmarks.targets import Targets
+from bot.core.ci.tested import Target
 from bot.sandbox import Hub
 from tests.support.walk import walk
 from tests.support.walk_oracle import Violation
-from tests.support.world import SharedStore, World
+from tests.support.world import SharedStore
 
-# Each replaces one name in the bot with a plausible mistake.
+# Each replaces one name in the bot with a plausible mistake. A number is the rule that must notice it.
 FAULTS = {
     "only a workflow's newest run counts": (
         "bot.core.ci.evidence._newest_first",
         lambda runs: [max(runs, key=lambda each: each[0].id)],
     ),
     "a skipped job displaces a result": ("bot.core.ci.evidence.counting_execution", lambda jobs: jobs[0]),
-    "a renamed job is not recognised": ("bot.core.review.due.lookalikes", lambda *arguments: {}),
-    "trunk's excuse never lapses": (
-        "bot.core.review.on_trunk._unless_trunk_moved",
-        lambda before, after: before,
-    ),
+    "trunk's excuse never lapses": ("bot.core.verdicts.trunk.is_near", lambda ours, theirs: True),
     "trunk's evidence is its newest run alone": (
         "bot.flows.review.trunk_search.newest_results",
         lambda runs: runs[0],
     ),
+    "a renamed job is not recognised": ("bot.core.review.due.lookalikes", lambda *arguments: {}),
     "the listing is trusted over the event": ("bot.flows.review.report.note_runs", lambda *arguments: None),
-    "a check that hangs is left alone": ("bot.flows.queue.chores.STALE_CHECK_SECONDS", 10**9),
+    "a check that hangs is left alone": ("bot.flows.queue.chores.STALE_CHECK_SECONDS", 10**9, 4),
+    "one pass clears any number of failures": ("bot.core.verdicts.weigh.is_agreed", lambda own: False, 5),
+    "a run counts for any base": (
+        "bot.flows.review.tested.target_of",
+        lambda run, pulls, number, bases: Target(bases[0]),
+        7,
+    ),
+    "a run is taken to have merged with the base's present tip": (
+        "bot.flows.review.tested.tip_at",
+        lambda moves, time, contained: next(moves).after,
+    ),
+    "GitHub's own stacks are taken for those made by hand": (
+        "bot.core.ci.stack.Stack.merged_with",
+        lambda stack, base: [base],
+    ),
+    "any dispatched run is trunk's": ("bot.flows.trunk.own_runs.takes_inputs", lambda file: False),
+    "repeats are not counted": ("bot.core.repeats.plan._times_repeated", lambda job, state: 0, 8),
+    "the budget is not kept": ("bot.core.repeats.ledger.Ledger.spent", lambda *arguments: 0, 8),
 }
 
 
@@ -45,43 +60,47 @@ def outcomes(store, seeds):
     for seed in seeds:
         store.empty()
         with Hub() as hub:
-            world = World(hub, store)
             try:
-                yield seed, walk(world, seed)
+                yield seed, walk(hub, store, seed)
             except Violation as violation:
                 yield seed, violation
-            finally:
-                world.bot.close()
+
+
+def first_catch(store, seeds, name, mistake, rule=None):
+    with patch(name, mistake):
+        for seed, outcome in outcomes(store, seeds):
+            if isinstance(outcome, Violation) and rule in (None, outcome.rule):
+                return f"rule {outcome.rule}, seed {seed}"
+    return None
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs=2, default=(100, 199), metavar=("FIRST", "LAST"))
     parser.add_argument("--no-faults", action="store_true")
+    parser.add_argument("--fault", help="plant only the faults with these words, and make no other walk")
     options = parser.parse_args()
     seeds = range(options.seeds[0], options.seeds[1] + 1)
     os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
-    targets, counts, broken = Targets(), Counter(), 0
+    targets, counts, broken = Targets(), Counter(), []
     with tempfile.TemporaryDirectory() as folder:
         store = SharedStore(Path(folder) / "bot.sqlite")
-        for seed, outcome in outcomes(store, seeds):
-            if isinstance(outcome, Violation):
-                broken += 1
-                print(f"Seed {seed} breaks {outcome}", *outcome.__notes__, sep="\n", flush=True)
-            else:
-                counts += outcome
-        for what, times in sorted(counts.items()):
-            targets.note(f"  {what}", f"{times:,}")
-        targets.hold("Walks that break a rule", f"{broken} of {len(seeds)}", "0", not broken)
-        for fault, (name, mistake) in () if options.no_faults else FAULTS.items():
-            with patch(name, mistake):
-                caught = (
-                    f"rule {o.rule}, seed {s}" for s, o in outcomes(store, seeds) if isinstance(o, Violation)
-                )
-                first = next(caught, None)
-                del caught
-            targets.hold(f"Planted: {fault}", first or "not caught", "caught", bool(first))
+        if options.fault is None:
+            for seed, outcome in outcomes(store, seeds):
+                if isinstance(outcome, Violation):
+                    broken.append(seed)
+                    print(f"Seed {seed} breaks {outcome}", *outcome.__notes__, sep="\n", flush=True)
+                else:
+                    counts += outcome
+            for what, times in sorted(counts.items()):
+                targets.note(f"  {what}", f"{times:,}")
+            targets.hold("Walks that break a rule", f"{len(broken)} of {len(seeds)}", "0", not broken)
+        sound = [seed for seed in seeds if seed not in broken]
+        for title, fault in () if options.no_faults else FAULTS.items():
+            if (options.fault or "") in title:
+                first = first_catch(store, sound, *fault)
+                targets.hold(f"Planted: {title}", first or "not caught", "caught", bool(first))
     targets.exit()
 
 

@@ -1,323 +1,449 @@
-"""A seeded random walk through what CI does to a repository, with an oracle watching each check.
+"""A seeded random walk through what people and CI do to a repository, with an oracle watching each check.
 
-walk(world, seed)    # raises Violation, with the steps that led to it
+walk(hub, store, seed)    # raises Violation, with the steps that led to it
 """
 
-import random
-from collections import Counter
 from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import combinations
 
 from bot.flows.queue import chores
-from bot.sandbox import Pull, Run
-from tests.support.walk_oracle import EXPECTED, FLAKY, SHARDS, Attempt, Code, Execution, Oracle, Violation
-from tests.support.world import CONFIG, CONFIG_PATH, FLAKY_PATH, csv, land
+from bot.sandbox import Pull
+from tests.support.repeats import repeating
+from tests.support.walk_ci import CI, NEW_NAMES, Dice, Played
+from tests.support.walk_git import VALUES, Git, differing
+from tests.support.walk_oracle import FLAKY, SHARDS, TIMING, Code, Oracle, Violation
+from tests.support.workflow import WorkflowWorld
+from tests.support.world import CONFIG, CONFIG_PATH, FLAKY_PATH, World
 
-CELLS = [(platform, model) for platform, shards in SHARDS.items() for models in shards for model in models]
-CHANGES = ["fail_accuracy,5", "pass,4", "pass,6"]
-TIMEOUT = "##[error]The action 'Test' has timed out after 210 minutes."
-NAME = "bench ({platform}, vision, {shard}, {runner})"
-# The config matches the first of these, and neither of the others.
-NEW_NAMES = ["gpu / " + NAME, NAME.replace("{platform}", "{platform}-6.2"), "{platform} tests {shard}"]
-ENDINGS = {"measured": 24, "flake": 2, "lost row": 1, "step timeout": 1, "crash": 1}
-STEPS = 36
+STEPS = 40
+RELEASE = "release/1"
+PATIENCE = 90  # Less than the time between two reminders for a merge group whose run is going.
 
 
 @dataclass(eq=False)
 class Change:
-    """A pull request's head, or a commit of trunk."""
+    """A pull request's head, or its group in the merge queue."""
 
-    code: Code
-    sha: str
-    pull: Pull | None = None
-    base: Code | None = None
-    own: dict = field(default_factory=dict)  # The values that it changes.
+    pull: Pull
+    code: Code = field(default_factory=Code)
     names: dict = field(default_factory=dict)  # By platform, where it renames the jobs.
-    runs: list = field(default_factory=list)
+    group: object = None
+    is_behind: bool = False  # Something has happened that the bot is not told of.
+
+    @property
+    def sha(self):
+        return (self.group or self.pull).head_sha
+
+    def __str__(self):
+        return f"{'the group of ' if self.group else ''}#{self.pull.number}"
 
 
-@dataclass(eq=False)
-class Played:
-    """A run, and its newest attempt."""
-
-    run: Run
-    change: Change
-    base: Code
-    attempt: Attempt
-    runner: str
-    jobs: dict = field(default_factory=dict)  # By name, the newest execution.
-
-
-def walk(world, seed, steps=STEPS):
+def walk(hub, store, seed, steps=STEPS):
     """Returns how often each thing happened."""
-    walker = Walker(world, seed)
+    walker = Walker(hub, store, seed)
     try:
         for _ in range(steps):
             walker.step()
         walker.end()
     except Violation as violation:
-        violation.add_note("\n".join([f"seed {seed}:", *walker.story]))
+        violation.add_note("\n".join([f"seed {seed}:", *walker.dice.story]))
         raise
-    return walker.counts
-
-
-def baselines(recorded):
-    def rows(platform):
-        return {model: recorded.get((p, model), EXPECTED) for p, model in CELLS if p == platform}
-
-    return {f"expected/{platform}/vision.csv": csv(base=rows(platform)) for platform in SHARDS}
+    finally:
+        walker.world.bot.close()
+    return walker.dice.counts
 
 
 class Walker:
-    def __init__(self, world, seed):
-        self.world, self.dice = world, random.Random(seed)
-        self.story, self.counts = [], Counter()
-        self.tests_merges = self.chance(0.3)
-        config = CONFIG.replace(r"\d+)\)", r"\d+), ") + "sweep: {cron: null}\n"
-        config += f"checkout: {'merge' if self.tests_merges else 'head'}\n"
-        files = {CONFIG_PATH: config, FLAKY_PATH: f"{FLAKY[0]}: [{FLAKY[1]}]\n", **baselines({})}
-        self.repo = world.repo(files, name=f"acme/walk-{seed}")
-        self.trunk = [Change(Code(self.some_change() if self.chance(0.6) else {}), self.repo.tip())]
-        self.oracle = Oracle([self.trunk[0].code])
-        self.pulls, self.going, self.lost = [], [], []
-        self.tell("repository", config.splitlines()[-1], self.trunk[0].code.values)
+    def __init__(self, hub, store, seed):
+        self.hub, self.dice = hub, Dice(seed)
+        dice = self.dice
+        self.has_server, self.tests_merges = dice.chance(0.7), dice.chance(0.65)
+        self.has_native_stacks = dice.chance(0.4)
+        tolerance = dice.pick({"": 2, "5%": 1, "auto": 1})
+        times, daily = dice.pick({(0, 0): 5, (2, 50): 3, (1, 50): 1, (2, 3): 1})
+        metrics = ["accuracy", "graph_breaks", *[TIMING] * bool(tolerance)]
+        self.git, self.ci = Git(metrics), CI(dice, metrics)
+        self.oracle = Oracle(times, daily, tolerance == "auto")
 
-    def chance(self, share):
-        return self.dice.random() < share
-
-    def pick(self, weights):
-        return self.dice.choices(list(weights), list(weights.values()))[0]
+        config = repeating(f"{{times: {times}, daily: {daily or 50}}}", CONFIG.replace(r"\d+)\)", r"\d+), "))
+        config += f"      {TIMING}: {{better: lower, tolerance: {tolerance}}}\n" if tolerance else ""
+        config += f"sweep: {{cron: null}}\ncheckout: {'merge' if self.tests_merges else 'head'}\n"
+        state = self.git.usual.changed(self.some_change() if dice.chance(0.6) else {})
+        files = {CONFIG_PATH: config, FLAKY_PATH: f"{FLAKY[0]}: [{FLAKY[1]}]\n", **self.git.files(state)}
+        self.world = (World if self.has_server else WorkflowWorld)(hub, store)
+        self.repo = self.world.repo(files, name=f"acme/walk-{seed}")
+        self.git.begin(self.repo, state)
+        self.repo.reset(RELEASE, "main")
+        # By branch and commit, oldest first.
+        self.trunks = {branch: {self.repo.tip(): Code()} for branch in ("main", RELEASE)}
+        self.pulls, self.queue, self.lost = [], [], []
+        dice.tell("with a server" if self.has_server else "without a server", self.unusual(state.values))
+        dice.tell("tests merges" if self.tests_merges else "tests heads")
+        dice.tell(f"timings: {tolerance or 'none'}")
+        dice.tell("repeats on" if times else "repeats off", times, daily)
 
     def some_change(self):
-        return {self.dice.choice(CELLS): self.dice.choice(CHANGES)}
+        cell = self.dice.choice(list(self.git.usual.values))
+        return {cell: self.dice.choice(VALUES[cell[2]][1:])}
 
-    def tell(self, what, *details):
-        self.counts[what] += 1
-        self.story.append(" ".join(map(str, ["  ", what, *details])))
+    def unusual(self, cells):
+        return {cell: cells[cell] for cell in sorted(differing(cells, self.git.usual.values))}
 
     def step(self):
-        has_pulls = bool(self.pulls)
-        self.pick(
+        has_pulls, is_lagging = bool(self.pulls), not all(run.is_indexed for run in self.repo.runs)
+        self.dice.pick(
             {
                 self.land: 3,
                 self.run_trunk: 4,
                 self.open_pull: 2.5 if has_pulls else 6,
-                self.run_pull: 7 * has_pulls,
-                self.push: has_pulls,
-                self.finish_one: 6 * len(self.going),
-                self.catch_up: 3 * bool(self.lost or not all(run.is_indexed for run in self.repo.runs)),
+                self.run_pull: 8 * has_pulls,
+                self.push: 2 * has_pulls,
+                self.restack: any(map(self.below, self.pulls)),
+                self.change_base: 0.7 * has_pulls,
+                self.enqueue: 1.2 * has_pulls,
+                self.move_queue: 2 * bool(self.queue),
+                self.dispatch_a_pull: 0.4 * has_pulls,
+                self.finish_one: 6 * len(self.ci.going),
+                self.catch_up: 3 * bool(self.lost or is_lagging),
             }
         )()
         # A busy bot hears of several steps at once.
-        if self.chance(0.6):
-            self.deliver(losing=0.5 * self.chance(0.15))
+        if self.dice.chance(0.6):
+            self.deliver(losing=0.5 * self.dice.chance(0.15))
             self.judge()
 
     def end(self):
         """Runs end, often unheard. The bot must end its checks unasked, and be right after a refresh."""
-        while self.going:
-            self.finish(self.going[0])
-        self.deliver(losing=self.chance(0.5))
+        self.finish_all(losing=self.dice.chance(0.5))
         for run in self.repo.runs:
             run.is_indexed = True
-        self.world.wait(3600)
-        chores.tick(self.world.bot.store)
-        self.deliver(losing=0)
-        if stuck := [check.head_sha for check in self.repo.checks if check.conclusion is None]:
+        self.dice.tell("an hour passes")
+        for _ in range(20 if self.has_server else 0):
+            self.world.wait(3600)
+            self.hub.advance(timedelta(hours=1))
+            chores.tick(self.world.bot.store)
+            self.deliver()
+            if not self.ci.going:
+                break
+            self.finish_all()
+        newest = {(check.head_sha, check.external_id): check for check in self.repo.checks}
+        heads = {change.sha for change in (*self.pulls, *self.queue)}
+        shown = [*newest.values(), *filter(None, map(self.repo.status_on, heads))]
+        if stuck := [check.head_sha for check in shown if check.conclusion is None]:
             raise Violation(4, f"the check of {stuck[0][:7]} never ends")
-        unheard = [change for change in self.pulls if change.code.attempts and not self.has_heard(change)]
+        unheard = [change for change in self.pulls if change.code.started and not self.has_heard(change)]
+        self.queue = list(filter(self.has_heard, self.queue))
         self.lost.clear()
         for change in unheard:
-            self.tell("refresh", change.pull.number)
-            self.world.ask(change.pull, "@bot refresh")
+            self.dice.tell("refresh", change)
+            change.pull.say("@bot refresh")
+            change.is_behind = False
+            self.deliver()
         self.judge()
+
+    def finish_all(self, losing=0):
+        """The bot may start more runs when these end."""
+        while True:
+            while self.ci.going:
+                self.finish(self.ci.going[0])
+            self.deliver(losing)
+            if not self.ci.going:
+                return
 
     # Commits
 
+    def some_trunk(self):
+        return self.dice.pick({"main": 5, RELEASE: 1})
+
     def land(self):
-        values = self.trunk[-1].code.values
-        values = self.dice.choice([values, {}, values | self.some_change()])
-        self.trunk.append(Change(Code(values), land(self.repo)))
-        self.oracle.trunk.append(self.trunk[-1].code)
-        self.tell("trunk commit", self.trunk[-1].sha[:7], values)
+        """Trunk stays as it is, is mended, drifts, records its drift, or changes a value and records that."""
+        branch = self.some_trunk()
+        tip, change = self.repo.tip(branch), self.some_change()
+        old = self.git.states[tip]
+        ways = [old.changed(old.recorded), old.changed(change), old.changed(None, old.values)]
+        state = self.dice.choice([old, *ways, old.changed(change, change)])
+        self.has_landed(branch, self.git.commit(branch, state, [tip]))
+
+    def has_landed(self, branch, sha):
+        self.trunks[branch][sha], state = Code(), self.git.states[sha]
+        self.dice.tell(
+            "trunk commit", branch, sha[:7], self.unusual(state.values), self.unusual(state.recorded)
+        )
 
     def open_pull(self):
-        self.pulls.append(self.new_head(self.repo.open_pull(), self.trunk[-1].code))
+        lower = self.recent_pull() if self.pulls and self.dice.chance(0.4) else None
+        base, branch = lower.pull.branch if lower else self.some_trunk(), f"work-{self.repo.next_number}"
+        self.write_code(branch, self.repo.tip(base))
+        change = Change(self.repo.open_pull({}, branch, base))
+        self.pulls.append(change)
+        if lower and self.has_native_stacks:
+            for each in (change, *self.below(change)):
+                each.pull.stack_base = self.trunk_of(change)
+        kind = "pull request" if not lower else "native stack" if self.has_native_stacks else "stack by hand"
+        self.dice.tell(kind, change, "on", base)
+        self.has_new_code(change)
 
-    def new_head(self, pull, base):
-        own, names = {}, {}
-        if self.chance(0.4):
+    def write_code(self, branch, parent):
+        values = {}
+        if self.dice.chance(0.4):
             # It may bring back a bug that trunk once had.
-            own = self.dice.choice(self.trunk).code.values or self.some_change()
-        if self.chance(0.25):
-            names = dict.fromkeys(self.dice.choice([["rocm"], list(SHARDS)]), self.dice.choice(NEW_NAMES))
-        self.tell("rename" if names else "head", pull.number, own, names)
-        return Change(Code({}, not (own or names)), pull.head_sha, pull, base, own, names)
+            old = self.git.states[self.dice.choice(list(self.trunks["main"]))]
+            values = self.unusual(old.values) or self.some_change()
+        recorded = self.some_change() if self.dice.chance(0.1) else {}
+        state = self.git.states[parent].changed(values | recorded, recorded)
+        self.dice.tell("code", self.git.commit(branch, state, [parent])[:7], values, recorded)
+
+    def has_new_code(self, change):
+        change.names = {}
+        if self.dice.chance(0.15):
+            platforms = self.dice.choice([["rocm"], list(SHARDS)])
+            change.names = dict.fromkeys(platforms, self.dice.choice(NEW_NAMES))
+            self.dice.tell("rename", change, change.names)
+        change.code = Code(renames_jobs=bool(change.names))
 
     def push(self):
         change = self.recent_pull()
-        if change.own and not change.code.recorded:
-            change.code.recorded = change.own
-            change.sha = change.pull.push(baselines(change.own))
-            self.tell("baseline edit", change.pull.number)
+        self.leave_queue(change.pull)
+        state, branch = self.git.states[change.sha], change.pull.branch
+        if state.values != state.recorded and self.dice.chance(0.7):
+            self.git.commit(branch, state.changed(None, state.values), [change.sha], is_code=False)
+            change.code.inherits = True
+            self.dice.tell("baseline edit", change, self.unusual(state.values))
         else:
-            change.pull.push({"src/more.py": str(self.world.hub.next_id()), **baselines({})})
-            self.pulls[self.pulls.index(change)] = self.new_head(change.pull, change.base)
+            self.dice.tell("push", change)
+            self.write_code(branch, change.sha)
+            self.has_new_code(change)
+        self.is_news_for(change, is_heard=False)
+
+    def restack(self):
+        change = self.dice.choice([each for each in self.pulls if self.below(each)])
+        head, tip = change.sha, self.repo.tip(change.pull.base)
+        if self.repo.store.contains(head, tip):
+            return
+        sha = self.git.commit(change.pull.branch, self.git.merged(head, [tip]), [head, tip], is_code=False)
+        self.dice.tell("restack", change)
+        if (paths := self.repo.store.commits[sha].files) and all(p.startswith("expected/") for p in paths):
+            change.code.inherits = True
+        else:
+            self.has_new_code(change)
+        self.is_news_for(change, is_heard=False)
+
+    def change_base(self):
+        change = self.recent_pull()
+        if not change.pull.stack_base:
+            self.leave_queue(change.pull)
+            change.pull.change_base(RELEASE if change.pull.base == "main" else "main")
+            self.dice.tell("change of base", change, change.pull.base)
+            # Those above have another trunk now. The walk leaves them, as their authors would rebase.
+            self.pulls = [each for each in self.pulls if change not in self.below(each)]
+            self.is_news_for(change)
 
     def recent_pull(self):
-        return self.dice.choice(self.pulls[-2:] + self.pulls[-1:])
+        return self.dice.choice(self.pulls[-3:] + self.pulls[-1:])
+
+    def below(self, change):
+        lower = next((each for each in self.pulls if each.pull.branch == change.pull.base), None)
+        return [lower, *self.below(lower)] if lower else []
+
+    def trunk_of(self, change):
+        return [change, *self.below(change)][-1].pull.base
+
+    # The merge queue
+
+    def enqueue(self):
+        pull, ahead = self.recent_pull().pull, self.queue[-1].group if self.queue else None
+        parent = ahead.head_sha if ahead else self.repo.tip()
+        may_join = pull.base == "main" and not pull.stack_base and all(c.pull is not pull for c in self.queue)
+        if may_join and not self.git.conflicts(pull.head_sha, parent, by_file=True):
+            change = Change(pull, group=pull.enqueue(ahead))
+            self.git.states[change.sha] = self.git.merged(pull.head_sha, [parent])
+            self.queue.append(change)
+            self.dice.tell("merge group", change, change.sha[:7], "on", parent[:7])
+            self.start(change.group.start_run("benchmarks"), change.code)
+
+    def move_queue(self):
+        """The first group lands by fast-forward if its check allows, and otherwise all leave."""
+        first = self.queue[0]
+        conclusion = first.group.check and first.group.check.conclusion
+        if conclusion == "failure" or first.group.base_sha != self.repo.tip():
+            self.leave_queue(first.pull)
+        elif conclusion:
+            self.queue.pop(0).group.merge()
+            self.dice.tell("merge", first)
+            self.has_landed("main", first.sha)
+            self.pulls = [change for change in self.pulls if change.pull is not first.pull]
+            for change in (each for each in self.pulls if each.pull.base == first.pull.branch):
+                change.pull.change_base("main", automatic=True)
+                self.dice.tell("automatic change of base", change)
+            self.repo.delete_branch(first.pull.branch)
+            self.trunk_has_news()
+
+    def leave_queue(self, pull):
+        while any(change.pull is pull for change in self.queue):
+            self.dice.tell("dequeue", self.queue[-1])
+            self.queue.pop().group.destroy()
 
     # Runs
 
     def run_trunk(self):
-        self.finish(self.start(self.dice.choice(self.trunk[-2:] + self.trunk[-1:])))
+        branch = self.some_trunk()
+        commits = list(self.trunks[branch])
+        sha = self.dice.choice(commits[-2:] + commits[-1:])
+        self.dice.tell("trunk run", branch, sha[:7])
+        code = self.trunks[branch][sha]
+        played = self.rerun(code, sha) or self.start(self.repo.start_run("benchmarks", sha, branch), code)
+        if self.dice.chance(0.85):
+            self.finish(played)
+        self.trunk_has_news()
 
     def run_pull(self):
-        played = self.start(self.recent_pull())
-        if self.chance(0.7):
+        change = self.recent_pull()
+        pull, merged = change.pull, []
+        if self.tests_merges:
+            lower = self.below(change) if pull.stack_base else []
+            merged = [self.repo.tip(each.pull.base) for each in (change, *lower)]
+        if any(self.git.conflicts(*pair) for pair in combinations([change.sha, *merged], 2)):
+            return  # GitHub starts no run.
+        self.dice.tell("pull request run", change, change.sha[:7], [sha[:7] for sha in merged])
+        played = self.rerun(change.code, change.sha) or self.start(
+            pull.start_run("benchmarks"), change.code, merged, pull.base if merged else "", change.names
+        )
+        self.is_news_for(change)
+        if self.dice.chance(0.7):
             self.finish(played)
 
-    def finish_one(self):
-        self.finish(self.dice.choice(self.going))
+    def dispatch_a_pull(self):
+        """It is listed as a run of main, but an input has made it check out a pull request."""
+        values = self.git.states[self.recent_pull().sha].values
+        run = self.repo.start_run("benchmarks", event="workflow_dispatch")
+        job = run.add_job("bench (rocm, vision, 1, gpu)")
+        self.ci.upload(job, "rocm", 1, {cell: value for cell, value in values.items() if cell[0] == "rocm"})
+        job.finish()
+        run.finish()
+        self.dice.tell("dispatch for a pull request", self.unusual(values))
 
-    def start(self, change):
-        ended = [each for each in change.runs if each.jobs and each.run.conclusion]
-        ended = [each for each in ended if each.run.head_sha == change.sha]
-        played = self.rerun(self.dice.choice(ended)) if ended and self.chance(0.3) else self.new_run(change)
-        change.code.attempts.append(played.attempt)
-        self.going.append(played)
-        return played
-
-    def new_run(self, change):
-        if change.pull:
-            run = change.pull.start_run("benchmarks")
-            base = self.trunk[-1].code if self.tests_merges else change.base
-        else:
-            run, base = self.repo.start_run("benchmarks", change.sha), change.code
-        platforms = list(self.pick({("cuda", "rocm"): 5, ("cuda",): 2, ("rocm",): 2, (): 1}))
-        played = Played(run, change, base, Attempt(platforms), self.dice.choice(["gpu", "gpu", "lf.gpu"]))
-        self.tell("second run" if change.runs else "run", run.id, "of", self.name_of(change), platforms)
-        self.counts[{0: "skip", 1: "subset", 2: "full run"}[len(platforms)]] += 1
-        change.runs.append(played)
-        if self.chance(0.15):
+    def start(self, run, code, merged=(), base="", names=None):
+        state = self.git.merged(run.head_sha, merged)
+        if self.has_server and self.dice.chance(0.15):
             run.is_indexed = False
-            self.tell("lagging listing")
-        if self.chance(0.2):
-            run.add_check(self.dice.choice(["baselines", "lint"]), self.dice.choice(["failure", None]))
-            self.tell("foreign check")
-        self.add_jobs(played)
-        return played
+            self.dice.tell("lagging listing")
+        return self.ci.start(Played(run, code, state.values, state.recorded, merged, base, names or {}))
 
-    def add_jobs(self, played):
-        run, attempt = played.run, played.attempt
-        build = self.pick({"success": 18, "failure": 1, "cancelled": 1}) if attempt.platforms else "success"
-        run.add_job("build").finish(build)
-        if build != "success":
-            attempt.broke_early = True
-            self.tell("broken build", build)
-        # A job that does not run is listed by its name, under the name of its matrix, or not at all.
-        listing = self.dice.choice(["by name", "as a matrix", "not at all"])
-        for platform, shards in SHARDS.items():
-            for shard in range(1, len(shards) + 1):
-                name = played.change.names.get(platform, NAME)
-                name = name.format(platform=platform, shard=shard, runner=played.runner)
-                if platform in attempt.platforms and not attempt.broke_early:
-                    run.add_job(name)
-                    played.jobs[name] = Execution(platform, shard, played.base)
-                elif listing == "by name":
-                    run.add_job(name).finish("skipped")
-        if listing == "as a matrix" and not played.jobs:
-            run.add_job("bench").finish("skipped")
-        self.story.append(f"     skipped jobs are listed {listing}; runner {played.runner}")
-        attempt.executions = list(played.jobs.values())
+    def rerun(self, code, sha):
+        own = (each for each in self.ci.played if each.code is code and each.run.head_sha == sha)
+        ended = [each for each in own if each.jobs and each.run.conclusion]
+        return self.ci.rerun(self.dice.choice(ended)) if ended and self.dice.chance(0.45) else None
 
-    def rerun(self, played):
-        failed = [name for name, execution in played.jobs.items() if execution.ending != "whole"]
-        names = failed if failed and self.chance(0.7) else [self.dice.choice(list(played.jobs))]
-        played.run.rerun(names)
-        for name in names:
-            played.jobs[name] = Execution(played.jobs[name].platform, played.jobs[name].shard, played.base)
-        played.attempt = Attempt(played.attempt.platforms, [played.jobs[name] for name in names])
-        self.tell("re-run", played.run.id, "of", self.name_of(played.change), names)
-        return played
+    def finish_one(self):
+        self.finish(self.dice.choice(self.ci.going))
 
     def finish(self, played):
-        is_cancelled = self.chance(0.15)
-        for job in played.run.jobs:
-            if job.conclusion is None:
-                ending = "cancellation" if is_cancelled and self.chance(0.7) else self.pick(ENDINGS)
-                self.finish_job(played, job, ending)
-        played.run.finish()
-        played.attempt.is_going = False
-        self.going.remove(played)
-        self.story.append(f"   {played.run.id} ends: {played.run.conclusion}")
-
-    def finish_job(self, played, job, ending):
-        execution, change = played.jobs[job.name], played.change
-        platform, models = execution.platform, SHARDS[execution.platform][execution.shard - 1]
-        values = played.base.values | change.own | {FLAKY: self.dice.choice([EXPECTED, *CHANGES])}
-        rows = {model: values.get((platform, model), EXPECTED) for model in models}
-        if ending == "flake":
-            rows[models[0]] = self.dice.choice(CHANGES)
-        elif ending in ("lost row", "step timeout", "cancellation"):
-            del rows[models[-1]]
-        if ending != "crash":
-            job.upload(f"results-{platform}-vision-{execution.shard}", {"vision.csv": csv(base=rows)})
-        # CI's own checker fails the job for any change, but does not miss a row.
-        differs = any(
-            value != change.code.recorded.get((platform, model), EXPECTED) and (platform, model) != FLAKY
-            for model, value in rows.items()
-        )
-        conclusion, log, execution.ending = {
-            "cancellation": ("cancelled", "", "cancelled"),
-            "step timeout": ("failure", TIMEOUT, "broken"),
-            "crash": ("failure", "Segmentation fault", "broken"),
-        }.get(ending, ("failure" if differs else "success", "", "whole"))
-        job.finish(conclusion, log)
-        is_matched = change.names.get(platform, NAME).endswith(NAME)
-        execution.rows = rows if is_matched and ending not in ("crash", "cancellation") else {}
-        self.tell(ending, job.name, {model: value for model, value in rows.items() if value != EXPECTED})
-
-    def name_of(self, change):
-        return f"#{change.pull.number}" if change.pull else f"trunk {change.sha[:7]}"
+        self.ci.finish(played)
+        if any(played.code in commits.values() for commits in self.trunks.values()):
+            self.trunk_has_news()
+        for change in (each for each in (*self.pulls, *self.queue) if each.code is played.code):
+            # The end of a run that a job's token started may start no job, nor does a run of an old head.
+            is_heard = not played.attempts[-1].by_bot and played.run.head_sha == change.sha
+            self.is_news_for(change, is_heard=is_heard)
 
     # What the bot hears
 
-    def deliver(self, losing):
-        """Each webhook is lost with this chance."""
+    def is_news_for(self, change, is_heard=True):
+        """`is_heard` is whether it starts a job where there is no server."""
+        is_behind = not (self.has_server or is_heard)
+        change.is_behind = is_behind
+        for above in (each for each in self.pulls if change in self.below(each)):
+            above.is_behind |= is_behind
+
+    def trunk_has_news(self):
+        """Only a server looks at a pull request again for trunk's sake, and nothing does so for a group."""
+        for change in (*self.queue, *(() if self.has_server else self.pulls)):
+            change.is_behind = True
+
+    def deliver(self, losing=0):
+        """Each webhook for a server is lost with this chance. So may the answer to a re-run be."""
         arriving = []
-        for delivery in self.world.hub.take_deliveries():
-            is_lost = losing and self.chance(losing)
+        for delivery in self.hub.take_deliveries() if self.has_server else ():
+            is_lost = losing and self.dice.chance(losing)
             (self.lost if is_lost else arriving).append(delivery)
             if is_lost and delivery.event != "workflow_job":
-                self.tell("lost webhook", delivery.event, delivery.payload.get("action"))
-        self.world.receive(arriving)
-        self.world.settle()
+                self.dice.tell("lost webhook", delivery.event, delivery.payload.get("action"))
+        if self.oracle.repeats and self.dice.chance(0.3):
+            self.hub.fail("POST", "/rerun", after=True)
+        if self.has_server:
+            self.world.receive(arriving)
+        self.world.settle(PATIENCE)
+        self.hub.clear_faults()
+        self.dice.story.append("   (the bot works)")
+        starts = list(self.ci.take_up_the_bots_starts())
+        self.tell_the_oracle()
+        for code, attempt in starts:
+            self.oracle.bot_started(code, attempt)
 
     def catch_up(self):
         """The listing is up to date again, and lost webhooks come late and in any order."""
-        self.tell("catch-up")
+        self.dice.tell("catch-up")
         late, self.lost = self.dice.sample(self.lost, len(self.lost)), []
         for run in self.repo.runs:
             run.is_indexed = True
         self.world.receive(late)
 
     def has_heard(self, change):
-        """Whether every event that is news for this pull request has arrived."""
-        runs = {each.run.id for owner in (change, *self.trunk) for each in owner.runs}
-        return not any(
+        """Whether every event that is news for this check has arrived."""
+        stack = [change, *self.below(change)]
+        codes = [*(each.code for each in stack), *change.code.trunk]
+        runs = {each.run.id for each in self.ci.played if each.code in codes}
+        return not change.is_behind and not any(
             each.payload.get("workflow_run", {}).get("id") in runs
-            or each.payload.get("number") == change.pull.number
+            or each.payload.get("number") in [lower.pull.number for lower in stack]
             for each in self.lost
         )
 
+    # The oracle
+
+    def tell_the_oracle(self):
+        """Works out, from the commits, what each attempt is held against now."""
+        git, store = self.git, self.repo.store
+        for commits in self.trunks.values():
+            for code in commits.values():
+                code.trunk = list(commits.values())
+        for change in (*self.pulls, *self.queue):
+            code, head, commits = change.code, change.sha, self.trunks[self.trunk_of(change)]
+            code.trunk, code.below = list(commits.values()), [each.code for each in self.below(change)]
+            recorded = git.states[head].recorded
+            code.differs = differing(recorded, git.common(head, list(commits)[-1]).recorded)
+            code.edited = code.differs & differing(
+                recorded, git.common(head, self.repo.tip(change.pull.base)).recorded
+            )
+            for played in (each for each in self.ci.played if each.code is code):
+                tested = [head, *played.merged]
+                held = [
+                    commit
+                    for sha, commit in commits.items()
+                    if any(store.contains(each, sha) for each in tested)
+                ]
+                for attempt in played.attempts:
+                    # The group ahead may have landed since the bot first looked.
+                    attempt.bases = list(dict.fromkeys([*(attempt.bases if change.group else ()), held[-1]]))
+                    attempt.expected = git.merged(head, played.merged).recorded
+                    attempt.is_of_former_base = played.base not in ("", change.pull.base)
+
     def judge(self):
-        for change in self.pulls:
-            if change.code.attempts and self.has_heard(change):
-                check = change.pull.check
+        for change in (*self.pulls, *self.queue):
+            if change.code.started and self.has_heard(change):
+                check = (change.group or change.pull).check
                 conclusion = (check.conclusion or "in progress") if check else "missing"
-                self.counts[f"check: {conclusion}"] += 1
+                # A commit status has no neutral, so only its title tells.
+                if conclusion == "success" and not self.has_server and self.is_neutral(check.title):
+                    conclusion = "neutral"
+                self.dice.counts[f"check: {conclusion}"] += 1
                 try:
                     self.oracle.judge(change.code, conclusion)
                 except Violation as violation:
-                    violation.add_note(f"#{change.pull.number}: {check.summary if check else ''}")
+                    violation.add_note(f"{change}: {check and check.title}\n{check and check.summary}")
                     raise
+
+    @staticmethod
+    def is_neutral(title):
+        return "not " in title.lower() or "unsure" in title or "no job" in title or "since" in title
