@@ -124,11 +124,6 @@ def workflows(repo: Repo) -> dict[int, str]:
     return {each["id"]: each["name"] for each in repo.pages("actions/workflows", "workflows")}
 
 
-def workflow_path(repo: Repo, workflow: int) -> str | None:
-    found = repo.find(f"actions/workflows/{workflow}")
-    return found["path"] if found else None
-
-
 def jobs(repo: Repo, run: Run) -> list[Job]:
     """The jobs of every attempt."""
     path = f"actions/runs/{run.id}/jobs"

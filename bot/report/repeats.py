@@ -14,6 +14,11 @@ from bot.report import screen
 NOTHING_TO_RERUN = "Nothing to run again: no job left a gap or a finding that a repeat could change."
 _REFRESH = "If the report does not change by itself when the jobs have ended, comment `@bot refresh`."
 
+_LOST_ARTIFACT = (
+    "has an execution whose artifact is missing, so that one is not counted. If each attempt uploads "
+    "under the same name, add `${{ github.run_attempt }}` to it, and `{attempt}` to the config's `artifact`."
+)
+
 _WHY = {
     Need.CHANCE: "{} may have changed by chance",
     Need.UNSURE: "noise could explain {}",
@@ -22,7 +27,7 @@ _WHY = {
     Need.FLAKY: "{} is listed as flaky, but has not shown the expected value",
     Need.ASKED: "`rerun` asked for it",
 }
-_OBSTACLES = {
+OBSTACLES = {
     Status.TIMES_USED: "it has had the repeats that `repeat.times` allows",
     Status.BUDGET_SPENT: "that would pass `repeat.daily`, the limit of jobs in 24 hours",
     Status.CANCELLED: "its run was cancelled",
@@ -30,6 +35,7 @@ _OBSTACLES = {
     Status.WOULD_CANCEL: "that could cancel another run in its concurrency group",
     Status.DEPLOYS: "its workflow also deploys",
     Status.NO_RUN: "it has no run to repeat",
+    Status.NO_TITLE: "the workflow's `run-name` does not show the input that `repeat.at_commit` names",
 }
 
 
@@ -38,7 +44,8 @@ def news(review: Review, plan: Plan) -> str:
     coming = [] if review.running else plan.coming
     if not coming:
         return ""
-    text = f"measuring {md.count(len(coming), 'job')} again"
+    again = sum(not repeat.is_first_run for repeat in coming)
+    text = f"measuring {md.count(again, 'job')} again" if again else "waiting for trunk's run"
     return text if awaited(review, plan) or all(map(plan.is_heard, coming)) else f"{text}, not counted yet"
 
 
@@ -57,7 +64,7 @@ def sections(plan: Plan, *, has_commands: bool) -> list[screen.Section]:
     is_heard = all(map(plan.is_heard, coming))
     return [
         screen.Section(
-            [f"- {_name(r)}{_WHEN[r.status]}: {_reasons(r)}." for r in coming],
+            [f"- {_name(r)}{_when(r)}: {_reasons(r)}." for r in coming],
             intro="🔁 **Measuring again**",
             outro=_REFRESH if has_commands and not is_heard else "",
             title="Measuring again",
@@ -67,10 +74,14 @@ def sections(plan: Plan, *, has_commands: bool) -> list[screen.Section]:
             intro="**Not measured again**",
             title="Not measured again",
         ),
+        screen.notes([f"⚠️ {_link(job)} {_LOST_ARTIFACT}" for job in plan.lost_artifacts[:1]]),
     ]
 
 
-_WHEN = {Status.RUNNING: "", Status.WAITING: ", after the run that is going"}
+def _when(repeat: Repeat) -> str:
+    if repeat.is_first_run:
+        return ", which is still running"
+    return ", after the run that is going" if repeat.status is Status.WAITING else ""
 
 
 def _link(job: Job) -> str:
@@ -91,7 +102,7 @@ def _models(findings: Iterable[Finding]) -> str:
 
 
 def _obstacle(repeat: Repeat) -> str:
-    return _OBSTACLES.get(repeat.status) or f"GitHub answered {md.code(repeat.detail)}"
+    return OBSTACLES.get(repeat.status) or f"GitHub answered {md.code(repeat.detail)}"
 
 
 def _step(repeat: Repeat) -> str:

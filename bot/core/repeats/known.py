@@ -1,8 +1,9 @@
-"""What is known of a run while the bot repeats some of its jobs."""
+"""What is known of a run while the bot repeats some of its jobs, and afterwards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from bot.core.ci.results import Result, Why
 from bot.core.ci.runs import BROKEN, Job, Run
 
 
@@ -24,3 +25,18 @@ def without_open_repeat(run: Run, jobs: Sequence[Job], bot: str) -> tuple[Run, l
         replace(newest, run=ended, earlier=tuple(replace(job, run=ended) for job in earlier))
         for newest, *earlier in histories
     ]
+
+
+def with_lost_artifacts(results: Iterable[Result]) -> list[Job]:
+    """The jobs that have results from only some executions, as when each attempt uploads under one name."""
+
+    def is_lost(result: Result) -> bool:
+        cause = result.actual.cause
+        return cause is not None and cause.why is Why.NO_ARTIFACT and not cause.diagnosis
+
+    def has_lost_one(result: Result) -> bool:
+        # `overwrite` deletes a good execution's artifact. Without it, GitHub may refuse the repeat's.
+        suspects = [result, *(each for each in result.earlier if each.job.conclusion == "success")]
+        return any(map(is_lost, suspects)) and any(each.is_whole for each in result.executions)
+
+    return list(dict.fromkeys(result.job for result in results if has_lost_one(result)))

@@ -10,10 +10,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bot.core.ci.runs import Run
+from bot.core.digests import digest_of
 
 DAY = 86_400
 # As long as any command may wait.
 KEPT_SECONDS = 3 * DAY
+
+BISECTION = "bisect-"
+# How long a dispatched run can take to be listed.
+LISTING_SECONDS = 60
 
 _NAME = re.compile(r"([0-9]{1,12})-([0-9]{1,6})-(.+)")
 _ASKED = re.compile(r"asked-([0-9a-f]+)-([0-9]{1,11})")
@@ -40,6 +45,16 @@ def this_attempt(run: Run) -> str:
     return f"run-{run.id}-{run.attempt}"
 
 
+def dispatch(workflow: int, sha: str, earlier: int) -> str:
+    """The subject for running a workflow on a past commit that has had `earlier` such runs."""
+    return f"dispatch-{workflow}-{sha}-{earlier}"
+
+
+def bisection(model: str) -> str:
+    """The subject for a `bisect` command that has not ended."""
+    return f"{BISECTION}{digest_of(model)}"
+
+
 def asked(head: str, time: datetime) -> str:
     """The subject for a `rerun` command whose jobs could not all start at once."""
     return f"asked-{head}-{time.timestamp():.0f}"
@@ -63,6 +78,14 @@ class Ledger:
     def find(self, subject: str) -> Entry | None:
         """The newest entry with this subject."""
         return max((e for e in self.entries if e.subject == subject), key=lambda e: e.at, default=None)
+
+    def just_made(self, subject: str) -> list[Entry]:
+        """The entries with this subject whose run may have started, and not be listed yet."""
+        return [e for e in self.entries if e.subject == subject and e.at > self.now - LISTING_SECONDS]
+
+    @property
+    def bisections(self) -> list[Entry]:
+        return [e for e in self.entries if e.subject.startswith(BISECTION) and e not in self.expired]
 
     def asked_at(self, commits: Collection[str]) -> datetime | None:
         """When someone last asked for a `rerun` of one of these commits."""

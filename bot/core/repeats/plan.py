@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum, auto
 
@@ -24,6 +24,7 @@ class Status(Enum):
     WOULD_CANCEL = auto()  # Another run may be in its concurrency group.
     DEPLOYS = auto()  # It could deploy an old commit of trunk.
     NO_RUN = auto()
+    NO_TITLE = auto()  # The run's title would not show which commit an input made it test.
     REFUSED = auto()
 
 
@@ -56,6 +57,11 @@ class Repeat:
         return Need.BASE in self.needs
 
     @property
+    def is_first_run(self) -> bool:
+        """Whether it only waits for a run that trunk started by itself."""
+        return self.is_of_trunk and self.job.conclusion is None
+
+    @property
     def is_coming(self) -> bool:
         return self.status in (Status.RUNNING, Status.WAITING)
 
@@ -66,7 +72,7 @@ class RunState:
 
     run: Run
     jobs: Sequence[Job] = ()  # Only once it has ended.
-    other_jobs: Sequence[Job] = ()  # Of the same workflow's other runs on this commit.
+    older: Mapping[Job, Sequence[Job]] = field(default_factory=dict)  # Each job's executions, in any run.
     rivals: Sequence[Run] = ()  # Unfinished runs that starting it could cancel.
     deploys: bool = False
 
@@ -89,6 +95,7 @@ class Plan:
     # Whether an event is sure to reach the bot when a repeat ends: of these runs, and of trunk's.
     hears_own: bool = False
     hears_trunk: bool = False
+    lost_artifacts: Sequence[Job] = ()  # As in `with_lost_artifacts`.
 
     @property
     def coming(self) -> list[Repeat]:
@@ -177,8 +184,15 @@ def restarted_since(run: Run, time: datetime) -> bool:
 
 
 def _times_repeated(job: Job, state: RunState) -> int:
-    alike = [_newest(job, state) or job, *(each for each in state.other_jobs if each.name == job.name)]
-    return sum(each.conclusion != "skipped" for one in alike for each in one.earlier)
+    """In this run, and in the commit's other runs."""
+    run = state.run
+    others = (e for e in state.older.get(job, ()) if e.run and e.run.sha == run.sha and e.run.id != run.id)
+    here = sum(each.conclusion != "skipped" for each in (_newest(job, state) or job).earlier)
+    return here + sum(each.attempt > each.first_attempt for each in others)
+
+
+def _has_moved(now: Run, then: Run) -> bool:
+    return (now.attempt, bool(now.conclusion)) > (then.attempt, bool(then.conclusion))
 
 
 def _obstacle(repeat: Repeat, state: RunState, settings: RepeatSettings) -> Status | None:
@@ -193,7 +207,7 @@ def _obstacle(repeat: Repeat, state: RunState, settings: RepeatSettings) -> Stat
             return Status.CANCELLED
     if run.conclusion == "action_required":
         return Status.NEEDS_APPROVAL
-    if repeat.is_of_trunk and job.run and (run.conclusion is None or run.seen > job.run.seen):
+    if repeat.is_of_trunk and job.run and (run.conclusion is None or _has_moved(run, job.run)):
         return Status.WAITING  # Trunk has a measurement that the review has not seen yet.
     if not repeat.is_asked and _times_repeated(job, state) >= settings.times:
         return Status.TIMES_USED

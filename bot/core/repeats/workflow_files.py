@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 from bot.core.ci.runs import TRUNK_EVENTS, Run
 from bot.core.config.documents import load_document
@@ -28,10 +27,19 @@ class WorkflowFile:
     scope: Scope = Scope.BRANCH  # The usual one, for a file that cannot be read.
     deploys: bool = False  # A job has an `environment`. A re-run also starts the jobs that follow.
     run_name: str = ""
+    groups: tuple[str, ...] = ()
 
     def shows_input(self, name: str) -> bool:
         """Whether a run's title shows this input. Nothing else tells what a dispatched run was given."""
-        return bool(re.search(rf"inputs\.{re.escape(name)}(?![\w-])", self.run_name))
+        return _uses_input(self.run_name, name)
+
+    def groups_by_input(self, name: str) -> bool:
+        """Whether a run that is given this input has concurrency groups of its own."""
+        return bool(self.groups) and all(_uses_input(group, name) for group in self.groups)
+
+
+def _uses_input(expression: str, name: str) -> bool:
+    return bool(re.search(rf"inputs\.{re.escape(name)}(?![\w-])", expression))
 
 
 def read_workflow(data: bytes | None) -> WorkflowFile:
@@ -42,15 +50,17 @@ def read_workflow(data: bytes | None) -> WorkflowFile:
     if not isinstance(document, dict) or not isinstance(document.get("jobs"), dict):
         return WorkflowFile()
     jobs = [job for job in document["jobs"].values() if isinstance(job, dict)]
-    scopes = [_scope_of(each["concurrency"]) for each in (document, *jobs) if "concurrency" in each]
+    settings = (each["concurrency"] for each in (document, *jobs) if "concurrency" in each)
+    groups = tuple(str(each.get("group") if isinstance(each, dict) else each) for each in settings)
     # A called workflow can have groups of its own.
     least = Scope.BRANCH if any("uses" in job for job in jobs) else Scope.COMMIT
     deploys = any("environment" in job for job in jobs)
-    return WorkflowFile(max([least, *scopes]), deploys, str(document.get("run-name", "")))
+    return WorkflowFile(
+        max([least, *map(_scope_of, groups)]), deploys, str(document.get("run-name", "")), groups
+    )
 
 
-def _scope_of(concurrency: Any) -> Scope:
-    group = str(concurrency.get("group") if isinstance(concurrency, dict) else concurrency)
+def _scope_of(group: str) -> Scope:
     if _BY_COMMIT.search(group):
         return Scope.COMMIT
     return Scope.BRANCH if _BY_BRANCH.search(group) else Scope.REPOSITORY

@@ -61,6 +61,7 @@ ON_HEALTH_ISSUE: dict[str, Callable[[CommandContext], str]] = {
     "update-expected": health.propose_change,
     "flaky": health.propose_change,
     "unflaky": health.propose_change,
+    "bisect": health.bisect,
     "explain": lambda call: explain(call, None),
 }
 
@@ -122,12 +123,12 @@ class _Thread:
     def sweeping(self) -> set[int]:
         """The indexes of the commands that go through the sweep's queue, so that no two sweeps overlap.
 
-        On an issue, all commands of a comment with `sweep` go there, to keep their order.
+        On an issue, all commands of a comment with `sweep` or `bisect` go there, to keep their order.
         """
         sweeps = {
             index
             for index, command in enumerate(self.commands)
-            if not isinstance(command, Mistake) and command.command.name == "sweep"
+            if not isinstance(command, Mistake) and command.command.name in ("sweep", "bisect")
         }
         return set(range(len(self.commands))) if sweeps and not self.event.on_pull else sweeps
 
@@ -219,7 +220,7 @@ def _carry_out(call: CommandContext, *, may_wait: bool) -> str:
     try:
         if name == "sweep":
             return sweep_now(project).text
-        if event.on_pull:
+        if event.on_pull and name in ON_PULL:
             pull = pulls.get(project.repo, event.number)
             return ON_PULL[name](call, pull) if pull and pull.is_open else replies.CLOSED
         issue = health_issue(project) if name in ON_HEALTH_ISSUE else None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bot.core.repeats.ledger import bisection
 from bot.core.sweep.health import TrunkHealth
 from bot.core.sweep.listed import only_listed
 from bot.core.update.flaky_lists import Listing, plan_listing, plan_unlisting
@@ -13,9 +14,9 @@ from bot.core.verdicts.judge_commit import Judgement
 from bot.flows.commands import committing
 from bot.flows.commands.context import CommandContext
 from bot.flows.trunk.health_issue import health_issue
-from bot.flows.trunk.sweep import TrunkTip, listed_in, read_tip, tip_of
+from bot.flows.trunk.sweep import TrunkTip, listed_in, read_tip, sweep_now, tip_of
 from bot.github import pulls
-from bot.report import flaky, replies, sweep, updates
+from bot.report import bisections, flaky, replies, sweep, updates
 from bot.report import markdown as md
 
 RECENT_RUNS = 10
@@ -38,6 +39,16 @@ def propose_change(call: CommandContext) -> str:
     if trunk.health.no_results:
         return replies.NO_TRUNK_RESULTS
     return _update(call, trunk) if name == "update-expected" else _list_as_flaky(call, trunk)
+
+
+def bisect(call: CommandContext) -> str:
+    """Answers `bisect`. A sweep takes its first step, as it does the later ones."""
+    project, (model,) = call.project, call.models
+    if project.config.repeat.at_commit is None:
+        return bisections.NEEDS_AT_COMMIT
+    own = sweep_now(project, model).bisections.get(bisection(model), ())
+    lines = bisections.bisection_lines(own, hears_ends=project.install.can_wait)
+    return md.paragraphs(*lines) or bisections.nothing_to_bisect(model)
 
 
 def _update(call: CommandContext, trunk: TrunkTip) -> str:

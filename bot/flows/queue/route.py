@@ -1,20 +1,23 @@
 """Finds what a run's event affects: pull requests, a merge group, or trunk's history."""
 
+from collections.abc import Sequence
+
 from bot.core.ci.merge_queue import group_of
 from bot.core.ci.runs import Run, RunSeen
 from bot.core.config.project import Config
-from bot.core.events import Look, RefreshAsked, RunMoved
+from bot.core.events import Event, Look, RefreshAsked, RunMoved, SweepDue
 from bot.flows.configs import concerns, read_config
 from bot.flows.context import Context, Project
+from bot.flows.repeats import past_commits
 from bot.flows.review.stack import open_pulls
-from bot.flows.trunk import history
+from bot.flows.trunk import bisections, history
 from bot.github import pulls, runs
 from bot.store.reports import ANY_TRUNK_RUN
 
 PULL_NUMBERS = range(1, 2**31)  # A tag's name can contain any number, but the store's column is 32-bit.
 
 
-def route(context: Context, event: RunMoved) -> list[Look]:
+def route(context: Context, event: RunMoved) -> Sequence[Event]:
     """Returns a `Look` for each report that the event may change. Also stores a finished trunk run."""
     setup = read_config(context)
     if setup is None and event.run and event.run.conclusion:
@@ -27,6 +30,8 @@ def route(context: Context, event: RunMoved) -> list[Look]:
     run = event.run
     if run is None and not numbers:
         run = context.remember(("run", event.run_id), lambda: runs.get(context.repo, event.run_id))
+    if config and run and (past := past_commits.at_commit(context.under(config), run)):
+        return _after_past_commit(context.under(config), event, past) if event.run else []
     if run and run.is_on(context.repo.name, context.default_branch):
         waiting = _record(context.under(config), run) if config and event.run else []
         # The default branch can also be a pull request's head, as when it is merged into `develop`.
@@ -60,6 +65,13 @@ def refreshes(context: Context, event: RefreshAsked) -> list[Look]:
 
 def _looks_after_trunk_run(event: RunMoved, numbers: list[int]) -> list[Look]:
     return [Look(repo=event.repo, number=number, can_wait=True) for number in numbers]
+
+
+def _after_past_commit(project: Project, event: RunMoved, run: Run) -> list[Event]:
+    """The looks that wait for this run of a past commit, and the sweep that takes a bisection further."""
+    looks = _looks_after_trunk_run(event, _record(project, run))
+    goes_on = run.conclusion and bisections.has_bisections(project)
+    return [*looks, SweepDue(repo=event.repo)] if goes_on else list(looks)
 
 
 def _pulls_of(context: Context, config: Config | None, run: Run, *, known: bool) -> set[int]:

@@ -1,10 +1,14 @@
 """Starts the repeats that a review needs, and ends those that it no longer does."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
+from bot.core.ci.tested import Unproven
+from bot.core.repeats.known import with_lost_artifacts
 from bot.core.repeats.ledger import Ledger, asked, next_attempt, this_attempt
 from bot.core.repeats.needs import requests_for
 from bot.core.repeats.plan import Plan, Repeat, Start, Status, plan_repeats
@@ -12,8 +16,9 @@ from bot.core.repeats.requests import Need, Request
 from bot.core.review.reruns import jobs_to_repeat
 from bot.core.review.review import Review
 from bot.flows.context import Project
-from bot.flows.repeats import ledger
+from bot.flows.repeats import ledger, past_commits
 from bot.flows.repeats.states import states_of, with_rivals
+from bot.flows.results.collect import jobs_of
 from bot.github import runs
 from bot.github.errors import Refused, Unavailable
 from bot.github.login import JOB_USER
@@ -26,11 +31,15 @@ class Repeater:
         """`asked_at` is the time of the `rerun` command that is being answered, if one is."""
         self.project, self.review, self._asked_at = project, review, asked_at
         self._ledger: Ledger | None = None
+        self._dispatches: dict[tuple[int, str], list[Repeat]] = defaultdict(list)  # By workflow and commit.
         self.plan = replace(
             self._make_plan(),
             hears_own=project.user != JOB_USER,
             # The bot's workflow starts no job for a run of trunk.
             hears_trunk=project.install.can_wait,
+            lost_artifacts=with_lost_artifacts(review.judgement.results)
+            if project.config.repeat.times
+            else (),
         )
 
     @property
@@ -39,13 +48,22 @@ class Repeater:
             self._ledger = ledger.read(self.project)
         return self._ledger
 
-    def _make_plan(self) -> Plan:
-        project, review, settings = self.project, self.review, self.project.config.repeat
-        requests = project.compute(requests_for, review)
-        if not settings.times:
-            requests = [request for request in requests if request.why is not Need.BASE]
+    def _requests(self) -> list[Request]:
+        project, review, is_on = self.project, self.review, self.project.config.repeat.times > 0
+        requests = [r for r in project.compute(requests_for, review) if is_on or r.why is not Need.BASE]
+        if not project.install.can_wait and any(request.why is Need.BASE for request in requests):
+            # Nothing would start the repeats when trunk's run has ended, so they do not wait for it.
+            alone = replace(review, trunk=replace(review.trunk, runs_of_bases=()))
+            requests += [r for r in project.compute(requests_for, alone) if r.why is not Need.BASE]
         on_demand = jobs_to_repeat(review.judgement)
         requests += [Request(job, Need.ASKED) for jobs in on_demand.values() for job in jobs]
+        # A re-run tests the same merge again, which proves nothing once the base has been changed.
+        outdated = {run for run, tested in review.code.items() if tested.unproven is Unproven.FORMER_BASE}
+        return [request for request in requests if request.job.run not in outdated]
+
+    def _make_plan(self) -> Plan:
+        project, review, settings = self.project, self.review, self.project.config.repeat
+        requests = self._requests()
         states = states_of(project, review, requests)
         # While only first attempts are going nothing can start, so the ledger is not read.
         has_ended = any(state.run.conclusion or state.run.attempt > 1 for state in states.values())
@@ -57,38 +75,65 @@ class Repeater:
             states |= {number: with_rivals(project, states[number]) for number in unchecked}
             checked |= unchecked
             plan = plan_repeats(requests, states, settings, known, asked_at)
-        return plan
+        lacking = (
+            r for r in plan.repeats if r.is_of_trunk and r.status in (Status.NO_RUN, Status.WOULD_CANCEL)
+        )
+        return plan.changed(map(self._by_dispatch, lacking)) if settings.at_commit else plan
+
+    def _by_dispatch(self, repeat: Repeat) -> Repeat:
+        """Plans a new run of trunk's commit. It gets one, and further needs repeat that run."""
+        run = repeat.job.run
+        assert run is not None
+        earlier = [
+            r for r in past_commits.dispatched(self.project, run.workflow_id) if r.sha == repeat.commit
+        ]
+        if earlier:
+            return repeat if all(r.conclusion for r in earlier) else replace(repeat, status=Status.RUNNING)
+        self._dispatches[run.workflow_id, repeat.commit].append(repeat)
+        return replace(repeat, status=Status.WAITING)
 
     def start(self) -> None:
         """Starts what the plan says, and brings `plan` and `review` up to date."""
         for start in self.plan.starts:
-            self.plan = self.plan.changed(self._try(start))
-        self.plan = replace(self.plan, starts=())
+            self._try(start.repeats, partial(self._rerun, start))
+        for repeats in self._dispatches.values():
+            self._try(repeats, partial(self._dispatch, repeats[0]))
 
-    def _try(self, start: Start) -> Iterable[Repeat]:
-        def become(status: Status, detail: str = "", permission: str | None = None) -> Iterable[Repeat]:
-            return [replace(r, status=status, detail=detail, permission=permission) for r in start.repeats]
-
-        project, run = self.project, start.run
-        paying = (
-            ledger.paid(project, self.ledger, next_attempt(run), start.cost) if start.cost else nullcontext()
-        )
+    def _try(self, repeats: Sequence[Repeat], start: Callable[[], Status]) -> None:
+        detail, permission = "", None
         try:
-            with paying:
-                has_started = self._send(start)
+            status = start()
         except ledger.BudgetSpent:
-            return become(Status.BUDGET_SPENT)
+            status = Status.BUDGET_SPENT
         except Refused as error:
-            return become(Status.REFUSED, error.reason, error.permission)
+            status, detail, permission = Status.REFUSED, error.reason, error.permission
         except Unavailable as error:
-            if not project.is_last_try:
+            if not self.project.is_last_try:
                 raise
-            return become(Status.REFUSED, str(error))  # The report matters more.
-        if has_started:
-            again = replace(run, attempt=run.attempt + 1, conclusion=None, restarted_by=project.user)
-            listed = {sha: [again if r == run else r for r in each] for sha, each in self.review.runs.items()}
-            self.review = replace(self.review, runs=listed)
-        return become(Status.RUNNING if has_started else Status.WAITING)
+            status, detail = Status.REFUSED, str(error)  # The report matters more.
+        self.plan = self.plan.changed(
+            replace(repeat, status=status, detail=detail, permission=permission) for repeat in repeats
+        )
+
+    def _dispatch(self, repeat: Repeat) -> Status:
+        run = repeat.job.run
+        assert run is not None
+        jobs = sum(job.conclusion != "skipped" for job in jobs_of(self.project, run))
+        # A run that broke early has few jobs, but the new one may get as far as this pull request's.
+        jobs = max(jobs, sum(job.workflow == run.workflow for job in self.review.jobs))
+        return past_commits.run_at(self.project, self.ledger, run, repeat.commit, jobs=jobs)
+
+    def _rerun(self, start: Start) -> Status:
+        project, run = self.project, start.run
+        with (
+            ledger.paid(project, self.ledger, next_attempt(run), start.cost) if start.cost else nullcontext()
+        ):
+            if not self._send(start):
+                return Status.WAITING
+        again = replace(run, attempt=run.attempt + 1, conclusion=None, restarted_by=project.user)
+        listed = {sha: [again if r == run else r for r in each] for sha, each in self.review.runs.items()}
+        self.review = replace(self.review, runs=listed)
+        return Status.RUNNING
 
     def _send(self, start: Start) -> bool:
         """Returns False if someone has started the run again since it was read."""

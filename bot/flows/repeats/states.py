@@ -19,21 +19,17 @@ LISTED_RUNS = 100
 def states_of(project: Project, review: Review, requests: Iterable[Request]) -> dict[int, RunState]:
     """The requests' runs by id, without their rivals. Only trunk's runs cost requests."""
     listed = {run.id: run for of_commit in review.runs.values() for run in of_commit}
+    older = {job: others for state in review.workflows for job, others in state.displaced.items()}
     states = {}
     for number in dict.fromkeys(run.id for run in map(run_to_repeat, requests) if run):
-        run = listed.get(number) or runs.get(project.repo, number)
-        if run and run.conclusion:
-            alike = (r for r in review.runs.get(run.sha, ()) if r.workflow_id == run.workflow_id and r != run)
-            others = [job for r in alike if r.attempt > 1 for job in jobs_of(project, r)]
-            states[number] = RunState(run, jobs_of(project, run), others)
-        elif run:
-            states[number] = RunState(run)
+        if run := listed.get(number) or runs.get(project.repo, number):
+            states[number] = RunState(run, jobs_of(project, run) if run.conclusion else (), older)
     return states
 
 
 def with_rivals(project: Project, state: RunState) -> RunState:
     """Adds what starting the run could harm."""
-    file = workflow_file(project, state.run.workflow_id, state.run.sha)
+    file = workflow_file(project, state.run.path, state.run.sha)
     return replace(state, rivals=rivals(project, state.run, file), deploys=file.deploys)
 
 
@@ -47,9 +43,8 @@ def rivals(project: Project, run: Run, file: WorkflowFile) -> list[Run]:
     return rivals_of(run, scope, (other for other in listed if project.config.watches(other.workflow)))
 
 
-def workflow_file(project: Project, workflow: int, sha: str) -> WorkflowFile:
+def workflow_file(project: Project, path: str, sha: str) -> WorkflowFile:
     def ask() -> WorkflowFile:
-        path = runs.workflow_path(project.repo, workflow)
-        return project.compute(read_workflow, files.read_one(project.repo, sha, path) if path else None)
+        return project.compute(read_workflow, files.read_one(project.repo, sha, path))
 
-    return project.remember(("workflow file", workflow, sha), ask)
+    return project.remember(("workflow file", path, sha), ask)

@@ -35,6 +35,7 @@ def trunk_evidence(searches: TrunkSearches, judgement: Judgement, stops: Stops) 
     awaited: set[str] = set()
     runs_of_bases: list[Run] = []
     for (search, run), wanted in _wanted(searches, findings).items():
+        search.add_dispatched(run.workflow_id)
         found = _around(search, run, wanted)
         for path, of_path in found.items():
             known = {(each.sha, each.shard.set_id) for each in results[path][search.sha]}

@@ -11,6 +11,7 @@ from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
 from bot.core.review.on_trunk import EVIDENCE_LASTS
 from bot.flows.context import Project
+from bot.flows.repeats import past_commits
 from bot.flows.results.collect import jobs_of
 from bot.flows.review.ancestry import Ancestry
 from bot.flows.review.tested import tested_by
@@ -37,6 +38,12 @@ class TrunkSearch:
     until: datetime  # When the pull request's run began.
     stored: dict[int, StoredRun] = field(default_factory=dict)
     _distances: dict[str, int] = field(default_factory=dict)
+    _dispatched: dict[int, list[Run]] = field(default_factory=dict)
+
+    def add_dispatched(self, workflow: int) -> None:
+        """Makes the search see runs that were dispatched for past commits. A server has stored those."""
+        if not self.project.install.remembers and self.branch == self.project.default_branch:
+            self._dispatched[workflow] = past_commits.dispatched(self.project, workflow)
 
     def nearest(self, workflows: Collection[int], only: str = "") -> Iterator[CommitRuns]:
         """Runs at and before the commit, nearest first.
@@ -129,7 +136,8 @@ class TrunkSearch:
         def keep(found: list[Run]) -> bool:
             return self._stores_runs_as_they_end or all(run.conclusion for run in found)
 
-        return self.project.remember(("trunk runs", self.branch, self.sha, workflow), ask, keep)
+        listed = self.project.remember(("trunk runs", self.branch, self.sha, workflow), ask, keep)
+        return [*listed, *self._dispatched.get(workflow, ())]
 
     def _at_ancestors(self, workflows: Collection[int]) -> Iterator[CommitRuns]:
         project, oldest = self.project, self._date - EVIDENCE_LASTS

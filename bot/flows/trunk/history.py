@@ -18,6 +18,7 @@ from bot.core.sweep.history import TrunkRun
 from bot.core.verdicts.judge_commit import Checkout
 from bot.core.verdicts.stopped_jobs import failed_with_rows
 from bot.flows.context import Project
+from bot.flows.repeats import past_commits
 from bot.flows.results.collect import collect, jobs_of
 from bot.flows.results.diagnose import with_cut_short
 from bot.flows.snapshots import snapshot
@@ -194,6 +195,13 @@ def watched_workflows(project: Project) -> dict[int, str]:
     )
 
 
+def _newest_runs(project: Project, workflow: int, branch: str, most: int) -> list[Run]:
+    listed = runs.latest(project.repo, workflow, most, branch=branch, status="completed")
+    if (how := project.config.repeat.at_commit) and how.tag:
+        listed += [run for run in past_commits.dispatched(project, workflow) if run.conclusion]
+    return sorted(trunk_runs(project, listed, branch), key=lambda run: run.id, reverse=True)[:most]
+
+
 def recent_records(project: Project, branch: str, window: int, budget: int) -> list[StoredRun]:
     """Each workflow's newest `window` runs on the branch.
 
@@ -206,10 +214,7 @@ def recent_records(project: Project, branch: str, window: int, budget: int) -> l
         for name in set(workflows.values())
         for record in project.store.history.newest(repo.key, branch, name, window)
     }
-    listings = [
-        trunk_runs(project, runs.latest(repo, number, window, branch=branch, status="completed"), branch)
-        for number in workflows
-    ]
+    listings = [_newest_runs(project, number, branch, window) for number in workflows]
     for rank, of_rank in enumerate(zip_longest(*listings)):
         if rank >= project.config.sweep.agree and repo.client.requests - spent > budget:
             break

@@ -1,10 +1,11 @@
 """The nightly pass over the default branch: it keeps one pull request and one issue up to date."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.ci.pulls import Commit, Pull
+from bot.core.sweep.bisection import Bisection, without_doubted_sources
 from bot.core.sweep.health import WINDOW, TrunkHealth, trunk_health, usable_runs, without_outdated
 from bot.core.sweep.listed import listed_ids
 from bot.core.sweep.origins import Origin
@@ -13,6 +14,7 @@ from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
 from bot.flows.context import Project
 from bot.flows.snapshots import snapshot
+from bot.flows.trunk import bisections
 from bot.flows.trunk.health_issue import health_issue, keep_issue
 from bot.flows.trunk.history import recent_results
 from bot.flows.trunk.origins import find_origins, tell_pulls
@@ -22,6 +24,7 @@ from bot.github.errors import Refused
 from bot.github.issues import Issue
 from bot.report import replies, trouble
 from bot.report import sweep as words
+from bot.report.bisections import bisection_lines
 
 BRANCH = "baseline-bot/sweep"
 TRAILER = "Baseline-Bot-Proposal"
@@ -62,6 +65,7 @@ class Plan:
 class Swept:
     text: str  # What was done, with the links.
     problem: str | None
+    bisections: Mapping[str, Sequence[Bisection]]  # By their subjects in the ledger.
 
 
 def tip_of(project: Project) -> tuple[Commit, Files]:
@@ -117,9 +121,12 @@ def sweep(project: Project) -> None:
         raise Incomplete(swept.problem)
 
 
-def sweep_now(project: Project) -> Swept:
-    """Brings the sweep's pull request and the health issue up to date."""
+def sweep_now(project: Project, to_bisect: str = "") -> Swept:
+    """Brings the sweep's pull request and the health issue up to date, and takes bisections further."""
     plan = plan_sweep(project)
+    bisected = bisections.go_on(project, plan.trunk.health, plan.origins, to_bisect)
+    steps = [step for of_model in bisected.values() for step in of_model]
+    plan = replace(plan, origins=without_doubted_sources(plan.origins, steps))
     found, notes, url = plan.trunk.health, [], None
     problem = words.NO_RESULTS if found.no_results else None
     try:
@@ -136,8 +143,10 @@ def sweep_now(project: Project) -> Swept:
         problem = f"the sweep's pull request was refused: {refusal}"
     # What did not reach the pull request must be seen in the issue.
     proposed = Proposal(errors=plan.proposal.errors) if notes else plan.proposal
-    issue = _keep_issue_and_tell(project, plan, proposed, notes)
-    return Swept(replies.swept(url, issue, [f"🚫 {problem}."] if found.no_results else notes), problem)
+    progress = bisection_lines(steps, hears_ends=project.install.can_wait)
+    issue = _keep_issue_and_tell(project, plan, proposed, [*notes, *progress])
+    text = replies.swept(url, issue, [f"🚫 {problem}."] if found.no_results else notes)
+    return Swept("\n\n".join([text, *progress]), problem, bisected)
 
 
 def _keep_issue_and_tell(

@@ -66,7 +66,10 @@ OWN, FOREIGN = run(2, None), replace(run(2, None), branch="other")
     [
         ({"times": 0}, Status.OFF),
         ({"times": 1}, Status.TIMES_USED),
-        ({"other_jobs": [listed("a", repeats=1)]}, Status.TIMES_USED),
+        (
+            {"older": {listed("a", repeats=1): [Job("a on another runner", run(2), attempt=2)]}},
+            Status.TIMES_USED,
+        ),
         ({"spent": 10}, Status.BUDGET_SPENT),
         ({"run": run(1, "cancelled")}, Status.CANCELLED),
         ({"run": run(1, "action_required"), "asked_at": minute(9)}, Status.NEEDS_APPROVAL),

@@ -14,6 +14,7 @@ from tests.support.world import (
     bench,
     csv,
     job,
+    replies,
     report,
     run_of,
     verdicts,
@@ -242,6 +243,25 @@ def test_an_update_records_a_status_at_once_and_ends_its_repeat(either):
     assert "Seen only once, and not measured again: `hf_T5`" in reply
     either.ask(pull, "@bot refresh")
     assert (run.attempt, pull.check.conclusion) == (2, "success")
+
+
+def test_without_a_server_the_report_tells_of_a_measurement_that_a_repeat_overwrote(jobs_world):
+    pull = repo_with(jobs_world).open_pull()
+    run = bench(pull, cuda=WORSE)
+    jobs_world.settle()
+    run.artifacts.remove(next(each for each in run.artifacts if "cuda" in each.name))
+    finish_repeat(run)
+    jobs_world.ask(pull, "@bot refresh")
+    assert "whose artifact is missing" in report(pull)
+
+
+def test_an_update_waits_for_the_repeats_of_a_measurement(world):
+    pull, run = unsure_pull(world)
+    assert world.ask(pull, f"{UPDATE} kernel3").startswith("Waiting")
+
+    play_repeats(world, run, cuda=timed({"kernel3:1": 112}))
+    assert timings.cells_of(pull.read(CUDA))["kernel3:1"].startswith("112")
+    assert "only once" not in replies(pull)[0]
 
 
 def test_rerun_works_through_its_jobs_once_each_whatever_the_limits(either):
