@@ -21,12 +21,11 @@ from bot.entry.errors import Problem
 from bot.entry.server.serve import Service, service
 from bot.entry.settings import Settings
 from bot.report.patch import render_patch
-from bot.sandbox import Hub, Pull, Repo, Run
+from bot.sandbox import Hub, Job, Pull, Repo, Run
 from bot.store.inbox import Arrival
 
 CONFIG = r"""version: 1
 workflows: [benchmarks]
-repeat: {times: 0}
 benchmarks:
   - job: 'bench \((?P<platform>\w+), (?P<suite>\w+)\)'
     artifact: 'results-{platform}-{suite}'
@@ -65,7 +64,13 @@ KERNELS = {
     "roi_align,4096": (18.6, "5%"),
 }
 SLOWER = {"roi_align,256": 1.39, "roi_align,4096": 21.9}
-NOISE = {"nms,256": 0.047}
+# For each execution of a second pull request's CUDA job. nms is slow only by chance.
+REPEATED_TIMES = (
+    {"conv2d,256": 2.46, "conv2d,4096": 37.7, "nms,256": 0.047},
+    {"conv2d,256": 2.43, "conv2d,4096": 38.1},
+    {"conv2d,256": 2.48, "conv2d,4096": 37.4},
+)
+UNLISTED_FLAKE = {"resnet50": "fail_accuracy,0"}
 PATIENCE_SECONDS = 60
 
 
@@ -85,11 +90,14 @@ def _timing_baseline() -> str:
 
 def _benchmark(run: Run, times: Mapping[str, float], **changes: Mapping[str, str]) -> None:
     for platform in PLATFORMS:
-        job = run.add_job(f"bench ({platform}, vision)")
-        models = _csv({**MODELS, **changes.get(platform, {})})
-        job.upload(f"results-{platform}-vision", {"vision.csv": models, "kernels.csv": _timings(times)})
-        job.finish()
+        _end(run.add_job(f"bench ({platform}, vision)"), platform, times, changes.get(platform, {}))
     run.finish()
+
+
+def _end(job: Job, platform: str, times: Mapping[str, float], changes: Mapping[str, str]) -> None:
+    files = {"vision.csv": _csv({**MODELS, **changes}), "kernels.csv": _timings(times)}
+    job.upload(f"results-{platform}-vision", files)
+    job.finish()
 
 
 @dataclass
@@ -119,10 +127,9 @@ class Stage:
     def show_check(self, pull: Pull) -> None:
         check = pull.check
         assert check is not None
-        colour = "green" if check.conclusion == "success" else "red"
-        self.console.print(
-            f"  check [bold]{check.name}[/]: [bold {colour}]{check.conclusion}[/] · {check.title}"
-        )
+        state = check.conclusion or "in progress"
+        colour = {"success": "green", "in progress": "yellow"}.get(state, "red")
+        self.console.print(f"  check [bold]{check.name}[/]: [bold {colour}]{state}[/] · {check.title}")
 
     def show_commit(self, repo: Repo, sha: str) -> None:
         commit = repo.log(sha)[0]
@@ -164,14 +171,14 @@ def open_story(stage: Stage) -> tuple[Repo, Pull]:
     repo = stage.hub.create_repo("acme/kernels", files)
     _benchmark(repo.start_run("benchmarks"), {})
     pull = repo.open_pull(title="Fuse the RoI pooling kernels")
-    _benchmark(pull.start_run("benchmarks"), SLOWER | NOISE, cuda=ON_CUDA, rocm=ON_ROCM | FLAKE)
+    _benchmark(pull.start_run("benchmarks"), SLOWER, cuda=ON_CUDA, rocm=ON_ROCM | FLAKE)
     stage.settle()
     return repo, pull
 
 
 def _pull_request(stage: Stage) -> Repo:
     stage.narrate("A pull request's CUDA and ROCm jobs end. alexnet is listed as flaky on ROCm only.")
-    stage.narrate("roi_align is slower at every size. nms is slower at one size, which could be noise.")
+    stage.narrate("Both jobs agree on vision_maskrcnn, so the check fails with no need for a repeat.")
     repo, pull = open_story(stage)
     stage.show(f"baseline-bot on #{pull.number}, {pull.title}", pull.comments[0].body)
     stage.show_check(pull)
@@ -185,12 +192,32 @@ def _pull_request(stage: Stage) -> Repo:
         "The check turns green with no second GPU round, and tells reviewers of the accepted failure."
     )
     stage.show_check(pull)
+    _repeats(stage, repo)
     pull.merge()
     return repo
 
 
+def _repeats(stage: Stage, repo: Repo) -> None:
+    stage.narrate("On another pull request, resnet50 fails on ROCm and conv2d is slower. Is that chance?")
+    pull = repo.open_pull(title="Simplify the indexing in conv2d")
+    run, times = pull.start_run("benchmarks"), iter(REPEATED_TIMES)
+    _benchmark(run, next(times), rocm=UNLISTED_FLAKE)
+    stage.settle()
+    stage.show(f"baseline-bot on #{pull.number}, {pull.title}", pull.comments[0].body)
+    stage.show_check(pull)
+    while job := next((job for job in run.jobs if job.conclusion is None), None):
+        stage.narrate(f"The bot has started {job.name} again by itself. It ends.")
+        platform = next(each for each in PLATFORMS if each in job.name)
+        _end(job, platform, next(times) if platform == "cuda" else {}, {})
+        run.finish()
+        stage.settle()
+        stage.show_check(pull)
+    stage.narrate("The flake and the noise have cleared themselves. The slowdown is confirmed.")
+    stage.show("The same comment, edited", pull.comments[0].body)
+
+
 def _night(stage: Stage, repo: Repo) -> None:
-    stage.narrate("It is merged. On main, hf_T5 then improves and resnet50 breaks, for three runs in a row.")
+    stage.narrate("#1 is merged. On main, hf_T5 then improves and resnet50 breaks, for three runs in a row.")
     _benchmark(repo.start_run("benchmarks"), SLOWER, cuda=ON_CUDA, rocm=ON_ROCM)
     for number in range(3):
         repo.commit("main", {"src/kernels.py": f"REVISION = {number}\n"})
