@@ -14,8 +14,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from tempfile import TemporaryDirectory
 
-from bot.sandbox import Delivery, Hub, Pull, Repo
+from bot.sandbox import Delivery, Hub, Pull, Repo, Run
 from tests.support.postgres import NOT_SET, VARIABLE, fresh_database
+from tests.support.repeats import finish_repeat, repeating
 from tests.support.server import Server, until
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, job, replies, report, verdicts
 
@@ -30,14 +31,17 @@ SECONDS_DOWN = (0, 0, 0, 3, 15)
 PATIENCE_SECONDS = 600
 # A host that is silent for a quarter of the deadline is asked again.
 ENV = {"BASELINE_BOT_BATCH_SECONDS": "2", "BASELINE_BOT_DOWNLOAD_SECONDS": "20"}
+BROKEN = {"alexnet": "fail_accuracy,0"}
+REPEATS_NEEDED = {"flake": 1, "lost runner": 1, "regression": 2}
+SMALL_BUDGET = 3
 BOT = "baseline-bot[bot]"
 OWNER = """
 SELECT executor_id FROM dbos.workflow_status WHERE status = 'PENDING' AND queue_partition_key LIKE '%#1'
 """
 
 
-def new_repo(hub: Hub, name: str, installation: int = 1) -> Repo:
-    return hub.create_repo(name, {CONFIG_PATH: CONFIG, CUDA: csv(), ROCM: csv()}, installation)
+def new_repo(hub: Hub, name: str, installation: int = 1, config: str = CONFIG) -> Repo:
+    return hub.create_repo(name, {CONFIG_PATH: config, CUDA: csv(), ROCM: csv()}, installation)
 
 
 class Story:
@@ -104,6 +108,43 @@ class Story:
             yield "a check is still in progress"
 
 
+class RepeatStory:
+    """A pull request whose job fails, by chance or for good, in a repository where the bot repeats it."""
+
+    def __init__(self, repo: Repo, dice: random.Random) -> None:
+        self._repo, self._kind = repo, dice.choice(list(REPEATS_NEEDED))
+        self.pull: Pull | None = None
+        self.run: Run | None = None
+
+    def steps(self) -> Iterator[None]:
+        pull = self.pull = self._repo.open_pull()
+        run = self.run = pull.start_run("benchmarks")
+        yield
+        if self._kind == "lost runner":
+            run.add_job("bench (cuda, vision, 1)").finish("failure")
+        else:
+            job(run, "cuda", BROKEN)
+        job(run, "rocm")
+        run.finish()
+
+    def end_repeat(self) -> bool:
+        """Plays CI's part. Returns whether the bot had started a repeat."""
+        with self._repo.hub.lock:
+            is_repeating = self.run is not None and self.run.attempt > 1 and self.run.conclusion is None
+            if is_repeating:
+                finish_repeat(self.run, cuda=BROKEN if self._kind == "regression" else None)
+            return is_repeating
+
+    def mistakes(self) -> Iterator[str]:
+        repeats, needed = self.run.attempt - 1, REPEATS_NEEDED[self._kind]
+        is_cut_short = repeats < needed and "`repeat.daily`" in (report(self.pull) or "")
+        if repeats != needed and not (is_cut_short and self._repo.name == "thrifty"):
+            yield f"a {self._kind} had {repeats} repeats, not {needed}:\n{report(self.pull)}"
+        wanted = "failure" if is_cut_short or self._kind == "regression" else "success"
+        if (found := self.pull.check and self.pull.check.conclusion) != wanted:
+            yield f"a {self._kind} ends as {found}, not {wanted}:\n{report(self.pull)}"
+
+
 class Balancer:
     """Sends to a replica that answers, as a load balancer does. With none, the delivery is lost."""
 
@@ -155,6 +196,16 @@ def chaos(database_url: str, seed: int, pulls: int) -> list[str]:
     ):
         repos = [new_repo(hub, f"team{n}/kernels", n) for n in (1, 2)]
         stories = [Story(dice.choice(repos), dice) for _ in range(pulls)]
+        ample = new_repo(hub, "team1/ample", 1, repeating("{daily: 1000}"))
+        thrifty = new_repo(hub, "team2/thrifty", 2, repeating(f"{{daily: {SMALL_BUDGET}}}"))
+        for repo in (ample, thrifty):
+            bench(repo)
+        repeated = [RepeatStory(repo, dice) for repo in (ample, thrifty) for _ in range(pulls // 5)]
+        stories = dice.sample([*stories, *repeated], len(stories) + len(repeated))
+
+        def end_repeats() -> int:
+            return sum(story.end_repeat() for story in repeated)
+
         balancer = Balancer(hub, [one, two], random.Random(dice.random()))
         killer = Killer(hub, [one, two], balancer, random.Random(dice.random()))
         hub.chaos(FAULT_RATE, seed, DAMAGE_RATE)
@@ -166,6 +217,8 @@ def chaos(database_url: str, seed: int, pulls: int) -> list[str]:
                     going.append(unstarted.pop())
                 if next(steps := dice.choice(going), "end") == "end":
                     going.remove(steps)
+                if dice.random() < 0.2:
+                    end_repeats()
                 balancer.flush()
                 time.sleep(SECONDS_BETWEEN_STEPS)
         finally:
@@ -175,18 +228,27 @@ def chaos(database_url: str, seed: int, pulls: int) -> list[str]:
         hub.webhook_url = two.webhook_url
         one.restart()
         for _ in range(2):
-            until(lambda: not (balancer.flush() or one.pending()), "the inbox to empty", PATIENCE_SECONDS)
+            until(
+                lambda: not (one.pending() or end_repeats() or balancer.flush()),
+                "the inbox to empty",
+                PATIENCE_SECONDS,
+            )
             time.sleep(2)
 
         mistakes = [f"{story.pull}: {mistake}" for story in stories for mistake in story.mistakes()]
         mistakes += [
             f"given up: {row}" for row in one.query("SELECT event FROM inbox WHERE state = 'failed'")
         ]
+        started = {repo: sum(run.attempt - 1 for run in repo.runs) for repo in (ample, thrifty)}
+        mistakes += [f"{started[thrifty]} jobs were started past the budget"] * (
+            started[thrifty] > SMALL_BUDGET
+        )
         logs = one.logs() + two.logs()
         mistakes += [f"logged: {line}" for line in logs if "exception" in line]
         attempts, said = hub.webhooks.attempts.values(), Counter(line["event"] for line in logs)
         print(
             f"seed {seed}: {len(hub.deliveries):,} events, {2 * pulls} commands, "
+            f"{started[ample]} repeats, and {started[thrifty]} on a budget of {SMALL_BUDGET}, "
             f"{sum(not each.succeeded for each in attempts)} failed deliveries, {killer.kills + 1} kills, "
             f"{said['took over stranded work']} pieces of work taken over, "
             f"{sum(r.status == 502 for r in hub.requests)} faults in {len(hub.requests):,} requests, "

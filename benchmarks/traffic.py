@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from datetime import timedelta
 from functools import partial
+from itertools import count, takewhile
 from tempfile import TemporaryDirectory
 
 from benchmarks.targets import Targets, data_folder
@@ -15,11 +16,12 @@ from bot.flows.queue import chores
 from bot.sandbox import Hub
 from tests.support import synthesis as torch
 from tests.support.pytorch_ci import TorchCI
-from tests.support.world import World, replies
+from tests.support.world import CONFIG_PATH, NO_REPEATS, World, replies, report
 
 DAY_MINUTES = 12 * 60
 FIRST_JOB, LAST_JOB = 30, 120  # Minutes into a run between which its jobs end.
 UNRELATED_JOBS = 150  # In the workflow `trunk`, beside pr_time_benchmarks.
+FLAKE = {"inductor_timm_training.csv": {"cspdarknet53": {"accuracy": "fail_accuracy"}}}
 PLANTED = {"inductor_torchbench_training.csv": {"vision_maskrcnn": {"graph_breaks": "1"}}}
 
 
@@ -28,7 +30,8 @@ class Day:
 
     def __init__(self, ci):
         self.ci, self.dice, self.at = ci, random.Random(0), defaultdict(list)
-        self.expected = {}
+        self.expected, self.lasting, self.flaked = {}, {}, {}
+        self.attempts, self.started = {}, 0
         self.at[0].append(
             partial(self.land, 0, ["inductor", "inductor-periodic", "trunk", "operator_benchmark"])
         )
@@ -41,11 +44,12 @@ class Day:
             self.at[minute].append(partial(self.open_pull, minute, number))
 
     def land(self, minute, workflows):
-        self.ci.repo.commit("main", {"torch/version.txt": f"{minute}\n"})
+        sha = self.ci.repo.commit("main", {"torch/version.txt": f"{minute}\n"})
+        self.ci.repo.tags[f"trunk/{sha}"] = sha
         self.play(minute, None, workflows, None)
 
     def open_pull(self, minute, number):
-        """A fifth of the pull requests move a value, and half of those record it."""
+        """A fifth of the pull requests move a value, and half of those record it. A tenth hit a flake."""
         pull, moves, records = self.ci.repo.open_pull(), number % 5 == 0, number % 10 == 0
         # Twice as many run `trunk` as are merged.
         also = {
@@ -54,20 +58,44 @@ class Day:
             "operator_benchmark": number % 30 == 7,
         }
         workflows = ["inductor", *filter(also.get, also)]
-        end = self.play(minute, pull, workflows, PLANTED if moves else None)
+        end = self.play(minute, pull, workflows, PLANTED if moves else None, flakes=number % 10 == 3)
         if records:
             self.at[end + 2].append(partial(pull.say, "@bot update-expected"))
         self.expected[pull] = "failure" if moves and not records else "success", int(records)
 
-    def play(self, minute, pull, workflows, planted):
+    def play(self, minute, pull, workflows, planted, flakes=False):
         for run in self.ci.start(pull, workflows):
+            self.attempts[run], self.lasting[run] = 1, planted
+            if flakes and run.workflow.name == "inductor":
+                self.flaked[pull] = run
             for job in run.jobs:
                 end = minute + self.dice.randint(FIRST_JOB, LAST_JOB)
-                self.at[end].append(partial(self.ci.complete, job, planted))
+                self.at[end].append(partial(self.ci.complete, job, FLAKE if flakes else planted))
             if run.workflow.name == "trunk":
                 self.add_unrelated_jobs(minute, run)
             self.at[minute + LAST_JOB + 1].append(run.finish)
         return minute + LAST_JOB + 1
+
+    def play_repeats(self, minute):
+        """Lets the jobs that the bot has started end in their time."""
+        for run in self.ci.repo.runs:
+            if self.attempts.get(run) != run.attempt:
+                if run not in self.attempts:
+                    self.ci.add_jobs(run)  # It was dispatched.
+                self.attempts[run] = run.attempt
+                self.started += sum(job.conclusion is None for job in run.jobs)
+                self.at[minute + self.dice.randint(FIRST_JOB, LAST_JOB)].append(partial(self.end_repeat, run))
+
+    def end_repeat(self, run):
+        if run.conclusion is None:  # The bot may have cancelled it.
+            self.ci.finish(run, self.lasting.get(run))
+
+    def wrong_pulls(self):
+        """A flake stays red only if the budget kept its job from being repeated."""
+        red = {p: ("failure", 0) for p, run in self.flaked.items() if "`repeat.daily`" in report(p)}
+        return sum(
+            (p.check.conclusion, len(replies(p))) != wanted for p, wanted in (self.expected | red).items()
+        )
 
     def add_unrelated_jobs(self, minute, run):
         """One of them fails in every run."""
@@ -79,7 +107,9 @@ class Day:
 
 def pytorch(hub, data):
     baselines = torch.real_baselines(data) | {torch.OPERATORS: torch.operators_baseline()}
-    return TorchCI(hub, baselines, [*torch.real_jobs(data), torch.PR_TIME_JOB, torch.OPERATORS_JOB])
+    ci = TorchCI(hub, baselines, [*torch.real_jobs(data), torch.PR_TIME_JOB, torch.OPERATORS_JOB])
+    ci.repo.commit("main", {CONFIG_PATH: ci.repo.read(CONFIG_PATH).replace(NO_REPEATS, "")})
+    return ci
 
 
 def kind_of(request):
@@ -95,11 +125,13 @@ def traffic(targets):
         world = World(hub, f"sqlite:///{folder}/bot.sqlite", batch_seconds)
         day = Day(pytorch(hub, data_folder()))
         by_minute, kinds = [], Counter()
-        for minute in range(DAY_MINUTES + 10):
-            for action in day.at[minute]:
+        # It goes on past the day's end, until the last repeat has ended.
+        for minute in takewhile(lambda minute: minute < max(day.at) + 10, count()):
+            for action in day.at.get(minute, ()):
                 action()
             chores.tick(world.bot.store)
             world.settle(patience=0)
+            day.play_repeats(minute)
             api = [request for request in hub.requests if request.host == "api"]
             by_minute.append(len(api))
             kinds.update(map(kind_of, api))
@@ -108,15 +140,18 @@ def traffic(targets):
             hub.advance(timedelta(minutes=1))
         world.bot.close()
 
-        wrong = sum((p.check.conclusion, len(replies(p))) != wanted for p, wanted in day.expected.items())
+        wrong = day.wrong_pulls()
         busiest = max(sum(by_minute[start : start + 60]) for start in range(len(by_minute)))
         runs = Counter(run.workflow.name for run in day.ci.repo.runs)
         print(f"A simulated day: {dict(runs)} runs, {len(hub.deliveries):,} webhooks")
         targets.hold("  pull requests with a wrong check or reply count", str(wrong), "0", wrong == 0)
         targets.hold("  API requests in the busiest 60 minutes", f"{busiest:,}", "2,500", busiest <= 2500)
-        targets.note("  in all", f"{sum(by_minute):,}")
-        for kind, count in kinds.most_common(10):
-            targets.note(f"    {kind}", f"{count:,}")
+        targets.hold("  jobs that the bot started", str(day.started), "50", day.started <= 50)
+        cleared = sum(pull.check.conclusion == "success" for pull in day.flaked)
+        targets.note("  flakes that cleared themselves within that budget", f"{cleared} of {len(day.flaked)}")
+        targets.note("  requests in all", f"{sum(by_minute):,}")
+        for kind, number in kinds.most_common(10):
+            targets.note(f"    {kind}", f"{number:,}")
 
 
 if __name__ == "__main__":

@@ -78,11 +78,14 @@ class TorchCI:
         runs = []
         for name in workflows or dict.fromkeys(job.workflow for job in self.jobs):
             run = pull.start_run(name, f"ciflow/{name}/{pull.number}") if pull else self.repo.start_run(name)
-            for job in self.jobs:
-                if job.workflow == name:
-                    run.add_job(job.name, job.runner)
+            self.add_jobs(run)
             runs.append(run)
         return runs
+
+    def add_jobs(self, run: Run) -> None:
+        for job in self.jobs:
+            if job.workflow == run.workflow.name:
+                run.add_job(job.name, job.runner)
 
     def finish(self, run: Run, planted: Planted | None = None) -> None:
         """Completes the jobs that are still going, then the run."""
