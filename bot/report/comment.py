@@ -139,7 +139,7 @@ def _symbol(judgement: Judgement, running: bool, loosenings: Sequence[Edit]) -> 
         return "📝"
     if running:
         return "⏳"
-    if not judgement.results:
+    if not judgement.results or any(gap.skipped_by for gap in judgement.gaps):
         return "⚪"
     return "⚠️" if loosenings else "✅"
 

@@ -25,6 +25,7 @@ def test_a_skip_makes_the_check_neutral_until_new_code_is_pushed(install):
     # A commit status has no neutral state.
     assert pull.check.conclusion == ("neutral" if pull.repo.statuses == [] else "success")
     assert "**SKIPPED** by `maintainer`: `periodic`" in report(pull)
+    assert "### ⚪" in report(pull)
     pull.push()
     with_periodic_cancelled(pull)
     install.settle()
