@@ -58,6 +58,11 @@ def moves(repo: Repo, branch: str) -> Iterator[Change]:
             raise
 
 
+def of_file(repo: Repo, sha: str, path: str, most: int) -> list[Commit]:
+    """The newest commits up to `sha` that changed this file."""
+    return list(map(_commit, repo.get("commits", sha=sha, path=path, per_page=most)))
+
+
 def compare(repo: Repo, branch: str, head: str, listed: int = 10) -> Comparison | None:
     """With the first `listed` commits. None if the two share no history, or one of them is gone."""
     found = repo.find(f"compare/{branch}...{head}", per_page=listed)

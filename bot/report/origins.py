@@ -17,7 +17,6 @@ from bot.report.outline import Outline, Row
 from bot.report.rows import actual, quantity
 
 MARKER = "<!-- baseline-bot:regression -->"
-MAX_CANDIDATES = 10
 MAX_NAMED_MODELS = 20
 
 
@@ -36,9 +35,12 @@ def _cause(origin: Origin, repo_url: str) -> str:
         return f"#{origin.source.pull}, which {_reason(origin.source, span)}."
     if not origin.commits:
         return f"it began {span}, so the cause is outside this repository."
-    shown = [_candidate(commit, repo_url) for commit in origin.candidates[:MAX_CANDIDATES]]
+    shown = [_candidate(commit, repo_url) for commit in origin.likeliest]
     shown += [f"and {origin.commits - len(shown):,} more"] if origin.commits > len(shown) else []
-    return f"{md.count(origin.commits, 'candidate')} in {span}" + "".join(f"\n  - {line}" for line in shown)
+    order = ", likeliest first" if origin.commits > 1 else ""
+    return f"{md.count(origin.commits, 'candidate')} in {span}{order}" + "".join(
+        f"\n  - {line}" for line in shown
+    )
 
 
 def _candidate(commit: Commit, repo_url: str) -> str:

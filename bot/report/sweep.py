@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
+from bot.core.ci.results import Gap
 from bot.core.ci.runs import Run
 from bot.core.noise.trend import CLEAN_RUNS
 from bot.core.sweep.classify import FlakyCell, LastingChange, WrongBaseline
-from bot.core.sweep.health import CleanEntry, TrunkHealth
+from bot.core.sweep.early import Failing
+from bot.core.sweep.entries import CleanEntry
+from bot.core.sweep.health import TrunkHealth
 from bot.core.sweep.origins import Origin
 from bot.core.sweep.outages import Outage
 from bot.core.sweep.proposal import Proposal
@@ -14,8 +17,8 @@ from bot.core.tables.reader import model_name
 from bot.core.update.plan import Reason
 from bot.core.update.rewrite import CellUpdate
 from bot.core.verdicts.changes import largest_first
-from bot.core.verdicts.findings import Finding
-from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.findings import TOO_GOOD, Finding, worst_first
+from bot.core.verdicts.rules import OUTSIDE, Verdict
 from bot.report import markdown as md
 from bot.report import screen
 from bot.report.explanation import LEGEND, commit_range, strip
@@ -52,7 +55,12 @@ _KEPT_CURRENT = (
 )
 # The rest of GitHub's limit is for the hidden lists of ids in each text.
 _PULL_BYTES = 53_000
-_ISSUE_BYTES = 57_000
+_ISSUE_BYTES = 49_000  # And for its last part, which `watch` writes.
+_UNCONFIRMED = "Nothing is confirmed yet, but the newest runs on the default branch keep failing."
+_TOO_GOOD = (
+    "Does the benchmark still do its work? A gain this large is not proposed. "
+    "If it is real, comment `@bot update-expected {0}` here."
+)
 _USE_AUTO = (
     "Set `tolerance: auto` for these metrics, and each row gets a tolerance learnt from its own noise. "
     "They are not listed as flaky, because that would excuse a real slowdown too."
@@ -76,12 +84,16 @@ def _runs(runs: Sequence[Run]) -> str:
     return " ".join(md.link(str(number), run.url) for number, run in enumerate(runs[-5:], 1))
 
 
-def _names(found: TrunkHealth | None, proposal: Proposal) -> Names:
+def names_for(found: TrunkHealth | None, proposal: Proposal | None = None) -> Names:
     """Builds the names from all of trunk's rows, since a name must differ from healthy rows' names too."""
     timelines = found.history.timelines.values() if found else ()
     newest = [finding for each in timelines for _, run in each.runs[-1:] for finding in run.findings.values()]
-    changes = [*(change for change, _ in proposal.changes), *(found.changes if found else ())]
-    return Names([*newest, *(change.finding for change in changes)])
+    changes = [
+        *(change for change, _ in (proposal.changes if proposal else ())),
+        *(found.changes if found else ()),
+    ]
+    unstable = (item.finding for item in (found.unstable if found else ()) if isinstance(item, Failing))
+    return Names([*newest, *unstable, *(change.finding for change in changes)])
 
 
 def pull_body(proposal: Proposal, repo_url: str, found: TrunkHealth | None = None) -> str:
@@ -98,12 +110,19 @@ def pull_body(proposal: Proposal, repo_url: str, found: TrunkHealth | None = Non
 
     def flake(item: FlakyCell) -> Row:
         seen = md.codes(map(_deviation, item.findings))
+        if item.pulls:
+            # In code spans, or GitHub would add a mention to each of them.
+            pulls = md.codes(f"#{number}" for number in item.pulls)
+            return item.findings[-1], [
+                f"{seen}, and then the expected value on the same commit",
+                f"on {pulls}",
+            ]
         record = (
             f"{strip(item.observations)}<br>{seen} in {len(item.deviations)} of {len(item.observations)} runs"
         )
         return item.findings[-1], [record, _runs([seen.run for seen in item.deviations])]
 
-    page = Outline(_names(found, proposal))
+    page = Outline(names_for(found, proposal))
     all_new = all(change.finding.verdict is Verdict.NEW for change, _ in proposal.changes)
     since = "First seen" if all_new else "Moved in"
     page.changes(
@@ -165,7 +184,7 @@ def issue_body(
     It links to the runs where problems began, not to the newest, so that the text rarely changes.
     """
     errors = list(dict.fromkeys(map(error_line, (*found.errors, *proposal.errors))))
-    page, problems = Outline(_names(found, proposal)), [*notes, *_renamed(found), *errors]
+    page, problems = Outline(names_for(found, proposal)), [*notes, *_renamed(found), *errors]
     if found.no_results:
         page.add(screen.notes([_CHECK_THE_WORKFLOWS, *problems], "Problems"))
         return page.text("", _ISSUE_BYTES)
@@ -175,8 +194,10 @@ def issue_body(
     _add_changes(page, changes, origin_lines(origins, repo_url, page.names))
     _add_noise(page, found)
     _add_loose_ends(page, found, proposal, changes)
+    _add_unstable(page, found)
     listed = [*(change.finding for change in changes), *(item.finding for item in found.wrong_baselines)]
-    return page.text(_commands(listed), _ISSUE_BYTES)
+    has_repeated = any(item.has_repeated for item in found.unconfirmed)
+    return page.text(_commands(listed), _ISSUE_BYTES) or _UNCONFIRMED * has_repeated
 
 
 def _commands(listed: Sequence[Finding]) -> str:
@@ -193,19 +214,29 @@ def _commit(run: Run | None) -> str:
     return md.link(run.sha[:7], run.url) if run else "unknown"
 
 
-def _add_changes(page: Outline, changes: Sequence[LastingChange], origins: Sequence[str]) -> None:
-    def row(change: LastingChange) -> Row:
-        since = _commit(change.runs[0]) + ("" if change.before else " or earlier")
-        finding = change.finding
-        return finding, [expected(finding), actual(finding), _commit(change.before), since]
+def _change_row(change: LastingChange) -> Row:
+    """A regression with several steps is dated by the first."""
+    finding, first = change.finding, change.steps[0] if change.steps else None
+    before, after = (first.good.run, first.bad.run) if first else (change.before, change.runs[0])
+    since = _commit(after) + ("" if before else " or earlier")
+    return finding, [expected(finding), actual(finding), _commit(before), since]
 
-    regressions = [row(change) for change in changes if change.finding.verdict is Verdict.FAIL]
-    others = [row(c) for c in changes if c.finding.verdict not in (Verdict.FAIL, Verdict.NO_RESULT)]
-    values = ["Expected:", "Trunk:"]
-    page.changes("Regressions", [*values, "Last good", "First bad"], regressions, since="First bad")
+
+def add_regressions(page: Outline, heading: str, changes: Sequence[LastingChange]) -> None:
+    columns = ["Expected:", "Trunk:", "Last good", "First bad"]
+    page.changes(heading, columns, list(map(_change_row, changes)), since="First bad")
+
+
+def _add_changes(page: Outline, changes: Sequence[LastingChange], origins: Sequence[str]) -> None:
+    add_regressions(page, "Regressions", [c for c in changes if c.finding.verdict is Verdict.FAIL])
     page.bullets("Where regressions came from", origins)
+    others = [_change_row(c) for c in changes if c.finding.verdict not in (Verdict.FAIL, Verdict.NO_RESULT)]
+    columns = ["Expected:", "Trunk:", "Last unchanged", "Since"]
+    too_good = [row for row in others if row[0].is_too_good]
+    advice = _TOO_GOOD.format(_placeholder(finding for finding, _ in too_good))
+    page.cells(f"At least {TOO_GOOD} times as good as their baseline", columns, too_good, advice)
     heading = "Other lasting changes that are not proposed"
-    page.changes(heading, [*values, "Last unchanged", "Since"], others, since="Since")
+    page.changes(heading, columns, [row for row in others if not row[0].is_too_good], since="Since")
     if formulas := [page.names.model(change.finding) for change in changes if change.finding.has_formula]:
         page.add(screen.notes([f"Left out {md.codes(formulas)}: {REASONS[Reason.FORMULA]}."], "Left out"))
 
@@ -255,6 +286,18 @@ def _add_loose_ends(
     )
 
 
+def _add_unstable(page: Outline, found: TrunkHealth) -> None:
+    def shown(finding: Finding) -> str:
+        # A measurement's value would change the issue every night.
+        return "**worse**" if finding.rule.is_measurement and finding.verdict in OUTSIDE else actual(finding)
+
+    failing = (item.finding for item in found.unstable if isinstance(item, Failing))
+    rows = [(finding, [expected(finding), shown(finding)]) for finding in sorted(failing, key=worst_first)]
+    page.cells("Failing in unstable jobs, which block nobody", ["Expected:", "Trunk:"], rows)
+    lost = dict.fromkeys(item.job.name for item in found.unstable if isinstance(item, Gap))
+    page.bullets("Unstable jobs whose newest runs all lack results", map(md.code, lost))
+
+
 def _renamed(found: TrunkHealth) -> list[str]:
     if not found.renamed:
         return []
@@ -286,7 +329,9 @@ def nothing_recorded(warning: str) -> str:
     return md.paragraphs("Nothing was done.", warning)
 
 
-def dry_run(found: TrunkHealth, proposal: Proposal, repo_url: str, origins: Sequence[Origin] = ()) -> str:
+def dry_run(
+    found: TrunkHealth, proposal: Proposal, repo_url: str, origins: Sequence[Origin] = (), watch: str = ""
+) -> str:
     parts = ["This is a dry run, so nothing was written."]
     if proposal.files and not found.no_results:
         parts += [
@@ -295,7 +340,7 @@ def dry_run(found: TrunkHealth, proposal: Proposal, repo_url: str, origins: Sequ
             render_patch(proposal.files),
         ]
     issue = issue_body(found, proposal, repo_url, origins=origins)
-    return md.paragraphs(*parts, f"# Issue: {ISSUE_TITLE}", issue or HEALTHY)
+    return md.paragraphs(*parts, f"# Issue: {ISSUE_TITLE}", issue or HEALTHY, watch)
 
 
 def above_issue(notice: str, issue: str) -> str:

@@ -51,6 +51,14 @@ class SweepSettings(Strict):
     agree: int = Field(3, ge=1, le=50, description="Runs in a row that must show a change.")
     regressions: Literal["report", "propose"] = Field("report", description="In the issue, or proposed.")
     comment_on_merged: bool = Field(True, description="Tell the merged pull request behind a regression.")
+    notify: Names = Field((), description="Users or teams to mention for a new regression, such as org/team.")
+
+    @field_validator("notify")
+    @classmethod
+    def _are_accounts(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.fullmatch(r"@?[\w-]+(/[\w.-]+)?", name, re.ASCII) for name in names):
+            raise ValueError("should be a list of users or teams, such as [octocat, acme/gpu-oncall]")
+        return tuple(name.removeprefix("@") for name in names)
 
     @field_validator("cron")
     @classmethod

@@ -52,6 +52,7 @@ class FlakyCell:
 
     observations: Sequence[Observation]
     unlisted: Sequence[Observation]  # For each such value, the newest run in which it came and went.
+    pulls: Sequence[int] = ()  # If only pull requests showed it: their numbers.
 
     @property
     def deviations(self) -> list[Observation]:
@@ -107,7 +108,8 @@ def classify(timeline: Timeline, agree: int) -> Iterator[Classified]:
         fallback = unsettled.pop(newest.cell, None)
         change = _settled_change(found) or (_usual_gain(found) if is_flaky else fallback)
         item = change or (_wrong_baseline(found) if is_flaky else None) or _drift(found)
-        if item and item.finding.status_failed and change:
+        # A model that crashes is quick, so a measurement's gain never counts while its status fails.
+        if change and change.finding.status_failed and not newest.rule.is_measurement:
             item = _with_status_checked(change, timeline)
         # A metric that never blocks needs nobody's attention, but its value is kept current.
         if item and (newest.rule.blocks or item.finding.verdict in (Verdict.NEW, Verdict.IMPROVED)):
@@ -194,7 +196,9 @@ def _at_level(found: Segments, places: Sequence[int], count: int) -> Finding:
     is_new = verdict is Verdict.NEW and found.series.newest.rule.is_auto
     finding = found.series.observations[places[-1]].finding or found.series.newest
     level = found.level if is_new else found.steady_level(places, count)
-    return replace(with_value(finding, level), verdict=verdict, doubt=None)
+    counted = (found.series.observations[place] for place in places[-count:])
+    failed = any(seen.finding and seen.finding.status_failed for seen in counted)
+    return replace(with_value(finding, level), verdict=verdict, doubt=None, status_failed=failed)
 
 
 def _unsettled_regressions(timeline: Timeline, agree: int) -> Iterator[LastingChange]:

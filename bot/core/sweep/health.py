@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from bot.core.ci.results import Gap
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed
 from bot.core.config.project import Config
-from bot.core.digests import digest_of
 from bot.core.errors import BadInput
-from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky
-from bot.core.noise.series import AS_EXPECTED, Observation, tolerance_cell
-from bot.core.noise.trend import CLEAN_RUNS
+from bot.core.flaky.lists import load_flaky
+from bot.core.noise.series import Observation, tolerance_cell
 from bot.core.sweep.classify import Drift, FlakyCell, LastingChange, NoisyMeasurement, WrongBaseline, classify
+from bot.core.sweep.early import Failing, unconfirmed, unstable_failures
+from bot.core.sweep.entries import CleanEntry, EntryRecord, entry_records
 from bot.core.sweep.history import History, JudgedRun, Timeline, TrunkRun, replay
 from bot.core.sweep.outages import Outage, find_outages, without_outages
 from bot.core.sweep.tolerances import Retuning
@@ -31,19 +32,6 @@ UNTESTED_FOR = timedelta(days=14)
 
 
 @dataclass(frozen=True)
-class CleanEntry:
-    """A flaky entry whose model has matched its baseline for long enough to remove it."""
-
-    entry: FlakyEntry
-    since: Run  # The first of the clean runs.
-
-    @property
-    def id(self) -> str:
-        """The same from night to night, so that a rejected proposal is recognised."""
-        return digest_of("unflaky", self.entry.platform, self.entry.model)
-
-
-@dataclass(frozen=True)
 class TrunkHealth:
     """What the sweep's pull request and its issue are made from."""
 
@@ -55,6 +43,9 @@ class TrunkHealth:
     retunings: Sequence[Retuning] = ()
     drifts: Sequence[Drift] = ()
     clean_entries: Sequence[CleanEntry] = ()
+    entries: Sequence[EntryRecord] = ()
+    unconfirmed: Sequence[Failing] = ()
+    unstable: Sequence[Failing | Gap] = ()
     outages: Sequence[Outage] = ()  # Those among a baseline's newest runs.
     passed_over: Sequence[Finding] = ()  # What differs in a baseline's newest run, if `latest` is older.
     without_job: Sequence[str] = ()
@@ -67,7 +58,8 @@ class TrunkHealth:
     @property
     def since_commits(self) -> set[str]:
         """The commits whose files `without_outdated` needs."""
-        items: list[LastingChange | CleanEntry | WrongBaseline | Drift] = [
+        items: list[LastingChange | CleanEntry | WrongBaseline | Drift | Failing] = [
+            *self.unconfirmed,
             *self.drifts,
             *self.changes,
             *self.clean_entries,
@@ -131,6 +123,13 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
     fed = {path for feed in feeds for path in (feed.baseline, feed.fallback)}
     timelines = {path: timeline for path, timeline in sorted(history.timelines.items()) if path in fed}
     items = [item for timeline in timelines.values() for item in classify(timeline, agree)]
+    explained = {
+        item.finding.cell
+        for item in items
+        if isinstance(item, LastingChange | WrongBaseline | NoisyMeasurement)
+    }
+    explained |= {f.cell for item in items if isinstance(item, FlakyCell) for f in item.findings}
+    entries = entry_records(flaky, timelines)
     unwritten = (
         f.baseline for f in feeds if f.benchmark.baseline and not {f.baseline, f.fallback} & files.keys()
     )
@@ -145,7 +144,10 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
         retunings=[item for item in items if isinstance(item, Retuning)],
         drifts=[item for item in items if isinstance(item, Drift)],
         # The model may be flaky in the very baseline that cannot be read.
-        clean_entries=[] if history.errors else list(_clean_entries(flaky, timelines)),
+        clean_entries=[] if history.errors else [clean for record in entries if (clean := record.clean)],
+        entries=entries,
+        unconfirmed=[each for timeline in timelines.values() for each in unconfirmed(timeline, explained)],
+        unstable=[each for line in timelines.values() for each in unstable_failures(line, flaky, agree)],
         outages=[each for each in outages if any((path, each.run) in recent for path in each.failed)],
         passed_over=list(_passed_over(every_run, timelines)),
         without_job=sorted(path for path in files if config.owner_of(path) and path not in fed),
@@ -184,24 +186,6 @@ def _has_only_gaps(timeline: Timeline, agree: int) -> bool:
     return len(timeline.runs) >= agree and all(judged.gaps for _, judged in timeline.runs[-agree:])
 
 
-def _clean_entries(flaky: FlakyList, timelines: Mapping[str, Timeline]) -> Iterator[CleanEntry]:
-    records: dict[FlakyEntry, list[list[Observation]]] = defaultdict(list)
-    for path, timeline in timelines.items():
-        # Goes by the baseline's cells, not by findings, so that a cell that is never measured is not clean.
-        feeds = [r.feed for judged in {judged for _, judged in timeline.runs} for r in judged.results]
-        scopes = {(feed.platform, metric.column) for feed in feeds for metric in feed.metrics}
-        for key in filter(flaky.lists, timeline.baseline.rows):
-            for platform, metric in scopes:
-                for entry in flaky.entries_for(key, platform, path):
-                    if entry.covers_metric(metric) and timeline.baseline.cell(key, metric):
-                        records[entry].append(timeline.observations((key, metric))[-CLEAN_RUNS:])
-    clean = [AS_EXPECTED] * CLEAN_RUNS
-    for entry in flaky.entries:
-        cells = records.get(entry, [])
-        if cells and all([seen.value for seen in cell] == clean for cell in cells):
-            yield CleanEntry(entry, min((cell[0].run for cell in cells), key=lambda run: run.created_at))
-
-
 def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, Files]) -> TrunkHealth:
     """Leaves out cells and flaky entries that someone has edited since the runs. `then` is by commit."""
     lists = {sha: load_flaky(config.flaky, files)[0] for sha, files in then.items()}
@@ -233,6 +217,7 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
         changes=[item for item in found.changes if cell_untouched(item.finding, item.since)],
         wrong_baselines=[item for item in found.wrong_baselines if cell_untouched(item.finding, item.since)],
         drifts=[item for item in found.drifts if cell_untouched(item.finding, item.since)],
+        unconfirmed=[item for item in found.unconfirmed if cell_untouched(item.finding, item.since)],
         retunings=[r for r in found.retunings if not r.since or cell_untouched(r.finding, r.since)],
         flakes=[flake for flake in flakes if flake.unlisted],
         clean_entries=[item for item in found.clean_entries if item.entry in lists[item.since.sha].entries],

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum, auto
 from urllib.parse import urlsplit
@@ -11,27 +11,24 @@ from urllib.parse import urlsplit
 from bot.core.ci.pulls import Commit
 from bot.core.ci.runs import Run
 from bot.core.config.project import Config
+from bot.core.noise.series import with_value
 from bot.core.review.loosenings import Edit, Kind
 from bot.core.sweep.classify import LastingChange
 from bot.core.sweep.health import TrunkHealth
 from bot.core.tables.numbers import parse_number
 from bot.core.update.plan import machine_trouble
 from bot.core.verdicts.findings import worst_first
-from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.rules import MEASURED, Verdict
 
 
 @dataclass(frozen=True)
 class Regression:
-    """A lasting change for the worse, between two runs."""
+    """One step for the worse, between two runs. A cell that got worse twice has two."""
 
-    change: LastingChange
+    change: LastingChange  # With the value that this step led to.
     good: Run
-    was: str  # The value in that run.
-
-    @property
-    def bad(self) -> Run:
-        """The first run that showed it."""
-        return self.change.runs[0]
+    bad: Run
+    was: str  # The value in the good run.
 
 
 class FoundBy(Enum):
@@ -56,6 +53,7 @@ class Origin:
     candidates: Sequence[Commit]  # Oldest first. Empty if both runs tested one commit.
     commits: int  # More than the candidates, if GitHub did not list them all.
     source: Source | None = None
+    likeliest: Sequence[Commit] = ()  # The first of the candidates, as `likeliest_first` orders them.
 
 
 def regressions_by_range(found: TrunkHealth, config: Config) -> list[list[Regression]]:
@@ -64,27 +62,46 @@ def regressions_by_range(found: TrunkHealth, config: Config) -> list[list[Regres
     ranges: dict[tuple[str, str], list[Regression]] = defaultdict(list)
     for change in sorted(found.changes, key=lambda change: worst_first(change.finding)):
         finding = change.finding
-        if (finding.baseline, finding.key) not in troubled and (regression := _regression(found, change)):
-            ranges[regression.good.sha, regression.bad.sha].append(regression)
+        if (finding.baseline, finding.key) not in troubled and not finding.flaky:
+            for regression in _regressions(change):
+                ranges[regression.good.sha, regression.bad.sha].append(regression)
     return sorted(ranges.values(), key=lambda each: each[0].bad.created_at, reverse=True)
 
 
-def _regression(found: TrunkHealth, change: LastingChange) -> Regression | None:
-    """The change as a regression, if the value got worse in one step between the two runs."""
-    finding = change.finding
-    if finding.verdict is not Verdict.FAIL or finding.flaky or change.before is None:
-        return None
-    observations = found.history.timelines[finding.baseline].observations(
-        (finding.key, finding.metric), partial=True
+def _regressions(change: LastingChange) -> Iterator[Regression]:
+    """The change's steps in which the value got worse from one run to the next."""
+    rule = change.finding.rule if change.finding.rule.tolerance else change.finding.rule.exact
+    for step in change.steps:
+        good, bad = step.good.finding, step.bad.finding
+        if not (good and bad and good.actual and bad.actual and step.after):
+            continue
+        if good.verdict is not Verdict.NO_RESULT and rule.compare(good.actual, bad.actual) is Verdict.FAIL:
+            own = (
+                change
+                if step is change.steps[-1]
+                else replace(change, finding=with_value(change.finding, step.after))
+            )
+            yield Regression(own, step.good.run, step.bad.run, good.actual)
+
+
+def was_on_trunk(found: TrunkHealth, edit: Edit, regression: Regression, commits: Collection[str]) -> bool:
+    """Whether trunk had the edited cell's worse value already: by the good run, or at one of these commits.
+
+    Such an edit only records what another pull request caused.
+    """
+    timeline = found.history.timelines.get(edit.file)
+    every = timeline.observations((edit.key, edit.metric), partial=True) if timeline else []
+    good = regression.good
+    earlier = [s for s in every if s.run.sha in {good.sha, *commits} or s.run.created_at <= good.created_at]
+    last = next(
+        (
+            s.finding
+            for s in reversed(earlier)
+            if s.finding and s.finding.verdict in MEASURED | {Verdict.XFAIL}
+        ),
+        None,
     )
-    findings = {seen.run: seen.finding for seen in observations}
-    good, bad = findings.get(change.before), findings.get(change.runs[0])
-    if not (good and bad and good.actual and bad.actual) or good.verdict is Verdict.NO_RESULT:
-        return None
-    rule = finding.rule if finding.rule.tolerance else finding.rule.exact
-    # One that is still getting worse has more than one cause.
-    is_a_step = change.is_settled and rule.compare(good.actual, bad.actual) is Verdict.FAIL
-    return Regression(change, change.before, good.actual) if is_a_step else None
+    return bool(last and last.rule.compare(edit.old or "", last.actual or "") is Verdict.FAIL)
 
 
 def same_edit(regression: Regression, edits: Iterable[Edit]) -> Edit | None:

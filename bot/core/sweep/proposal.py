@@ -10,7 +10,8 @@ from bot.core.errors import BadInput, text_of
 from bot.core.flaky.editor import add_entries, remove_entries
 from bot.core.noise.series import tolerance_cell
 from bot.core.sweep.classify import FlakyCell, LastingChange
-from bot.core.sweep.health import CleanEntry, TrunkHealth
+from bot.core.sweep.entries import CleanEntry
+from bot.core.sweep.health import TrunkHealth
 from bot.core.sweep.tolerances import Retuning, retuning_id
 from bot.core.update.flaky_lists import entries_covering
 from bot.core.update.plan import machine_trouble
@@ -117,6 +118,7 @@ def _proposable(changes: Sequence[LastingChange], latest: Judgement, config: Con
         worse = finding.verdict is Verdict.FAIL or finding.status_failed
         return (
             finding.can_be_recorded
+            and not finding.is_too_good
             and (finding.baseline, finding.key) not in troubled
             and (regressions or not worse)
         )

@@ -42,7 +42,12 @@ def retuning_id(timeline: Timeline) -> str:
 def retuning(found: Segments, *, has_moved: bool) -> Retuning | None:
     """The cell's new tolerance, if one is due. `has_moved` says that its value has changed or drifted."""
     finding, rule, new = found.series.newest, found.series.newest.rule, found.fit.noise
-    if not rule.is_auto or new is None or (expected := float(finding.expected or 1)) <= 0:
+    if (
+        not rule.is_auto
+        or new is None
+        or finding.status_failed
+        or (expected := float(finding.expected or 1)) <= 0
+    ):
         return None
     text, runs = tolerance_text(rule, new), [found.series.observations[place].run for place in found.scaled]
     if has_moved or finding.expected is None:

@@ -159,5 +159,5 @@ def run_sweep(name: str, env_file: Path | None, *, dry_run: bool) -> tuple[str, 
             return "\n\n".join(texts), True
         plan = plan_sweep(project)
         found = plan.trunk.health
-        texts.append(words.dry_run(found, plan.proposal, project.repo.page, plan.origins))
+        texts.append(words.dry_run(found, plan.proposal, project.repo.page, plan.origins, plan.watch))
         return paragraphs(*texts), not found.no_results

@@ -4,13 +4,15 @@ from contextlib import suppress
 from itertools import chain
 
 from bot.flows.context import Context
-from bot.github import commits, issues, notices
+from bot.github import comments, commits, issues, notices
 from bot.github.errors import Refused
 from bot.github.issues import Issue
+from bot.report import markdown as md
 from bot.report import sweep as words
 
 # The label identifies the issue: anyone can copy the marker, but outsiders cannot set a label.
 LABEL = "baseline-health"
+_REST = "\n\n<!-- baseline-bot:"
 
 
 def health_issue(context: Context) -> Issue | None:
@@ -19,19 +21,30 @@ def health_issue(context: Context) -> Issue | None:
     return next((issue for issue in listed if issue.body.startswith(words.ISSUE_MARKER)), None)
 
 
-def keep_issue(context: Context, text: str) -> str | None:
+def keep_issue(context: Context, text: str, rest: str = "") -> str | None:
     """Writes `text` to the health issue, and returns its URL. Empty text closes it, and returns None.
 
-    An issue that a person closed stays closed until its text changes.
+    An issue that a person closed stays closed until `text` changes.
+    `rest` follows the text, and starts with a hidden marker.
     """
-    issue, body = health_issue(context), f"{words.ISSUE_MARKER}\n{text or words.HEALTHY}"
+    issue, body = health_issue(context), md.paragraphs(f"{words.ISSUE_MARKER}\n{text or words.HEALTHY}", rest)
     if issue is None:
         return _open(context, body) if text else None
     if LABEL not in issue.labels:
         issues.add_label(context.repo, issue, LABEL)
     if issue.body != body:
-        issues.edit(context.repo, issue, body, is_open=bool(text))
+        has_news = issue.body.partition(_REST)[0] != body.partition(_REST)[0]
+        issues.edit(context.repo, issue, body, is_open=bool(text) and (issue.is_open or has_news))
     return issue.url if text else None
+
+
+def comment_once(context: Context, issue: Issue, subject: str, text: str) -> None:
+    """Comments on the health issue, unless an earlier try has done so for this subject."""
+    marker = f"<!-- baseline-bot:news {subject} -->"
+    earlier = (each for each in comments.on(context.repo, issue.number) if each.author == context.user)
+    if not any(each.body.startswith(marker) for each in earlier):
+        with suppress(Refused):  # The conversation may be locked. The issue's text still has the news.
+            comments.add(context.repo, issue.number, f"{marker}\n{text}")
 
 
 def _open(context: Context, body: str) -> str:

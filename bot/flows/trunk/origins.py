@@ -4,11 +4,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from itertools import islice, takewhile
 
 from bot.core.ci.pulls import Commit, keeps_results
 from bot.core.review.loosenings import Edit, edits_between
+from bot.core.sweep.candidates import MAX_CANDIDATES, likeliest_first
 from bot.core.sweep.health import TrunkHealth
 from bot.core.sweep.origins import (
     FoundBy,
@@ -19,6 +21,7 @@ from bot.core.sweep.origins import (
     regressions_by_range,
     resolved_pull,
     same_edit,
+    was_on_trunk,
 )
 from bot.flows.context import Project
 from bot.flows.snapshots import snapshot
@@ -29,18 +32,33 @@ from bot.report import origins as words
 # These bound the requests of one sweep.
 MAX_RANGES = 20
 MAX_COMMITS_OF_A_PULL = 10
+MAX_COMMITS_READ = 60
 
 
 def find_origins(project: Project, found: TrunkHealth) -> list[Origin]:
     """For the newest regressions: the pull request that caused each, or else the candidates."""
     ranges = islice(regressions_by_range(found, project.config), MAX_RANGES)
-    return [origin for regressions in ranges for origin in _origins_in_range(project, regressions)]
+    origins = [origin for regressions in ranges for origin in _origins_in_range(project, found, regressions)]
+    reads = iter(range(MAX_COMMITS_READ))
+    return [_with_likeliest(project, origin, reads) for origin in origins]
 
 
-def _origins_in_range(project: Project, regressions: Sequence[Regression]) -> Iterator[Origin]:
+def _with_likeliest(project: Project, origin: Origin, reads: Iterator[int]) -> Origin:
+    """Orders the candidates by their titles. If they are too many to list, also by their files."""
+    findings = [regression.change.finding for regression in origin.regressions]
+    ordered = likeliest_first(origin.candidates, findings, project.config)
+    if len(ordered) > MAX_CANDIDATES and not origin.source:
+        read = [commits.get(project.repo, commit.sha) for commit, _ in zip(ordered, reads, strict=False)]
+        ordered = likeliest_first([*read, *ordered[len(read) :]], findings, project.config)
+    return replace(origin, likeliest=ordered[:MAX_CANDIDATES])
+
+
+def _origins_in_range(
+    project: Project, found: TrunkHealth, regressions: Sequence[Regression]
+) -> Iterator[Origin]:
     good, bad = regressions[0].good.sha, regressions[0].bad.sha
     compared = commits.compare(project.repo, good, bad, listed=commits.PAGE)
-    # Runs need not start in the order of their commits: someone may have tested an old one.
+    # A force-push may have taken one of the two off the branch.
     if compared is None or compared.fork_point.sha != good:
         return
     is_whole = len(compared.commits) == compared.ahead_by
@@ -64,7 +82,11 @@ def _origins_in_range(project: Project, regressions: Sequence[Regression]) -> It
         if not (edit and pull):
             return None
         # After a rebase merge, the code and the edit may be separate commits.
-        own = takewhile(lambda commit: pull_of(commit) == pull, chain[first::-1][:MAX_COMMITS_OF_A_PULL])
+        own = list(
+            takewhile(lambda commit: pull_of(commit) == pull, chain[first::-1][:MAX_COMMITS_OF_A_PULL])
+        )
+        if was_on_trunk(found, edit, regression, [commit.sha for commit in chain[: first + 1 - len(own)]]):
+            return None
         return Source(pull, FoundBy.SAME_EDIT, edit.file) if any(map(changes_code, own)) else None
 
     alone = None

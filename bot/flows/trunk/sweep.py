@@ -3,26 +3,30 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from bot.core.ci.pulls import Commit, Pull
 from bot.core.sweep.bisection import Bisection, without_doubted_sources
 from bot.core.sweep.health import WINDOW, TrunkHealth, trunk_health, usable_runs, without_outdated
-from bot.core.sweep.listed import listed_ids
+from bot.core.sweep.listed import listed_ids, new_regressions, news_id
 from bot.core.sweep.origins import Origin
 from bot.core.sweep.proposal import Proposal, propose, refusals
+from bot.core.sweep.sighted import with_sighted_flakes
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
 from bot.flows.context import Project
 from bot.flows.snapshots import snapshot
-from bot.flows.trunk import bisections
-from bot.flows.trunk.health_issue import health_issue, keep_issue
+from bot.flows.trunk import bisections, sightings
+from bot.flows.trunk.flaky_versions import versions_of
+from bot.flows.trunk.health_issue import comment_once, health_issue, keep_issue
 from bot.flows.trunk.history import recent_results
 from bot.flows.trunk.origins import find_origins, tell_pulls
 from bot.flows.trunk.renames import renamed_jobs
 from bot.github import commits, pulls
 from bot.github.errors import Refused
 from bot.github.issues import Issue
-from bot.report import replies, trouble
+from bot.report import markdown as md
+from bot.report import replies, trouble, watch
 from bot.report import sweep as words
 from bot.report.bisections import bisection_lines
 
@@ -59,6 +63,7 @@ class Plan:
     pulls: Sequence[Pull]  # From the sweep's branch, newest first.
     pull_body: str
     origins: Sequence[Origin]
+    watch: str  # The end of the health issue, which may change every night without reopening it.
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,8 @@ def read_tip(project: Project) -> TrunkTip:
     earlier = {sha: snapshot(project, sha) for sha in seen.since_commits}
     found = project.compute(without_outdated, seen, project.config, earlier)
     found = replace(found, renamed=renamed_jobs(project, runs, files))
+    if sighted := sightings.recent(project):
+        found = with_sighted_flakes(found, sighted, versions_of(project, tip.sha, project.config.flaky.file))
     cells = {finding.cell for finding in found.shown}
     return TrunkTip(tip.sha, files, found, [finding for finding in seen.shown if finding.cell not in cells])
 
@@ -101,7 +108,11 @@ def plan_sweep(project: Project) -> Plan:
     )
     text = words.pull_body(proposal, project.repo.page, trunk.health)
     body = f"{_PROPOSES.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{text}"
-    return Plan(trunk, proposal, earlier, body, find_origins(project, trunk.health))
+    versions = {
+        file: versions_of(project, trunk.tip, file) for file in {r.entry.file for r in trunk.health.entries}
+    }
+    watched = watch.watch_text(trunk.health, versions, datetime.fromtimestamp(project.store.clock(), UTC))
+    return Plan(trunk, proposal, earlier, body, find_origins(project, trunk.health), watched)
 
 
 def _proposed_ids(pull: Pull) -> list[str]:
@@ -157,13 +168,21 @@ def _keep_issue_and_tell(
     text = words.issue_body(found, proposed, project.repo.page, notes, plan.origins)
     ids = [] if found.no_results else listed_ids(found, proposed)[:_MAX_LISTED_IDS]
 
-    def keep(told: Collection[int]) -> str | None:
-        hidden = [(_TOLD, list(map(str, sorted(told)))), (_LISTS, ids)]
-        markers = [marker.format(" ".join(items)) for marker, items in hidden if items]
-        return keep_issue(project, text and "\n\n".join([text, *markers]))
+    def keep(told: Collection[int], listed: Sequence[str] = ids) -> str | None:
+        hidden = [(_TOLD, list(map(str, sorted(told)))), (_LISTS, listed)]
+        markers = [marker.format(" ".join(items)) for marker, items in hidden if items and text]
+        return keep_issue(project, text, md.paragraphs(plan.watch, *markers))
 
-    told = _told_in(health_issue(project)) if plan.origins or found.no_results else set()
-    url = keep(told)
+    issue = health_issue(project) if text else None
+    told = _told_in(issue) if plan.origins or found.no_results else set()
+    # The comment comes before the ids are written, so that a sweep that is cut short does not lose it.
+    news = new_regressions(found, set(ids) - (listed_in(issue) if issue else set()))
+    url = keep(told, []) if news and issue is None else None
+    if news and (issue := issue or health_issue(project)):
+        notify, names = project.config.sweep.notify, words.names_for(found)
+        comment = watch.news_comment(news, plan.origins, names, project.repo.page, notify)
+        comment_once(project, issue, news_id(news), comment)
+    url = keep(told) if issue or not url else url
     if url and project.config.sweep.comment_on_merged and not found.no_results:
         now_told = tell_pulls(project, plan.origins, url, told)
         if now_told != told:

@@ -23,6 +23,8 @@ def list_commits(call: Call) -> Response:
     if "until" in call.query:
         until = parse_time(call.query["until"])
         commits = [commit for commit in commits if commit.time <= until]
+    if "path" in call.query:
+        commits = [c for c in commits if any(change.path == call.query["path"] for change in c.changes)]
     return call.page(commits, partial(_commit, call.repo))
 
 

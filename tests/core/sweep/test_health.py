@@ -496,3 +496,25 @@ def test_runs_without_benchmarks_are_passed_over_until_there_are_too_many(idle, 
     runs = [replace(each, run=replace(each.run, conclusion="success")) for each in runs]
     telling = usable_runs(runs, runs[-1].run.created_at)
     assert trunk_health(CONFIG, files_with("m,pass,7"), telling).no_results is no_results
+
+
+@pytest.mark.parametrize(
+    ("letters", "commits", "flakes"),
+    [
+        ("PFP", "abb", 1),
+        ("PFFP", "abbb", 1),
+        ("PFP", "aab", 1),
+        ("PFP", "abc", 0),
+        pytest.param("PPF", "abb", 0, id="the newest value may last"),
+        pytest.param("PFFFP", "aaaaa", 0, id="a machine that was broken for days"),
+    ],
+)
+def test_two_values_on_one_commit_prove_a_flake(letters, commits, flakes):
+    made = zip(history(statuses(letters)), commits, strict=True)
+    runs = [replace(each, run=replace(each.run, sha=sha)) for each, sha in made]
+    assert len(trunk_health(CONFIG, files_with(PASSING), runs).flakes) == flakes
+
+
+def test_a_model_that_keeps_failing_gains_nothing_by_getting_quicker():
+    runs = ["m,pass,7,1", *["m,fail_to_run,7,1"] * 3, *["m,fail_to_run,7,1.5"] * 3]
+    assert sweep(files_with(TIMED), runs)[1].changes == []

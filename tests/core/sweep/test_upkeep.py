@@ -143,3 +143,16 @@ def test_drift_goes_in_the_issue_and_naming_the_model_recentres_it(tolerance, ce
 def test_a_first_baseline_is_learnt_on_the_newest_device_alone():
     runs = [measured({"a:1": cells}, "ms,gpu") for cells in ["100,H100"] * 6 + ["50,H200"] * 5]
     assert proposed(swept(None, runs, entry={"hardware": "gpu"})[1]) == "50,5%,H200"
+
+
+@pytest.mark.parametrize(("level", "wanted"), [(51, "51,5%"), (50, None), (0.1, None)])
+def test_a_gain_that_is_too_good_is_a_question_and_no_proposal(level, wanted):
+    found, proposal = one_row("100,5%", "100 " * 5 + f"{level} " * 12)
+    assert proposed(proposal) == wanted
+    assert ("still do its work?" in issue_body(found, proposal, REPO_URL)) == (wanted is None)
+
+
+def test_a_row_that_is_below_its_floor_and_later_absent():
+    runs = [measured({"a:1": 1, "b:1": 3}), measured({"b:1": 3}), measured({"b:1": 3})]
+    found, proposal = swept(None, runs, better="higher", tolerance=None, floor=2)
+    assert (found.changes, proposal.files) == ([], {})

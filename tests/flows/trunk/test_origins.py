@@ -8,10 +8,23 @@ import pytest
 from bot.core.ci.pulls import Commit
 from bot.core.sweep.origins import resolved_pull
 from bot.report.origins import MARKER
+from tests.support import timings
 from tests.support.pytorch_ci import TorchCI
 from tests.support.schemas import data_dir
 from tests.support.synthesis import full_path, real_baselines, real_jobs
-from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, bench, csv, land, replies, report
+from tests.support.world import (
+    CONFIG,
+    CONFIG_PATH,
+    CUDA,
+    ROCM,
+    TWO_WORKFLOWS,
+    bench,
+    csv,
+    land,
+    replies,
+    report,
+    run_of,
+)
 
 WORSE = {"hf_T5": "pass,6"}
 QUICK = "sweep: {agree: 1}\n"
@@ -182,3 +195,45 @@ def test_only_the_merge_bots_line_for_this_repository_names_a_pull_request(lines
     url = "https://github.com/acme/kernels"
     commit = Commit("a", (), datetime.now(UTC), "\n".join(line.format(url) for line in lines), "x")
     assert resolved_pull(commit, url) == number
+
+
+def test_each_step_has_its_own_culprit(world):
+    repo = world.repo({CONFIG_PATH: timings.CONFIG, CUDA: timings.learnt({"gemm:1": "100,5%"}), ROCM: None})
+    pulls = []
+    for ms in (100, 107, 321):
+        pulls.append(merged(repo))
+        for _ in range(3):
+            run_of(repo, cuda=timings.measured({"gemm:1": ms}))
+            land(repo, {"expected/cuda/vision.csv": repo.read(CUDA) + "\n"})
+    sweep(world, repo)
+
+    (small,), (large,) = map(told, pulls[1:])
+    assert ("107" in small.body, "321" in small.body, "321" in large.body) == (True, False, True)
+
+
+def test_a_pull_request_that_records_trunks_regression_is_not_blamed_for_its_sibling(world):
+    repo = world.repo({CONFIG_PATH: TWO_WORKFLOWS + QUICK})
+    run_of(repo, "periodic", rocm=None)
+    merged(repo)
+    run_of(repo, cuda=WORSE)
+    recorder = merged(repo, {"src/harmless.py": "", CUDA: csv(WORSE)})
+    run_of(repo, "periodic", rocm=WORSE)
+
+    assert "2 candidates" in sweep(world, repo).body
+    assert recorder.comments == []
+
+
+def test_a_long_range_lists_its_likeliest_candidates(world):
+    repo = world.repo({CONFIG_PATH: CONFIG + QUICK})
+    bench(repo)
+    repo.commit("main", {"docs/t5.md": "New.\n"}, "Describe T5")
+    for _ in range(11):
+        land(repo)
+    by_title = repo.commit("main", {"src/dynamo.py": ""}, "Allow more graph breaks")
+    by_file = repo.commit("main", {"models/t5.py": ""}, "Tidy up")
+    bench(repo, cuda=WORSE)
+
+    body = sweep(world, repo).body
+
+    assert set(re.findall(r"/commit/(\w{40})", body)[:2]) == {by_title, by_file}
+    assert "Describe T5" not in body and "and 4 more" in body

@@ -22,9 +22,9 @@ def test_an_unsure_value_is_counted_and_neither_it_nor_a_gain_blocks_or_is_recor
     repo = timed_repo(world)
     on_trunk(repo, 1, {})
     pull = repo.open_pull()
-    run_of(pull, cuda=measured(USUAL | {"gemm:1": 130, "norm:1": 5}))
+    run_of(pull, cuda=measured(USUAL | {"gemm:1": 130, "norm:1": 6}))
     world.settle()
-    assert (pull.check.conclusion, "1 unsure" in pull.check.title) == ("success", True)
+    assert (pull.check.conclusion, "1 unsure" in pull.check.title) == ("neutral", True)
     assert "UNSURE" in report(pull)
 
     world.ask(pull, UPDATE)
@@ -35,16 +35,16 @@ def test_an_unsure_value_is_counted_and_neither_it_nor_a_gain_blocks_or_is_recor
 
 def test_the_sweep_records_a_gain_and_reports_drift_until_the_kernel_is_named(world):
     repo = timed_repo(world)
-    on_trunk(repo, 5, {"gemm:1": 115, "norm:1": 5})
+    on_trunk(repo, 5, {"gemm:1": 115, "norm:1": 6})
     night(world, repo)
     (proposal,), (issue,) = repo.pulls, repo.issues
-    assert cells_of(proposal.read(CUDA)) == BASELINE | {"norm:1": "5,20%"}
+    assert cells_of(proposal.read(CUDA)) == BASELINE | {"norm:1": "6,20%"}
     assert "near the edge" in issue.body
     assert ("gemm" in issue.body, "norm" in issue.body) == (True, False)
 
     proposal.merge()
     world.ask(issue, f"{UPDATE} gemm")
-    assert cells_of(repo.pulls[-1].read(CUDA)) == BASELINE | {"gemm:1": "115,20%", "norm:1": "5,20%"}
+    assert cells_of(repo.pulls[-1].read(CUDA)) == BASELINE | {"gemm:1": "115,20%", "norm:1": "6,20%"}
 
     repo.pulls[-1].merge()
     night(world, repo)
