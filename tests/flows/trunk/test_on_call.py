@@ -55,9 +55,9 @@ def test_what_is_not_confirmed_is_listed_with_the_flaky_entries_and_reopens_noth
     runs(repo, 1, cuda=WORSE)
     night(world, repo)
     issue.close()
-    runs(repo, 1, cuda=WORSE | {"dinov2": "fail_to_run,2"})
+    runs(repo, 1, cuda={"resnet50": "fail_accuracy,9"})
     night(world, repo)
-    assert (issue.state, "`dinov2`" in issue.body) == ("closed", True)
+    assert (issue.state, "graph_breaks" in issue.body) == ("closed", True)
 
 
 @pytest.mark.parametrize(
