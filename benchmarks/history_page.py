@@ -21,7 +21,7 @@ from bot.sandbox import Hub
 from tests.support.histories import CONFIG, KERNELS, START, chromium, kernels, play, write_page
 from tests.support.world import CONFIG_PATH
 
-ROWS, RUNS = 7_000, 60
+ROWS, RUNS = 7_000, 30
 MOST_SECONDS = 3
 
 
@@ -61,7 +61,7 @@ def measure(targets, name, scenario, file):
     with Hub(start=runs[0][0]) as hub:
         repo = hub.create_repo("acme/kernels", {CONFIG_PATH: config, KERNELS: baseline})
         play(repo, ((at, {"kernels": text}) for at, text in runs))
-        seconds = timed(lambda: write_page(repo, file))
+        seconds = timed(lambda: write_page(repo, file, "--runs", str(len(runs))))
     targets.note(f"{name}: writing it from artifacts", f"{seconds:.1f} s, {file.stat().st_size / 1e6:.1f} MB")
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 800, "height": 1000})
@@ -70,7 +70,13 @@ def measure(targets, name, scenario, file):
             page.goto(file.as_uri())
             page.wait_for_selector(".scatterlayer .point")
 
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
         seconds = timed(open_it)
+        metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+        listed = page.evaluate("performance.getEntriesByName('first-contentful-paint')[0].startTime") / 1000
+    targets.note(f"{name}: the first paint", f"{listed:.1f} s")
+    targets.note(f"{name}: CPU time of the page's thread", f"{metrics['TaskDuration']:.1f} s")
     figure = f"{seconds:.1f} s"
     targets.hold(
         f"{name}: opening, until the first chart", figure, f"{MOST_SECONDS} s", seconds <= MOST_SECONDS

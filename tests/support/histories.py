@@ -104,6 +104,8 @@ def chromium() -> Iterator:
 
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-quic"]
-        browser = playwright.chromium.launch(executable_path=which("chromium"), args=flags)
+        program = which("chromium")
+        assert program, "chromium is not on the PATH"
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
         yield browser
         browser.close()

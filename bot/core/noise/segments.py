@@ -112,6 +112,26 @@ class Segments:
         return [each for each in blips if len(by_commit[each.run.sha]) > 1]
 
     @cached_property
+    def strays(self) -> int:
+        """For a cell with flakes: how many runs left the level of their own time, and came back.
+
+        `flakes` go by today's baseline, so over a long history they include whole earlier levels.
+        """
+        if not self.flakes:
+            return 0
+        if not self.levels:
+            ended = streaks_of(self.labels)[:-1]
+            brief = [each for each in ended if each.runs < self.agree and each.value != AS_EXPECTED]
+            return sum(each.runs for each in brief)
+        middles = [median(self.scaled[place] for place in places) for places in self.levels]
+        away = [
+            place not in self.scaled or abs(self.scaled[place] - middle) > self.width
+            for places, middle in zip(self.levels, middles, strict=True)
+            for place in range(places[0], places[-1] + 1)
+        ]
+        return sum(away) - newest_streak(away)
+
+    @cached_property
     def drift(self) -> str | None:
         """The level of a measurement that is within its tolerance, but has used up much of it."""
         rule, expected = self.series.newest.rule, self.series.newest.expected

@@ -315,10 +315,11 @@ def sweep(repo: Repository, env_file: EnvFile = None, dry_run: DryRun = False) -
 def history(
     repo: Repository,
     out: Annotated[Path, Option(metavar="FILE", dir_okay=False, help="The HTML file to write.")],
-    runs: Annotated[int, Option(metavar="N", min=1, help="How many of each workflow's newest runs.")] = 300,
+    runs: Annotated[int, Option(metavar="N", min=1, help="How many of each workflow's newest runs.")] = 100,
     env_file: EnvFile = None,
 ) -> None:
     """Draw the default branch's results as one page, from the server's history or else from artifacts."""
+    _start_quickly()
     from bot.entry.cli.history import write_history
 
     print(write_history(repo, out, runs, env_file))

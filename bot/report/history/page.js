@@ -8,6 +8,8 @@ const main = document.querySelector("main");
 const FIRST_ROWS = 5;
 const PAGE_ROWS = 50;
 const MOST_STEP_LABELS = 6;
+const CHART_SETTINGS = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" };
+const MARKS = { w: ["worse", "worse than allowed"], b: ["better", "better than committed"] };
 
 // Elements and words
 
@@ -52,9 +54,9 @@ const views = {
     label: "Flaky", title: "Flakiest", about: "left its level, and came back",
     rows: ranked("flaky"), none: "No row is flaky.",
   },
-  failing: {
-    label: "Failing", title: "Failing now", about: "the newest run is worse than its baseline allows",
-    rows: data.rows.filter((row) => row.marks.endsWith("w")), none: "No row fails in its newest run.",
+  worse: {
+    label: "Worse", title: "Worse now", about: "the newest run is worse than its baseline allows",
+    rows: data.rows.filter((row) => row.marks.endsWith("w")), none: "No row is worse in its newest run.",
   },
   all: { label: "All", title: "All rows", about: "", rows: data.rows, none: "No run has results." },
 };
@@ -137,7 +139,7 @@ function show() {
 
 function pointLine(row, index) {
   const run = runOf(row, index);
-  const [tone, words] = { w: ["worse", "worse than allowed"], b: ["better", "better than committed"] }[row.marks[index]] ?? [];
+  const [tone, words] = MARKS[row.marks[index]] ?? [];
   return [
     element("b", { className: tone ?? "" }, valueText(row, row.values[index])), words ? ` (${words})` : "",
     ` · ${run.at} · commit `, commitLink(run), " · ", link(run.name, run.url),
@@ -172,7 +174,7 @@ function unfold(details, row) {
     Plotly.restyle(chart, { x: [[chosen]], y: [[row.values[chosen]]] }, RING);
   };
   tell(chosen);
-  chart.redraw = () => Plotly.react(chart, traces(row, chosen), layout(row), { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" });
+  chart.redraw = () => Plotly.react(chart, traces(row, chosen), layout(row), CHART_SETTINGS);
   libraryIsLoaded.then(async () => {
     if (!chart.isConnected) return;
     await chart.redraw();

@@ -41,7 +41,7 @@ def page_data(tracks: Sequence[Track], repo_url: str, tip: str, problems: Sequen
         (pair for pair in zip(tracks, rows, strict=True) if pair[0].steps), key=lambda p: -_size(p[0])
     )
     for rank, (track, row) in enumerate(moved):
-        row["moved"] = {"rank": rank} | _change(track.newest, track.steps[0].old, track.steps[-1].new)
+        row["moved"] = {"rank": rank} | _change(track.newest, *track.ends)
     flaky = (pair for pair in zip(tracks, rows, strict=True) if pair[0].flakes)
     for rank, (track, row) in enumerate(sorted(flaky, key=lambda p: -p[0].flakes / len(p[0].runs))):
         row["flaky"] = {"rank": rank} | _flakiness(track)
@@ -160,7 +160,7 @@ def _change(newest: Finding, old: str | None, new: str | None) -> Json:
 
 def _size(track: Track) -> float:
     """How far the level is from the first. Half counts as much as double, and a break counts most."""
-    rule, old, new = track.newest.rule, track.steps[0].old, track.steps[-1].new
+    rule, (old, new) = track.newest.rule, track.ends
     if old is None or new is None:
         return inf
     if rule.is_status:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from bot.core.ci.runs import Run
+from bot.core.noise.learn import WINDOW
 from bot.core.noise.segments import Segments
 from bot.core.noise.series import Series
 from bot.core.verdicts.findings import Finding
@@ -29,7 +30,8 @@ class Track:
     runs: Sequence[Run]  # Oldest first.
     values: Sequence[str | None]  # None where a run left no value, or values that disagree.
     steps: Sequence[Step]
-    flakes: int
+    flakes: int  # Runs that left their level, and came back.
+    ends: tuple[str | None, str | None]  # If it has steps: the first level and the present one.
 
 
 def track_of(found: Segments) -> Track:
@@ -42,7 +44,11 @@ def track_of(found: Segments) -> Track:
         old, new = values[before] and step.before, values[at] and step.after
         if old != new and (old or steps):
             steps.append(Step(before, at, old, new))
-    return Track(found.series.newest, [each.run for each in seen], values, steps, len(found.flakes))
+    ends = (steps[0].old, steps[-1].new) if steps else (None, None)
+    if steps and found.levels:
+        # A level can drift between its steps.
+        ends = found.series.level(found.levels[0][:WINDOW]), found.level
+    return Track(found.series.newest, [each.run for each in seen], values, steps, found.strays, ends)
 
 
 def _values(series: Series) -> list[str | None]:

@@ -5,8 +5,13 @@ from datetime import timedelta
 
 import pytest
 
+from bot.core.flaky.lists import FlakyList
+from bot.core.noise.segments import segments
+from bot.core.sweep.history import replay
+from bot.report.history.tracks import track_of
 from tests.support.cli import writes
 from tests.support.histories import CONFIG, KERNELS, MODELS, data_in, kernels, play
+from tests.support.trunk import files_with, history, speedups
 from tests.support.world import CONFIG_PATH, World, bench, land
 
 ACCURACY = ["pass", "fail", "pass", "pass", "fail", "pass", "fail", "pass"]
@@ -43,6 +48,13 @@ def test_the_page_ranks_steps_and_flakes_and_keeps_names_as_text(shell, hub):
     page = shell.read("page.html")
     assert "<script>alert" not in page
     assert "Permission is hereby granted" in page
+
+
+def test_an_earlier_level_is_not_counted_as_flakes():
+    values = "0.5 " * 10 + "1 1 1 0.7 1 1 1 0.7 1 1 0.7 1 1 1 0.7"
+    (timeline,) = replay(history(speedups(values)), files_with("m,pass,7,1"), FlakyList()).timelines.values()
+    track = track_of(segments(timeline.series(lambda finding: finding.metric == "speedup"), 3)[0])
+    assert (track.flakes, track.ends) == (3, ("0.5", "1"))
 
 
 def test_the_servers_history_outlasts_the_artifacts(shell, hub, tmp_path):
