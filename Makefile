@@ -3,12 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BENCHMARKS ?= random_walk check_speed report_speed install_speed webhook_burst traffic history_size sweep_policy sweep_volume growth isolation chaos \
-	stack_requests timing_noise timing_story calibrate_speed
+	stack_requests timing_noise timing_story calibrate_speed history_page
 
 # Tests start many processes, and without bytecode each would compile the bot again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench mutants constraints
+.PHONY: demo test test-page lint bench mutants constraints
 .NOTPARALLEL:
 
 demo: .venv/has-bot
@@ -18,6 +18,10 @@ demo: .venv/has-bot
 test: .venv/has-tools
 	$(BIN)/python -m pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal $(ARGS)
 
+# The history page in the Chromium that is on the PATH.
+test-page: .venv/has-playwright
+	$(BIN)/python -m pytest tests/browser/history_page.py $(ARGS)
+
 lint: .venv/has-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -25,7 +29,7 @@ lint: .venv/has-tools
 	$(BIN)/lint-imports
 
 # One that misses its target does not keep the others from being measured.
-bench: .venv/has-tools
+bench: .venv/has-playwright
 	@failed=; for name in $(BENCHMARKS); do \
 		echo "== $$name"; $(BIN)/python -m benchmarks.$$name || failed="$$failed $$name"; \
 	done; test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
@@ -54,6 +58,10 @@ deploy/app-manifest.json: bot/github/manifest.py | .venv/has-bot
 	@echo "Installing baseline-bot and its test tools into .venv"
 	@$(INSTALL) --editable '.[dev,postgres]'
 	@touch .venv/has-bot $@
+
+.venv/has-playwright: .venv/has-tools
+	@$(INSTALL) playwright==1.66.1
+	@touch $@
 
 # pip, not python: where ensurepip is missing, venv leaves a python behind and fails.
 $(BIN)/pip:

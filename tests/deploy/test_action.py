@@ -66,7 +66,10 @@ def test_uv_gets_the_mirror_that_pip_has(tmp_path):
     assert shown == "http://127.0.0.1/a\n"
 
 
-@pytest.mark.parametrize("file", ["action/action.yml", "baseline-bot-app.yml", "baseline-bot-app-sweep.yml"])
+@pytest.mark.parametrize(
+    "file",
+    ["action/action.yml", "baseline-bot-app.yml", "baseline-bot-app-sweep.yml", "baseline-bot-sweep.yml"],
+)
 def test_other_peoples_actions_are_pinned_by_commit(file):
     used = re.findall(r"uses: (?!OWNER/)\S+@(\S+)", (ROOT / "deploy" / file).read_text())
 

@@ -17,7 +17,7 @@ def page_html(title: str, data: Mapping[str, object]) -> str:
     )
     # Only its JavaScript is used, so the package is not imported, and needs none of its own dependencies.
     plotly = distribution("plotly")
-    library = plotly.locate_file("plotly/package_data/plotly.min.js").read_bytes().decode()
+    (library,) = (file.read_text() for file in plotly.files or () if file.name == "plotly.min.js")
     return Template(html).substitute(
         policy=_policy(script, library),
         title=escape(title),

@@ -1,4 +1,4 @@
-"""Whole jobs in `act`, a runner for GitHub's workflows, with stubs for the two third-party actions."""
+"""Whole jobs in `act`, a runner for GitHub's workflows, with stubs for the third-party actions."""
 
 import json
 import re
