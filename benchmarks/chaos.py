@@ -32,7 +32,7 @@ PATIENCE_SECONDS = 600
 # A host that is silent for a quarter of the deadline is asked again.
 ENV = {"BASELINE_BOT_BATCH_SECONDS": "2", "BASELINE_BOT_DOWNLOAD_SECONDS": "20"}
 BROKEN = {"alexnet": "fail_accuracy,0"}
-REPEATS_NEEDED = {"flake": 1, "lost runner": 1, "regression": 2}
+KINDS = ("flake", "lost runner", "regression")  # One repeat settles each.
 SMALL_BUDGET = 3
 BOT = "baseline-bot[bot]"
 OWNER = """
@@ -112,7 +112,7 @@ class RepeatStory:
     """A pull request whose job fails, by chance or for good, in a repository where the bot repeats it."""
 
     def __init__(self, repo: Repo, dice: random.Random) -> None:
-        self._repo, self._kind = repo, dice.choice(list(REPEATS_NEEDED))
+        self._repo, self._kind = repo, dice.choice(KINDS)
         self.pull: Pull | None = None
         self.run: Run | None = None
 
@@ -136,10 +136,10 @@ class RepeatStory:
             return is_repeating
 
     def mistakes(self) -> Iterator[str]:
-        repeats, needed = self.run.attempt - 1, REPEATS_NEEDED[self._kind]
-        is_cut_short = repeats < needed and "`repeat.daily`" in (report(self.pull) or "")
-        if repeats != needed and not (is_cut_short and self._repo.name == "thrifty"):
-            yield f"a {self._kind} had {repeats} repeats, not {needed}:\n{report(self.pull)}"
+        repeats = self.run.attempt - 1
+        is_cut_short = not repeats and "`repeat.daily`" in (report(self.pull) or "")
+        if repeats != 1 and not (is_cut_short and self._repo.name == "thrifty"):
+            yield f"a {self._kind} had {repeats} repeats:\n{report(self.pull)}"
         wanted = "failure" if is_cut_short or self._kind == "regression" else "success"
         if (found := self.pull.check and self.pull.check.conclusion) != wanted:
             yield f"a {self._kind} ends as {found}, not {wanted}:\n{report(self.pull)}"

@@ -81,10 +81,15 @@ class Result:
 
     @property
     def cause(self) -> Cause | None:
-        """Why the job has no results. If CI's own checker stopped it, an earlier execution stands in."""
-        cause = self.actual.cause
+        """Why the job has no results.
+
+        An earlier execution stands in if CI's own checker stopped this one, or if a bot started it: a repeat
+        that nobody needed for its rows must not leave a gap.
+        """
+        cause, run = self.actual.cause, self.job.run
         was_stopped = cause is not None and cause.why is Why.NOT_REACHED
-        return None if was_stopped and any(each.is_whole for each in self.earlier) else cause
+        is_spare = was_stopped or bool(run and self.job.attempt > 1 and run.restarted_by.endswith("[bot]"))
+        return None if is_spare and any(each.is_whole for each in self.earlier) else cause
 
     @cached_property
     def keys(self) -> frozenset[Key]:

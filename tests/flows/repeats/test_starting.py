@@ -245,6 +245,19 @@ def test_an_update_records_a_status_at_once_and_ends_its_repeat(either):
     assert (run.attempt, pull.check.conclusion) == (2, "success")
 
 
+def test_a_repeat_whose_upload_is_refused_leaves_no_gap(world):
+    pull = repo_with(world, "{times: 1}").open_pull()
+    run = bench(pull, cuda=WORSE)
+    world.settle()
+    going(run)[0].finish("failure")
+    run.finish()
+    world.settle()
+    assert (pull.check.title, "github.run_attempt" in report(pull)) == ("1 failure", True)
+
+    world.ask(pull, UPDATE)
+    assert pull.check.conclusion == "success"
+
+
 def test_without_a_server_the_report_tells_of_a_measurement_that_a_repeat_overwrote(jobs_world):
     pull = repo_with(jobs_world).open_pull()
     run = bench(pull, cuda=WORSE)
