@@ -18,7 +18,7 @@ from bot.entry import output
 from bot.entry.cli import checkout
 from bot.entry.cli.local import judge_files
 from bot.entry.errors import Problem
-from bot.report import comment, terminal, updates
+from bot.report import bases, comment, terminal, updates
 from bot.report.markdown import one_line
 from bot.report.patch import render_patch
 
@@ -94,6 +94,7 @@ def _in_ci(inputs: Inputs, repo: str) -> _Found:
     silent = {s.run.workflow: "still running" for s in review.workflows if s.running}
     if not (silent or review.has_results):
         silent = {", ".join(config.workflows): f"no run has results for {review.head[:7]}"}
+    silent |= {run.workflow: bases.NOT_TESTED for run, tested in review.code.items() if tested.unproven}
     gaps = [Gap(Job(name), Cause(Why.NOT_FED, diagnosis=words)) for name, words in silent.items()]
     judgement = replace(review.judgement, gaps=[*review.judgement.gaps, *gaps])
     return _Found(root, config, review, judgement, outdated=outdated)
@@ -170,6 +171,8 @@ def update(inputs: Inputs, form: str, selection: Selection, *, dry_run: bool) ->
     found = _find(inputs)
     if found.root is None:
         raise Problem(f"run this in a checkout of {inputs.repo}: that is where it writes")
+    if found.review and found.review.unproven:
+        raise Problem(bases.no_update(found.review))
     _print_sources(found, form)
     judgement = found.judgement
     keys = list(dict.fromkeys(result.feed.benchmark.key for result in judgement.results))

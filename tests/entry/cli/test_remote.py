@@ -40,6 +40,16 @@ def test_trunks_drift_is_written_only_with_all(shell, repo):
     assert (shell.read(CUDA), shell.read(ROCM)) == (csv(), csv(BETTER))
 
 
+def test_results_for_a_former_base_do_not_pass_and_are_not_written(shell, repo):
+    repo.commit("release", {"VERSION": "2\n"})
+    pull = repo.open_pull()
+    bench(pull, cuda=BETTER)
+    pull.change_base("release")
+
+    assert "not tested against this base" in shell(f"check {PULL}").out
+    assert (shell(f"update {PULL}").code, shell.read(CUDA)) == (2, csv())
+
+
 def test_a_commit_of_trunk_has_nobody_else_to_blame(shell, repo):
     bench(repo, cuda=BETTER)
     assert shell("update --repo acme/kernels --sha main").code == 0
