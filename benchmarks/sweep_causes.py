@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from benchmarks.sweep_play import Reviewed, cell_of
+from benchmarks.repeat_policies import Outcome
+from benchmarks.sweep_play import cell_of
 from benchmarks.sweep_world import KERNELS, SPEED, Cell, Flake, Pull, World
 from bot.core.verdicts.findings import Excuse
 from bot.core.verdicts.rules import Verdict
@@ -35,8 +36,11 @@ class LetThrough(StrEnum):
     LEARNT_NOISE = "within a kernel's learnt tolerance, or UNSURE"
 
 
-def why_blamed(world: World, pull: Pull, reviewed: Reviewed) -> Blamed:
-    causes = {_why_blocked(world, pull, cell, reviewed.evidence.get(cell[0])) for cell in reviewed.blocked}
+def why_blamed(world: World, pull: Pull, outcome: Outcome) -> Blamed:
+    causes = set()
+    for finding in outcome.blocked:
+        point = finding.trunk_view.point
+        causes.add(_why_blocked(world, pull, cell_of(finding), pull.base - point.behind if point else None))
     return next(cause for cause in Blamed if cause in causes)
 
 
@@ -67,14 +71,14 @@ def _flake_cause(world: World, pull: Pull, flake: Flake) -> Blamed:
     return Blamed.SPIKE if flake.cell[0] == SPEED and flake.kind != "lost" else Blamed.FLAKE_UNLISTED
 
 
-def why_let_through(world: World, pull: Pull, reviewed: Reviewed) -> LetThrough:
+def why_let_through(world: World, pull: Pull, outcome: Outcome) -> LetThrough:
     cell = pull.harms[0]
-    finding = next((finding for finding in reviewed.findings if cell_of(finding) == cell), None)
+    finding = next((finding for finding in outcome.findings if cell_of(finding) == cell), None)
     if finding is None or finding.verdict in (Verdict.NO_RESULT, Verdict.SKIPPED):
         return LetThrough.NOT_MEASURED
     if any(flake.kind == "crash" and _shows_in(flake, cell) for flake in pull.struck):
         return LetThrough.NOT_MEASURED
-    if not finding.changed and any(flake.cell == cell for flake in pull.struck):
+    if (finding.is_cleared or not finding.changed) and any(flake.cell == cell for flake in pull.struck):
         return LetThrough.HIDDEN_BY_FLAKE
     if finding.excuse is Excuse.FLAKY:
         active = [f for f in world.flakes if f.cell == cell and f.start <= pull.base < f.end]

@@ -15,6 +15,7 @@ from benchmarks.sweep_world import (
     SHARDS,
     Cell,
     Move,
+    Pull,
     Rows,
     Values,
     World,
@@ -46,12 +47,12 @@ def with_kernels(world: World, seed: int) -> World:
     truth = []
     for now in range(len(world.truth)):
         truth.append((truth[-1] if now else start) | {m.cell: m.new for m in moves if m.at == now})
-    pulls = [replace(p, rows=p.rows | _measure(random, truth[p.base], noise, 0)) for p in world.pulls]
+    pulls = [_with_timings(random, pull, truth[pull.base], noise) for pull in world.pulls]
     span = DAYS_PER_HARMFUL_PULL * world.runs_a_day
     for first in range(0, len(truth), span):
         pull, cells = harmless_pull(random, world, first + random.randrange(span)), random.choice(kernels)
         slowed = truth[pull.base] | _scaled(truth[pull.base], cells, log_uniform(random, *STEP_FACTOR))
-        pulls.append(replace(pull, rows=pull.rows | _measure(random, slowed, noise, 0), harms=tuple(cells)))
+        pulls.append(replace(_with_timings(random, pull, slowed, noise), harms=tuple(cells)))
     return replace(
         world,
         start=world.start | start,
@@ -62,7 +63,17 @@ def with_kernels(world: World, seed: int) -> World:
             for rows, now in zip(world.runs, truth, strict=True)
         ],
         pulls=pulls,
+        noise=noise,
     )
+
+
+def _with_timings(random: Random, pull: Pull, truth: Values, noise: Mapping[Cell, float]) -> Pull:
+    return replace(pull, rows=pull.rows | _measure(random, truth, noise, 0), truth=pull.truth | truth)
+
+
+def time_again(random: Random, world: World, truth: Values) -> dict[str, list[Rows]]:
+    """A repeat of the kernels, on another host."""
+    return _measure(random, {cell: truth[cell] for cell in world.noise}, world.noise, 0)
 
 
 def is_short(cell: Cell) -> bool:

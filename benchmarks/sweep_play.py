@@ -1,19 +1,31 @@
 """Plays a policy through a world with the product's own functions. Every proposal is merged unread."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from csv import DictReader
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import takewhile
+from random import Random
 
-from benchmarks.sweep_world import COLUMNS, KERNELS, Cell, Pull, Rows, Values, World
+from benchmarks.repeat_policies import TRUNK_RUN, Case, Measure, in_run
+from benchmarks.sweep_kernels import time_again
+from benchmarks.sweep_world import (
+    COLUMNS,
+    KERNELS,
+    SHARDS,
+    Cell,
+    Flake,
+    Pull,
+    Rows,
+    Values,
+    World,
+    measure_again,
+)
 from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed, feeds_of
 from bot.core.config.project import Config, parse_config
-from bot.core.review.on_trunk import EARLIER_RESULTS, BaselineEvidence, TrunkEvidence, blame, needs_neighbours
+from bot.core.review.on_trunk import RECENT_RESULTS
 from bot.core.sweep.health import WINDOW, trunk_health, without_outdated
 from bot.core.sweep.history import TrunkRun
 from bot.core.sweep.proposal import propose
@@ -67,18 +79,6 @@ class Night:
 class Record:
     files: list[Files] = field(default_factory=list)  # Of each run's commit, and then of the tip.
     nights: dict[int, Night] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Reviewed:
-    """A pull request's findings, and for each baseline the trunk run that they were compared with."""
-
-    findings: Sequence[Finding]
-    evidence: Mapping[str, int]
-
-    @property
-    def blocked(self) -> set[Cell]:
-        return {cell_of(finding) for finding in self.findings if finding.blocks}
 
 
 Policy = Callable[[int, list[TrunkRun], list[Files]], Night]
@@ -143,27 +143,32 @@ def play(world: World, runs: list[TrunkRun], policy: Policy) -> Record:
     return record
 
 
-def judge_pull(pull: Pull, record: Record) -> Judgement:
-    """The pull request's results against the files of its base commit."""
-    results = {path: _results(path, tuple(shards)) for path, shards in pull.rows.items()}
-    return _judged(results, record.files[pull.base])
+def case_of(world: World, pull: Pull, runs: list[TrunkRun], record: Record, seed: str) -> Case:
+    """The pull request and its base commit, with what each repeat of them would measure."""
 
+    def executions(name: str, first: dict[str, list[Rows]], truth: Values, struck: list[Flake]) -> Measure:
+        random, rounds = Random(f"{seed} {name}"), [(first, struck)]
 
-def compare_with_trunk(judgement: Judgement, pull: Pull, runs: list[TrunkRun], record: Record) -> Reviewed:
-    """Excuses what the pull request shares with trunk's nearest whole result among the finished runs."""
-    oldest = runs[pull.base].run.created_at - timedelta(weeks=1)
-    whole: dict[str, list[BaselineEvidence]] = defaultdict(list)
-    for index in takewhile(lambda i: runs[i].run.created_at >= oldest, range(pull.newest_run, -1, -1)):
-        for path, results in runs[index].results.items():
-            if not any(result.actual.cause for result in results):
-                whole[path].append(BaselineEvidence(str(index), record.files[index], results))
-    evidence = {}
-    for path, (first, *earlier) in whole.items():
-        is_needed = needs_neighbours([f for f in judgement.findings if f.baseline == path], first)
-        evidence[path] = replace(first, neighbours=earlier[:EARLIER_RESULTS]) if is_needed else first
-    nearest = {path: int(each.sha) for path, each in evidence.items()}
-    files = record.files[pull.base]
-    return Reviewed(blame(judgement, TrunkEvidence(evidence), files, files).findings, nearest)
+        def measure(job: str, before: int) -> Result:
+            while len(rounds) <= before:
+                rows, now = measure_again(random, world, pull.base, truth, rounds[-1][1])
+                rounds.append((rows | time_again(random, world, truth), now))
+            path, shard = _JOBS[job]
+            return _results(path, tuple(rounds[before][0][path]))[shard]
+
+        return cache(measure)
+
+    base, week = pull.base, 7 * world.runs_a_day
+    earlier = [
+        (
+            record.files[index],
+            [in_run(each, TRUNK_RUN) for some in runs[index].results.values() for each in some],
+        )
+        for index in range(base - 1, max(base - min(week, RECENT_RESULTS) - 1, -1), -1)
+    ]
+    ours = executions("pull", pull.rows, pull.truth, pull.struck)
+    trunk = executions("base", world.runs[base], world.truth[base], world.struck[base])
+    return Case(CONFIG, record.files[base], list(_JOBS), ours, trunk, earlier, pull.newest_run < base)
 
 
 def values_in(files: Files) -> Values:
@@ -217,3 +222,6 @@ def _results(path: str, shards: tuple[Rows, ...]) -> list[Result]:
         Result(*_job(path, shard), Actual(rows, None if rows else Cause(Why.NO_FILE)))
         for shard, rows in enumerate(tables)
     ]
+
+
+_JOBS = {_job(path, shard)[1].name: (path, shard) for path in METRICS for shard in range(SHARDS)}

@@ -1,29 +1,29 @@
-"""The sweep beside "accept the latest run", over 90 simulated days of trunk.
+"""90 simulated days: the sweep beside "accept the latest run", and pull requests with and without repeats.
 
     python -m benchmarks.sweep_policy [--seeds FIRST LAST] [--runs-a-day N] [--proposing] [--sweep-only]
 
-Exits 1 if a target is missed. docs/sweep.md defines each figure.
+Exits 1 if a target is missed. benchmarks/README.md defines each figure.
 """
 
 import argparse
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from statistics import median
 
+from benchmarks import repeat_policies
+from benchmarks.repeat_policies import DEFAULT, POLICIES, Outcome
 from benchmarks.sweep_causes import Blamed, LetThrough, why_blamed, why_let_through
 from benchmarks.sweep_kernels import is_short, with_kernels
 from benchmarks.sweep_play import (
     CONFIG,
     PROPOSING,
     Record,
-    Reviewed,
     accept_latest,
+    case_of,
     cell_of,
-    compare_with_trunk,
-    judge_pull,
     play,
     sweep,
     trunk_runs,
@@ -40,23 +40,24 @@ SWEEP, WEEKLY = "sweep", "latest, weekly"
 
 @dataclass
 class Errors:
-    """The pull requests that were judged wrongly, by cause."""
+    """The pull requests that one policy for repeats judged wrongly, by cause; and the jobs that it added."""
 
     blamed: Counter[str] = field(default_factory=Counter)
     let_through: Counter[str] = field(default_factory=Counter)
+    jobs: int = 0
 
-    def add(self, world: World, pull: Pull, reviewed: Reviewed) -> None:
-        if pull.harms and reviewed.blocked.isdisjoint(pull.harms):
-            self.let_through[why_let_through(world, pull, reviewed)] += 1
-        elif reviewed.blocked and not pull.harms:
-            self.blamed[why_blamed(world, pull, reviewed)] += 1
+    def add(self, world: World, pull: Pull, outcome: Outcome) -> None:
+        self.jobs += outcome.jobs
+        if pull.harms and set(map(cell_of, outcome.blocked)).isdisjoint(pull.harms):
+            self.let_through[why_let_through(world, pull, outcome)] += 1
+        elif outcome.blocked and not pull.harms:
+            self.blamed[why_blamed(world, pull, outcome)] += 1
 
 
 @dataclass
 class Score:
     tally: Counter[str] = field(default_factory=Counter)
-    first: Errors = field(default_factory=Errors)  # In the first report.
-    later: Errors = field(default_factory=Errors)  # Once trunk's run of the base commit has ended.
+    errors: dict[str, Errors] = field(default_factory=lambda: {policy: Errors() for policy in POLICIES})
     gain_delays: list[float] = field(default_factory=list)
     loss_delays: list[float] = field(default_factory=list)
 
@@ -131,21 +132,12 @@ def score_moves(world: World, record: Record, score: Score) -> None:
         score.tally["late"] += score.gain_delays[-1] > week
 
 
-def score_pulls(world: World, runs: list[TrunkRun], record: Record, score: Score) -> None:
-    for pull in world.pulls:
-        judgement = judge_pull(pull, record)
-        score.tally["harmful" if pull.harms else "harmless"] += 1
-        score.tally["blamed plainly"] += not pull.harms and judgement.blocks
-        first = compare_with_trunk(judgement, pull, runs, record)
-        score.first.add(world, pull, first)
-        unlisted = {cell_of(f) for f in first.findings if replace(f, flaky=False).blocks}
-        score.tally["blamed with no list"] += not pull.harms and bool(unlisted)
-        score.tally["let through with no list"] += bool(pull.harms) and unlisted.isdisjoint(pull.harms)
-        # The bot judges a pull request again when trunk's run of its base commit ends.
-        later = replace(pull, newest_run=pull.base)
-        score.later.add(
-            world, later, first if later == pull else compare_with_trunk(judgement, later, runs, record)
-        )
+def score_pulls(world: World, runs: list[TrunkRun], record: Record, score: Score, seed: int) -> None:
+    for number, pull in enumerate(world.pulls):
+        case = case_of(world, pull, runs, record, f"{seed} {number}")
+        score.tally.update(["harmful" if pull.harms else "harmless"], jobs=len(case.jobs))
+        for policy, errors in score.errors.items():
+            errors.add(world, pull, repeat_policies.play(case, policy))
 
 
 def spread(delays: list[float]) -> str:
@@ -159,9 +151,6 @@ def figures(score: Score) -> dict[str, str]:
     def of(part: str, whole: str) -> str:
         return f"{tally[part]:,} of {tally[whole]:,}"
 
-    def share(part: int, whole: str) -> str:
-        return f"{part / tally[whole]:.1%}"
-
     return {
         "Wrong baseline changes": of("wrong", "changes"),
         "… outside the outage": f"{tally['wrong, no outage']:,}",
@@ -172,44 +161,40 @@ def figures(score: Score) -> dict[str, str]:
         "… not proposed within a week": str(tally["late"]),
         "Runs until an improvement is proposed (median, p90)": spread(score.gain_delays),
         "Runs until a regression is shown (median, p90)": spread(score.loss_delays),
-        "Harmless pull requests blamed, by baselines alone": share(tally["blamed plainly"], "harmless"),
-        "… once compared with trunk": share(score.first.blamed.total(), "harmless"),
-        "… once trunk's run of their base has ended": share(score.later.blamed.total(), "harmless"),
-        "… at first, if flaky lists excused nothing": share(tally["blamed with no list"], "harmless"),
-        "Harmful pull requests let through": share(score.first.let_through.total(), "harmful"),
-        "… if flaky lists excused nothing": share(tally["let through with no list"], "harmful"),
         "Flaky listings of cells that never flaked": of("listed wrongly", "listed"),
         "Kernels: wrong baseline changes": of("wrong timings", "timings"),
         "Kernels: lasting changes of steady rows missed": of("timing moves missed", "timing moves"),
     }
 
 
-def print_causes(score: Score) -> None:
-    harmless, harmful = score.tally["harmless"], score.tally["harmful"]
+def print_pulls(score: Score) -> None:
+    harmless, harmful, errors = score.tally["harmless"], score.tally["harmful"], score.errors.values()
+
+    def line(label: str, counts: Iterable[int], whole: int) -> None:
+        print(f"  {label:60}" + "".join(f"{count / whole:18.1%}" for count in counts))
+
     tables = [
-        (f"Blamed, of {harmless:,} harmless", Blamed, harmless, score.first.blamed, score.later.blamed),
-        (
-            f"Let through, of {harmful:,} harmful",
-            LetThrough,
-            harmful,
-            score.first.let_through,
-            score.later.let_through,
-        ),
+        (f"Blamed, of {harmless:,} harmless", Blamed, harmless, [each.blamed for each in errors]),
+        (f"Let through, of {harmful:,} harmful", LetThrough, harmful, [each.let_through for each in errors]),
     ]
-    for title, causes, whole, first, later in tables:
-        print(f"{title:62}{'first report':>14}{'after trunk':>14}")
+    for title, causes, whole, counts in tables:
+        print(f"{title:62}" + "".join(f"{policy:>18}" for policy in POLICIES))
         for cause in causes:
-            print(f"  {cause:60}{first[cause] / whole:14.1%}{later[cause] / whole:14.1%}")
-        print(f"  {'in all':60}{first.total() / whole:14.1%}{later.total() / whole:14.1%}\n")
+            line(cause, (each[cause] for each in counts), whole)
+        line("in all", (each.total() for each in counts), whole)
+        print()
+    line("More jobs, against the pull requests' own", (each.jobs for each in errors), score.tally["jobs"])
+    print()
 
 
 def targets(ours: Score, weekly: Score | None) -> dict[str, bool]:
-    tally = ours.tally
+    tally, errors = ours.tally, ours.errors[DEFAULT]
     met = {
         "no lasting improvement missed": not tally["missed"],
         "proposed within a median of 5 runs": median(ours.gain_delays) <= 5,
-        "at most 7% of harmless pull requests blamed": ours.first.blamed.total() <= 0.07 * tally["harmless"],
-        "at most 2% of harmful ones let through": ours.first.let_through.total() <= 0.02 * tally["harmful"],
+        "at most 2% of harmless pull requests blamed": errors.blamed.total() <= 0.02 * tally["harmless"],
+        "at least 97.5% of harmful ones caught": errors.let_through.total() <= 0.025 * tally["harmful"],
+        "at most 20% more jobs": errors.jobs <= 0.2 * tally["jobs"],
     }
     if weekly:
         met["at most 1/20 of the weekly policy's wrong changes, with and without the outage"] = all(
@@ -237,14 +222,15 @@ def main() -> int:
             record = play(world, runs, policy)
             score_changes(world, record, scores[name])
             score_moves(world, record, scores[name])
-            score_pulls(world, runs, record, scores[name])
+            if name == SWEEP:
+                score_pulls(world, runs, record, scores[name], seed)
     columns = [figures(score) for score in scores.values()]
     print(f"Seeds {first} to {last}: {DAYS} days each, {options.runs_a_day} runs a day\n")
     print(f"{'':52}" + "".join(f"{name:>17}" for name in scores))
     for label in columns[0]:
         print(f"{label:52}" + "".join(f"{column[label]:>17}" for column in columns))
     print()
-    print_causes(scores[SWEEP])
+    print_pulls(scores[SWEEP])
     met = targets(scores[SWEEP], scores.get(WEEKLY))
     for target, is_met in met.items():
         print(f"{'met' if is_met else 'MISSED':8}{target}")

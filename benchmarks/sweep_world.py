@@ -63,6 +63,7 @@ class Pull:
     rows: dict[str, list[Rows]]
     harms: tuple[Cell, ...]  # One cell, a kernel at all its sizes, or none.
     struck: list[Flake]
+    truth: Values
 
 
 @dataclass
@@ -77,6 +78,7 @@ class World:
     runs: list[dict[str, list[Rows]]] = field(default_factory=list)  # By baseline and shard; empty if lost.
     struck: list[list[Flake]] = field(default_factory=list)  # The flakes that show in each run.
     pulls: list[Pull] = field(default_factory=list)
+    noise: dict[Cell, float] = field(default_factory=dict)  # Of each kernel.
 
 
 def make_world(seed: int, runs_a_day: int) -> World:
@@ -185,6 +187,16 @@ def _measure(
     }
 
 
+def measure_again(
+    random: Random, world: World, base: int, truth: Values, struck: list[Flake]
+) -> tuple[dict[str, list[Rows]], list[Flake]]:
+    """A repeat of a run in which these flakes showed. A burst goes on as it does from run to run."""
+    live = (flake for flake in world.flakes if flake.start <= base < flake.end)
+    struck = [flake for flake in live if random.random() < flake.chance(flake in struck)]
+    models = {cell: value for cell, value in truth.items() if cell[0] != KERNELS}
+    return _measure(random, models, struck, world.victims if base in world.outage else set(), 0), struck
+
+
 def _pull(random: Random, world: World) -> Pull:
     base = len(world.truth) - 1 - random.randrange(world.runs_a_day)
     truth, harms = dict(world.truth[base]), None
@@ -201,4 +213,4 @@ def harmless_pull(random: Random, world: World, base: int) -> Pull:
 def _tested(random: Random, world: World, base: int, truth: Values, harms: tuple[Cell, ...]) -> Pull:
     struck = [f for f in world.flakes if f.start <= base < f.end and random.random() < f.rate]
     rows = _measure(random, truth, struck, world.victims if base in world.outage else set(), losses=0)
-    return Pull(base, base - random.randrange(2), rows, harms, struck)
+    return Pull(base, base - random.randrange(2), rows, harms, struck, truth)

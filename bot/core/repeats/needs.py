@@ -1,7 +1,7 @@
 """What needs measuring again, because another measurement could change the conclusion."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -12,6 +12,7 @@ from bot.core.repeats.requests import Need, Request
 from bot.core.review.reruns import jobs_behind
 from bot.core.review.review import Review
 from bot.core.tables.reader import Key
+from bot.core.verdicts.evidence import AGREEING_IN_NOISE
 from bot.core.verdicts.findings import Excuse, Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
@@ -32,7 +33,12 @@ def requests_for(review: Review) -> list[Request]:
     if judgement.errors or not all(gap.may_pass for gap in gaps):
         return []
     wanted: dict[_Wanted, list[Finding]] = defaultdict(list, {(gap.job, Need.GAP, ""): [] for gap in gaps})
-    suspects = [f for f in judgement.findings if f.blocks or f.excuse is Excuse.UNSURE or _may_block(f)]
+    skipped = {(f.baseline, f.key) for f in judgement.findings if f.verdict is Verdict.SKIPPED}
+    suspects = [
+        finding
+        for finding in judgement.findings
+        if finding.blocks or finding.excuse is Excuse.UNSURE or _may_hide_harm(finding, skipped)
+    ]
     for finding, is_alike in zip(suspects, _changed_alike(suspects), strict=True):
         needs = list(_needs_of(finding, judgement, review.trunk.runs_of_bases, is_alike=is_alike))
         if finding.blocks and not needs:
@@ -50,8 +56,12 @@ def seen_once(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in once if len(finding.deciding) == 1 and not finding.is_confirmed]
 
 
-def _may_block(finding: Finding) -> bool:
-    return finding.listing_in_doubt and finding.flaky and replace(finding, flaky=False).blocks
+def _may_hide_harm(finding: Finding, skipped: Container[tuple[str, Key]]) -> bool:
+    """Whether a listed flake may be a real change, or kept the model from being measured at all."""
+    if finding.excuse is not Excuse.FLAKY or not replace(finding, flaky=False).blocks:
+        return False
+    is_unmeasured = finding.verdict is Verdict.NO_RESULT or (finding.baseline, finding.key) in skipped
+    return finding.listing_in_doubt or (is_unmeasured and len(finding.measurements) == 1)
 
 
 def _needs_of(
@@ -88,10 +98,10 @@ def _job_for_base(finding: Finding, runs: Sequence[Run]) -> Job | None:
     job = point.measurements[0].result.job if point.measurements else point.result.job
     then, now = job.started_at, finding.job.started_at
     is_stale = bool(then and now and now - then > BASE_LASTS)
-    # If trunk has had this value lately, its one result for the base may be the flake.
+    # If the value is known to come and go, the base may show it too.
     recent = (each for other in finding.evidence.series_under(ours) for each in other.measurements)
-    is_doubtful = len(point.measurements) < 2 and any(is_near(ours, each) for each in recent)
-    return job if is_stale or is_doubtful else None
+    may_flake = finding.listing_in_doubt or any(is_near(ours, each) for each in recent)
+    return job if is_stale or (may_flake and len(point.measurements) < AGREEING_IN_NOISE) else None
 
 
 def _changed_alike(findings: Sequence[Finding]) -> list[bool]:

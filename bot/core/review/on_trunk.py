@@ -21,7 +21,7 @@ from bot.core.verdicts.weigh import weigh
 # A result from longer before the base than this says too little about the base.
 EVIDENCE_LASTS = timedelta(days=7)
 # How many of trunk's results are recent: they show which values flake, and fill the report's charts.
-RECENT_RESULTS = 10
+RECENT_RESULTS = 20
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,12 @@ class TrunkResult:
     behind: int  # As in `Point`.
     shard: Result
     measured: Measured
+    is_whole: bool  # If not, a shard has a gap or the jobs run only some models, so absence means nothing.
 
-    def point(self, cell: Cell) -> Point:
-        return Point(self.sha, self.behind, self.shard, self.measured.get(cell, ()))
+    def point(self, cell: Cell) -> Point | None:
+        """None if this result says nothing about the cell."""
+        is_known = self.is_whole or cell in self.measured
+        return Point(self.sha, self.behind, self.shard, self.measured.get(cell, ())) if is_known else None
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class TrunkEvidence:
 def trunk_results(
     sha: str, behind: int, files: Files, results: Sequence[Result], only: Container[Key] | None = None
 ) -> list[TrunkResult]:
-    """One commit's results for one baseline, against that commit's files. A set with a gap is left out."""
+    """One commit's results for one baseline, against that commit's files. `only` limits the rows."""
     try:
         baseline = load_baseline([result.feed for result in results], files)
     except BadInput:
@@ -61,7 +64,11 @@ def trunk_results(
     read = [
         (shards[0], *measure(lambda _: baseline, shards, only)) for shards in job_sets(map(_whole, results))
     ]
-    return [TrunkResult(sha, behind, shard, measured) for shard, measured, gaps in read if not gaps]
+    return [
+        TrunkResult(sha, behind, shard, measured, not (gaps or shard.feed.benchmark.partial))
+        for shard, measured, gaps in read
+        if measured or not gaps
+    ]
 
 
 def _whole(result: Result) -> Result:
@@ -77,7 +84,7 @@ def results_needed(findings: Iterable[Finding]) -> int:
 
     def needed(finding: Finding) -> int:
         if finding.flaky and len(finding.deviating) > 1:
-            return RECENT_RESULTS
+            return RECENT_RESULTS  # It stays excused if any of them has its value.
         is_suspect = finding.blocks or finding.excuse is Excuse.UNSURE
         return LEVEL_RESULTS if is_suspect and finding.rule.tolerance else 1
 
@@ -86,7 +93,8 @@ def results_needed(findings: Iterable[Finding]) -> int:
 
 def has_values(result: TrunkResult, findings: Collection[Finding]) -> bool:
     """Whether trunk's result has a value wherever these findings have one."""
-    return not any(f.first.has_value and result.point((f.key, f.metric)).lost_it for f in findings)
+    points = ((finding, result.point((finding.key, finding.metric))) for finding in findings)
+    return all(point and not (finding.first.has_value and point.lost_it) for finding, point in points)
 
 
 def blame(judgement: Judgement, trunk: TrunkEvidence, head: Files, fork_point: Files) -> Judgement:
@@ -116,11 +124,7 @@ def blame(judgement: Judgement, trunk: TrunkEvidence, head: Files, fork_point: F
 
 
 def _series(results: Iterable[TrunkResult], cell: Cell) -> list[Point]:
-    # A job that runs only some models says nothing about the others.
-    points = (
-        each.point(cell) for each in results if cell in each.measured or not each.shard.feed.benchmark.partial
-    )
-    return sorted(points, key=lambda point: point.behind)
+    return sorted(filter(None, (each.point(cell) for each in results)), key=lambda point: point.behind)
 
 
 def _edited_cells(cells: Mapping[Cell, Evidence], head: Files, fork_point: Files) -> set[Cell] | None:

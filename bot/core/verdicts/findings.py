@@ -11,7 +11,7 @@ from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Key, model_name
 from bot.core.verdicts.comparable import new_row_texts
 from bot.core.verdicts.evidence import Evidence
-from bot.core.verdicts.measurements import Measurement, Refusal, is_agreed
+from bot.core.verdicts.measurements import Measurement, Refusal
 from bot.core.verdicts.noise import Doubt
 from bot.core.verdicts.rules import OUTSIDE, QUIET, WRITABLE, Rule, Verdict
 from bot.core.verdicts.trunk import NOT_ASKED, Trunk, TrunkView
@@ -160,7 +160,7 @@ class Finding:
     def is_confirmed(self) -> bool:
         """Whether enough executions agree on the change, so that another could not clear it."""
         changed = [each for each in self.deciding if each.changed]
-        return self.verdict is Verdict.NEW or (bool(changed) and is_agreed(changed))
+        return self.verdict is Verdict.NEW or (bool(changed) and self.evidence.is_agreed(changed))
 
     @property
     def start(self) -> Decimal:

@@ -1,6 +1,5 @@
 """A measurement: what one execution of a job gave for one cell, and how that compares with the baseline."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -16,11 +15,6 @@ from bot.core.tables.units import in_base_unit
 from bot.core.verdicts.baselines import Baseline
 from bot.core.verdicts.comparable import in_unit_of, unit_of
 from bot.core.verdicts.rules import QUIET, Rule, Verdict, is_among, rule_for
-
-# A change is agreed once this many executions have the same value, or the same worse status or count.
-AGREEING = 2
-# Noise puts a timing outside its tolerance twice in a row too often, so it takes one more.
-AGREEING_MEASUREMENTS = 3
 
 
 class Refusal(Enum):
@@ -80,14 +74,6 @@ def at_median(measurements: Sequence[Measurement]) -> Measurement:
         return first
     middle = median(numbers)
     return replace(first, value=f"{middle:f}", number=middle)
-
-
-def is_agreed(changed: Sequence[Measurement]) -> bool:
-    """Whether so many executions show one change that no other result clears it."""
-    same_value = Counter((each.verdict, each.outcome) for each in changed)
-    same_verdict = Counter(each.verdict for each in changed if each.has_value)
-    needed = AGREEING_MEASUREMENTS if changed[0].rule.is_measurement else AGREEING
-    return max(same_value.values()) >= AGREEING or max(same_verdict.values(), default=0) >= needed
 
 
 def of_repeated_rows(rows: Sequence[Measurement]) -> Measurement:

@@ -12,15 +12,12 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from bot.core.verdicts.evidence import Evidence
+from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE, Evidence
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_listed, lists_only_values
-from bot.core.verdicts.measurements import AGREEING, Measurement, agree, at_median, is_agreed
+from bot.core.verdicts.measurements import Measurement, agree, at_median
 from bot.core.verdicts.rules import Verdict
-from bot.core.verdicts.trunk import NOT_ASKED, Trunk, TrunkView, is_same_change, view_of
-
-# A listed value stops being a flake if this many executions show nothing else, and trunk has not shown it.
-LISTED_EXECUTIONS = 3
+from bot.core.verdicts.trunk import NOT_ASKED, Trunk, TrunkView, view_of
 
 _SEVERITY = list(Verdict)
 
@@ -58,16 +55,17 @@ def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Findi
 
     listed = [each for each in changed if is_listed(evidence, each)]
     in_doubt = len(listed) == len(measurements) and _may_be_no_flake(evidence, listed)
-    if in_doubt and len(listed) >= LISTED_EXECUTIONS:
-        listed = []
+    if in_doubt and len(listed) >= AGREEING_IN_NOISE:
+        listed = []  # A flake would have shown the expected value by now.
     on_trunk = [each for each in changed if _view(evidence, each).state is Trunk.SAME]
     own = [each for each in changed if each not in listed and each not in on_trunk]
 
     if own:
         lead, agreeing = _commonest(own)
         against = [each for each in (*good, *on_trunk, *own) if _speaks_against(each, lead, own)]
-        if is_agreed(own) or not _outweighs(against, lead):
+        if evidence.is_agreed(own) or not _outweighs(against, lead):
             return _finding(evidence, lead, agreeing, trunk=_view(evidence, agreeing[0]), in_doubt=in_doubt)
+        # If another execution has trunk's value, the finding is ON TRUNK and not a flake.
         if not any(each in on_trunk for each in against):
             level = at_median([each for each in against if not each.changed] or against)
             cleared = _finding(evidence, level, own, trunk=_view(evidence, own[0]))
@@ -129,9 +127,8 @@ def _may_be_no_flake(evidence: Evidence, listed: Sequence[Measurement]) -> bool:
     first = listed[0]
     if evidence.edits_flaky_list or not all(each.verdict is Verdict.FAIL for each in listed):
         return False
-    theirs = [each for point in evidence.series_under(first) for each in point.measurements]
-    is_seen = any(is_same_change(first, each) for each in theirs)
-    return bool(theirs) and not is_seen and lists_only_values(evidence, first)
+    knows_trunk = any(point.measurements for point in evidence.series_under(first))
+    return knows_trunk and not evidence.trunk_has_shown(first) and lists_only_values(evidence, first)
 
 
 def _across_sets(findings: Sequence[Finding]) -> Finding:

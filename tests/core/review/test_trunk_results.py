@@ -184,10 +184,14 @@ def of_set(prefix, number=1, value=7, shard=1):
     return result(table(f"m,pass,{value}"), job(shard=shard, prefix=f"{prefix} ", run=run(number)))
 
 
-def test_a_job_set_with_a_gap_is_no_evidence():
-    whole, broken = [of_set("a"), of_set("a", shard=2)], result(Cause(Why.EMPTY), job(shard=2, prefix="b "))
-    found = trunk_results("t", 0, FILES, [whole[0], of_set("b"), whole[1], broken])
-    assert [each.shard for each in found] == whole[:1]
+@pytest.mark.parametrize(
+    ("here", "blocks"), [(table("m,pass,8"), False), (table("m,pass,7", "n,pass,1"), True)]
+)
+def test_a_job_set_with_a_gap_is_evidence_only_for_the_rows_that_it_has(here, blocks):
+    broken = [result(table("m,pass,8")), result(Cause(Why.EMPTY), job(shard=2))]
+    judgement = blame(judged(FILES, here), trunk_with(FILES, broken), FILES, FILES)
+    wanted = {Trunk.UNKNOWN if blocks else Trunk.SAME}
+    assert (judgement.blocks, {f.trunk for f in judgement.findings if f.changed}) == (blocks, wanted)
 
 
 def test_a_job_sets_next_result_says_nothing_of_another_set():

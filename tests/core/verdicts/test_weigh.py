@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.core.ci import tested
 from bot.core.ci.results import Cause, Why
 from bot.core.review.on_trunk import TrunkEvidence, blame
 from bot.report.executions import every_value
@@ -162,6 +163,9 @@ def test_a_gain_that_is_twice_as_good_blocks_until_it_is_recorded(metric, values
     [
         pytest.param("count", "102 101", [101], "ON TRUNK", id="a flake on top of trunk's change"),
         pytest.param("count", "102 102 101", [101], "FAIL", id="agreed"),
+        pytest.param("count", "102 102 100", [100, 100], "FAIL", id="agreed, and new"),
+        pytest.param("count", "102 102 100", [100, 102], "FLAKE", id="a value that trunk shows now and then"),
+        pytest.param("count", "102 102 102 100", [100, 102], "FAIL", id="three agree even on that"),
         pytest.param("count", "102 -", [LOST], "FAIL", id="a lost row clears nothing"),
         pytest.param("auto", "112", [107], "UNSURE", id="near trunk"),
         pytest.param("auto", "112 112.1 111.9", [107], "FAIL", id="near trunk, repeated"),
@@ -188,7 +192,9 @@ def test_each_execution_is_held_against_trunk(metric, values, trunk, label):
 def test_executions_on_two_bases(old, on_old_base, new, label):
     files = as_bytes({CUDA: text("count", 7)})
     first, second = (executions("count", values, job(run=run(n))) for n, values in ((1, old), (2, new)))
-    both = replace(second, earlier=first.executions).built_on({1: "old", 2: "new"})
+    both = replace(second, earlier=first.executions).built_on(
+        {1: tested.Tested("old"), 2: tested.Tested("new")}
+    )
     bases = {}
     for base, value in (("old", on_old_base), ("new", 7)):
         bases |= trunk_with(files, [executions("count", value)], base=base).results[CUDA]
