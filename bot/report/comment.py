@@ -19,6 +19,7 @@ from bot.core.verdicts.trunk import Point, Trunk
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
 from bot.report import bases, repeats, screen, skips
 from bot.report import markdown as md
+from bot.report.charts import charts_section
 from bot.report.directions import direction_advice
 from bot.report.findings import all_folded, shown_and_folded
 from bot.report.gains import too_good_warning
@@ -112,6 +113,7 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
     ]
     folded = [
         *all_findings,
+        charts_section(judgement.findings, names),
         *all_gaps,
         *all_loosenings,
         *all_siblings,
