@@ -20,6 +20,7 @@ from bot.flows.trunk import bisections, sightings
 from bot.flows.trunk.flaky_versions import versions_of
 from bot.flows.trunk.health_issue import comment_once, health_issue, keep_issue
 from bot.flows.trunk.history import recent_results
+from bot.flows.trunk.history_page import history_page
 from bot.flows.trunk.origins import find_origins, tell_pulls
 from bot.flows.trunk.renames import renamed_jobs
 from bot.github import commits, pulls
@@ -29,6 +30,7 @@ from bot.report import markdown as md
 from bot.report import replies, trouble, watch
 from bot.report import sweep as words
 from bot.report.bisections import bisection_lines
+from bot.report.history.link import history_line
 
 BRANCH = "baseline-bot/sweep"
 TRAILER = "Baseline-Bot-Proposal"
@@ -156,6 +158,9 @@ def sweep_now(project: Project, to_bisect: str = "") -> Swept:
     proposed = Proposal(errors=plan.proposal.errors) if notes else plan.proposal
     progress = bisection_lines(steps, hears_ends=project.install.can_wait)
     issue = _keep_issue_and_tell(project, plan, proposed, [*notes, *progress])
+    # Last, so that a full disk costs only the page.
+    if (file := project.bot.listener.history_file) and not found.no_results:
+        file.write_bytes(history_page(project, found.history, plan.trunk.tip).encode())
     text = replies.swept(url, issue, [f"🚫 {problem}."] if found.no_results else notes)
     return Swept("\n\n".join([text, *progress]), problem, bisected)
 
@@ -171,9 +176,11 @@ def _keep_issue_and_tell(
     def keep(told: Collection[int], listed: Sequence[str] = ids) -> str | None:
         hidden = [(_TOLD, list(map(str, sorted(told)))), (_LISTS, listed)]
         markers = [marker.format(" ".join(items)) for marker, items in hidden if items and text]
-        return keep_issue(project, text, md.paragraphs(plan.watch, *markers))
+        return keep_issue(project, text, md.paragraphs(plan.watch, history, *markers))
 
-    issue = health_issue(project) if text else None
+    issue, listener = health_issue(project) if text else None, project.bot.listener
+    uploads_at = listener.page if listener.history_file and not found.no_results else ""
+    history = text and history_line(project.repo.name, uploads_at, issue.body if issue else "")
     told = _told_in(issue) if plan.origins or found.no_results else set()
     # The comment comes before the ids are written, so that a sweep that is cut short does not lose it.
     news = new_regressions(found, set(ids) - (listed_in(issue) if issue else set()))

@@ -89,3 +89,26 @@ def test_a_failure_names_its_cause_and_keeps_the_old_page(shell, repo, out, said
     shell.log_in(repo.hub)
     done = shell(f"history --repo acme/kernels --out {out}")
     assert (done.code, said in done.err, shell.read("page.html")) == (2, True, "old")
+
+
+def test_the_sweeps_job_writes_the_page_and_the_issue_links_to_the_newest_one(shell, repo):
+    for _ in range(3):
+        land(repo)
+        bench(repo, cuda={"resnet50": "fail_accuracy,7"})
+    shell.handle(repo, "schedule", {})
+    (issue,) = repo.issues
+    assert "run `baseline-bot history --repo acme/kernels --out history.html`" in issue.body
+
+    issue.close()
+    shell.export(
+        BASELINE_BOT_HISTORY_FILE="page.html", GITHUB_SERVER_URL="https://ci.test", GITHUB_RUN_ID="7"
+    )
+    assert shell.handle(repo, "schedule", {}).code == 0
+    link = "(https://ci.test/acme/kernels/actions/runs/7#artifacts)"
+    assert (link in issue.body, issue.state) == (True, "closed")
+    rows = data_in(shell.folder / "page.html")["rows"]
+    assert [row["name"] for row in rows if row["marks"] == "www"] == ["resnet50"]
+
+    shell.export(BASELINE_BOT_HISTORY_FILE="", GITHUB_RUN_ID="8")
+    shell.handle(repo, "schedule", {})
+    assert (link in issue.body, "runs/8#" in issue.body) == (True, False)
