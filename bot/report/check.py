@@ -7,7 +7,7 @@ from bot.core.repeats.conclusion import conclude_with
 from bot.core.repeats.plan import NO_REPEATS, Plan
 from bot.core.review.conclusion import Caveat, Conclusion, State, awaits_approval, blocked
 from bot.core.review.review import Review
-from bot.report import bases, skips
+from bot.report import bases, measured, skips
 from bot.report import markdown as md
 from bot.report.comment import edits_in_title, headline
 from bot.report.rows import error_line
@@ -21,7 +21,11 @@ CAVEATS = {
     Caveat.NO_MATCHING_JOB: "the config matches no job",
     Caveat.UNMATCHED_JOB: "some results were not judged, as the config does not match their job",
     Caveat.NOT_REACHED: "some baselines were not reached, as on trunk",
-    Caveat.SKIPPED: "not fully tested",
+    Caveat.SKIPPED: measured.NOT_FULLY_TESTED,
+    Caveat.NOT_RUN: measured.NOT_FULLY_TESTED,
+    Caveat.EDIT_NOT_MEASURED: measured.NOT_FULLY_TESTED,
+    Caveat.UNSTABLE_FAILURE: "something newly fails in an unstable job, which is not counted",
+    Caveat.UNSTABLE_GAP: "an unstable job left no results",
     Caveat.BELOW: "changes from lower in the stack are not counted",
     Caveat.UNSURE: "what is unsure is not counted, as repeats are off",
     Caveat.ADVISORY: "advisory, so it does not block",
@@ -46,14 +50,14 @@ def check_for(
 
 def check_text(conclusion: Conclusion, news: str, summary: str) -> CheckText:
     """A check whose title gives the outcome (`news`), and then what was not tested or not counted."""
-    parts = dict.fromkeys([*news.split("; "), *(CAVEATS[caveat] for caveat in conclusion.caveats)])
-    title = "; ".join(parts)
+    caveats = dict.fromkeys(CAVEATS[caveat] for caveat in conclusion.caveats)
+    title = "; ".join([news, *(words for words in caveats if words not in news)])
     return CheckText(conclusion.state, title[0].upper() + title[1:], summary)
 
 
 def _news(review: Review, plan: Plan) -> str:
     if review.has_results:
-        return "; ".join([headline(review, plan), *skips.in_title(review.skips)])
+        return "; ".join([headline(review, plan), *skips.in_title(review.skips), *measured.in_title(review)])
     if review.running:
         news = "waiting for the benchmarks"
     elif errors := review.judgement.errors:

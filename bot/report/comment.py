@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bot.core.ci.results import Why
 from bot.core.ci.runs import Job
-from bot.core.repeats.conclusion import awaited, unsure
+from bot.core.repeats.conclusion import awaited, conclude_with, unsure
 from bot.core.repeats.plan import NO_REPEATS, Plan, Status
+from bot.core.review.conclusion import State, conclude
 from bot.core.review.loosenings import Edit
 from bot.core.review.review import Review
 from bot.core.review.skips import skippable
@@ -17,7 +18,7 @@ from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
 from bot.core.verdicts.trunk import Point, Trunk
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
-from bot.report import bases, repeats, screen, skips
+from bot.report import bases, measured, repeats, screen, skips
 from bot.report import markdown as md
 from bot.report.charts import charts_section
 from bot.report.directions import direction_advice
@@ -51,7 +52,7 @@ def is_clean(review: Review) -> bool:
     """Whether `comment: changes` may keep the pull request free of the comment."""
     judgement = review.judgement
     has_notes = review.loosenings or review.changed_keys or review.siblings or all_wide_tolerances(judgement)
-    if any(finding.excuse is Excuse.UNSURE for finding in judgement.findings):
+    if unsure(review) or (review.has_results and conclude(review).state is State.NEUTRAL):
         return False
     return not (judgement.blocks or judgement.has_no_baselines or has_notes)
 
@@ -78,6 +79,8 @@ def _pages(review: Review, plan: Plan, local: bool, elsewhere: str) -> tuple[str
         symbol = "⏳"
     elif plan.is_on and unsure(review):
         symbol = "❌"
+    elif symbol in ("✅", "⚠️") and conclude_with(review, plan).state is not State.SUCCESS:
+        symbol = "⚪"
     top = f"### {symbol} Baselines: {headline(review, plan)}\n{_provenance(review)}"
     return _layout(review, plan, top, local=local, elsewhere=elsewhere)
 
@@ -97,7 +100,7 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
     sections = [
         *findings,
         reasons,
-        screen.notes(list(bases.notes(review))),
+        screen.notes([*bases.notes(review), *measured.notes(review)]),
         screen.notes(_from_below(excused)),
         screen.notes(direction_advice(line.finding for line in blocking)),
         screen.notes(too_good_warning((line.finding for line in blocking), names)),
@@ -120,7 +123,7 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
         all_reasons,
         reproduce_section(finding for finding in judgement.findings if finding.blocks),
         *all_folded(excused, names, title, _excuses(excused, local)),
-        _not_run(review.not_run),
+        *measured.folds(review),
         totals(judgement.findings, means, names),
     ]
     steps = "" if local else _next_steps(review, plan)
@@ -141,18 +144,20 @@ def _symbol(judgement: Judgement, running: bool, loosenings: Sequence[Edit]) -> 
         return "📝"
     if running:
         return "⏳"
-    if not judgement.results or any(gap.skipped_by for gap in judgement.gaps):
+    if not judgement.results:
         return "⚪"
     return "⚠️" if loosenings else "✅"
 
 
 def headline(review: Review, plan: Plan) -> str:
     """The report's first line, which is also the check's title."""
-    parts = [bases.news(review) or _news(review.judgement, review.running), repeats.news(review, plan)]
+    is_partial = bool(review.not_run or review.unmeasured_edits)
+    news = bases.news(review) or _news(review.judgement, review.running, is_partial=is_partial)
+    parts = [news, repeats.news(review, plan)]
     return "; ".join(filter(None, parts)) + edits_in_title(review)
 
 
-def _news(judgement: Judgement, running: bool) -> str:
+def _news(judgement: Judgement, running: bool, *, is_partial: bool = False) -> str:
     lines = lines_of(finding for finding in judgement.findings if finding.blocks)
     counts = Counter(x.finding.verdict for x in lines if x.finding.verdict is x.finding.shown_verdict)
     jobs = by_job([gap for gap in judgement.gaps if gap.blocks])
@@ -176,6 +181,8 @@ def _news(judgement: Judgement, running: bool) -> str:
         news = [md.count(len(lines), "change to record", "changes to record")]
     if not news and not any(result.job.conclusion for result in judgement.results):
         news = ["no results yet" if running else "not tested"]
+    elif not news and is_partial and not running:
+        news = [measured.NOT_FULLY_TESTED]
     elif not news:
         calm = not judgement.gaps and not any(
             f.changed and f.excuse is not Excuse.NOISE for f in judgement.findings
@@ -289,8 +296,3 @@ def _excuses(lines: Sequence[Line], local: bool) -> str:
     kinds = [kind for kind in dict.fromkeys([Excuse.ON_TRUNK, *Excuse]) if counts[kind]]
     words = {kind: "from lower in the stack" if kind is Excuse.BELOW else kind for kind in kinds}
     return f"{opening}: {', '.join(f'{counts[kind]:,} {words[kind]}' for kind in kinds)}"
-
-
-def _not_run(paths: Sequence[str]) -> screen.Section:
-    title = f"Not run here: {md.count(len(paths), 'baseline')} that trunk tests"
-    return screen.bullets(map(md.code, paths), title=title)

@@ -22,13 +22,13 @@ def sibling_sections(
     title = "Baselines that probably need the same change"
     folded = [screen.bullets(_by_file(found, paths, names), title=title)]
     if len(found) <= _MOST_LINES:
-        lines = [_also_has(each, names) + _to_test(each.baselines, starters) for each in found]
+        lines = [_also_has(each, names) + how_to_test(each.baselines, starters) for each in found]
         is_whole = all(len(each.baselines) <= _MOST_FILES for each in found)
         return screen.notes(lines, "More hints"), [] if is_whole else folded
     summary = (
         f"🔎 {md.count(len(paths), 'baseline')} that did not run here probably "
         f"{'needs' if len(paths) == 1 else 'need'} the same change, "
-        f"for {md.count(len(keys), noun)} ({examples(map(names.row, keys))}).{_to_test(paths, starters)}"
+        f"for {md.count(len(keys), noun)} ({examples(map(names.row, keys))}).{how_to_test(paths, starters)}"
     )
     return screen.notes([summary]), folded
 
@@ -47,7 +47,8 @@ def _by_file(found: Sequence[Siblings], paths: Sequence[str], names: Names) -> l
     return [f"{md.code(path)}: {md.codes(listed, 50)}" for path, listed in rows.items()]
 
 
-def _to_test(paths: Iterable[str], starters: Mapping[str, str]) -> str:
+def how_to_test(paths: Iterable[str], starters: Mapping[str, str]) -> str:
+    """A sentence with the commands that would test these baselines, after a space. Empty if there is none."""
     names = dict.fromkeys(starters[path] for path in paths if path in starters)
     commands = [md.code(f'@bot run "{name}"' if " " in name else f"@bot run {name}") for name in names]
     return f" To test that: {', '.join(commands)}." if commands else ""

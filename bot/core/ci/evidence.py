@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, partial
 
-from bot.core.ci.job_sets import is_same_runner, job_key, with_sets_joined
+from bot.core.ci.job_sets import is_same_runner, job_key, stands_for, with_sets_joined
 from bot.core.ci.results import Result
 from bot.core.ci.runs import BROKEN, Job, Run
 from bot.core.config.feeds import Feed, feeds_of
@@ -180,20 +180,37 @@ def _has_results(jobs: Iterable[Job], feeds: FeedsOf) -> bool:
 
 
 def _is_repeat(run: Run, runs: Sequence[RunJobs], feeds: FeedsOf) -> bool:
-    """Whether the run only started because baselines changed, and an earlier commit's run has results."""
-    older = runs[[each for each, _ in runs].index(run) + 1 :]
-    return run.attempt == 1 and any(
-        other.sha != run.sha and other.conclusion not in (None, "cancelled") and _has_results(jobs, feeds)
-        for other, jobs in older
+    """Whether the run only started because baselines changed, and will measure what earlier commits' did.
+
+    A commit's second run was asked for, as by a label. So was one with a job that those runs did not have.
+    """
+    place = [each for each, _ in runs].index(run)
+    older = runs[place + 1 :]
+    if run.attempt > 1 or any((other.sha, other.event) == (run.sha, run.event) for other, _ in older):
+        return False
+    ended = [(r, jobs) for r, jobs in older if r.sha != run.sha and r.conclusion not in (None, "cancelled")]
+    before = [job for _, jobs in ended for job in jobs]
+    ran = {_identity(job, feeds) for job in before if job.conclusion != "skipped"}
+    failures = [job for job in before if job.conclusion in BROKEN]
+    stopped = [
+        job.name
+        for job in before
+        if job.conclusion == "skipped" and any(may_have_skipped(failure, job) for failure in failures)
+    ]
+    return _has_results(before, feeds) and all(
+        _identity(job, feeds) in ran or any(stands_for(skipped, job.name) for skipped in stopped)
+        for job in runs[place][1]
+        if job.conclusion != "skipped"
     )
+
+
+def _identity(job: Job, feeds: FeedsOf) -> Hashable:
+    return job_key(feeds(job.name)) or job.name
 
 
 def _unresolved_failures(runs: Sequence[RunJobs], feeds: FeedsOf) -> tuple[Job, ...]:
     """The failures that still count. One is cleared when a later run with results completes that job."""
-
-    def identity(job: Job) -> Hashable:
-        return job_key(feeds(job.name)) or job.name
-
+    identity = partial(_identity, feeds=feeds)
     kept: list[Job] = []
     repeated: set[Hashable] = set()
     for run, jobs in runs:

@@ -25,6 +25,15 @@ def role_of(feed: Feed) -> Hashable:
     return feed.baseline, feed.platform, tuple(metric.column for metric in feed.metrics)
 
 
+def stands_for(skipped: str, name: str) -> bool:
+    """Whether a skipped job would have had this name. GitHub lists a skipped matrix once, by its start."""
+    start = skipped.partition("${{")[0]
+    is_template = bool(start) and start != skipped
+    return bool(name) and (
+        name == start or name.startswith(start if is_template else (f"{start} (", f"{start} / "))
+    )
+
+
 def words_of(name: str) -> frozenset[str]:
     """The runs of letters and digits in a name, in lower case."""
     return frozenset(re.findall(r"[^\W_]+", name.casefold()))

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from bot.core.config.benchmarks import Benchmark, MetricSettings
@@ -65,6 +65,27 @@ def is_excluded(config: Config, job_name: str, benchmark: Benchmark) -> bool:
         and (entry is benchmark or searcher.search(f"{config.place_of(index)}.job", entry.job, job_name))
         for index, entry in enumerate(config.benchmarks)
     )
+
+
+def is_left_out(config: Config, path: str, job_names: Iterable[str]) -> bool:
+    """Whether every entry for this baseline has an `unless` that leaves its job out.
+
+    That job is one of these, or else is known only by the parts of its name that the path holds.
+    """
+    searcher, job_names = Searcher(CONFIG_PATH), list(job_names)
+
+    def leaves_out(feed: Feed) -> bool:
+        entry = feed.benchmark
+        if not (unless := entry.unless):
+            return False
+        place = config.place_of(config.benchmarks.index(entry))
+        matches = filter(None, (searcher.search(f"{place}.job", entry.job, name) for name in job_names))
+        names = [match.string for match in matches if _feed(config, entry, match).baseline == path]
+        names += [value for name, value in feed.values.items() if f"<{name}>" in entry.job]
+        return any(searcher.search(f"{place}.unless", unless, name) for name in names)
+
+    feeds = [feed for owner in config.owners_of(path) for feed in _feeds_sharing(config, path, *owner)]
+    return bool(feeds) and all(map(leaves_out, feeds))
 
 
 def _feed(config: Config, benchmark: Benchmark, match: Match) -> Feed:

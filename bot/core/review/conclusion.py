@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
 from bot.core.review.review import Review
+from bot.core.verdicts.findings import Excuse, Finding
+from bot.core.verdicts.rules import Verdict
 
 
 class State(StrEnum):
@@ -31,6 +33,10 @@ class Caveat(Enum):
     UNMATCHED_JOB = auto()
     NOT_REACHED = auto()
     SKIPPED = auto()
+    NOT_RUN = auto()
+    EDIT_NOT_MEASURED = auto()
+    UNSTABLE_FAILURE = auto()
+    UNSTABLE_GAP = auto()
     BELOW = auto()
     UNSURE = auto()
     ADVISORY = auto()
@@ -58,10 +64,20 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
         Caveat.UNMATCHED_JOB: review.has_results and bool(review.unmatched_jobs),
         Caveat.NOT_REACHED: bool(review.not_reached),
         Caveat.SKIPPED: bool(review.skips),
+        Caveat.NOT_RUN: review.has_results and bool(review.not_run),
+        Caveat.EDIT_NOT_MEASURED: review.has_results and bool(review.unmeasured_edits),
+        Caveat.UNSTABLE_FAILURE: any(map(_fails_only_an_unstable_job, review.judgement.findings)),
+        Caveat.UNSTABLE_GAP: any(gap.unstable for gap in review.judgement.gaps),
         Caveat.BELOW: any(finding.below for finding in review.judgement.findings),
     }
     caveats = tuple(caveat for caveat in applies if applies[caveat])
     return Conclusion(State.NEUTRAL if caveats else State.SUCCESS, caveats)
+
+
+def _fails_only_an_unstable_job(finding: Finding) -> bool:
+    """What is flaky or on trunk has that excuse first, so such a failure is new."""
+    is_broken = finding.is_regression or finding.verdict in (Verdict.NO_RESULT, Verdict.CONFLICT)
+    return is_broken and finding.rule.blocks and finding.excuse is Excuse.UNSTABLE
 
 
 def carry_over(pull_conclusion: str | None, *, advisory: bool) -> Conclusion:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import dataclass, field, replace
 
 from bot.core.ci.evidence import FeedsOf, WorkflowState, may_have_skipped
-from bot.core.ci.job_sets import job_key, likeness, role_of, words_of
+from bot.core.ci.job_sets import job_key, likeness, role_of, stands_for, words_of
 from bot.core.ci.reading import match_actual
 from bot.core.ci.results import Cause, Gap, Result, Why
 from bot.core.ci.runs import Job
-from bot.core.config.feeds import Feed, feeds_of_path, is_excluded, is_extra
+from bot.core.config.feeds import Feed, feeds_of_path, is_excluded, is_extra, is_left_out
 from bot.core.config.project import Config
 from bot.core.config.templates import match_end
 from bot.core.verdicts.baselines import Files
@@ -150,6 +150,11 @@ def account_for(config: Config, state: WorkflowState, due: Due, *, edits_workflo
         elif due.knows_trunk:
             not_run.append(path)
 
+    if not due.knows_trunk:
+        # Without trunk history, expect results for every committed baseline.
+        names = [job.name for job in state.unmatched]
+        not_run = [p for p in {each.feed.baseline for each in missing} if not is_left_out(config, p, names)]
+
     unjudged = not_skipped(due.missing, state)
     unmatched = {
         path: job
@@ -243,15 +248,7 @@ def not_skipped(missing: Iterable[Missing], state: WorkflowState) -> list[Missin
 
 
 def _skips_of(missing: Missing, state: WorkflowState) -> list[Job]:
-    """The skipped jobs that stand for this one. GitHub lists a skipped matrix once, by its names' start."""
-    starts = ((job, job.name.partition("${{")[0]) for job in state.skipped)
-    return [
-        job
-        for job, start in starts
-        if missing.name == start
-        or (start != job.name and start and missing.name.startswith(start))
-        or missing.name.startswith((f"{start} (", f"{start} / "))
-    ]
+    return [job for job in state.skipped if stands_for(job.name, missing.name)]
 
 
 def _failures_behind(missing: Missing, state: WorkflowState) -> list[Job]:
@@ -268,7 +265,8 @@ def _failures_behind(missing: Missing, state: WorkflowState) -> list[Job]:
 
 def _follows_a_red_benchmark(failure: Job, state: WorkflowState) -> bool:
     """Whether the failure is a benchmark job or began after one failed, as a summary job does."""
-    ends = [job.finished_at for job in state.jobs if job.conclusion == "failure" and job.finished_at]
+    red = (job for job in state.jobs if job.conclusion == "failure" and job.run == failure.run)
+    ends = [job.finished_at for job in red if job.finished_at]
     return failure in state.jobs or any(end <= failure.started_at for end in ends if failure.started_at)
 
 

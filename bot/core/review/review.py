@@ -11,6 +11,7 @@ from bot.core.errors import BadInput
 from bot.core.reasons.leads import Leads
 from bot.core.review.config_loosenings import config_file_edits
 from bot.core.review.due import Account
+from bot.core.review.edited_cells import EditedCell, edited_cells
 from bot.core.review.loosenings import Edit, Kind, edits_between
 from bot.core.review.on_trunk import TrunkEvidence
 from bot.core.review.siblings import Siblings, find_siblings
@@ -36,7 +37,8 @@ class Review:
     stacked: bool = False
     edited_files: Sequence[str] = ()
     edits: Sequence[Edit] = ()
-    not_run: Sequence[str] = ()
+    edited_cells: Sequence[EditedCell] = ()
+    not_run: Sequence[str] = ()  # Due baselines that no job ran for, though nothing failed.
     unmatched_workflows: Sequence[str] = ()  # They ran, and the config matches none of their jobs.
     unmatched_jobs: Mapping[str, Job] = field(default_factory=dict)  # As in `Account.unmatched`.
     siblings: Sequence[Siblings] = ()
@@ -74,6 +76,10 @@ class Review:
     def skips(self) -> dict[str, str]:
         """Who has skipped each cancelled workflow that would block otherwise."""
         return {gap.job.workflow: gap.skipped_by for gap in self.judgement.gaps if gap.skipped_by}
+
+    @property
+    def unmeasured_edits(self) -> list[EditedCell]:
+        return [cell for cell in self.edited_cells if not cell.is_measured]
 
     @property
     def loosenings(self) -> list[Edit]:
@@ -123,5 +129,6 @@ def with_edits(review: Review, config: Config, before: Files, presets: Mapping[s
         judgement=replace(judgement, errors=list(distinct.values())),
         edited_files=edited,
         edits=edits,
+        edited_cells=edited_cells(config, before, after, judgement),
         siblings=find_siblings(config, merged, judgement, edits, ran),
     )

@@ -23,6 +23,7 @@ from bot.flows.results.collect import collect
 from bot.flows.results.diagnose import with_causes
 from bot.flows.review.ancestry import Ancestry
 from bot.flows.review.due import dues_of
+from bot.flows.review.edited_cells import with_edits_on_trunk
 from bot.flows.review.skips import with_recorded_skips
 from bot.flows.review.stack import NoBottom, pulls_below
 from bot.flows.review.starters import starters
@@ -108,13 +109,17 @@ def _review_alone(
     if is_below:
         return review
     review = with_trunks_tip(project, ancestry, review) if isinstance(pull, Pull) else review
-    return _with_siblings_in_use(project, review)
+    if searches and review.unmeasured_edits and not review.running:
+        review = with_edits_on_trunk(searches.at_newest_base(code), review)
+    return _with_starters(project, review)
 
 
-def _with_siblings_in_use(project: Project, review: Review) -> Review:
-    """Drops the siblings that no job reads, and adds how to test the others."""
+def _with_starters(project: Project, review: Review) -> Review:
+    """Drops the siblings that no job reads, and adds how to test each baseline that needs it."""
     siblings = only_fed(review.siblings, fed_on_trunk(project)) if review.siblings else []
     untested = {path for each in siblings for path in each.baselines}
+    if not review.running:
+        untested |= {*review.not_run, *(cell.baseline for cell in review.unmeasured_edits)}
     return replace(review, siblings=siblings, starters=starters(project, untested))
 
 

@@ -236,10 +236,14 @@ class TrunkSearches:
     def under(self, run: Run) -> TrunkSearch | None:
         """Trunk at the commit that this run was built on. None if that commit is unknown."""
         sha = tested_by(self.project, self.ancestry, run).trunk
-        if sha is None:
-            return None
-        search = self._by_sha.setdefault(
-            sha, TrunkSearch(self.project, self.ancestry.trunk, sha, run.created_at)
-        )
-        search.until = max(search.until, run.created_at)
+        return None if sha is None else self._at(sha, run.created_at)
+
+    def at_newest_base(self, tests: Iterable[Run]) -> TrunkSearch:
+        """Trunk under the newest of these runs, or else at the fork point."""
+        known = filter(None, map(self.under, sorted(tests, key=lambda run: run.id, reverse=True)))
+        return next(known, None) or self._at(self.ancestry.fork_point.sha, self.ancestry.commits[0].date)
+
+    def _at(self, sha: str, until: datetime) -> TrunkSearch:
+        search = self._by_sha.setdefault(sha, TrunkSearch(self.project, self.ancestry.trunk, sha, until))
+        search.until = max(search.until, until)
         return search

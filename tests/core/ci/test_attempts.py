@@ -185,12 +185,27 @@ def test_the_failures_of_every_run_are_kept():
 @pytest.mark.parametrize(("conclusion", "failures"), [(CUT, []), (RED, [2])])
 def test_cancelling_a_run_that_only_repeats_an_earlier_commits_is_no_failure(conclusion, failures):
     build = Job("build", run(2, conclusion), id=2, conclusion=conclusion)
-    assert ids(state(build, job(run=run(1, sha="earlier"))).failures) == failures
+    earlier = run(1, sha="earlier")
+    assert ids(state(build, Job("build", earlier), job(run=earlier)).failures) == failures
 
 
 def test_the_first_of_several_runs_can_be_a_repeat():
     going = Job("build", run(3, None), conclusion=None)
-    assert not state(going, job(run=run(2, sha="earlier")), Job("lint", run(1, sha="first"))).running
+    assert not state(going, job(run=run(2, sha="earlier")), Job("build", run(1, sha="first"))).running
+
+
+@pytest.mark.parametrize(
+    ("earlier_job", "is_repeat"),
+    [
+        pytest.param({}, True, id="it ran before"),
+        pytest.param({"conclusion": "skipped", "finished_at": minute(9)}, True, id="skipped after a failure"),
+        pytest.param({"conclusion": "skipped", "finished_at": minute(1)}, False, id="skipped on purpose"),
+    ],
+)
+def test_a_run_with_a_new_job_is_no_repeat(earlier_job, is_repeat):
+    earlier, going = run(1, RED, sha="earlier"), Job("rocm", run(2, None), conclusion=None)
+    failed = job(run=earlier, conclusion=RED, finished_at=minute(5))
+    assert state(going, failed, Job("rocm", earlier, **earlier_job)).running is not is_repeat
 
 
 def test_a_job_added_by_a_later_attempt_replaces_none_that_the_attempt_still_lists():

@@ -150,8 +150,8 @@ def test_only_the_one_watched_workflow_owns_every_baseline(top, owns):
         pytest.param([ON_CUDA, RENAMED], TRUNK_HAS_ROCM, SEVERAL, Account([RENAMED_GAP], []), id="renamed"),
         pytest.param([ON_CUDA, RENAMED], NO_TRUNK_RUN, SEVERAL, Account([RENAMED_GAP], []), id="no trunk"),
         pytest.param([ON_CUDA, RENAMED], TRUNK_HAS_ROCM, SHARED, Account([], [ROCM]), id="shared: no names"),
-        pytest.param([ON_CUDA], NO_TRUNK_RUN, SEVERAL, Account([], []), id="maybe another workflow's"),
-        pytest.param([ON_CUDA], NO_TRUNK_RUN, ONLY, Account([], []), id="not known to run on trunk"),
+        pytest.param([ON_CUDA], NO_TRUNK_RUN, SEVERAL, Account([], [ROCM]), id="no trunk history"),
+        pytest.param([ON_CUDA], NO_TRUNK_RUN, ONLY, Account([], [ROCM]), id="none, and one workflow"),
         pytest.param([ON_CUDA], Due([committed(ROCM)], True), ONLY, Account([], []), id="trunk has no job"),
     ],
 )

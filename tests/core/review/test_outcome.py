@@ -30,7 +30,7 @@ def neutral(*caveats):
         (assessed(FAILS, [ENDED]), Conclusion(State.FAILURE)),
         (assessed(FAILS, [ENDED, GOING]), Conclusion(None)),
         (assessed(FAILS_BELOW, [ENDED]), neutral(Caveat.BELOW)),
-        (assessed(UNSTABLE_GAP), Conclusion(State.SUCCESS)),
+        (assessed(UNSTABLE_GAP), neutral(Caveat.UNSTABLE_GAP)),
         (
             assessed(NOTHING, unmatched_workflows=["bench"]),
             neutral(Caveat.NOT_TESTED, Caveat.NO_MATCHING_JOB),
