@@ -7,6 +7,7 @@ from tests.support.world import (
     CONFIG_PATH,
     CUDA,
     FLAKY_PATH,
+    ROCM,
     bench,
     csv,
     replies,
@@ -73,7 +74,7 @@ def test_a_command_on_an_ordinary_issue_is_told_where_it_works(world):
 
 
 def test_refresh_restores_an_edited_report_and_looks_again_for_missing_results(world):
-    pull = world.repo().open_pull()
+    pull = world.repo({ROCM: None}).open_pull()
     run = pull.start_run("benchmarks")
     late = run.add_job("bench (cuda, vision, 1)")
     late.finish()
@@ -111,7 +112,8 @@ def test_flaky_lists_a_model_where_it_has_findings_and_keeps_comments(world):
 
 def test_one_command_widens_an_entry_to_a_further_baseline(world):
     rows = {"rexnet_100": "pass,7"}
-    pull = world.repo({f"expected/cuda/{s}.csv": csv(base=rows) for s in ("dynamic", "static")}).open_pull()
+    baselines = {f"expected/cuda/{s}.csv": csv(base=rows) for s in ("dynamic", "static")}
+    pull = world.repo(baselines | {CUDA: None, ROCM: None}).open_pull()
     for flaking in (["dynamic"], ["dynamic", "static"]):
         run = pull.start_run("benchmarks")
         for suite in ("dynamic", "static"):
@@ -207,7 +209,7 @@ def test_unflaky_on_a_platform_tells_of_the_entry_for_all(world):
 def test_a_first_key_column_names_its_rows_to_every_command(world):
     config = CONFIG.replace("    metrics:", "    key: [name, mode]\n    metrics:")
     text = "name,mode,accuracy,graph_breaks\nalexnet,train,pass,0\nalexnet,eval,pass,0\n"
-    pull = world.repo({CONFIG_PATH: config, CUDA: text}).open_pull()
+    pull = world.repo({CONFIG_PATH: config, CUDA: text, ROCM: None}).open_pull()
     run_of(pull, cuda=text.replace("train,pass", "train,fail_accuracy"))
 
     assert "**FAIL** for accuracy of `alexnet:train`" in world.ask(pull, "@bot explain alexnet")

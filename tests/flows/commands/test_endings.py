@@ -6,7 +6,7 @@ import pytest
 
 from bot.flows.commands.answer import LONGEST_WAIT_DAYS
 from bot.flows.queue.work import WAITING_SECONDS, work
-from tests.support.world import CONFIG_PATH, CUDA, UPDATE, bench, bot_commits, csv, job, land, replies
+from tests.support.world import CONFIG_PATH, CUDA, ROCM, UPDATE, bench, bot_commits, csv, job, land, replies
 
 GAIN = {"hf_T5": "pass,3"}
 COMMIT = {"method": "POST", "path_regex": "/graphql", "body_contains": "createCommitOnBranch"}
@@ -14,7 +14,7 @@ COMMIT = {"method": "POST", "path_regex": "/graphql", "body_contains": "createCo
 
 @pytest.fixture
 def waiting(world):
-    pull = world.repo().open_pull()
+    pull = world.repo({ROCM: None}).open_pull()
     run = pull.start_run("benchmarks")
     job(run, "cuda", GAIN)
     comment = pull.say(UPDATE)

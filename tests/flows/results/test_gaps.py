@@ -292,7 +292,7 @@ def test_a_run_in_which_no_job_matches(world, on_trunk, edited, ending, conclusi
 
 @pytest.mark.parametrize(
     ("on_trunk", "then", "conclusion"),
-    [(True, None, "success"), (True, "skipped", "failure"), (False, "failure", "success")],
+    [(True, None, "neutral"), (True, "skipped", "failure"), (False, "failure", "neutral")],
     ids=["alone", "a job that waited for it", "a job that sums up"],
 )
 def test_whether_a_job_that_cis_checker_failed_explains_an_absent_platform(world, on_trunk, then, conclusion):

@@ -33,7 +33,7 @@ def test_a_run_that_was_cancelled_before_its_late_jobs_waits_for_the_repeat(worl
 
 
 def test_a_job_that_ran_again_on_another_runner_replaces_itself(world):
-    pull = world.repo({CONFIG_PATH: WITH_RUNNER}).open_pull()
+    pull = world.repo({CONFIG_PATH: WITH_RUNNER, ROCM: None}).open_pull()
     run = pull.start_run("benchmarks")
     run.add_job("bench (cuda, vision, 1, linux.g5)").finish("failure")
     (again,) = run.rerun(["bench (cuda, vision, 1, linux.g5)"]).values()
@@ -104,7 +104,7 @@ def test_a_second_job_set_is_not_taken_for_a_job_that_did_not_run_again(world):
 
 
 def test_a_green_repeat_with_fewer_shards_replaces_them_all(world):
-    pull = world.repo().open_pull()
+    pull = world.repo({ROCM: None}).open_pull()
     run = pull.start_run("benchmarks")
     job(run, "cuda", GAIN | {"resnet50": None}, shard=1)
     run.add_job("bench (cuda, vision, 2)").finish("failure")

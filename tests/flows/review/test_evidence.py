@@ -142,7 +142,7 @@ def test_a_job_that_trunk_runs_beside_a_benchmark_is_not_that_benchmark(world):
             job(run, platform)
         run.finish()
     world.settle()
-    assert (pull.check.conclusion, "Not run here: 1 baseline" in report(pull)) == ("success", True)
+    assert (pull.check.conclusion, "Not run here: 1 baseline" in report(pull)) == ("neutral", True)
 
 
 def all_renamed(where, skipped=None):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.world import CUDA, bench, csv, job, report, verdicts
+from tests.support.world import CUDA, bench, csv, job, report, run_of, verdicts
 
 BROKEN_MODEL = {"resnet50": "fail_accuracy,7"}
 
@@ -21,7 +21,7 @@ def test_the_events_own_run_counts_though_the_listing_lacks_it(world):
 @pytest.mark.parametrize("conclusion", ["failure", "success", None])
 def test_a_check_among_the_jobs_is_not_a_job(world, conclusion):
     repo = world.repo()
-    bench(repo)
+    run_of(repo, cuda=None)
     pull = repo.open_pull()
     run = pull.start_run("benchmarks")
     job(run, "cuda")

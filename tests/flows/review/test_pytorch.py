@@ -16,9 +16,10 @@ from tests.support.synthesis import (
     checker_script,
     full_path,
     real_baselines,
+    real_jobs,
     torch_job,
 )
-from tests.support.world import CONFIG, CONFIG_PATH, CUDA, csv, job, replies, report, rows, verdicts
+from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, csv, job, replies, report, rows, verdicts
 
 MODELS = ("alexnet,pass,0", "hf_T5,pass,5", "moondream,pass,0", "resnet50,pass,7")
 AOT, ROCM_AOT = "aot_inductor_torchbench_inference.csv", "rocm/aot_inductor_torchbench_inference.csv"
@@ -38,8 +39,14 @@ def ci(hub):
     return TorchCI(hub, {full_path(path): baseline_text(*MODELS) for path in (AOT, ROCM_AOT, CPU)}, JOBS)
 
 
+def baselines_in_use():
+    """The real repository also has files that no job reads. Only a run on trunk could show that."""
+    read = {path for each in real_jobs(data_dir()) for path in each.baselines}
+    return {path: text for path, text in real_baselines(data_dir()).items() if path in read}
+
+
 def test_a_clean_run_of_all_real_jobs_is_green_and_reads_little(world, hub):
-    ci = TorchCI.real(hub, data_dir(), zip_bytes=5 * 2**20)
+    ci = TorchCI(hub, baselines_in_use(), real_jobs(data_dir()), zip_bytes=5 * 2**20)
     pull = ci.repo.open_pull(fork=ci.repo.fork("ada"))
     ci.play(pull)
     world.settle()
@@ -50,7 +57,8 @@ def test_a_clean_run_of_all_real_jobs_is_green_and_reads_little(world, hub):
 
 
 def test_through_the_server_planted_changes_show_once_and_reach_the_right_files(hub, tmp_path):
-    ci, before = TorchCI.real(hub, data_dir()), real_baselines(data_dir())
+    before = baselines_in_use()
+    ci = TorchCI(hub, before, real_jobs(data_dir()))
     edits = {
         "inductor_timm_training.csv": ("cspdarknet53", WRONG, "fail_accuracy,7"),
         "rocm/aot_eager_huggingface_training.csv": ("AlbertForMaskedLM", {"graph_breaks": 3}, "pass,3"),
@@ -205,7 +213,7 @@ def test_a_failure_on_cuda_12_4_alone_goes_to_its_own_folder(world):
     config = CONFIG.replace("    metrics:", "    fallback: 'expected/cuda/{suite}.csv'\n    metrics:")
     models = ("cspdarknet53", "eca_botnext26ts_256")
     common, failing = (csv(dict.fromkeys(models, row)) for row in ("pass,7", "fail_accuracy,7"))
-    pull = world.repo({CONFIG_PATH: config, CUDA: common}).open_pull()
+    pull = world.repo({CONFIG_PATH: config, CUDA: common, ROCM: None}).open_pull()
     on_platforms(pull, cuda=common, cu121=common, cu124=failing)
     world.settle()
     assert verdicts(pull) == [("FAIL", model, "cu124") for model in models]

@@ -64,7 +64,7 @@ def test_every_verdict_appears_worst_first(world):
 
 
 def test_shards_cover_a_baseline_between_them(world):
-    pull = world.repo().open_pull()
+    pull = world.repo({ROCM: None}).open_pull()
     run = pull.start_run("benchmarks")
     job(run, "cuda", {"resnet50": None, "vision_maskrcnn": None}, shard=1)
     job(run, "cuda", {"alexnet": None, "hf_T5": None}, shard=2)
@@ -240,7 +240,7 @@ def test_an_untested_baseline_edit_gets_a_neutral_check(world):
 
 
 def test_the_check_is_in_progress_until_the_run_ends(world):
-    pull = world.repo().open_pull()
+    pull = world.repo({ROCM: None}).open_pull()
     run = pull.start_run("benchmarks")
     world.settle()
     assert (pull.check.status, pull.comments) == ("in_progress", [])
@@ -269,7 +269,7 @@ def test_a_failed_build_is_one_line(world):
 
 
 def test_an_unstable_job_is_reported_and_does_not_block(world):
-    pull = world.repo().open_pull()
+    pull = world.repo({ROCM: None}).open_pull()
     run = pull.start_run("benchmarks")
     unstable = run.add_job("bench (cuda, vision, 1) unstable")
     unstable.upload("results-cuda-vision-1", {"vision.csv": csv({"hf_T5": "pass,9"})})
@@ -278,7 +278,7 @@ def test_an_unstable_job_is_reported_and_does_not_block(world):
     world.settle()
 
     assert "1 unstable" in report(pull)
-    assert pull.check.conclusion == "success"
+    assert pull.check.conclusion == "neutral"
 
 
 def test_comment_changes_keeps_clean_pull_requests_quiet_and_never_leaves_a_stale_report(world):
@@ -420,7 +420,7 @@ def test_unwatched_workflows_cost_no_request(world):
 
 
 def test_an_artifact_that_a_later_job_uploads_is_found_when_the_run_ends(world):
-    pull = world.repo().open_pull()
+    pull = world.repo({ROCM: None}).open_pull()
     run = pull.start_run("benchmarks")
     run.add_job("bench (cuda, vision, 1)").finish()
     world.settle()

@@ -1,6 +1,6 @@
 """Baselines that several entries, or several jobs' columns, have in common."""
 
-from tests.support.world import CONFIG, CONFIG_PATH, CUDA, UPDATE, bench, csv, job, run_of
+from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, UPDATE, bench, csv, job, run_of
 
 ENTRY = CONFIG[CONFIG.index("  - job") : CONFIG.index("      accuracy")]
 BREAKS = "      graph_breaks: {better: lower}\n"
@@ -28,7 +28,9 @@ def test_loosening_a_second_entrys_column_is_shown(world):
 
 def test_a_second_entrys_file_under_the_same_template_turns_green(world):
     config = CONFIG + ENTRY.replace("bench ", "perf ") + "      speedup: {better: higher, tolerance: 5%}\n"
-    pull = world.repo({CONFIG_PATH: config, "expected/cuda/ops.csv": "name,speedup\ngemm,1.00\n"}).open_pull()
+    pull = world.repo(
+        {CONFIG_PATH: config, "expected/cuda/ops.csv": "name,speedup\ngemm,1.00\n", CUDA: None, ROCM: None}
+    ).open_pull()
     run = pull.start_run("benchmarks")
     perf = run.add_job("perf (cuda, ops, 1)")
     perf.upload("results-cuda-ops-1", {"ops.csv": "name,speedup\ngemm,2.00\n"})

@@ -71,7 +71,7 @@ def test_a_benchmark_that_was_skipped_by_choice_is_no_gap_when_another_job_fails
     run.add_job("macos tests").finish("failure")
     run.finish()
     world.settle()
-    assert (pull.check.conclusion, f"- `{CUDA}`" in report(pull)) == ("success", True)
+    assert (pull.check.conclusion, f"- `{CUDA}`" in report(pull)) == ("neutral", True)
 
 
 def test_a_renamed_benchmark_is_known_by_its_files(world, pull):

@@ -8,11 +8,11 @@ from tests.support.pytorch_ci import TorchCI
 from tests.support.schemas import data_dir
 from tests.support.stacks import ByHand, Ghstack
 from tests.support.synthesis import full_path, real_baselines, real_jobs
-from tests.support.world import CUDA, UPDATE, bench, csv, report, run_of, verdicts
+from tests.support.world import CUDA, ROCM, UPDATE, bench, csv, report, run_of, verdicts
 
 MORE, BROKEN = {"hf_T5": "pass,6"}, {"resnet50": "fail_accuracy,7"}
 FAILS, BELOW = [("FAIL", "hf_T5", "cuda")], [("BELOW", "hf_T5", "cuda")]
-NEUTRAL = "Nothing blocks; changes from lower in the stack are not counted"
+NEUTRAL = f"Not fully tested; {ROCM} was not run; changes from lower in the stack are not counted"
 
 
 def blamed(pull):
@@ -60,7 +60,7 @@ def test_the_excuse_ends_with_its_reason(install, change):
 
 
 def test_an_update_leaves_out_what_comes_from_below_unless_it_is_named(world):
-    bottom, top = ByHand(world.repo(), 2).pulls
+    bottom, top = ByHand(world.repo({ROCM: None}), 2).pulls
     run_of(bottom, cuda=MORE)
     run_of(top, cuda=MORE | BROKEN)
 

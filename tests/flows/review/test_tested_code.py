@@ -7,6 +7,7 @@ from tests.support.world import (
     CONFIG,
     CONFIG_PATH,
     CUDA,
+    ROCM,
     UPDATE,
     bench,
     bot_commits,
@@ -30,7 +31,7 @@ def run_on(repo, branch="main", event="push", cuda=None):
 
 
 def with_release(world, files=None):
-    repo = world.repo(files)
+    repo = world.repo({ROCM: None} | (files or {}))
     repo.commit("release/2.1", {"VERSION": "2.1\n"})
     return repo
 
@@ -55,7 +56,7 @@ def test_a_dispatched_run_is_trunks_only_if_nothing_could_make_it_test_other_cod
 
 
 def test_a_commit_counts_from_when_it_landed_and_not_from_when_it_was_queued(world):
-    repo = world.repo()
+    repo = world.repo({ROCM: None})
     group = repo.open_pull({CUDA: csv(GAIN), "src/faster.py": "x"}).enqueue()
     before, after = repo.open_pull(), repo.open_pull()
     run = before.start_run("benchmarks")
@@ -83,7 +84,7 @@ def test_where_github_does_not_tell_the_bases_commit_trunk_excuses_nothing(world
 
 @pytest.mark.parametrize(("kind", "measured"), [(Native, GAIN), (ByHand, None)])
 def test_only_githubs_own_stacks_are_tested_with_trunks_tip(world, kind, measured):
-    repo = world.repo()
+    repo = world.repo({ROCM: None})
     _, _, top = kind(repo, 3).pulls
     land(repo, {CUDA: csv(GAIN)})
     run_of(top, cuda=measured)
@@ -94,7 +95,7 @@ def test_only_githubs_own_stacks_are_tested_with_trunks_tip(world, kind, measure
 
 @pytest.mark.parametrize(("measured", "conclusion"), [(None, "failure"), (GAIN, "success")])
 def test_a_pull_request_that_is_not_restacked_is_tested_with_the_one_below(world, measured, conclusion):
-    bottom, top = ByHand(world.repo(), 2).pulls
+    bottom, top = ByHand(world.repo({ROCM: None}), 2).pulls
     bottom.push({CUDA: csv(GAIN), "src/faster.py": "x"})
     run_of(top, cuda=measured)
     world.settle()
@@ -214,7 +215,7 @@ def test_a_stacks_trunk_is_the_branch_that_its_bottom_is_based_on(world):
 
 
 def test_a_cell_that_trunk_has_also_changed_since_the_run_is_named(world):
-    repo, better = world.repo(), {"hf_T5": "pass,4"}
+    repo, better = world.repo({ROCM: None}), {"hf_T5": "pass,4"}
     first, second = (repo.open_pull({CUDA: csv(better), f"src/{name}.py": "x"}) for name in "ab")
     run_of(second, cuda=better)
     world.settle()

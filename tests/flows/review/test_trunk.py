@@ -234,7 +234,7 @@ def test_a_gap_that_trunk_shares_still_blocks_and_says_so(world):
     ("build", "conclusion", "words"),
     [
         ("failure", "failure", f"**NO RESULT** for `{ROCM}`"),
-        ("skipped", "success", "Not run here: 1 baseline"),
+        ("skipped", "neutral", "Not run here: 1 baseline"),
     ],
 )
 def test_a_baseline_that_trunk_feeds_and_no_job_fed_here(world, build, conclusion, words):
