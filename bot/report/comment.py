@@ -30,6 +30,7 @@ from bot.report.names import Names, noun_for, placeholder
 from bot.report.reasons import lead_sections, reproduce_section
 from bot.report.rows import Line, error_line, lines_of, pull_link, wide_tolerance_text
 from bot.report.siblings import sibling_sections
+from bot.report.sightings import known_flakes
 from bot.report.totals import means_line, totals
 
 MARKER = "<!-- baseline-bot:report -->"
@@ -102,6 +103,7 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
         reasons,
         screen.notes([*bases.notes(review), *measured.notes(review)]),
         screen.notes(_from_below(excused)),
+        screen.notes(known_flakes(review.known_flakes, names), "Flakes that other pull requests had"),
         screen.notes(direction_advice(line.finding for line in blocking)),
         screen.notes(too_good_warning((line.finding for line in blocking), names)),
         screen.notes([means_line(means, names)] if means else []),

@@ -15,6 +15,7 @@ from bot.core.review.edited_cells import EditedCell, edited_cells
 from bot.core.review.loosenings import Edit, Kind, edits_between
 from bot.core.review.on_trunk import TrunkEvidence
 from bot.core.review.siblings import Siblings, find_siblings
+from bot.core.review.sightings import KnownFlake
 from bot.core.tables.reader import Key
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.judge_commit import Judgement
@@ -43,6 +44,7 @@ class Review:
     unmatched_jobs: Mapping[str, Job] = field(default_factory=dict)  # As in `Account.unmatched`.
     siblings: Sequence[Siblings] = ()
     starters: Mapping[str, str] = field(default_factory=dict)  # The `run` name that tests a baseline.
+    known_flakes: Sequence[KnownFlake] = ()
     leads: Leads = field(default_factory=Leads)  # Only looked for when a report is written.
 
     @property

@@ -4,7 +4,8 @@ Each sighting is the name of a git ref, as in the ledger of started jobs, so no 
 """
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -39,6 +40,14 @@ class Sighting:
     @property
     def name(self) -> str:
         return f"{self.at}-{self.pull}-{self.branch}-{self.cell}-x{self.value.encode().hex()}"
+
+
+@dataclass(frozen=True)
+class KnownFlake:
+    """A pull request's flake, and the other pull requests that it has hit."""
+
+    finding: Finding
+    pulls: Collection[int]
 
 
 def cell_id(finding: Finding, platform: str) -> str:
@@ -83,3 +92,12 @@ def is_proof(alike: Iterable[Sighting]) -> bool:
     seen = list(alike)
     pulls = {None if each.branch is Branch.STACK else each.pull for each in seen}
     return len(pulls) > 1 and any(each.branch is not Branch.FORK for each in seen)
+
+
+def seen_elsewhere(findings: Iterable[Finding], pull: int, sightings: Iterable[Sighting]) -> list[KnownFlake]:
+    """This pull request's flakes that others have shown too."""
+    pulls: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for each in sightings:
+        pulls[each.cell, each.value].add(each.pull)
+    others = ((f, {number for each in flake_ids(f) for number in pulls[each]} - {pull}) for f in findings)
+    return [KnownFlake(finding, numbers) for finding, numbers in others if numbers]

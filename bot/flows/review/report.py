@@ -16,6 +16,7 @@ from bot.flows.repeats.start import Repeater
 from bot.flows.review.ancestry import commit_of
 from bot.flows.review.commit_runs import note_runs
 from bot.flows.review.config_errors import check_of_own_config, is_advisory
+from bot.flows.review.flakes import with_known_flakes
 from bot.flows.review.gather import gather_review
 from bot.flows.review.publish import Publisher
 from bot.flows.review.reasons import with_leads
@@ -72,7 +73,7 @@ def _publish(project: Project, publisher: Publisher, cause: Look | None = None) 
     with publisher.reading(will_write=bool(cause and cause.run_sha)):
         repeater = Repeater(project, gather_review(project, publisher.pull))
     repeater.start()
-    review = repeater.review
+    review = with_known_flakes(project, publisher.pull, repeater.review)
     with publisher.writing(project, review):
         _write(project, publisher, review, repeater.plan)
     repeater.end_needless()
