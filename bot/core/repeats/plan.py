@@ -191,7 +191,8 @@ def _times_repeated(job: Job, state: RunState) -> int:
     return here + sum(each.attempt > each.first_attempt for each in others)
 
 
-def _has_moved(now: Run, then: Run) -> bool:
+def has_moved(now: Run, then: Run) -> bool:
+    """Whether the run has ended or started again since."""
     return (now.attempt, bool(now.conclusion)) > (then.attempt, bool(then.conclusion))
 
 
@@ -207,7 +208,7 @@ def _obstacle(repeat: Repeat, state: RunState, settings: RepeatSettings) -> Stat
             return Status.CANCELLED
     if run.conclusion == "action_required":
         return Status.NEEDS_APPROVAL
-    if repeat.is_of_trunk and job.run and (run.conclusion is None or _has_moved(run, job.run)):
+    if repeat.is_of_trunk and job.run and (run.conclusion is None or has_moved(run, job.run)):
         return Status.WAITING  # Trunk has a measurement that the review has not seen yet.
     if not repeat.is_asked and _times_repeated(job, state) >= settings.times:
         return Status.TIMES_USED

@@ -1,17 +1,27 @@
 """Starts the repeats that a review needs, and ends those that it no longer does."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
 from bot.core.ci.tested import Unproven
+from bot.core.events import RunMoved
 from bot.core.repeats.known import with_lost_artifacts
 from bot.core.repeats.ledger import Ledger, asked, next_attempt, this_attempt
 from bot.core.repeats.needs import requests_for
-from bot.core.repeats.plan import Plan, Repeat, Start, Status, plan_repeats
+from bot.core.repeats.plan import (
+    Plan,
+    Repeat,
+    RunState,
+    Start,
+    Status,
+    has_moved,
+    plan_repeats,
+    run_to_repeat,
+)
 from bot.core.repeats.requests import Need, Request
 from bot.core.review.reruns import jobs_to_repeat
 from bot.core.review.review import Review
@@ -22,6 +32,10 @@ from bot.flows.results.collect import jobs_of
 from bot.github import runs
 from bot.github.errors import Refused, Unavailable
 from bot.github.login import JOB_USER
+from bot.store.inbox import Arrival
+
+# Time for this report to be written, and so to note which runs it waits for.
+REPORT_SECONDS = 10
 
 
 class Repeater:
@@ -32,14 +46,13 @@ class Repeater:
         self.project, self.review, self._asked_at = project, review, asked_at
         self._ledger: Ledger | None = None
         self._dispatches: dict[tuple[int, str], list[Repeat]] = defaultdict(list)  # By workflow and commit.
+        results = review.judgement.results if project.config.repeat.times else ()
         self.plan = replace(
             self._make_plan(),
             hears_own=project.user != JOB_USER,
             # The bot's workflow starts no job for a run of trunk.
             hears_trunk=project.install.can_wait,
-            lost_artifacts=with_lost_artifacts(review.judgement.results)
-            if project.config.repeat.times
-            else (),
+            lost_artifacts=with_lost_artifacts(results),
         )
 
     @property
@@ -65,6 +78,7 @@ class Repeater:
         project, review, settings = self.project, self.review, self.project.config.repeat
         requests = self._requests()
         states = states_of(project, review, requests)
+        self._store_unheard_runs(requests, states)
         # While only first attempts are going nothing can start, so the ledger is not read.
         has_ended = any(state.run.conclusion or state.run.attempt > 1 for state in states.values())
         known = self.ledger if has_ended else Ledger()
@@ -80,15 +94,31 @@ class Repeater:
         )
         return plan.changed(map(self._by_dispatch, lacking)) if settings.at_commit else plan
 
+    def _store_unheard_runs(self, requests: Sequence[Request], states: Mapping[int, RunState]) -> None:
+        """Queues the end of each trunk run that the review has not seen, in case its webhook was lost."""
+        seen = (run for request in requests if request.why is Need.BASE and (run := run_to_repeat(request)))
+        for then in seen if self.project.install.remembers else ():
+            now = states[then.id].run if then.id in states else then
+            if now.conclusion and has_moved(now, then):
+                event = RunMoved(
+                    repo=self.project.repo.address, run_id=now.id, sha=now.sha, workflow=now.workflow, run=now
+                )
+                self.project.store.inbox.add(
+                    [Arrival(f"end of {now.id}/{now.attempt}", event, REPORT_SECONDS)]
+                )
+
     def _by_dispatch(self, repeat: Repeat) -> Repeat:
         """Plans a new run of trunk's commit. It gets one, and further needs repeat that run."""
         run = repeat.job.run
         assert run is not None
-        earlier = [
-            r for r in past_commits.dispatched(self.project, run.workflow_id) if r.sha == repeat.commit
-        ]
+        project, sha = self.project, repeat.commit
+        earlier = [each for each in past_commits.dispatched(project, run.workflow_id) if each.sha == sha]
+        # The review's listing of trunk's runs is cached, and may be older than the commit's own run.
+        own = runs.latest(project.repo, run.workflow_id, 10, head_sha=sha, branch=project.default_branch)
+        if not all(each.conclusion for each in (*earlier, *(r for r in own if r.event == "push"))):
+            return replace(repeat, status=Status.RUNNING)
         if earlier:
-            return repeat if all(r.conclusion for r in earlier) else replace(repeat, status=Status.RUNNING)
+            return repeat
         self._dispatches[run.workflow_id, repeat.commit].append(repeat)
         return replace(repeat, status=Status.WAITING)
 
@@ -138,12 +168,12 @@ class Repeater:
     def _send(self, start: Start) -> bool:
         """Returns False if someone has started the run again since it was read."""
 
-        def has_moved() -> bool:
+        def was_restarted() -> bool:
             now = runs.get(self.project.repo, start.run.id)
-            return now is not None and now.seen > start.run.seen
+            return now is not None and has_moved(now, start.run)
 
         # GitHub refuses an earlier attempt's job, but takes "all failed jobs" at any time.
-        if start.job is None and has_moved():
+        if start.job is None and was_restarted():
             return False
         try:
             if start.job:
@@ -151,7 +181,7 @@ class Repeater:
             else:
                 runs.rerun_failed_jobs(self.project.repo, start.run)
         except Refused:
-            if has_moved():
+            if was_restarted():
                 return False
             raise
         return True
@@ -170,6 +200,8 @@ class Repeater:
 
         Those of the head go on, since a cancelled job would leave a red mark on it.
         """
+        if self.review.judgement.blocks:
+            return  # They may be needed again once that is mended, and a cancelled run is not repeated.
         needed = {repeat.job.run.id for repeat in self.plan.repeats if repeat.job.run}
         earlier = (run for sha, each in self.review.runs.items() if sha != self.review.head for run in each)
         for run in earlier:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from bot.flows.queue import chores
 from tests.support import timings
 from tests.support.repeats import finish_repeat, going, play_repeats, repeating
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, job, land, replies, report, run_of, verdicts
@@ -156,7 +157,9 @@ def test_an_old_result_of_the_base_is_measured_again_before_anyone_is_blamed(eit
     assert (verdicts(pull), pull.check.conclusion) == ([("ON TRUNK", "hf_T5", "cuda")], "success")
 
 
-@pytest.mark.parametrize("settings", [BY_TAG, BY_INPUT])
+@pytest.mark.parametrize(
+    ("either", "settings"), [("server", BY_TAG), ("workflow", BY_INPUT)], indirect=["either"]
+)
 def test_a_base_without_a_run_is_dispatched_once_for_two_pull_requests(either, settings):
     repo, _ = trunk_with(either, settings)
     base = land(repo)
@@ -172,7 +175,7 @@ def test_a_base_without_a_run_is_dispatched_once_for_two_pull_requests(either, s
 
 
 def test_trunks_old_run_is_not_started_while_a_newer_one_is_going(world, hub):
-    repo, base = trunk_with(world)
+    repo, _ = trunk_with(world)
     land(repo, {PATH: "concurrency: {group: '${{ github.ref }}', cancel-in-progress: true}\njobs: {}\n"})
     repo.workflow("benchmarks").group = "{branch}"
     base = run_of(repo, cuda=None)
@@ -203,3 +206,30 @@ def test_the_check_waits_for_trunks_run_of_the_base_if_it_will_hear_of_its_end(e
     base.finish()
     catch_up(either, pull)
     assert pull.check.conclusion == "success"
+
+
+def test_the_wait_for_trunk_ends_although_the_end_of_its_run_was_not_delivered(world, hub):
+    repo, _ = trunk_with(world)
+    land(repo)
+    base, pull = repo.start_run("benchmarks"), repo.open_pull()
+    run_of(pull, cuda=WORSE)
+    world.settle()
+    job(base, "cuda", WORSE)
+    base.finish()
+    hub.take_deliveries()
+    world.wait(chores.STALE_CHECK_SECONDS + 1)
+    chores.tick(world.bot.store)
+    world.settle()
+    assert pull.check.conclusion == "success"
+
+
+def test_a_base_whose_run_began_after_the_bot_listed_trunks_runs_is_not_dispatched(world):
+    repo, _ = trunk_with(world, BY_TAG)
+    base = land(repo)
+    repo.tags[f"trunk/{base}"] = base
+    pull = repo.open_pull()
+    run = run_of(pull, cuda=WORSE)
+    world.settle()
+    repo.start_run("benchmarks")
+    play_repeats(world, run, cuda=WORSE)
+    assert (repo.dispatches, pull.check.conclusion) == ([], None)

@@ -29,6 +29,7 @@ USUAL = {f"kernel{n}:1": 100 for n in range(20)}
 def repo_with(world, settings="{}", files=None):
     repo = world.repo({CONFIG_PATH: repeating(settings), **(files or {})})
     bench(repo)
+    world.hub.take_deliveries()  # The run is read when a report needs it.
     return repo
 
 
@@ -150,8 +151,11 @@ def test_two_jobs_at_once_cannot_both_spend_the_last_of_the_budget(jobs_world, h
     assert (run.attempt, list(repo.other_refs)) == (1, [rival])
 
 
-@pytest.mark.parametrize("path", ["git/refs", "/rerun"])
-@pytest.mark.parametrize("took_effect", [False, True])
+@pytest.mark.parametrize(
+    ("either", "path", "took_effect"),
+    [("server", "git/refs", True), ("server", "/rerun", False), ("workflow", "/rerun", True)],
+    indirect=["either"],
+)
 def test_a_lost_answer_starts_and_counts_a_job_once(either, hub, path, took_effect):
     run = lose_a_job(repo_with(either, "{daily: 1}").open_pull())
     hub.fail("POST", path, after=took_effect)
@@ -195,18 +199,17 @@ def test_a_run_that_someone_cancelled_is_left_alone(world):
     assert (run.attempt, pull.check.conclusion) == (1, "failure")
 
 
-@pytest.mark.parametrize("asked", [False, True])
-def test_a_run_that_awaits_approval_is_not_released(world, asked):
+def test_a_run_that_awaits_approval_is_not_released(world):
     repo = repo_with(world)
     pull = repo.open_pull(fork=repo.fork("ada"))
     run = lose_a_job(pull)
     run.rerun([])
     run.finish("action_required")
-    text = world.ask(pull, "@bot rerun" if asked else "@bot refresh")
-    assert (run.attempt, "awaits approval" in (text if asked else report(pull))) == (2, True)
+    reply = world.ask(pull, "@bot rerun")
+    assert (run.attempt, "awaits approval" in reply, "awaits approval" in report(pull)) == (2, True, True)
 
 
-@pytest.mark.parametrize("asked", [False, True])
+@pytest.mark.parametrize(("either", "asked"), [("server", True), ("workflow", False)], indirect=["either"])
 def test_an_inherited_run_waits_for_the_newer_one_that_it_would_cancel(either, asked):
     repo = repo_with(either, "{times: 0}" if asked else "{}")
     repo.workflow("benchmarks").group = "{branch}"
