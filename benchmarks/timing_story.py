@@ -1,4 +1,4 @@
-"""The story of docs/timings.md on Liger-Kernel's whole files, which is too slow for the test suite.
+"""From an empty repository to a red check, on Liger-Kernel's whole files. It is too slow for the tests.
 
 python -m benchmarks.timing_story
 """

@@ -164,12 +164,13 @@ Have the benchmark write its results as CSV or JSON, with a name and a number in
   name,latency_ms
   my_benchmark,1.5
 
-Add this step after it. In a matrix, put the matrix's values in the artifact's name.
+Add this step after it. In a matrix, add the matrix's values to the artifact's name.
+The attempt in the name keeps a repeat from replacing the first measurement.
 
       - uses: actions/upload-artifact@v4
         if: always()
         with:
-          name: benchmark-results
+          name: benchmark-results-${{ github.run_attempt }}
           path: results.csv
 
 Then run `baseline-bot init` again, once that workflow has finished a run."""

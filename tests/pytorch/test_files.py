@@ -154,6 +154,6 @@ def test_real_changes_to_instruction_counts_are_reached_within_the_old_margins()
 def test_real_changes_to_wide_files_are_reached_and_comments_stay(number):
     before, after = pair(number)
     path = ".github/ci_expected_accuracy/rolling/inductor_torchbench_inference.csv"
-    text = reached(layout("Wide files"), path, before, torch.xpu_jobs(path, after))
+    text = reached(layout("wide-file"), path, before, torch.xpu_jobs(path, after))
     assert data_lines(text) == data_lines(after)
     assert re.findall("#.*", text) == re.findall("#.*", before)

@@ -1,4 +1,4 @@
-"""The examples of docs/layouts.md, on real files."""
+"""The examples of docs/examples, on real files."""
 
 import re
 from pathlib import Path
@@ -51,7 +51,7 @@ def test_five_columns(cells, wanted, written, preset):
         )
     else:
         settings, path, jobs = (
-            layout("Five columns"),
+            layout("status-and-counters"),
             "expected/tp.csv",
             {"accuracy (tp)": {"tp.csv": actual}},
         )
@@ -64,7 +64,7 @@ def test_five_columns(cells, wanted, written, preset):
 def gate(request):
     """Judges a PyTorch gate by the example on the page, and again by the preset."""
 
-    def run_gate(heading, job_name, config, source, planted):
+    def run_gate(example, job_name, config, source, planted):
         job = torch.torch_job(config, platform="cpu" if "cpu" in config else "cuda")
         path = job.baselines[0]
         text = real(source)
@@ -74,7 +74,7 @@ def gate(request):
             judgement = judge(parsed(torch.CONFIG), {path: text, **others}, {job.name: members})
         else:
             path = Path(path).name
-            judgement = judge(layout(heading), {path: text}, {job_name: members})
+            judgement = judge(layout(example), {path: text}, {job_name: members})
         return verdicts(judgement), text, texts(planned(judgement)).get(path, text)
 
     return run_gate
@@ -93,7 +93,7 @@ def gate(request):
 def test_a_margin_in_each_row(gate, cells, wanted, written):
     source = f"{MARCH}/pr_time_benchmarks/expected_results.csv"
     planted = {"add_loop_eager_dynamic": cells}
-    found, before, after = gate("A margin in each row", "pr_time", "pr_time_benchmarks", source, planted)
+    found, before, after = gate("margin-in-each-row", "pr_time", "pr_time_benchmarks", source, planted)
     assert (found, after) == (wanted, before.replace("6250000000", written))
 
 
@@ -101,7 +101,7 @@ def test_pytorchs_own_example_of_margins_with_padded_cells_and_a_new_row():
     folder = f"{MARCH}/pr_time_benchmarks/test_check_result"
     files = {"expected_results.csv": real(f"{folder}/expected_test.csv")}
     jobs = {"pr_time": {"pr_time_benchmarks_results.csv": real(f"{folder}/result_test.csv")}}
-    judgement = judge(layout("A margin in each row"), files, jobs)
+    judgement = judge(layout("margin-in-each-row"), files, jobs)
     assert verdicts(judgement) == ["IMPROVED", "FAIL", "FAIL", "NEW"]
     assert texts(planned(judgement))["expected_results.csv"].splitlines() == [
         "a, instruction count, 9011000000, 0.01",
@@ -125,9 +125,7 @@ def test_a_smoke_test_of_memory(gate, ratio, wanted, written):
         f"{MARCH}/{Path(torch.MEMORY_BASELINE).name}",
         {"hf_Albert": {"compression_ratio": ratio}},
     )
-    found, before, after = gate(
-        "A smoke test", "smoke", "inductor_torchbench_smoketest_perf", source, planted
-    )
+    found, before, after = gate("smoke-test", "smoke", "inductor_torchbench_smoketest_perf", source, planted)
     assert (found, after) == (wanted, before.replace("1.3098", written))
 
 
@@ -143,7 +141,7 @@ def test_a_smoke_test_of_memory(gate, ratio, wanted, written):
 def test_cpu_targets_with_keys_in_the_file_name(gate, model, speedup, wanted, edit):
     source, config = f"{MARCH}/{Path(torch.CPU_TARGETS).name}", "inductor_torchbench_cpu_smoketest_perf"
     found, before, after = gate(
-        "Keys in the file name", "cpu-smoke", config, source, {model: {"speedup": speedup}}
+        "keys-in-file-name", "cpu-smoke", config, source, {model: {"speedup": speedup}}
     )
     assert (found, after) == (wanted, before.replace(*edit))
 
@@ -157,7 +155,7 @@ def test_a_floor_that_differs_by_platform(speedup, failing):
             [{"name": "nanogpt", "speedup": speedup}]
         )
     }
-    judgement = judge(layout("Floors"), {}, {f"smoke ({p})": members for p in ("cu121", "cu124")})
+    judgement = judge(layout("floor"), {}, {f"smoke ({p})": members for p in ("cu121", "cu124")})
     assert {f.platform: f.verdict for f in judgement.findings} == {
         platform: "FAIL" if platform in failing else "PASS" for platform in ("cu121", "cu124")
     }
@@ -181,7 +179,7 @@ def test_tolerances_by_platform_and_model(platform, factor, failing):
         {f"expected/{platform}/performance.csv": text},
         {f"perf ({platform})": {"performance.csv": actual}},
     )
-    assert changes(judge(layout("Tolerances by platform and model"), files, jobs)) == sorted(
+    assert changes(judge(layout("overrides"), files, jobs)) == sorted(
         (row["name"], "speedup", "FAIL") for row in rows if re.fullmatch(failing, row["name"])
     )
 
@@ -194,13 +192,13 @@ def test_wide_files_change_in_the_jobs_column_and_keep_their_comments():
     jobs = {
         name: members for path, text in files.items() for name, members in torch.xpu_jobs(path, text).items()
     }
-    assert (len(files), changes(judge(layout("Wide files"), files, jobs))) == (12, [])
+    assert (len(files), changes(judge(layout("wide-file"), files, jobs))) == (12, [])
 
     path = ".github/ci_expected_accuracy/rolling/inductor_torchbench_inference.csv"
     mended = files[path].replace(
         "BERT_pytorch,pass,pass,pass,fail_accuracy", "BERT_pytorch,pass,pass,pass,pass"
     )
-    judgement = judge(layout("Wide files"), files, torch.xpu_jobs(path, mended))
+    judgement = judge(layout("wide-file"), files, torch.xpu_jobs(path, mended))
     assert changes(judgement) == [("BERT_pytorch", "amp_bf16", "IMPROVED")]
     assert texts(planned(judgement)) == {path: mended}
 
@@ -219,8 +217,8 @@ def test_a_platform_folder_holds_only_the_files_that_differ():
         "accuracy (cu124, timm)": {"timm.csv": torch.accuracy_actual(broken)},
         "accuracy (cu124, aot)": {"aot.csv": torch.accuracy_actual(own)},
     }
-    judgement = judge(layout("A fallback folder"), files, jobs)
+    judgement = judge(layout("fallback-folder"), files, jobs)
     assert [(f.platform, f.verdict) for f in judgement.findings if f.changed] == [("cu124", "FAIL")] * 2
     written = texts(planned(judgement))
     assert written == {"expected/cu124/timm.csv": broken}
-    assert changes(judge(layout("A fallback folder"), files | written, jobs)) == []
+    assert changes(judge(layout("fallback-folder"), files | written, jobs)) == []

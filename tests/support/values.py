@@ -133,10 +133,9 @@ def assessed(judgement: Judgement, workflows: Sequence = (), **fields) -> Review
     return Review(HEAD, judgement, workflows, **fields)
 
 
-def layout(heading: str) -> Config:
-    """The example under this heading of the manual."""
-    page = (Path(__file__).parents[2] / "docs/layouts.md").read_text(encoding="utf-8")
-    return parsed(page.split(f"\n## {heading}\n")[1].split("```yaml\n")[1].split("```")[0])
+def layout(example: str) -> Config:
+    """One of the manual's example configs."""
+    return parsed((Path(__file__).parents[2] / f"docs/examples/{example}.yml").read_text(encoding="utf-8"))
 
 
 def merge_checkout(head, fork_point, bases):

@@ -103,7 +103,9 @@ class Override(Strict):
     where: dict[str, Globs] = Field({}, description="Globs on key columns; `!GLOB` excludes.")
     tolerance: ToleranceSetting | None = Field(None, description="Replaces the metric's tolerance.")
     floor: Decimal | None = Field(None, description="Replaces the metric's floor.")
-    better: Literal["lower", "higher"] | None = Field(None, description="Replaces the metric's direction.")
+    better: Literal["lower", "higher"] | None = Field(
+        None, description="`lower` or `higher`, for these rows."
+    )
 
 
 class MetricSettings(Strict):
@@ -111,22 +113,29 @@ class MetricSettings(Strict):
 
     good: Names = Field((), description="The statuses that count as good.")
     better: Literal["lower", "higher", "unknown"] | None = Field(
-        None, description="Which way a number improves. With `unknown`, a move either way fails."
+        None, description="`lower` or `higher`. With `unknown`, a move either way fails."
     )
     tolerance: ToleranceSetting | None = Field(
-        None, description="`auto`, `5%`, an amount, a list for the widest, or `worse` and `better` apart."
+        None,
+        description="How far a value may move: `auto`, `5%` or an amount. Of a list, the widest applies.",
     )
-    tolerance_column: str | None = Field(None, description="Baseline column with each row's tolerance.")
+    tolerance_column: str | None = Field(
+        None,
+        description="Baseline column with each row's tolerance. With `auto`, by default `COLUMN_tolerance`.",
+    )
     tolerance_as: Literal["fraction", "percent"] = Field(
-        "fraction", description="What a bare number in `tolerance_column` is."
+        "fraction", description="Whether a bare number in that column is a `fraction` or a `percent`."
     )
     unit_column: str | Literal[False] | None = Field(
-        None, description="Column with each row's unit. For an only measurement, `unit` or `*_unit`."
+        None,
+        description="Column with each row's unit, or false. For an only measurement: `unit` or `*_unit`.",
     )
     blocks: bool = Field(True, description="If false, a change is shown and never blocks.")
     optional: bool = Field(False, description="If true, a baseline without this column does not compare it.")
     ratchet: bool = Field(True, description="If false, a better number passes and is not recorded.")
-    floor: Decimal | None = Field(None, description="Least value that passes; replaces the baseline.")
+    floor: Decimal | None = Field(
+        None, description="Least value that passes, in place of a baseline. It needs `better: higher`."
+    )
     digits: int | None = Field(None, ge=1, le=28, description="Significant digits that an update writes.")
     column: str | None = Field(None, description="Template for the baseline's column, if it differs.")
     overrides: tuple[Override, ...] = Field((), description="Other settings for some platforms or rows.")
@@ -177,7 +186,8 @@ class SideFile(Strict):
 
     file: Names = Field(min_length=1, description="Glob templates on the end of a path in the artifact.")
     key: Names = Field(
-        (), description="Its columns for the entry's key, or the first of them, if they differ."
+        (),
+        description="Its columns for the entry's key, or for the first key columns, if their names differ.",
     )
     text: str = Field("reason", description="The column with the reason.")
     place: str = Field(
@@ -191,14 +201,22 @@ class Benchmark(Strict):
     job: Regex = Field(description="Regex searched in the job's name. Its groups fill the templates.")
     only: Regex | None = Field(None, description="Regex that the job's name must also contain.")
     unless: Regex | None = Field(None, description="Regex that the job's name must not contain.")
-    platform: str | None = Field(None, description="Template; by default the group `platform`.")
+    platform: str | None = Field(
+        None, description="Template that picks the flaky list and overrides; by default the group `platform`."
+    )
     url: str | None = Field(None, description="Template for the results in a public bucket; tried first.")
     artifact: str | None = Field(None, description="Glob template for the GitHub artifact's name.")
-    actual: Names = Field(min_length=1, description="Glob templates on the end of a path in the artifact.")
+    actual: Names = Field(
+        min_length=1, description="The result files: glob templates on the end of a path in the artifact."
+    )
     ignore: Names = Field((), description="Globs for files that match `actual` and are not results.")
-    format: FormatName | None = Field(None, description="The tool that wrote the actual; JSON shows its own.")
+    format: FormatName | None = Field(
+        None, description="The tool that wrote the actual. Its JSON needs none."
+    )
     baseline: str | None = Field(None, description="Template for the baseline's path.")
-    fallback: str | None = Field(None, description="Template for a common file, read if that is absent.")
+    fallback: str | None = Field(
+        None, description="Template for a common file, read where the baseline does not exist."
+    )
     key: Names = Field(
         ("name",), min_length=1, description="The columns that name a model; by default the format's."
     )
@@ -206,10 +224,19 @@ class Benchmark(Strict):
     columns: Names = Field((), description="Column names for a baseline without a header.")
     actual_columns: Names = Field((), description="Column names for an actual without a header.")
     measured: str | None = Field(None, description="Column of the actual that is 0 if nothing was measured.")
-    where: dict[str, Globs] = Field({}, description="Keeps rows whose cells fit the globs; `!GLOB` excludes.")
-    hardware: str | None = Field(None, description="Column that names the device; it must be the baseline's.")
-    partial: bool = Field(False, description="The jobs cover only some rows, so absence means nothing.")
-    new_models: Literal["report", "ignore"] = Field("report", description="For models not in the baseline.")
+    where: dict[str, Globs] = Field(
+        {}, description="Keeps rows whose cells fit the globs, as in `{name: '!*_debug'}`. `!` excludes."
+    )
+    hardware: str | None = Field(
+        None,
+        description="Column that names the device. Another device than the baseline's is a gap.",
+    )
+    partial: bool = Field(
+        False, description="The jobs cover only some rows, so an absent row is not missing."
+    )
+    new_models: Literal["report", "ignore"] = Field(
+        "report", description="`report` makes a model that the baseline lacks NEW; `ignore` skips it."
+    )
     metrics: dict[str, MetricSettings] = Field(
         min_length=1, description="The compared columns, by the actual's name."
     )

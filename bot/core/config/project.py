@@ -36,9 +36,12 @@ class FlakySettings(Strict):
 
 
 class UpdateSettings(Strict):
-    regressions: Literal["all", "named"] = Field("all", description="`named`: write one only if it is named.")
+    regressions: Literal["all", "named"] = Field(
+        "all", description="`all`, or `named` to write a regression only if its model is named."
+    )
     machine_statuses: Names = Field(
-        ("OOM", "timeout", "infra_error"), description="A status containing one is written only if named."
+        ("OOM", "timeout", "infra_error"),
+        description="A status that contains one of these is written only if its model is named.",
     )
 
     def is_machine_status(self, status: str) -> bool:
@@ -49,7 +52,10 @@ class UpdateSettings(Strict):
 class SweepSettings(Strict):
     cron: str | None = Field("0 3 * * *", description="When `serve` sweeps, in UTC; null turns it off.")
     agree: int = Field(3, ge=1, le=50, description="Runs in a row that must show a change.")
-    regressions: Literal["report", "propose"] = Field("report", description="In the issue, or proposed.")
+    regressions: Literal["report", "propose"] = Field(
+        "report",
+        description="`report` lists regressions in the issue; `propose` puts them in the pull request.",
+    )
     comment_on_merged: bool = Field(True, description="Tell the merged pull request behind a regression.")
     notify: Names = Field((), description="Users or teams to mention for a new regression, such as org/team.")
 
@@ -135,26 +141,37 @@ class Config(Strict):
     shared_workflows: Names = Field((), description="Watched workflows that also hold unrelated jobs.")
     more_benchmarks: tuple[Benchmark, ...] = Field((), description="Entries added to the preset's.")
     benchmarks: tuple[Benchmark, ...] = Field(min_length=1, description="Jobs, results and baselines.")
-    checkout: Literal["merge", "head"] = Field("merge", description="What `pull_request` runs check out.")
-    pull_request_tag: Regex | None = Field(None, description="Regex on a tag; group `number` is the PR.")
+    checkout: Literal["merge", "head"] = Field(
+        "merge", description="What `pull_request` runs check out: GitHub's test `merge`, or the `head`."
+    )
+    pull_request_tag: Regex | None = Field(
+        None,
+        description="Regex on a tag that starts runs. Its group `number` is the pull request.",
+    )
     trunk_branches: Names = Field(
         ("develop", "release", "release/*", "releases/*", "release-[0-9v]*", "stable", "stable/*"),
         description="Globs for long-lived branches. A pull request to one of them is not part of a stack.",
     )
-    stacked_branches: Names = Field(("gh/*/*/head",), description="Globs for branches never pushed to.")
-    comment: Literal["always", "changes"] = Field("always", description="`changes`: none if all is clean.")
+    stacked_branches: Names = Field(
+        ("gh/*/*/head",), description="Globs for branches that get a patch instead of a commit."
+    )
+    comment: Literal["always", "changes"] = Field(
+        "always", description="`always`, or `changes` for no comment when no result changes."
+    )
     check: Literal["blocking", "advisory"] = Field(
-        "blocking", description="`advisory`: the check is neutral where it would fail."
+        "blocking", description="`blocking`, or `advisory` for a check that is neutral where it would fail."
     )
     merge_queue: Literal["judge", "carry"] = Field(
-        "judge", description="`carry`: a merge group that runs no benchmark follows its pull request's check."
+        "judge", description="`judge` a merge group's own runs, or `carry` over its pull request's check."
     )
     flaky: FlakySettings = Field(FlakySettings(), description="Where the flaky lists are.")
     update: UpdateSettings = Field(UpdateSettings(), description="What `update-expected` writes.")
     sweep: SweepSettings = Field(SweepSettings(), description="The nightly pass over the default branch.")
     repeat: RepeatSettings = Field(RepeatSettings(), description="The jobs that the bot starts by itself.")
     run: dict[str, Starter] = Field({}, description="Workflows that `run NAME` may start, by name.")
-    causes: tuple[LogCause, ...] = Field((), description="Log patterns, tried before the built-in ones.")
+    causes: tuple[LogCause, ...] = Field(
+        (), description="Log patterns that name the cause of a gap, tried before the built-in ones."
+    )
 
     @field_validator("benchmarks")
     @classmethod

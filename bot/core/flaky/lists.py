@@ -32,7 +32,7 @@ class FlakyModel(Strict):
     metrics: Names = Field((), description="Only these metrics; by default all.")
     values: _Values | None = Field(None, description="Only these statuses or numbers; by default any.")
     baselines: Names = Field((), description="Only baselines whose path ends with one of these globs.")
-    may_be_absent: bool = Field(False, description="It sometimes leaves no row.")
+    may_be_absent: bool = Field(False, description="Also excuse the model when it has no row.")
     issue: str | None = Field(None, description="Where the flake is tracked.")
 
     @field_validator("model")

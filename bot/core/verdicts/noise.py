@@ -1,7 +1,7 @@
 """Which values outside their tolerance noise could still explain, under `tolerance: auto`.
 
 All sizes are natural logarithms of ratios, so that twice as slow and half as fast are the same change.
-docs/timings.md states these bounds, and the error rates that they give.
+benchmarks/README.md has the error rates that these bounds give.
 """
 
 from collections import Counter, defaultdict

@@ -1,4 +1,4 @@
-"""The bounds within which noise explains a value outside its tolerance, as docs/timings.md states them."""
+"""The bounds within which noise explains a value outside its tolerance."""
 
 from math import log
 

@@ -25,7 +25,9 @@ def test_help_has_examples_that_use_real_options(shell, name):
     assert (done.code, bool(examples)) == (0, True)
     used = {word for example in examples for word in shlex.split(example) if word.startswith("--")}
     assert used <= {option for parameter in COMMANDS[name].params for option in parameter.opts}
-    assert f"`{name}" in (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
+    assert (
+        f"`{name}" in (ROOT / "docs/commands.md").read_text(encoding="utf-8").partition("## Command line")[2]
+    )
 
 
 @pytest.mark.parametrize(

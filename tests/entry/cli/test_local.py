@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -211,40 +210,39 @@ def test_a_mistyped_model_gets_a_suggestion(shell):
     assert "did you mean 'alexnet'?" in done.err
 
 
-def layout(heading):
-    page = (ROOT / "docs/layouts.md").read_text(encoding="utf-8")
-    return re.search(rf"(?s)\n## {heading}\n.*?```yaml\n(.*?)```", page)[1]
+def layout(example):
+    return (ROOT / f"docs/examples/{example}.yml").read_text(encoding="utf-8")
 
 
 CPU_TARGETS = "#name,backend,data_type,shape,wrapper,target\nresnet50,inductor,float32,dynamic,default,1.60\n"
 CPU_ACTUAL = "inductor_inference_resnet50_inductor_float32_dynamic_cpu_smoketest.csv"
 LAYOUTS = {
-    "Five columns": (
+    "status-and-counters": (
         ("expected/tp.csv", "name,accuracy,graph_breaks,calls_captured\nm,pass,0,2480\n"),
         ("tp.csv", "name,accuracy,graph_breaks,calls_captured,unique_graphs\nm,pass,0,2355,1\n"),
         ("2480", "2355"),
     ),
-    "A margin in each row": (
+    "margin-in-each-row": (
         ("expected_results.csv", "add_loop,instructions,2892000000,0.015\n"),
         ("pr_time_benchmarks_results.csv", "add_loop,instructions,2991234567\n"),
         ("2892", "2991"),
     ),
-    "A smoke test": (
+    "smoke-test": (
         ("expected_ci_perf_inductor_torchbench.csv", "name,compression_ratio\na,1.20\nb,1.10\n"),
         ("inductor_training_smoketest_a.csv", "name,compression_ratio\na,1.01\nunlisted,1\n"),
         ("1.20", "1.01"),
     ),
-    "Keys in the file name": (
+    "keys-in-file-name": (
         ("expected_ci_speedup_inductor_torchbench_cpu.csv", CPU_TARGETS),
         (CPU_ACTUAL, "name,speedup\nresnet50,1.41\n"),
         ("1.60", "1.41"),
     ),
-    "Tolerances by platform and model": (
+    "overrides": (
         ("expected/xpu/performance.csv", "name,speedup\nhf_T5,1.00\nvgg,2.00\n"),
         ("performance.csv", "name,speedup\nhf_T5,0.85\nvgg,1.70\n"),
         ("2.00", "1.70"),
     ),
-    "Wide files": (
+    "wide-file": (
         (
             ".github/ci_expected_accuracy/lts/inductor_timm_training.csv",
             "name,float32,float16\n#\nm,pass,pass\n",
@@ -255,10 +253,10 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("heading", LAYOUTS)
-def test_the_documented_layouts(shell, heading):
-    expected, actual, change = LAYOUTS[heading]
-    shell.write(dict([(CONFIG_PATH, layout(heading)), expected, actual]))
+@pytest.mark.parametrize("example", LAYOUTS)
+def test_the_documented_layouts(shell, example):
+    expected, actual, change = LAYOUTS[example]
+    shell.write(dict([(CONFIG_PATH, layout(example)), expected, actual]))
     files = f"--actual {actual[0]} --expected {expected[0]} --complete"
 
     assert [verdict for verdict, *_ in shell(f"check {files} --format json").changes] == ["FAIL"]
@@ -269,7 +267,7 @@ def test_the_documented_layouts(shell, heading):
 
 def test_a_floor_needs_no_baseline_and_is_never_written(shell):
     name = "inductor_inference_smoketest.csv"
-    shell.write({CONFIG_PATH: layout("Floors"), name: "name,speedup\nnanogpt,4.8\n"})
+    shell.write({CONFIG_PATH: layout("floor"), name: "name,speedup\nnanogpt,4.8\n"})
 
     assert shell(f"check --actual {name}").lines[0] == "nanogpt FAIL: speedup=4.8, expected=4.9 (-2.0%)"
     assert shell(f"check --actual {name} --platform cu124").code == 0
@@ -278,7 +276,7 @@ def test_a_floor_needs_no_baseline_and_is_never_written(shell):
 
 
 def test_a_platform_without_a_file_reads_the_common_one_and_never_changes_it(shell):
-    shell.write({CONFIG_PATH: layout("A fallback folder"), CUDA: csv(), "a.csv": csv(BROKEN)})
+    shell.write({CONFIG_PATH: layout("fallback-folder"), CUDA: csv(), "a.csv": csv(BROKEN)})
 
     done = shell(f"check --actual a.csv --expected {ROCM} --format json")
     assert (done.changes, done.err) == ([("FAIL", "alexnet", "accuracy")], "")

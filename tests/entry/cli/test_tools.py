@@ -210,17 +210,17 @@ def test_a_file_with_one_of_pytorchs_columns_is_calibrated_and_checked_by_its_to
 
 
 @pytest.mark.parametrize(
-    ("heading", "name", "text", "before", "after"),
+    ("example", "name", "text", "before", "after"),
     [
-        ("Benchmark tools", "results.json", working("google-benchmark.json"), r"6\.20638\d+e\+00", "62"),
-        ("One file for each kernel", "add.csv", "N,Liger\n1024.000000,5.5\n", r"5\.5", "55"),
-        ("JSON records", "results.json", '[{"name": "a", "unit": "tokens/s", "value": 90.5}]', "90", "9"),
+        ("tool", "results.json", working("google-benchmark.json"), r"6\.20638\d+e\+00", "62"),
+        ("file-for-each-kernel", "add.csv", "N,Liger\n1024.000000,5.5\n", r"5\.5", "55"),
+        ("json-records", "results.json", '[{"name": "a", "unit": "tokens/s", "value": 90.5}]', "90", "9"),
     ],
     ids=["tool", "triton", "records"],
 )
-def test_the_manuals_examples_catch_a_slowdown(shell, heading, name, text, before, after):
+def test_the_manuals_examples_catch_a_slowdown(shell, example, name, text, before, after):
     files = f"--actual {name} --expected expected/results.csv"
-    shell.write({CONFIG_PATH: layout(heading).model_dump_json(exclude_unset=True), name: text})
+    shell.write({CONFIG_PATH: layout(example).model_dump_json(exclude_unset=True), name: text})
     assert shell(f"update {files}").code == 0
     shell.write({name: re.sub(before, after, text)})
     assert [verdict for verdict, *_ in shell(f"check {files} --format json").changes] == ["FAIL"]
