@@ -124,7 +124,7 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
         *all_siblings,
         all_reasons,
         reproduce_section(finding for finding in judgement.findings if finding.blocks),
-        *all_folded(excused, names, title, _excuses(excused, local)),
+        *all_folded(excused, names, title, _excuses(excused, plan, local)),
         *measured.folds(review),
         totals(judgement.findings, means, names),
     ]
@@ -288,13 +288,15 @@ def _unmatched(jobs: Mapping[str, Job]) -> list[str]:
     ]
 
 
-def _excuses(lines: Sequence[Line], local: bool) -> str:
+def _excuses(lines: Sequence[Line], plan: Plan, local: bool) -> str:
     counts = Counter(line.finding.excuse for line in lines)
     opening = (
         "Not blocking"
         if local or counts.keys() - {Excuse.ON_TRUNK, Excuse.BELOW, Excuse.FLAKY, Excuse.FLAKE, Excuse.NOISE}
         else "Not caused by this PR"
     )
+    if plan.is_on and counts[Excuse.UNSURE]:
+        opening = "Other changes"  # What is unsure keeps the check from passing.
     kinds = [kind for kind in dict.fromkeys([Excuse.ON_TRUNK, *Excuse]) if counts[kind]]
     words = {kind: "from lower in the stack" if kind is Excuse.BELOW else kind for kind in kinds}
     return f"{opening}: {', '.join(f'{counts[kind]:,} {words[kind]}' for kind in kinds)}"

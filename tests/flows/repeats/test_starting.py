@@ -179,6 +179,7 @@ def test_unsure_never_passes_unmeasured(world, hub, settings, arrange, conclusio
     world.settle()
     assert (run.attempt, pull.check.conclusion, pull.repo.other_refs) == (1, conclusion, {})
     assert words in report(pull)
+    assert ("Not blocking" in report(pull)) == (conclusion == "neutral")
     assert ("repeats are off" in pull.check.title) == (conclusion == "neutral")
 
 
