@@ -3,11 +3,11 @@
 import pytest
 
 from bot.core.ci.evidence import workflow_state
-from bot.core.ci.results import Why, run_values
+from bot.core.ci.results import Gap, Why, run_values
 from bot.core.ci.runs import Job
 from bot.core.config.feeds import feeds_of, feeds_of_path
 from bot.core.config.templates import fill, match_end
-from bot.core.review.due import Due, account_for, missing_files
+from bot.core.review.due import Due, missing_files, shortfalls
 from bot.core.verdicts.judge_commit import Checkout, judge_all
 from bot.core.verdicts.stopped_jobs import checker_stops, mark_not_reached
 from tests.support import synthesis as torch
@@ -237,4 +237,7 @@ def test_only_an_accuracy_job_is_taken_for_a_renamed_benchmark(config, is_named)
     own = run(workflow="inductor")
     state = workflow_state(PRESET, [(own, [Job(f"cuda13 / test ({config}, 1, 1, linux.g5)", own)])])
     due = Due(missing_files(PRESET, [], dict.fromkeys(torch.real_baselines(data_dir()), b"")))
-    assert bool(account_for(PRESET, state, due, edits_workflows=False).gaps) == is_named
+    assert (
+        any(isinstance(each, Gap) for each in shortfalls(PRESET, state, due, edits_workflows=False))
+        == is_named
+    )

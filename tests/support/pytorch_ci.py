@@ -61,8 +61,10 @@ class TorchCI:
 
     @classmethod
     def real(cls, hub: Hub, data: Path, **options) -> Self:
-        """The 86 jobs of March 2025, on their baselines."""
-        return cls(hub, real_baselines(data), real_jobs(data), **options)
+        """The 86 jobs of March 2025, on their baselines. Files that no job reads are left out."""
+        jobs = real_jobs(data)
+        read = {path for job in jobs for path in job.baselines}
+        return cls(hub, {p: text for p, text in real_baselines(data).items() if p in read}, jobs, **options)
 
     def play(
         self, pull: Pull | None, planted: Planted | None = None, workflows: Iterable[str] | None = None

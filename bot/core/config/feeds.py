@@ -166,6 +166,12 @@ def is_extra(config: Config, feed: Feed) -> bool:
     return any(not other.benchmark.partial for other in others)
 
 
+def files_fed(config: Config, feeds: Iterable[Feed]) -> frozenset[str]:
+    """The baselines, with their fallbacks, that these feeds can stand for."""
+    whole = (feed for feed in feeds if not (feed.misdirected or is_extra(config, feed)))
+    return frozenset(path for feed in whole for path in (feed.baseline, feed.fallback) if path)
+
+
 def _feeds_sharing(config: Config, path: str, owner: Benchmark, fields: Mapping[str, str]) -> list[Feed]:
     template = owner.baseline
     # The fallback's template may lack fields, such as the platform, that the baseline's template has.

@@ -60,7 +60,8 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
         Caveat.NOT_TESTED: not review.has_results,
         Caveat.OTHER_BASE: bool(review.unproven),
         Caveat.TRUNK_CHANGED: bool(review.changed_on_trunk),
-        Caveat.NO_MATCHING_JOB: not review.has_results and bool(review.unmatched_workflows),
+        Caveat.NO_MATCHING_JOB: not review.has_results
+        and bool(review.unmatched_workflows or review.unmatched_jobs),
         Caveat.UNMATCHED_JOB: review.has_results and bool(review.unmatched_jobs),
         Caveat.NOT_REACHED: bool(review.not_reached),
         Caveat.SKIPPED: bool(review.skips),

@@ -1,4 +1,8 @@
-"""Finds missing jobs. Each baseline that trunk feeds is judged, a gap, or skipped on purpose."""
+"""Which jobs are due, and what became of those without results.
+
+A due job has delivered, or is `Missing`. That is pending while its workflow runs. Afterwards it is a `Gap` if
+something broke, and otherwise `NotRun`.
+"""
 
 import re
 from collections import defaultdict
@@ -10,13 +14,18 @@ from bot.core.ci.job_sets import job_key, likeness, role_of, stands_for, words_o
 from bot.core.ci.reading import match_actual
 from bot.core.ci.results import Cause, Gap, Result, Why
 from bot.core.ci.runs import Job
-from bot.core.config.feeds import Feed, feeds_of_path, is_excluded, is_extra, is_left_out
+from bot.core.config.feeds import Feed, feeds_of_path, files_fed, is_excluded, is_left_out
 from bot.core.config.project import Config
 from bot.core.config.templates import match_end
 from bot.core.verdicts.baselines import Files
 
 # A job's name resembles a missing job's if it holds this share of that name's words.
 RESEMBLES = 0.7
+# Trunk's commits can run different jobs, so this many are asked when something here needs explaining.
+COMMITS_TO_ASK = 5
+# What a workflow feeds on trunk is told by this many of its stored runs, or else of its listed ones.
+STORED_RUNS_TO_ASK = 20
+LISTED_RUNS_TO_ASK = 3
 
 
 @dataclass(frozen=True)
@@ -46,16 +55,18 @@ class Due:
     beside: Mapping[str, Collection[str]] = field(default_factory=dict)
     uploads: Sequence[Upload] = ()
 
+    @property
+    def expected(self) -> list[Missing]:
+        """Trunk's jobs. Without trunk history, expect results for every baseline."""
+        return [each for each in self.missing if each.name or not self.knows_trunk]
+
 
 @dataclass(frozen=True)
-class Account:
-    """For one workflow, why baselines were not judged: each is a gap, or was not run on purpose."""
+class NotRun:
+    """A baseline that was not judged, though nothing broke here."""
 
-    gaps: Sequence[Gap] = ()
-    not_run: Sequence[str] = ()
-    matches_no_job: bool = False  # The workflow seems to run benchmarks, but the config matches none.
-    # By baseline, a job that seems to be its benchmark and matches no entry, through no fault of this commit.
-    unmatched: Mapping[str, Job] = field(default_factory=dict)
+    baseline: str
+    lookalike: Job | None = None  # It seems to be the baseline's job, but matches no entry. So does trunk's.
 
 
 def missing_jobs(here: Iterable[str], commits: Iterable[Collection[str]], feeds: FeedsOf) -> list[Missing]:
@@ -77,8 +88,8 @@ def missing_jobs(here: Iterable[str], commits: Iterable[Collection[str]], feeds:
 
 def missing_files(config: Config, fed: Iterable[Feed], files: Files) -> list[Missing]:
     """The committed baselines that none of these feeds reads."""
-    read = {path for feed in fed if not is_extra(config, feed) for path in (feed.baseline, feed.fallback)}
-    return [Missing(feed) for path in sorted(files.keys() - read) for feed in feeds_of_path(config, path)]
+    unfed = sorted(files.keys() - files_fed(config, fed))
+    return [Missing(feed) for path in unfed for feed in feeds_of_path(config, path)]
 
 
 def still_expected(missing: Iterable[Missing], files: Files) -> list[Missing]:
@@ -113,64 +124,52 @@ def without_unrelated_jobs(
 
 
 def _is_awaited(state: WorkflowState, due: Due) -> bool:
-    if any(job.conclusion is None for job in state.jobs):
-        return True
-    if not due.knows_trunk:
-        # Any baseline that has no job yet may be waiting for a build.
-        return not state.jobs or bool(due.missing)
-    return any(not _skips_of(each, state) for each in due.missing if each.name)
+    is_going = any(job.conclusion is None for job in state.jobs)
+    return is_going or bool(not_skipped(due.expected, state)) or not (state.jobs or due.knows_trunk)
 
 
-def account_for(config: Config, state: WorkflowState, due: Due, *, edits_workflows: bool) -> Account:
-    """Decides for each missing baseline whether it is a gap, and why, or was skipped on purpose."""
+def shortfalls(
+    config: Config, state: WorkflowState, due: Due, *, edits_workflows: bool
+) -> list[Gap | NotRun]:
+    """For a workflow that has ended: each baseline that it left without a job, and why."""
     if state.running:
-        return Account()
+        return []
     workflow = state.run.workflow
-    is_shared, is_only = config.is_shared(workflow), owns_every_baseline(config, workflow)
+    is_only = owns_every_baseline(config, workflow)
     # Without a trunk run, nobody knows which baselines are this workflow's, unless it is the only one.
-    is_known = due.knows_trunk or is_only
-    lacks_some = not state.jobs or (bool(due.missing) and not is_known)
-    if state.failed_before_benchmarks and lacks_some and not is_shared:
-        return Account([Gap(_likeliest(state.failures, state), Cause(Why.RUN_BROKE, workflow))])
+    is_guess = not (due.knows_trunk or is_only)
+    lacks_some = not state.jobs or (is_guess and due.missing)
+    if state.failed_before_benchmarks and lacks_some and not config.is_shared(workflow):
+        return [Gap(_likeliest(state.failures, state), Cause(Why.RUN_BROKE, workflow))]
 
-    missing = [each for each in due.missing if each.name or is_only or not due.knows_trunk]
-    renamed_here = _renamed(config, missing, [j for j in state.unmatched if j.name not in due.beside], due)
-    ran_other_jobs = not (state.jobs or state.skipped or is_shared)
-    gaps, not_run = {}, []
-    for index, each in enumerate(missing):
-        path = each.feed.baseline
-        if index in renamed_here:
-            gaps[path] = Gap(renamed_here[index], Cause(Why.UNMATCHED), path, each.feed.platform)
-        elif not (each.name if due.knows_trunk else is_only):
-            continue  # Nothing shows that this workflow feeds it.
-        elif failures := _failures_behind(each, state):
-            gaps.setdefault(path, Gap(_likeliest(failures, state), Cause(Why.NOT_FED), path))
-        elif ran_other_jobs and edits_workflows and due.knows_trunk:
-            gaps.setdefault(path, Gap(state.run.as_job, Cause(Why.NOT_FED), path))
-        elif due.knows_trunk:
-            not_run.append(path)
-
-    if not due.knows_trunk:
-        # Without trunk history, expect results for every committed baseline.
-        names = [job.name for job in state.unmatched]
-        not_run = [p for p in {each.feed.baseline for each in missing} if not is_left_out(config, p, names)]
-
-    unjudged = not_skipped(due.missing, state)
-    unmatched = {
-        path: job
-        for index, job in _renamed(config, unjudged, state.unmatched, due).items()
-        if (path := unjudged[index].feed.baseline) not in gaps
-    }
-    return Account(
-        gaps=[gaps[path] for path in sorted(gaps)],
-        not_run=sorted(set(not_run) - gaps.keys() - unmatched.keys()),
-        matches_no_job=(ran_other_jobs and bool(state.unmatched)) or (not state.jobs and bool(unmatched)),
-        unmatched=unmatched,
-    )
+    found: dict[str, Gap | NotRun] = {}  # A later step knows more, and replaces what an earlier one found.
+    names = [job.name for job in state.unmatched]
+    expected = [
+        each for each in due.expected if each.name or not is_left_out(config, each.feed.baseline, names)
+    ]
+    for each in expected:
+        found[each.feed.baseline] = NotRun(each.feed.baseline)
+    for feed, job in _renamed(config, not_skipped(due.missing, state), state.unmatched, due):
+        found[feed.baseline] = NotRun(feed.baseline, job)
+    was_removed = edits_workflows and due.knows_trunk and ran_only_other_jobs(config, state)
+    for each in () if is_guess else reversed(expected):
+        if causes := _failures_behind(each, state) or [state.run.as_job] * was_removed:
+            found[each.feed.baseline] = Gap(_likeliest(causes, state), Cause(Why.NOT_FED), each.feed.baseline)
+    new_jobs = [job for job in state.unmatched if job.name not in due.beside]
+    for feed, job in _renamed(config, due.missing if is_only else due.expected, new_jobs, due):
+        found[feed.baseline] = Gap(job, Cause(Why.UNMATCHED), feed.baseline, feed.platform)
+    return [found[path] for path in sorted(found)]
 
 
-def _renamed(config: Config, missing: Sequence[Missing], jobs: Sequence[Job], due: Due) -> dict[int, Job]:
-    """By index in `missing`, the one of these jobs that seems to be it under another name."""
+def ran_only_other_jobs(config: Config, state: WorkflowState) -> bool:
+    """Whether a workflow that is meant for benchmarks neither ran nor skipped any."""
+    return not (state.running or state.jobs or state.skipped or config.is_shared(state.run.workflow))
+
+
+def _renamed(
+    config: Config, missing: Sequence[Missing], jobs: Sequence[Job], due: Due
+) -> list[tuple[Feed, Job]]:
+    """The missing feeds for which one of these jobs seems to be theirs under another name."""
 
     def may_be(job: Job, each: Missing) -> bool:
         if each.name:
@@ -179,7 +178,8 @@ def _renamed(config: Config, missing: Sequence[Missing], jobs: Sequence[Job], du
 
     # A shared workflow has too many unrelated jobs to go by their names.
     by_name = [job for job in jobs if not config.is_shared(job.workflow)]
-    return lookalikes(missing, by_name, [upload for upload in due.uploads if upload.job in jobs], may_be)
+    found = lookalikes(missing, by_name, [upload for upload in due.uploads if upload.job in jobs], may_be)
+    return [(missing[index].feed, job) for index, job in sorted(found.items())]
 
 
 def lookalikes(

@@ -4,13 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.core.ci.evidence import WorkflowState
+from bot.core.ci.results import Gap
 from bot.core.ci.runs import Job, Run
 from bot.core.ci.tested import Tested, Unproven
 from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
 from bot.core.reasons.leads import Leads
 from bot.core.review.config_loosenings import config_file_edits
-from bot.core.review.due import Account
+from bot.core.review.due import Due, NotRun, ran_only_other_jobs, shortfalls
 from bot.core.review.edited_cells import EditedCell, edited_cells
 from bot.core.review.loosenings import Edit, Kind, edits_between
 from bot.core.review.on_trunk import TrunkEvidence
@@ -41,7 +42,7 @@ class Review:
     edited_cells: Sequence[EditedCell] = ()
     not_run: Sequence[str] = ()  # Due baselines that no job ran for, though nothing failed.
     unmatched_workflows: Sequence[str] = ()  # They ran, and the config matches none of their jobs.
-    unmatched_jobs: Mapping[str, Job] = field(default_factory=dict)  # As in `Account.unmatched`.
+    unmatched_jobs: Mapping[str, Job] = field(default_factory=dict)  # By baseline: `NotRun.lookalike`.
     siblings: Sequence[Siblings] = ()
     starters: Mapping[str, str] = field(default_factory=dict)  # The `run` name that tests a baseline.
     known_flakes: Sequence[KnownFlake] = ()
@@ -93,21 +94,28 @@ class Review:
         return [edit for edit in self.edits if edit.kind is Kind.CHANGED]
 
 
-def with_accounts(review: Review, accounts: Mapping[str, Account]) -> Review:
-    """Adds the gaps and skipped baselines of each workflow's missing jobs."""
-    judgement = review.judgement
-    gaps = [*judgement.gaps, *(gap for account in accounts.values() for gap in account.gaps)]
-    not_run = {path for account in accounts.values() for path in account.not_run}
+def with_shortfalls(
+    review: Review, config: Config, dues: Mapping[str, Due], *, edits_workflows: bool
+) -> Review:
+    """Adds the baselines that each workflow left without a job."""
+    judgement, states = review.judgement, [state for state in review.workflows if state.run.workflow in dues]
+    found = [
+        each
+        for state in states
+        for each in shortfalls(config, state, dues[state.run.workflow], edits_workflows=edits_workflows)
+    ]
+    not_run = [each for each in found if isinstance(each, NotRun)]
+    ran = {result.feed.baseline for result in judgement.results if not result.feed.benchmark.partial}
     return replace(
         review,
-        judgement=replace(judgement, gaps=gaps),
-        not_run=sorted(
-            not_run - {r.feed.baseline for r in judgement.results if not r.feed.benchmark.partial}
+        judgement=replace(
+            judgement, gaps=[*judgement.gaps, *(each for each in found if isinstance(each, Gap))]
         ),
-        unmatched_workflows=[name for name, account in accounts.items() if account.matches_no_job],
-        unmatched_jobs={
-            path: job for account in accounts.values() for path, job in account.unmatched.items()
-        },
+        not_run=sorted({each.baseline for each in not_run if not each.lookalike} - ran),
+        unmatched_jobs={each.baseline: each.lookalike for each in not_run if each.lookalike},
+        unmatched_workflows=[
+            s.run.workflow for s in states if s.unmatched and ran_only_other_jobs(config, s)
+        ],
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.runs import BROKEN, Job
 from bot.core.review.due import (
+    COMMITS_TO_ASK,
     Due,
     is_named_for,
     missing_files,
@@ -17,9 +18,6 @@ from bot.core.verdicts.baselines import Files
 from bot.flows.context import Project
 from bot.flows.results.other_jobs import job_names, uploads_of
 from bot.flows.review.trunk_search import TrunkSearch, TrunkSearches
-
-# Trunk's commits can run different jobs, so this many are asked when something here needs explaining.
-COMMITS_TO_ASK = 5
 
 
 def dues_of(

@@ -10,10 +10,10 @@ from bot.core.ci.pulls import Candidate, Pull
 from bot.core.ci.runs import Run
 from bot.core.ci.tested import Tested
 from bot.core.review.below import blame_below
-from bot.core.review.due import account_for, without_unrelated_jobs
+from bot.core.review.due import without_unrelated_jobs
 from bot.core.review.not_reached import excuse_not_reached
 from bot.core.review.on_trunk import TrunkEvidence, blame
-from bot.core.review.review import Review, with_accounts, with_edits
+from bot.core.review.review import Review, with_edits, with_shortfalls
 from bot.core.review.siblings import only_fed, without_below
 from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.judge_commit import BaseFiles, Checkout, Judgement, judge_all
@@ -99,12 +99,8 @@ def _review_alone(
         base_files=checkout.newest_merge.base if checkout.newest_merge else {},
         stacked=ancestry.stacked,
     )
-    accounts = {
-        name: account_for(config, state, dues[name], edits_workflows=ancestry.edits_workflows)
-        for state in workflows
-        if (name := state.run.workflow) in dues
-    }
-    review = _with_trunk(project, with_accounts(review, accounts), searches, stops, checkout)
+    review = with_shortfalls(review, config, dues, edits_workflows=ancestry.edits_workflows)
+    review = _with_trunk(project, review, searches, stops, checkout)
     review = project.compute(with_edits, review, config, checkout.fork_point, PRESETS)
     if is_below:
         return review

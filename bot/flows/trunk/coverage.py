@@ -3,15 +3,13 @@
 from functools import partial
 
 from bot.core.ci.runs import Run
-from bot.core.config.feeds import is_extra
+from bot.core.config.feeds import files_fed
+from bot.core.review.due import LISTED_RUNS_TO_ASK, STORED_RUNS_TO_ASK
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
 from bot.flows.trunk import history
 from bot.flows.trunk.own_runs import trunk_runs
 from bot.github import runs
-
-STORED_RUNS_TO_ASK = 20
-LISTED_RUNS_TO_ASK = 3
 
 
 def fed_by(project: Project, workflow: str) -> frozenset[str] | None:
@@ -55,6 +53,4 @@ def _listed(project: Project, workflow: str) -> list[Run]:
 
 
 def _files_of(project: Project, jobs: set[str]) -> frozenset[str]:
-    feeds = (feed for name in jobs for feed in project.feeds(name))
-    whole = (feed for feed in feeds if not (feed.misdirected or is_extra(project.config, feed)))
-    return frozenset(path for feed in whole for path in (feed.baseline, feed.fallback) if path)
+    return files_fed(project.config, (feed for name in jobs for feed in project.feeds(name)))

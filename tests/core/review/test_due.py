@@ -1,5 +1,6 @@
 """Which baselines are due, and whether one without a job is a gap or was not run on purpose."""
 
+from dataclasses import dataclass, field
 from functools import partial
 
 import pytest
@@ -10,11 +11,9 @@ from bot.core.ci.runs import Job
 from bot.core.config.feeds import feeds_of, feeds_of_path
 from bot.core.review.conclusion import Caveat, conclude
 from bot.core.review.due import (
-    Account,
     Due,
     Missing,
     Upload,
-    account_for,
     is_named_for,
     lookalikes,
     missing_files,
@@ -24,7 +23,7 @@ from bot.core.review.due import (
     still_expected,
     without_unrelated_jobs,
 )
-from bot.core.review.review import with_accounts
+from bot.core.review.review import with_shortfalls
 from tests.support.values import (
     CUDA,
     ROCM,
@@ -65,9 +64,23 @@ def state_of(*jobs, settings=SEVERAL):
     return workflow_state(settings, [(of_run, jobs)])
 
 
-def accounted(jobs, due, settings=SEVERAL, edits_workflows=False):
-    state = state_of(*jobs, settings=settings)
-    return account_for(settings, state, due, edits_workflows=edits_workflows)
+@dataclass
+class Outcome:
+    gaps: list
+    not_run: list = field(default_factory=list)
+    matches_no_job: bool = False
+    unmatched: dict = field(default_factory=dict)
+
+
+def reviewed(state, due, settings=SEVERAL, edits_workflows=False, judgement=None):
+    review = assessed(judgement or judged({}), [state])
+    return with_shortfalls(review, settings, {"bench": due}, edits_workflows=edits_workflows)
+
+
+def outcome_of(jobs, due, settings=SEVERAL, edits_workflows=False):
+    review = reviewed(state_of(*jobs, settings=settings), due, settings, edits_workflows)
+    matches_no_job = Caveat.NO_MATCHING_JOB in conclude(review).caveats
+    return Outcome(review.judgement.gaps, review.not_run, matches_no_job, review.unmatched_jobs)
 
 
 ON_CUDA, ON_ROCM = job(run=RED), job("rocm").name
@@ -75,11 +88,11 @@ RENAMED, LINT, BUILD = other("perf (rocm, timm, 1) bench"), other("lint"), other
 TRUNK_HAS_ROCM = Due([trunks(ON_ROCM)], knows_trunk=True)
 NO_TRUNK_RUN = Due([committed(ROCM)])
 RENAMED_GAP = Gap(RENAMED, Cause(Why.UNMATCHED), ROCM, "rocm")
-RUN_BROKE = Account([Gap(BUILD, Cause(Why.RUN_BROKE, "bench"))])
+RUN_BROKE = Outcome([Gap(BUILD, Cause(Why.RUN_BROKE, "bench"))])
 
 
 def not_fed(by):
-    return Account([Gap(by, Cause(Why.NOT_FED), ROCM)])
+    return Outcome([Gap(by, Cause(Why.NOT_FED), ROCM)])
 
 
 @pytest.mark.parametrize(
@@ -146,17 +159,17 @@ def test_only_the_one_watched_workflow_owns_every_baseline(top, owns):
 @pytest.mark.parametrize(
     ("jobs", "due", "settings", "wanted"),
     [
-        pytest.param([ON_CUDA, LINT], TRUNK_HAS_ROCM, SEVERAL, Account([], [ROCM]), id="left out by choice"),
-        pytest.param([ON_CUDA, RENAMED], TRUNK_HAS_ROCM, SEVERAL, Account([RENAMED_GAP], []), id="renamed"),
-        pytest.param([ON_CUDA, RENAMED], NO_TRUNK_RUN, SEVERAL, Account([RENAMED_GAP], []), id="no trunk"),
-        pytest.param([ON_CUDA, RENAMED], TRUNK_HAS_ROCM, SHARED, Account([], [ROCM]), id="shared: no names"),
-        pytest.param([ON_CUDA], NO_TRUNK_RUN, SEVERAL, Account([], [ROCM]), id="no trunk history"),
-        pytest.param([ON_CUDA], NO_TRUNK_RUN, ONLY, Account([], [ROCM]), id="none, and one workflow"),
-        pytest.param([ON_CUDA], Due([committed(ROCM)], True), ONLY, Account([], []), id="trunk has no job"),
+        pytest.param([ON_CUDA, LINT], TRUNK_HAS_ROCM, SEVERAL, Outcome([], [ROCM]), id="left out by choice"),
+        pytest.param([ON_CUDA, RENAMED], TRUNK_HAS_ROCM, SEVERAL, Outcome([RENAMED_GAP], []), id="renamed"),
+        pytest.param([ON_CUDA, RENAMED], NO_TRUNK_RUN, SEVERAL, Outcome([RENAMED_GAP], []), id="no trunk"),
+        pytest.param([ON_CUDA, RENAMED], TRUNK_HAS_ROCM, SHARED, Outcome([], [ROCM]), id="shared: no names"),
+        pytest.param([ON_CUDA], NO_TRUNK_RUN, SEVERAL, Outcome([], [ROCM]), id="no trunk history"),
+        pytest.param([ON_CUDA], NO_TRUNK_RUN, ONLY, Outcome([], [ROCM]), id="none, and one workflow"),
+        pytest.param([ON_CUDA], Due([committed(ROCM)], True), ONLY, Outcome([], []), id="trunk has no job"),
     ],
 )
 def test_a_baseline_without_a_job_in_a_run_that_passed(jobs, due, settings, wanted):
-    assert accounted(jobs, due, settings) == wanted
+    assert outcome_of(jobs, due, settings) == wanted
 
 
 @pytest.mark.parametrize(
@@ -178,7 +191,7 @@ def test_a_baseline_without_a_job_in_a_run_that_passed(jobs, due, settings, want
     ],
 )
 def test_a_baseline_without_a_job_after_a_failure(jobs, due, settings, wanted):
-    assert accounted(jobs, due, settings).gaps == wanted
+    assert outcome_of(jobs, due, settings).gaps == wanted
 
 
 @pytest.mark.parametrize(
@@ -192,21 +205,21 @@ def test_a_baseline_without_a_job_after_a_failure(jobs, due, settings, wanted):
 )
 def test_one_run_broke_and_another_has_results(due, settings, whys):
     state = workflow_state(settings, [(RED, [BUILD]), (run(2), [job(run=run(2))])])
-    assert [gap.cause.why for gap in account_for(settings, state, due, edits_workflows=False).gaps] == whys
+    assert [gap.cause.why for gap in reviewed(state, due, settings).judgement.gaps] == whys
 
 
 def test_a_gap_names_the_failed_build_before_a_cancelled_job_or_a_benchmark():
     cancelled, benchmark = other("docs", "cancelled"), job(run=RED, conclusion="cancelled")
     for jobs, wanted in [([benchmark, cancelled, BUILD], BUILD), ([benchmark, cancelled], cancelled)]:
-        assert accounted(jobs, TRUNK_HAS_ROCM).gaps == not_fed(wanted).gaps
+        assert outcome_of(jobs, TRUNK_HAS_ROCM).gaps == not_fed(wanted).gaps
 
 
 @pytest.mark.parametrize(("skipped_at", "not_run"), [(1, [ROCM]), (5, [])])
 def test_a_job_that_was_skipped_before_the_failure_was_skipped_on_purpose(skipped_at, not_run):
     build = other("build", "failure", finished_at=minute(5))
     skipped = other("bench (rocm, ${{ matrix.suite }})", "skipped", finished_at=minute(skipped_at))
-    account = accounted([ON_CUDA, build, skipped], TRUNK_HAS_ROCM)
-    assert (account.not_run, account.gaps) == (not_run, [] if not_run else not_fed(build).gaps)
+    outcome = outcome_of([ON_CUDA, build, skipped], TRUNK_HAS_ROCM)
+    assert (outcome.not_run, outcome.gaps) == (not_run, [] if not_run else not_fed(build).gaps)
 
 
 @pytest.mark.parametrize(
@@ -221,17 +234,17 @@ def test_a_job_that_was_skipped_before_the_failure_was_skipped_on_purpose(skippe
 def test_a_failure_that_follows_a_red_benchmark_explains_no_guess(due, conclusion, summary_began, is_gap):
     benchmark = job(run=RED, conclusion=conclusion, finished_at=minute(5))
     summary = other("summary", "failure", started_at=minute(summary_began))
-    assert accounted([benchmark, summary], due, ONLY).gaps == (not_fed(summary).gaps if is_gap else [])
+    assert outcome_of([benchmark, summary], due, ONLY).gaps == (not_fed(summary).gaps if is_gap else [])
 
 
 def test_a_cancelled_benchmark_explains_no_guess():
-    assert accounted([job(run=RED, conclusion="cancelled")], NO_TRUNK_RUN, ONLY).gaps == []
+    assert outcome_of([job(run=RED, conclusion="cancelled")], NO_TRUNK_RUN, ONLY).gaps == []
 
 
 @pytest.mark.parametrize(
     ("jobs", "settings", "edits_workflows", "is_gap", "matches_no_job"),
     [
-        pytest.param([LINT], SEVERAL, True, True, True, id="the pull request took the jobs away"),
+        pytest.param([LINT], SEVERAL, True, True, False, id="the pull request took the jobs away"),
         pytest.param([LINT], SEVERAL, False, False, True, id="it did not edit a workflow"),
         pytest.param([], SEVERAL, False, False, False, id="no job at all"),
         pytest.param([LINT, other("gpu", "skipped")], SEVERAL, True, False, False, id="a job was skipped"),
@@ -240,20 +253,20 @@ def test_a_cancelled_benchmark_explains_no_guess():
     ],
 )
 def test_a_run_with_only_other_jobs(jobs, settings, edits_workflows, is_gap, matches_no_job):
-    account = accounted(jobs, TRUNK_HAS_ROCM, settings, edits_workflows)
-    assert account.gaps == (not_fed(run().as_job).gaps if is_gap else [])
-    assert (account.not_run, account.matches_no_job) == ([] if is_gap else [ROCM], matches_no_job)
+    outcome = outcome_of(jobs, TRUNK_HAS_ROCM, settings, edits_workflows)
+    assert outcome.gaps == (not_fed(run().as_job).gaps if is_gap else [])
+    assert (outcome.not_run, outcome.matches_no_job) == ([] if is_gap else [ROCM], matches_no_job)
 
 
 def test_a_job_that_trunk_runs_beside_the_missing_one_is_another_job():
     due = Due([trunks(ON_ROCM)], True, beside={RENAMED.name: [ON_ROCM]})
-    assert accounted([ON_CUDA, RENAMED], due) == Account([], [ROCM])
+    assert outcome_of([ON_CUDA, RENAMED], due) == Outcome([], [ROCM])
 
 
 @pytest.mark.parametrize(("beside", "matches_no_job"), [(ON_CUDA, False), (other("gpu", "skipped"), True)])
 def test_a_rename_that_trunk_has_too_is_named_and_does_not_block(beside, matches_no_job):
     due = Due([committed(ROCM)], True, beside={RENAMED.name: []})
-    assert accounted([beside, RENAMED], due) == Account([], [], matches_no_job, {ROCM: RENAMED})
+    assert outcome_of([beside, RENAMED], due) == Outcome([], [], matches_no_job, {ROCM: RENAMED})
 
 
 def test_each_renamed_job_is_named_for_its_own_baseline():
@@ -262,13 +275,13 @@ def test_each_renamed_job_is_named_for_its_own_baseline():
         True,
         beside={RENAMED.name: [], (xpu := other("bench xpu timm")).name: []},
     )
-    assert accounted([ON_CUDA, RENAMED, xpu], due).unmatched == {ROCM: RENAMED, XPU: xpu}
+    assert outcome_of([ON_CUDA, RENAMED, xpu], due).unmatched == {ROCM: RENAMED, XPU: xpu}
 
 
 @pytest.mark.parametrize(("unless", "gaps"), [("perf", []), ("nightly", [RENAMED_GAP])])
 def test_a_job_that_the_config_leaves_out_is_no_rename(unless, gaps):
     settings = config(unless=unless)
-    assert accounted([ON_CUDA, RENAMED], Due([committed(ROCM, settings)]), settings).gaps == gaps
+    assert outcome_of([ON_CUDA, RENAMED], Due([committed(ROCM, settings)]), settings).gaps == gaps
 
 
 @pytest.mark.parametrize(
@@ -282,7 +295,7 @@ def test_a_job_that_the_config_leaves_out_is_no_rename(unless, gaps):
 )
 def test_a_job_is_recognised_by_the_files_that_it_uploaded(missing, artifact, files, is_gap):
     due = Due([missing], bool(missing.name), uploads=[Upload(LINT, artifact, files)])
-    assert [gap.job for gap in accounted([ON_CUDA, LINT], due).gaps] == ([LINT] if is_gap else [])
+    assert [gap.job for gap in outcome_of([ON_CUDA, LINT], due).gaps] == ([LINT] if is_gap else [])
     assert is_named_for(missing, artifact) is ("rocm" in artifact)
 
 
@@ -372,24 +385,25 @@ def test_a_shared_workflow_is_waited_for_only_while_a_benchmark_may_come(setting
 @pytest.mark.parametrize(("is_partial", "not_run"), [(False, [ROCM]), (True, [CUDA, ROCM])])
 def test_a_baseline_that_another_workflow_fed_in_full_was_run(is_partial, not_run):
     judgement = judged(table("m,pass,1"), table("m,pass,1"), settings=config(partial=is_partial))
-    assert with_accounts(assessed(judgement), {"nightly": Account(not_run=[CUDA, ROCM])}).not_run == not_run
+    due = Due([trunks(job().name), trunks(ON_ROCM)], knows_trunk=True)
+    assert reviewed(state_of(), due, judgement=judgement).not_run == not_run
 
 
 @pytest.mark.parametrize(
-    ("jobs", "account", "caveats"),
+    ("jobs", "due", "caveats"),
     [
-        ([ON_CUDA], Account(), ()),
-        ([ON_CUDA], Account(unmatched={ROCM: RENAMED}), (Caveat.UNMATCHED_JOB,)),
-        ([LINT], Account(), (Caveat.NOT_TESTED,)),
-        ([LINT], Account(matches_no_job=True), (Caveat.NOT_TESTED, Caveat.NO_MATCHING_JOB)),
+        ([ON_CUDA], Due(), ()),
+        ([ON_CUDA], TRUNK_HAS_ROCM, (Caveat.NOT_RUN,)),
+        ([ON_CUDA, RENAMED], Due([committed(ROCM)], True, {RENAMED.name: []}), (Caveat.UNMATCHED_JOB,)),
+        ([LINT, other("gpu", "skipped")], Due(), (Caveat.NOT_TESTED,)),
+        ([LINT], Due(), (Caveat.NOT_TESTED, Caveat.NO_MATCHING_JOB)),
     ],
 )
-def test_the_check_says_when_the_config_misses_a_job(jobs, account, caveats):
-    review = with_accounts(assessed(judged({}), [state_of(*jobs)]), {"bench": account})
-    assert conclude(review).caveats == caveats
+def test_the_check_says_when_a_job_did_not_run_or_the_config_misses_it(jobs, due, caveats):
+    assert conclude(reviewed(state_of(*jobs), due)).caveats == caveats
 
 
 @pytest.mark.parametrize("jobs", [[ON_CUDA, BUILD], [LINT]], ids=["a failure", "an edited workflow"])
 def test_each_missing_baseline_is_its_own_gap(jobs):
     due = Due([trunks(job("xpu").name), trunks(ON_ROCM)], knows_trunk=True)
-    assert [gap.baseline for gap in accounted(jobs, due, edits_workflows=True).gaps] == [ROCM, XPU]
+    assert [gap.baseline for gap in outcome_of(jobs, due, edits_workflows=True).gaps] == [ROCM, XPU]

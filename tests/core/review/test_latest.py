@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.ci.results import Cause, Gap, Why
-from bot.core.review.latest import RunResults, could_improve, judge_latest, newest_whole
+from bot.core.review.latest import could_improve, judge_latest, newest_whole, run_of
 from tests.support.values import CUDA, FLAKY, ROCM, as_bytes, changes, config, job, result, run, table
 
 SEVEN, EIGHT = table("m,pass,7"), table("m,pass,8")
@@ -18,13 +18,13 @@ def history(*kinds):
         settings, prefix = config(partial="partial" in words), "unstable " * ("unstable" in words)
         shards = enumerate(LEFT[word] for word in words if word in LEFT)
         results = [result(left, job(shard=n, prefix=prefix, run=of_run), settings) for n, left in shards]
-        runs.append(RunResults(of_run, results))
+        runs.append(results)
     return runs
 
 
 def latest(runs, then=SEVEN, now=SEVEN, others=None):
     tip = as_bytes({CUDA: now, **(others or {})})
-    tested = {each.run.sha: as_bytes({CUDA: then}) for each in runs}
+    tested = {run_of(each).sha: as_bytes({CUDA: then}) for each in runs}
     return judge_latest(config(), {CUDA: runs}, as_bytes({CUDA: SEVEN}), tip, tested)
 
 
@@ -49,15 +49,17 @@ def latest(runs, then=SEVEN, now=SEVEN, others=None):
 def test_the_newest_whole_run_is_judged_and_a_job_that_is_broken_now_stays_a_gap(kinds, chosen, with_gap):
     runs = history(*kinds)
     found = latest(runs)
-    assert (newest_whole(runs), found.sources) == (runs[chosen], {CUDA: runs[chosen].run})
-    assert [gap.job.run for gap in found.judgement.gaps] == ([] if with_gap is None else [runs[with_gap].run])
+    assert (newest_whole(runs), found.sources) == (runs[chosen], {CUDA: run_of(runs[chosen])})
+    assert [gap.job.run for gap in found.judgement.gaps] == (
+        [] if with_gap is None else [run_of(runs[with_gap])]
+    )
 
 
 @pytest.mark.parametrize("kind", ["", "unstable"])
 def test_a_newer_gap_names_its_job_cause_and_baseline(kind):
     runs = history(f"{kind} broken cancelled", f"{kind} whole")
     assert latest(runs).judgement.gaps == [
-        Gap(each.job, each.actual.cause, CUDA, "cuda", unstable=bool(kind)) for each in runs[0].results
+        Gap(each.job, each.actual.cause, CUDA, "cuda", unstable=bool(kind)) for each in runs[0]
     ]
 
 
@@ -74,7 +76,7 @@ def test_a_newer_gap_names_its_job_cause_and_baseline(kind):
     ],
 )
 def test_older_runs_are_read_until_one_is_whole_and_as_good(read, older, is_worth_reading):
-    assert could_improve(history(older)[0].results[0].feed, history(*read)) is is_worth_reading
+    assert could_improve(history(older)[0][0].feed, history(*read)) is is_worth_reading
 
 
 @pytest.mark.parametrize(
@@ -100,6 +102,6 @@ def test_baselines_that_no_run_fed_are_listed():
 def test_a_run_of_a_few_models_counts_if_no_entry_runs_them_all():
     assert latest(history("partial whole")).without_run == [CUDA]
     settings = config(partial=True)
-    runs = {CUDA: [RunResults(run(), [result(SEVEN, settings=settings)])]}
+    runs = {CUDA: [[result(SEVEN, settings=settings)]]}
     files = as_bytes({CUDA: SEVEN})
     assert judge_latest(settings, runs, files, files, {run().sha: files}).without_run == []

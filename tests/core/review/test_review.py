@@ -9,9 +9,9 @@ from bot.core.ci.results import Cause, Why
 from bot.core.ci.runs import Job
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import CONFIG_PATH
-from bot.core.review.due import Due, account_for, missing_jobs
+from bot.core.review.due import Due, missing_jobs
 from bot.core.review.on_trunk import TrunkEvidence, blame
-from bot.core.review.review import with_accounts, with_edits
+from bot.core.review.review import with_edits, with_shortfalls
 from bot.core.verdicts.trunk import Trunk
 from bot.presets import PRESETS
 from tests.support.evidence import trunk_with
@@ -107,8 +107,9 @@ def test_a_baseline_that_trunk_feeds_is_a_gap_only_if_the_run_broke(
     state = WorkflowState(run(), jobs, broken, running, failed_before_benchmarks)
     on_trunk = [{job().name, job("rocm").name}]
     due = Due(missing_jobs([job().name], on_trunk, partial(feeds_of, config())), knows_trunk=True)
-    account = account_for(config(), state, due, edits_workflows=False)
-    after = with_accounts(assessed(judged(files, counts(1)), [state]), {"bench": account})
+    after = with_shortfalls(
+        assessed(judged(files, counts(1)), [state]), config(), {"bench": due}, edits_workflows=False
+    )
     assert [(gap.cause.why, gap.baseline, gap.job.name) for gap in after.judgement.gaps] == gaps
     assert after.not_run == not_run
 

@@ -15,8 +15,6 @@ from tests.support.synthesis import (
     baseline_text,
     checker_script,
     full_path,
-    real_baselines,
-    real_jobs,
     torch_job,
 )
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, ROCM, csv, job, replies, report, rows, verdicts
@@ -39,14 +37,8 @@ def ci(hub):
     return TorchCI(hub, {full_path(path): baseline_text(*MODELS) for path in (AOT, ROCM_AOT, CPU)}, JOBS)
 
 
-def baselines_in_use():
-    """The real repository also has files that no job reads. Only a run on trunk could show that."""
-    read = {path for each in real_jobs(data_dir()) for path in each.baselines}
-    return {path: text for path, text in real_baselines(data_dir()).items() if path in read}
-
-
 def test_a_clean_run_of_all_real_jobs_is_green_and_reads_little(world, hub):
-    ci = TorchCI(hub, baselines_in_use(), real_jobs(data_dir()), zip_bytes=5 * 2**20)
+    ci = TorchCI.real(hub, data_dir(), zip_bytes=5 * 2**20)
     pull = ci.repo.open_pull(fork=ci.repo.fork("ada"))
     ci.play(pull)
     world.settle()
@@ -57,8 +49,8 @@ def test_a_clean_run_of_all_real_jobs_is_green_and_reads_little(world, hub):
 
 
 def test_through_the_server_planted_changes_show_once_and_reach_the_right_files(hub, tmp_path):
-    before = baselines_in_use()
-    ci = TorchCI(hub, before, real_jobs(data_dir()))
+    ci = TorchCI.real(hub, data_dir())
+    before = {path: ci.repo.read(path) for each in ci.jobs for path in each.baselines}
     edits = {
         "inductor_timm_training.csv": ("cspdarknet53", WRONG, "fail_accuracy,7"),
         "rocm/aot_eager_huggingface_training.csv": ("AlbertForMaskedLM", {"graph_breaks": 3}, "pass,3"),
