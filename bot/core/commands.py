@@ -15,6 +15,10 @@ from bot.core.spelling import nearest
 
 MAX_COMMANDS_PER_COMMENT = 5
 MAX_TEXT_CHARACTERS = 1_000
+# For people without write access.
+COMMANDS_PER_MINUTE = 5
+# Without a limit, a run that never gets a runner would keep a command waiting for weeks.
+LONGEST_WAIT_DAYS = 3
 
 
 class Takes(Enum):

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import ColumnElement, bindparam, delete, or_, select
 
+from bot.core.review.on_trunk import AWAITS_TRUNK_SECONDS
 from bot.store.database import Database
 from bot.store.schema import reports
 
 ANY_TRUNK_RUN = "*"
-AWAITS_TRUNK_SECONDS = 3 * 86_400
 
 _OF_REPO = select(reports).where(reports.c.repo == bindparam("repo"))
 _BY_NUMBER = _OF_REPO.where(reports.c.number == bindparam("number"))

@@ -13,6 +13,9 @@ from bot.core.verdicts.trunk import is_same_change
 
 _ByCell = Mapping[tuple[str, Key, str], Sequence[Finding]]
 
+# How far down a stack a change is looked for.
+MAX_PULLS_BELOW = 10
+
 
 def blame_below(judgement: Judgement, stack: Iterable[tuple[Pull, Judgement]]) -> Judgement:
     """Marks each blocking finding that also blocks a pull request below.

@@ -26,6 +26,8 @@ COMMITS_TO_ASK = 5
 # What a workflow feeds on trunk is told by this many of its stored runs, or else of its listed ones.
 STORED_RUNS_TO_ASK = 20
 LISTED_RUNS_TO_ASK = 3
+# The newest run may have skipped its benchmarks, so a few are searched.
+RUNS_TO_SEARCH = 3
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,10 @@ from bot.core.verdicts.weigh import weigh
 EVIDENCE_LASTS = timedelta(days=7)
 # How many of trunk's results are recent: they show which values flake, and fill the report's charts.
 RECENT_RESULTS = 20
+# Once each baseline has a result, how many more commits are searched.
+MORE_COMMITS = RECENT_RESULTS
+# For this long after its jobs, a report is written again when a run of trunk that it needs ends.
+AWAITS_TRUNK_SECONDS = 3 * 86_400
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import cached_property
 from cachetools import LRUCache, cached
 
 from bot.core.ci.pulls import Comment, Pull
-from bot.core.commands import Mistake, parse_commands
+from bot.core.commands import COMMANDS_PER_MINUTE, LONGEST_WAIT_DAYS, Mistake, parse_commands
 from bot.core.errors import BadInput
 from bot.core.events import Commented
 from bot.core.update.plan import UnknownName
@@ -32,11 +32,6 @@ from bot.github.errors import Refused
 from bot.report import replies, trouble
 from bot.report.comment import MARKER
 from bot.store.inbox import Arrival
-
-# For people without write access.
-COMMANDS_PER_MINUTE = 5
-# Without a limit, a run that never gets a runner would keep a command waiting for weeks.
-LONGEST_WAIT_DAYS = 3
 
 
 def _refresh(call: CommandContext, pull: Pull) -> str:

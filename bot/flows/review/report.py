@@ -8,6 +8,7 @@ from bot.core.errors import BadInput
 from bot.core.events import Look
 from bot.core.repeats.plan import Plan
 from bot.core.review.conclusion import State, blocked, needs_check
+from bot.core.review.on_trunk import AWAITS_TRUNK_SECONDS
 from bot.core.review.review import Review
 from bot.core.verdicts.trunk import Trunk
 from bot.flows.configs import read_config
@@ -26,7 +27,7 @@ from bot.github import pulls
 from bot.github.errors import Refused
 from bot.report import check, comment, trouble
 from bot.report.check import CheckText
-from bot.store.reports import ANY_TRUNK_RUN, AWAITS_TRUNK_SECONDS
+from bot.store.reports import ANY_TRUNK_RUN
 
 
 def look(context: Context, event: Look, received_at: float) -> None:

@@ -8,12 +8,12 @@ from bot.core.ci.ghstack import neighbours
 from bot.core.ci.pulls import Candidate, Pull
 from bot.core.ci.stack import Stack
 from bot.core.events import Look
+from bot.core.review.below import MAX_PULLS_BELOW
 from bot.flows.context import Context, Project
 from bot.flows.review.commit_runs import watched_runs
 from bot.github import files, pulls, runs
 from bot.store.inbox import Arrival
 
-MAX_PULLS_BELOW = 10
 # Further down a stack, one listing of the open pull requests costs less than a request for each.
 ASKED_ONE_BY_ONE = 2
 

@@ -7,6 +7,7 @@ from bot.core.ci.results import Gap, Result, Why
 from bot.core.ci.runs import BROKEN, Run
 from bot.core.config.feeds import is_extra
 from bot.core.review.on_trunk import (
+    MORE_COMMITS,
     RECENT_RESULTS,
     TrunkEvidence,
     TrunkResult,
@@ -21,9 +22,6 @@ from bot.core.verdicts.stopped_jobs import Stops
 from bot.flows.review.trunk_search import CommitRuns, TrunkSearch, TrunkSearches
 from bot.flows.snapshots import snapshot
 from bot.flows.trunk import history
-
-# Once each baseline has a result, how many more commits are searched.
-MORE_COMMITS = RECENT_RESULTS
 
 Wanted = Mapping[str, Sequence[Finding]]  # By baseline.
 

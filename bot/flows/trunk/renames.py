@@ -4,14 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bot.core.ci.runs import Job, Run
-from bot.core.review.due import Missing, lookalikes, still_expected
+from bot.core.review.due import RUNS_TO_SEARCH, Missing, lookalikes, still_expected
 from bot.core.sweep.history import TrunkRun
 from bot.core.verdicts.baselines import Files
 from bot.flows.context import Project
 from bot.flows.results.other_jobs import job_names, listed_jobs, uploads_of
-
-# The newest run may have skipped its benchmarks, so a few are searched.
-RUNS_TO_SEARCH = 3
 
 
 def renamed_jobs(project: Project, runs: Sequence[TrunkRun], files: Files) -> dict[str, Job]:

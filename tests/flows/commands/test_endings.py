@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from bot.flows.commands.answer import LONGEST_WAIT_DAYS
+from bot.core.commands import LONGEST_WAIT_DAYS
 from bot.flows.queue.work import WAITING_SECONDS, work
 from tests.support.world import CONFIG_PATH, CUDA, ROCM, UPDATE, bench, bot_commits, csv, job, land, replies
 
