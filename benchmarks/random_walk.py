@@ -15,10 +15,17 @@ import structlog
 
 from benchmarks.targets import Targets
 from bot.core.ci.tested import Target
+from bot.core.review.conclusion import Caveat, Conclusion, State
 from bot.sandbox import Hub
 from tests.support.walk import walk
 from tests.support.walk_oracle import Violation
 from tests.support.world import SharedStore
+
+
+def passing_over_the_unmeasured(state, caveats=()):
+    kept = tuple(each for each in caveats if each not in (Caveat.NOT_RUN, Caveat.EDIT_NOT_MEASURED))
+    return Conclusion(State.SUCCESS if caveats and not kept else state, kept)
+
 
 # Each replaces one name in the bot with a plausible mistake. A number is the rule that must notice it.
 FAULTS = {
@@ -35,7 +42,16 @@ FAULTS = {
     "a renamed job is not recognised": ("bot.core.review.due.lookalikes", lambda *arguments: {}),
     "the listing is trusted over the event": ("bot.flows.review.report.note_runs", lambda *arguments: None),
     "a check that hangs is left alone": ("bot.flows.queue.chores.STALE_CHECK_SECONDS", 10**9, 4),
-    "one pass clears any number of failures": ("bot.core.verdicts.weigh.is_agreed", lambda own: False, 5),
+    "one pass clears any number of failures": (
+        "bot.core.verdicts.evidence.Evidence.is_agreed",
+        lambda *arguments: False,
+        5,
+    ),
+    "what no job measured is passed over": (
+        "bot.core.review.conclusion.Conclusion",
+        passing_over_the_unmeasured,
+        6,
+    ),
     "a run counts for any base": (
         "bot.flows.review.tested.target_of",
         lambda run, pulls, number, bases: Target(bases[0]),

@@ -8,6 +8,7 @@ from datetime import timedelta
 from itertools import combinations
 
 from bot.flows.queue import chores
+from bot.report.check import CAVEATS
 from bot.sandbox import Pull
 from tests.support.repeats import repeating
 from tests.support.walk_ci import CI, NEW_NAMES, Dice, Played
@@ -52,6 +53,11 @@ def walk(hub, store, seed, steps=STEPS):
     finally:
         walker.world.bot.close()
     return walker.dice.counts
+
+
+def has_caveat(title):
+    """A long title is cut in the middle."""
+    return any(words[-30:] in title.lower() for words in CAVEATS.values())
 
 
 class Walker:
@@ -130,8 +136,8 @@ class Walker:
         newest = {(check.head_sha, check.external_id): check for check in self.repo.checks}
         heads = {change.sha for change in (*self.pulls, *self.queue)}
         shown = [*newest.values(), *filter(None, map(self.repo.status_on, heads))]
-        if stuck := [check.head_sha for check in shown if check.conclusion is None]:
-            raise Violation(4, f"the check of {stuck[0][:7]} never ends")
+        if stuck := [check for check in shown if check.conclusion is None]:
+            raise Violation(4, f"the check of {stuck[0].head_sha[:7]} never ends\n{stuck[0].summary}")
         unheard = [change for change in self.pulls if change.code.started and not self.has_heard(change)]
         self.queue = list(filter(self.has_heard, self.queue))
         self.lost.clear()
@@ -435,7 +441,7 @@ class Walker:
                 check = (change.group or change.pull).check
                 conclusion = (check.conclusion or "in progress") if check else "missing"
                 # A commit status has no neutral, so only its title tells.
-                if conclusion == "success" and not self.has_server and self.is_neutral(check.title):
+                if conclusion == "success" and not self.has_server and has_caveat(check.title):
                     conclusion = "neutral"
                 self.dice.counts[f"check: {conclusion}"] += 1
                 try:
@@ -443,7 +449,3 @@ class Walker:
                 except Violation as violation:
                     violation.add_note(f"{change}: {check and check.title}\n{check and check.summary}")
                     raise
-
-    @staticmethod
-    def is_neutral(title):
-        return "not " in title.lower() or "unsure" in title or "no job" in title or "since" in title

@@ -55,7 +55,7 @@ class CI:
 
     def start(self, played):
         dice, run = self.dice, played.run
-        platforms = list(dice.pick({("cuda", "rocm"): 5, ("cuda",): 2, ("rocm",): 2, (): 1}))
+        platforms = list(dice.pick({("cuda", "rocm"): 8, ("cuda",): 2, ("rocm",): 2, (): 1}))
         dice.counts[{0: "skip", 1: "subset", 2: "full run"}[len(platforms)]] += 1
         dice.story.append(f"     {run.id} tests {platforms}")
         if dice.chance(0.2):

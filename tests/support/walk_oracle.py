@@ -249,6 +249,6 @@ def _trunk_may_show(trunk, base, cell, shown):
     if (base, shown) in before or (cell[2] == TIMING and before and shown in [each for _, each in after]):
         return True
     # What trunk showed before that commit holds only if its next result agrees.
-    has_moved_on = after and after[-1][0].surely_shows(cell) and shown not in [each for _, each in after]
-    is_sure = has_moved_on and any(value for _, (_, value) in after) and not base.measuring(cell)
-    return shown in [each for _, each in before] and not is_sure
+    following = {value for _, (_, value) in after if value}
+    is_sure = following and after[-1][0].surely_shows(cell) and not base.measuring(cell)
+    return shown in [each for _, each in before] and not (is_sure and shown[1] not in following)

@@ -83,16 +83,15 @@ def _pulls_of(context: Context, config: Config | None, run: Run, *, known: bool)
     tagged = config.tagged_pull(run.branch) if config and run.head_repo == repo.name else None
 
     def search() -> set[int]:
+        # No stored report has this head. If it is also the head in another fork, only a scan finds that.
+        found = set() if known else {pull.number for pull in open_pulls(context) if pull.head == run.sha}
+        if context.install.remembers and (known or found):
+            return found
         # Closed pull requests count too: without a server, nothing else would end a check in progress.
         if run.head_repo != repo.name:
             listed = pulls.from_branch(repo, run.head_repo, run.branch, "all" if run.conclusion else "open")
-            found = {pull.number for pull in listed if pull.is_open or pull.head == run.sha}
-        else:
-            found = {pull.number for pull in pulls.with_commit(repo, run.sha) if pull.head == run.sha}
-        # No stored report has this head. If it is also the head in another fork, only a scan finds that.
-        if not known:
-            found |= {pull.number for pull in open_pulls(context) if pull.head == run.sha}
-        return found
+            return found | {pull.number for pull in listed if pull.is_open or pull.head == run.sha}
+        return found | {pull.number for pull in pulls.with_commit(repo, run.sha) if pull.head == run.sha}
 
     named = {tagged} if tagged and tagged in PULL_NUMBERS else set()
     return context.remember(("pulls of", run.id, run.conclusion), search) | named

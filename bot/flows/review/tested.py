@@ -104,8 +104,9 @@ def _targets(project: Project, ancestry: Ancestry, runs: Collection[Run]) -> dic
 def _histories(project: Project, pull: Pull, runs: Iterable[Run]) -> dict[Run, list[PullHistory]]:
     """For each run of a test merge, the pull requests from its branch."""
     ask = cache(partial(pulls.histories, project.repo, pull))
+    # The base is in the key since it can be renamed, which is no change of base.
     return {
-        run: project.remember(("pulls at", run.id, pull.number), partial(ask, run.branch))
+        run: project.remember(("pulls at", run.id, pull.number, pull.base), partial(ask, run.branch))
         for run in runs
         if tests_a_merge(project.config, run)
     }

@@ -1,7 +1,7 @@
 """Finds trunk's runs around the commit that CI built on, and reads their jobs and results."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import islice
@@ -108,10 +108,10 @@ class TrunkSearch:
     def _date(self) -> datetime:
         return self._ancestors(1)[0][1]
 
-    @property
-    def _stores_runs_as_they_end(self) -> bool:
-        """Whether this branch's runs are stored as they end. If so, a cached listing of them is enough."""
-        return self.branch == self.project.default_branch
+    def _cached(self, key: Hashable, ask: Callable[[], list[Run]]) -> list[Run]:
+        """A listing of runs. The default branch's later runs are stored as they end, so its listing lasts."""
+        lasts = self.branch == self.project.default_branch
+        return (self.project.remember if lasts else self.project.lately)((key, self.branch, self.sha), ask)
 
     def _ancestors(self, page: int) -> list[tuple[str, datetime]]:
         def ask() -> list[tuple[str, datetime]]:
@@ -133,10 +133,7 @@ class TrunkSearch:
                 found += runs.latest(repo, workflow, 10, branch=self.branch, head_sha=self.sha)
             return trunk_runs(self.project, found, self.branch)
 
-        def keep(found: list[Run]) -> bool:
-            return self._stores_runs_as_they_end or all(run.conclusion for run in found)
-
-        listed = self.project.remember(("trunk runs", self.branch, self.sha, workflow), ask, keep)
+        listed = self._cached(("trunk runs", workflow), ask)
         return [*listed, *self._dispatched.get(workflow, ())]
 
     def _at_ancestors(self, workflows: Collection[int]) -> Iterator[CommitRuns]:
@@ -171,8 +168,7 @@ class TrunkSearch:
             project.repo.key, self.branch, workflow.workflow, date, 2 * MAX_FETCHED_RUNS
         )
         yield from unseen([*self._keep(records), *self._listed(number)])
-        key = ("later trunk runs", self.branch, self.sha, number)
-        yield from unseen(project.remember(key, ask, lambda found: self._stores_runs_as_they_end))
+        yield from unseen(self._cached(("later trunk runs", number), ask))
 
     def _follows(self, run: Run) -> bool:
         """Whether the run's commit is on trunk and descends from this one. A date cannot show that."""

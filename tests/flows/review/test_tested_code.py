@@ -202,6 +202,19 @@ def test_a_release_branch_with_a_pull_request_back_to_main_is_still_a_trunk(worl
     assert verdicts(backport) == FAILS
 
 
+def test_a_release_branchs_later_run_is_seen(world):
+    repo = with_release(world)
+    run_on(repo, "release/2.1")
+    repo.commit("release/2.1", {"src/drift.py": "x"})
+    backport = repo.open_pull(base="release/2.1")
+    run_of(backport, cuda=DRIFT)
+    world.settle()
+    run_on(repo, "release/2.1", cuda=DRIFT)
+    world.settle()
+
+    assert verdicts(backport) == ON_TRUNK
+
+
 def test_a_stacks_trunk_is_the_branch_that_its_bottom_is_based_on(world):
     repo = world.repo()
     run_on(repo)
