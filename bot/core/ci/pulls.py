@@ -10,6 +10,8 @@ from bot.core.config.project import Config
 
 # The last line of each commit that the bot makes for a command.
 COMMAND_TRAILER = "Baseline-Bot-Command"
+# A head inherits results across at most this many commits that keep them.
+MAX_COMMITS_BACK = 20
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ RECENT_RESULTS = 20
 MORE_COMMITS = RECENT_RESULTS
 # For this long after its jobs, a report is written again when a run of trunk that it needs ends.
 AWAITS_TRUNK_SECONDS = 3 * 86_400
+# Of each workflow, how many runs that were never stored one search may read.
+MAX_FETCHED_RUNS = 5
 
 
 @dataclass(frozen=True)

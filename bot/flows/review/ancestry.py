@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.ci.merge_queue import MergeGroup
-from bot.core.ci.pulls import Candidate, Commit, Comparison, Pull, keeps_results
+from bot.core.ci.pulls import MAX_COMMITS_BACK, Candidate, Commit, Comparison, Pull, keeps_results
 from bot.core.ci.stack import Stack
 from bot.flows.context import Project
 from bot.flows.review.stack import stack_of
 from bot.github import commits, files, pulls
 from bot.github.errors import Refused, Unavailable
 
-MAX_COMMITS_BACK = 20
 LISTED_COMMITS = 100
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from bot.core.ci.evidence import newest_results
 from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
-from bot.core.review.on_trunk import EVIDENCE_LASTS
+from bot.core.review.on_trunk import EVIDENCE_LASTS, MAX_FETCHED_RUNS
 from bot.flows.context import Project
 from bot.flows.repeats import past_commits
 from bot.flows.results.collect import jobs_of
@@ -22,8 +22,6 @@ from bot.store.history import StoredRun
 
 MAX_ANCESTOR_PAGES = 10
 MAX_LISTED_RUNS = 200
-# Of each workflow, how many runs that were never stored one search may read.
-MAX_FETCHED_RUNS = 5
 
 CommitRuns = Sequence[Run]  # One workflow's finished runs of one commit, newest first.
 
