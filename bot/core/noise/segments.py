@@ -129,7 +129,8 @@ class Segments:
             for places, middle in zip(self.levels, middles, strict=True)
             for place in range(places[0], places[-1] + 1)
         ]
-        return sum(away) - newest_streak(away)
+        # The newest runs have not come back yet.
+        return sum(away) - (newest_streak(away) if away[-1] else 0)
 
     @cached_property
     def drift(self) -> str | None:

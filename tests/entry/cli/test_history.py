@@ -50,8 +50,9 @@ def test_the_page_ranks_steps_and_flakes_and_keeps_names_as_text(shell, hub):
     assert "Permission is hereby granted" in page
 
 
-def test_an_earlier_level_is_not_counted_as_flakes():
-    values = "0.5 " * 10 + "1 1 1 0.7 1 1 1 0.7 1 1 0.7 1 1 1 0.7"
+@pytest.mark.parametrize("newest", ["1 1", "1 0.7"])
+def test_an_earlier_level_is_not_counted_as_flakes(newest):
+    values = "0.5 " * 10 + "1 1 1 0.7 1 1 1 0.7 1 1 0.7 1 1 " + newest
     (timeline,) = replay(history(speedups(values)), files_with("m,pass,7,1"), FlakyList()).timelines.values()
     track = track_of(segments(timeline.series(lambda finding: finding.metric == "speedup"), 3)[0])
     assert (track.flakes, track.ends) == (3, ("0.5", "1"))
