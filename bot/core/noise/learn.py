@@ -79,10 +79,13 @@ def _steps(table: pd.DataFrame, agree: int) -> "pd.Series[bool]":
 
     # Most runs are close to the one before, and no level can start there.
     moves = table[table["jump"].abs() > width / 4]
+    if moves.empty:
+        return pd.Series(False, table.index)
     # Fewer than `agree` spikes cannot move the median of the runs before.
-    before = shifted(range(1, 2 * agree)).loc[moves.index].median(axis=1)
+    # Across columns, numpy's median is many times as fast as that of pandas.
+    before = np.nanmedian(shifted(range(1, 2 * agree)).loc[moves.index], axis=1)
     after = shifted(range(0, -agree, -1)).loc[moves.index].sub(before, axis=0)
-    size = after.median(axis=1, skipna=False)
+    size = pd.Series(np.median(after, axis=1), moves.index)
     moves = moves[(size.abs() > moves["width"]) & (after.div(size, axis=0).min(axis=1) > 0.5)]
     # The runs next to a step look like the same step. It is where the value jumped most.
     level = (before + size)[moves.index]

@@ -27,6 +27,8 @@ def weigh(evidence: Evidence) -> list[Finding]:
     first = evidence.here[0]
     if len(evidence.here) == 1 and not first.changed:
         return [_finding(evidence, first, [first], flaky=is_listed(evidence, first))]
+    if len(evidence.here) == 1 and first.verdict is Verdict.NEW and evidence.trunk is None:
+        return [_finding(evidence, first, [first])]  # As for every cell that `calibrate` reads.
     sets = [
         _weigh_set(evidence, each)
         for each in _grouped(evidence.here, lambda m: (m.result.set_id, m.result.feed.unstable))
