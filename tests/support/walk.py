@@ -417,6 +417,10 @@ class Walker:
         for change in (*self.pulls, *self.queue):
             code, head, commits = change.code, change.sha, self.trunks[self.trunk_of(change)]
             code.trunk, code.below = list(commits.values()), [each.code for each in self.below(change)]
+            branch = (change.group or change.pull).branch
+            code.of_branch = [
+                a for each in self.ci.played if each.run.head_branch == branch for a in each.attempts
+            ]
             recorded = git.states[head].recorded
             code.differs = differing(recorded, git.common(head, list(commits)[-1]).recorded)
             code.edited = code.differs & differing(

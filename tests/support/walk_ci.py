@@ -66,7 +66,7 @@ class CI:
         return played
 
     def _begin(self, played, attempt):
-        attempt.expected = played.recorded
+        attempt.run, attempt.expected = played.run.id, played.recorded
         played.attempts.append(attempt)
         played.code.started.append(attempt)
         self.going.append(played)

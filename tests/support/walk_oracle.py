@@ -32,6 +32,7 @@ class Attempt:
     is_going: bool = True
     broke_early: bool = False  # It failed or was cancelled before it started its benchmark jobs.
     by_bot: bool = False
+    run: int = 0
     # The walk keeps these up to date, since a push or another base changes them.
     expected: dict = field(default_factory=dict)  # By platform, model and metric: the merged baseline.
     bases: list = field(default_factory=list)  # The commit of trunk in its code. A merge group can have two.
@@ -67,6 +68,7 @@ class Code:
 
     trunk: list = field(default_factory=list)  # Its trunk's commits, oldest first.
     started: list = field(default_factory=list)  # Its attempts, in the order in which they started.
+    of_branch: list = field(default_factory=list)  # With those of older heads, which a repeat could cancel.
     renames_jobs: bool = False
     inherits: bool = False  # Baselines were edited since its first commit.
     edited: set = field(default_factory=set)  # The baseline cells that it edits itself.
@@ -87,6 +89,9 @@ class Code:
     def measuring(self, cell):
         """The executions that left results, and should have this cell."""
         return [each for each in self.executions if each.cells and cell in each.due_cells]
+
+    def newest_expected(self, cell):
+        return max((each.attempt for each in self.measuring(cell)), key=lambda each: each.run).expected[cell]
 
     def whole_result(self, platform):
         """The newest execution to end of each of the platform's shards, if each was whole."""
@@ -127,7 +132,7 @@ class Oracle:
             return
         if conclusion not in RANK:
             others = (attempt for commit in code.trunk for attempt in commit.attempts)
-            if self.repeats and any(attempt.is_going for attempt in (*code.started, *others)):
+            if self.repeats and any(attempt.is_going for attempt in (*code.of_branch, *others)):
                 return
             raise Violation(4, f"every run has ended, and the check is {conclusion}")
         if conclusion != "failure":
@@ -152,7 +157,9 @@ class Oracle:
             is_unsure = is_timing and self.is_auto and not self.repeats and conclusion == "neutral"
             if len(own) == len(executions) and not (is_unsure and len(own) == 1):
                 raise Violation(1, f"{conclusion}, though {cell} is {own}")
-            if any(own.count(shown) >= (3 if is_timing else 2) for shown in own if shown[1]):
+            # A failure is out of date once a newer base expects another value.
+            current = [shown for shown in own if shown[1] and shown[0] == code.newest_expected(cell)]
+            if any(current.count(shown) >= (3 if is_timing else 2) for shown in current):
                 raise Violation(5, f"{conclusion}, though {cell} was {own}")
 
     def _passes(self, code, execution, cell, conclusion):
