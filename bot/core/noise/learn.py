@@ -72,13 +72,13 @@ def learn(series: Sequence[Sequence[float]], widths: Sequence[float | None], agr
 
 def _steps(table: pd.DataFrame, agree: int) -> "pd.Series[bool]":
     """Marks the first run of each new level."""
-    value, width, rows = table["value"], table["width"], table.groupby("row")["value"]
+    rows = table.groupby("row")["value"]
 
     def shifted(offsets: Iterable[int]) -> pd.DataFrame:
         return pd.concat([rows.shift(offset) for offset in offsets], axis=1)
 
     # Most runs are close to the one before, and no level can start there.
-    moves = table[table["jump"].abs() > width / 4]
+    moves = table[table["jump"].abs() > table["width"] / 4]
     if moves.empty:
         return pd.Series(False, table.index)
     # Fewer than `agree` spikes cannot move the median of the runs before.
@@ -92,8 +92,17 @@ def _steps(table: pd.DataFrame, agree: int) -> "pd.Series[bool]":
     is_another = (moves.index.to_series().diff() >= agree) | (level.diff().abs() > moves["width"])
     toward = moves["jump"] * np.sign(size[moves.index])
     is_start = pd.Series(table.index.isin(toward.groupby([moves["row"], is_another.cumsum()]).idxmax()))
-    medians = value.groupby(((table["place"] == 0) | is_start).cumsum()).transform("median")
-    return is_start & ~medians.diff().between(-table["gain"], width)
+    return _clear_steps(table, is_start)
+
+
+def _clear_steps(table: pd.DataFrame, is_start: "pd.Series[bool]") -> "pd.Series[bool]":
+    """Joins levels that are too close, the closest first: two small gains can make one clear gain."""
+    while True:
+        move = table["value"].groupby(((table["place"] == 0) | is_start).cumsum()).transform("median").diff()
+        margin = (move - table["width"]).clip(lower=-move - table["gain"])[is_start]
+        if not (margin <= 0).any():
+            return is_start
+        is_start[margin[margin <= 0].groupby(table["row"]).idxmin().to_numpy()] = False
 
 
 def _noise(deviation: "pd.Series[float]", row: "pd.Series[int]") -> "pd.Series[float]":

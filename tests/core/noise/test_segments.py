@@ -39,6 +39,12 @@ def test_each_step_has_its_own_runs(values, steps, tolerance):
     assert all(step.good.run.id == step.bad.run.id - 1 for step in found)
 
 
+def test_two_gains_that_noise_could_explain_make_one_clear_step():
+    values = " ".join(f"{level * factor:.0f}" for level in (200, 160, 125) for factor in [1, 1.04, 0.97] * 3)
+    (step,) = examined(values).steps
+    assert step.bad.run.id in (9, 18)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_any_history_can_be_swept_and_nothing_worse_is_proposed(seed):
     chance = Random(seed)
