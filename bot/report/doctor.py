@@ -123,6 +123,12 @@ def _about_names(report: DoctorReport) -> Iterator[Remark]:
         else:
             text = f"{place}.job '{regex}' matches no job that ran. The jobs are:"
             yield Remark(level, text, _nearest(regex, jobs))
+    for place in map(report.config.place_of, report.colliding_entries):
+        yield Remark(
+            Level.NOTE,
+            f"{place}.artifact is the same in every attempt, so a repeat's upload may be refused, or replace "
+            "the first. Add ${{ github.run_attempt }} to the artifact's name, and {attempt} here.",
+        )
 
 
 def _about_results(trace: Trace, tried: Tried, report: DoctorReport) -> Iterator[Remark]:

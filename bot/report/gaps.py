@@ -121,6 +121,10 @@ def _what_happened(gap: Gap) -> str:
         Why.NO_FILE: f"left no file {code(cause.detail)}",
         Why.EMPTY: f"left {code(cause.detail)} without rows",
         Why.EXPIRED: f"has no results any more: the artifact {code(cause.detail)} has expired",
+        Why.ERASED: (
+            'had results that did not pass, and then "Re-run all jobs" or `overwrite` deleted an artifact '
+            "that is needed to weigh them. To start afresh, push a change to the code"
+        ),
         Why.UNREADABLE: f"left results that cannot be read: {code(cause.detail, 400)}",
         Why.NOT_REACHED: (
             f"stopped at its own check of {code(stem(cause.detail))}, "

@@ -80,10 +80,14 @@ class Job:
     def status(self) -> str:
         return "completed" if self.conclusion else "in_progress"
 
-    def upload(self, name: str, content: Mapping[str, str | bytes] | bytes) -> Artifact:
+    def upload(
+        self, name: str, content: Mapping[str, str | bytes] | bytes, *, overwrite: bool = False
+    ) -> Artifact:
+        """`overwrite` first deletes the run's artifacts of that name, from any attempt."""
         data = content if isinstance(content, bytes) else zip_of(content)
         digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
         with self.run.hub.change() as now:
+            self.run.delete_artifacts(each for each in self.run.artifacts if overwrite and each.name == name)
             artifact = Artifact(self.run, self.run.hub.next_id(), name, data, digest, now)
             self.run.artifacts.append(artifact)
             self.run.repo.artifacts_by_id[artifact.id] = artifact
@@ -201,6 +205,17 @@ class Run:
                     # Only its old times show that such a job did not run again.
                     self._list(replace(job, id=self.hub.next_id(), attempt=self.attempt))
             return {job.name: self.add_job(job.name, job.runner) for job in earlier if job.name in again}
+
+    def rerun_all(self, by: str = "maintainer") -> dict[str, Job]:
+        """A press on "Re-run all jobs". Unlike a partial re-run, it loses the earlier artifacts."""
+        with self.hub.lock:
+            self.delete_artifacts(self.artifacts)
+            return self.rerun([job.name for job in self.jobs], by)
+
+    def delete_artifacts(self, artifacts: Iterable[Artifact]) -> None:
+        for artifact in list(artifacts):
+            self.artifacts.remove(artifact)
+            del self.repo.artifacts_by_id[artifact.id]
 
     def announce(self, action: str) -> None:
         self.hub.announce(self, action, self.triggering_actor)

@@ -17,13 +17,13 @@ def platform_of(job: Job) -> str:
     return job.name.removeprefix("bench (").partition(",")[0]
 
 
-def finish_repeat(run: Run, conclusion: str = "success", **content) -> list[str]:
+def finish_repeat(run: Run, conclusion: str = "success", *, overwrite: bool = False, **content) -> list[str]:
     """Ends the attempt that is going, with these rows by platform. Returns its jobs' platforms."""
     jobs = going(run)
     for job in jobs:
         rows, shard = content.get(platform_of(job)), job.name[-2]
         text = rows if isinstance(rows, str) else csv(rows)
-        job.upload(f"results-{platform_of(job)}-vision-{shard}", {"vision.csv": text})
+        job.upload(f"results-{platform_of(job)}-vision-{shard}", {"vision.csv": text}, overwrite=overwrite)
         job.finish(conclusion)
     run.finish()
     return list(map(platform_of, jobs))

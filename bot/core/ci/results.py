@@ -24,6 +24,7 @@ class Why(StrEnum):
     NO_FILE = "no_file"
     EMPTY = "empty"
     EXPIRED = "expired"
+    ERASED = "erased"  # It had a failure, and then its artifact was deleted.
     UNREADABLE = "unreadable"
     NOT_REACHED = "not_reached"
     MISDIRECTED = "misdirected"
@@ -64,6 +65,7 @@ class Result:
     earlier: tuple["Result", ...] = ()  # Newest first.
     base: str = ""  # The commit of trunk that the tested code was built on, if that is known.
     is_unproven: bool = False  # It may have tested another base, so its pass clears no failure.
+    is_erased: bool = False  # Its artifact is gone, and `actual` is what the report kept of it, if anything.
 
     @property
     def executions(self) -> tuple["Result", ...]:
@@ -80,12 +82,19 @@ class Result:
         return self.job.conclusion is not None and self.actual.cause is None
 
     @property
+    def is_erased_failure(self) -> bool:
+        """Whether all that is known of this execution is that it had a failure."""
+        return self.actual.cause is not None and self.actual.cause.why is Why.ERASED
+
+    @property
     def cause(self) -> Cause | None:
         """Why the job has no results.
 
         An earlier execution stands in if CI's own checker stopped this one, or if a bot started it: a repeat
-        that nobody needed for its rows must not leave a gap.
+        that nobody needed for its rows must not leave a gap. No execution stands in for an erased failure.
         """
+        if erased := next((each for each in self.executions if each.is_erased_failure), None):
+            return erased.actual.cause
         cause, run = self.actual.cause, self.job.run
         was_stopped = cause is not None and cause.why is Why.NOT_REACHED
         is_spare = was_stopped or bool(run and self.job.attempt > 1 and run.restarted_by.endswith("[bot]"))
@@ -130,7 +139,8 @@ class Gap:
     @property
     def may_pass(self) -> bool:
         """Whether running the job again could give the missing results."""
-        return not self.is_a_mismatch and self.cause.why not in (Why.NOT_REACHED, Why.MISDIRECTED)
+        lasting = (Why.NOT_REACHED, Why.MISDIRECTED, Why.ERASED)
+        return not self.is_a_mismatch and self.cause.why not in lasting
 
     @property
     def is_a_mismatch(self) -> bool:

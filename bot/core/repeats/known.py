@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from bot.core.ci.results import Result, Why
+from bot.core.ci.results import Cause, Gap, Result, Why
 from bot.core.ci.runs import BROKEN, Job, Run
+from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE
+from bot.core.verdicts.judge_commit import Judgement
 
 
 def without_open_repeat(run: Run, jobs: Sequence[Job], bot: str) -> tuple[Run, list[Job]]:
@@ -25,6 +27,28 @@ def without_open_repeat(run: Run, jobs: Sequence[Job], bot: str) -> tuple[Run, l
         replace(newest, run=ended, earlier=tuple(replace(job, run=ended) for job in earlier))
         for newest, *earlier in histories
     ]
+
+
+def with_erased_gaps(judgement: Judgement) -> Judgement:
+    """Adds a gap where a change was cleared that executions deleted unread may have confirmed."""
+    unread = {
+        (each.job, result.feed.baseline): sum(e.is_erased and not e.actual.rows for e in result.executions)
+        for result in judgement.results
+        if not result.feed.unstable
+        for each in result.executions
+    }
+    gaps = []
+    for finding in (each for each in judgement.findings if each.is_cleared and each.rule.blocks):
+        job, needed = (
+            finding.deciding[0].result.job,
+            AGREEING_IN_NOISE if finding.rule.is_measurement else AGREEING,
+        )
+        lost = unread.get((job, finding.baseline))
+        if lost and len(finding.deciding) + lost >= needed:
+            gaps.append(
+                Gap(job, Cause(Why.ERASED), finding.baseline, finding.platform, frozenset({finding.key}))
+            )
+    return replace(judgement, gaps=[*judgement.gaps, *gaps])
 
 
 def with_lost_artifacts(results: Iterable[Result]) -> list[Job]:

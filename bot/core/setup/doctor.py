@@ -8,7 +8,7 @@ from bot.core.ci.results import Actual
 from bot.core.ci.runs import Job, Run
 from bot.core.config.feeds import Feed, Metric
 from bot.core.config.project import Config
-from bot.core.config.templates import match_end
+from bot.core.config.templates import fields_of, match_end
 from bot.core.errors import BadInput
 from bot.core.setup.quantities import of_name, of_unit
 from bot.core.setup.sheets import Sheet
@@ -124,6 +124,19 @@ class DoctorReport:
         """The indexes of the config's entries that matched no job."""
         used = {id(trace.feed.benchmark) for trace in self.traces}
         return [index for index, entry in enumerate(self.config.benchmarks) if id(entry) not in used]
+
+    @property
+    def colliding_entries(self) -> list[int]:
+        """The indexes of the entries in use whose artifact has the same name when the bot repeats the job."""
+
+        def collides(name: str) -> bool:
+            return "*" not in name and not {"attempt", "job_id"}.intersection(fields_of(name))
+
+        return [
+            index
+            for index, entry in enumerate(self.config.benchmarks if self.config.repeat.times else ())
+            if entry.artifact and collides(entry.artifact) and index not in self.unmatched_entries
+        ]
 
     @property
     def level_of_unused(self) -> Level:

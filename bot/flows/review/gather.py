@@ -9,6 +9,7 @@ from itertools import chain
 from bot.core.ci.pulls import Candidate, Pull
 from bot.core.ci.runs import Run
 from bot.core.ci.tested import Tested
+from bot.core.repeats.known import with_erased_gaps
 from bot.core.review.below import blame_below
 from bot.core.review.due import without_unrelated_jobs
 from bot.core.review.not_reached import excuse_not_reached
@@ -24,6 +25,7 @@ from bot.flows.results.diagnose import with_causes
 from bot.flows.review.ancestry import Ancestry
 from bot.flows.review.due import dues_of
 from bot.flows.review.edited_cells import with_edits_on_trunk
+from bot.flows.review.kept import with_kept_results
 from bot.flows.review.skips import with_recorded_skips
 from bot.flows.review.stack import NoBottom, pulls_below
 from bot.flows.review.starters import starters
@@ -76,6 +78,8 @@ def _review_alone(
     searches = TrunkSearches(project, ancestry) if asks_trunk else None
     asking = project.meanwhile(lambda: dues_of(project, searches, workflows, reading.result()))
     results = collect(project, workflows)
+    if isinstance(pull, Pull):
+        results = with_kept_results(project, pull.number, results)
     committed, dues = reading.result(), asking.result()
     workflows, results = without_unrelated_jobs(config, workflows, dues, results)
 
@@ -101,6 +105,7 @@ def _review_alone(
     )
     review = with_shortfalls(review, config, dues, edits_workflows=ancestry.edits_workflows)
     review = _with_trunk(project, review, searches, stops, checkout)
+    review = replace(review, judgement=with_erased_gaps(review.judgement))
     review = project.compute(with_edits, review, config, checkout.fork_point, PRESETS)
     if is_below:
         return review

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from bot.core.ci.pulls import Comment, Pull
 from bot.core.digests import digest_of
 from bot.core.review.review import Review
+from bot.core.verdicts.judge_commit import Judgement
 from bot.flows.context import Context, Project
 from bot.flows.review import races
 from bot.flows.review.commit_check import CommitCheck, check_on
 from bot.flows.review.commit_runs import note_runs
 from bot.flows.review.doubles import remove_doubles
+from bot.flows.review.kept import kept_marker, own_report
 from bot.flows.review.races import Overtaken
 from bot.github import comments, pulls
 from bot.github.errors import Refused
@@ -20,6 +22,8 @@ from bot.report.comment import MARKER, outdated
 # Hidden in a report from an Actions job, once any finding has blocked. Only such a finding can excuse one
 # higher in a stack, so this tells later jobs to look for pull requests above.
 _HAS_BLOCKED = "<!-- a finding has blocked -->"
+# GitHub takes 65,536 characters. The rest is for a notice above the report.
+_MOST_CHARACTERS = 64_300
 
 
 class Publisher:
@@ -41,6 +45,7 @@ class Publisher:
         self.has_blocked = False  # Whether a finding has ever blocked. Only a job keeps track of this.
         self._before = ""  # The comment before the review was made.
         self._hidden = ""  # For the marker's line: what the next job needs to know.
+        self._to_keep = Judgement()  # Its results go on that line too, as far as the report leaves room.
         self._heads = {pull.head, *earlier_heads}
         self._listed: list[Comment] | None = None
 
@@ -96,6 +101,7 @@ class Publisher:
                 f.blocks for f in review.judgement.findings
             )
             self._hidden = races.runs_marker(review) + _HAS_BLOCKED * self.has_blocked
+            self._to_keep = review.judgement
         with races.confirmed(project, review, lambda: self.has_written):
             yield
             if has_rivals and self.has_written:
@@ -118,8 +124,7 @@ class Publisher:
         """The text of the report comment, or "" if there is none. If there are two, the older counts."""
         if self._listed is None:
             self._listed = list(comments.on(self.repo, self.pull.number))
-            ours = (c for c in self._listed if c.body.startswith(MARKER) and c.author == self.context.user)
-            found = min(ours, key=lambda comment: comment.id, default=None)
+            found = own_report(self.context, self._listed)
             self.state.comment_id = found.id if found else None
             self.state.comment_digest = digest_of(found.body) if found else ""
         return next((c.body for c in self._listed if c.id == self.state.comment_id), "")
@@ -132,17 +137,20 @@ class Publisher:
 
     def comment(self, report: str) -> None:
         """Posts the report, or edits it in place."""
-        self._write_comment(f"{MARKER}{self._hidden}\n{report}")
+        opening = MARKER + self._hidden
+        kept = kept_marker(self._to_keep, _MOST_CHARACTERS - len(opening) - len(report))
+        self._write_comment(f"{opening}{kept}\n{report}")
 
     def amend_comment(self, amend: Callable[[str], str]) -> None:
-        """Replaces the comment with what `amend` makes of its present text."""
-        self._write_comment(amend(self.comment_on_github() or MARKER))
+        """Replaces the comment with what `amend` makes of its present text. The hidden text stays."""
+        opening, _, shown = (self.comment_on_github() or MARKER).partition("\n")
+        self._write_comment(opening + amend(f"{MARKER}\n{shown}").removeprefix(MARKER))
 
     def outdate_comment(self) -> None:
         """Collapses the report in the comment, and says that the head has no results yet."""
         mark = f"outdated for {self.pull.head}"
-        if self.state.comment_digest != mark and self.has_comment() and (body := self.comment_on_github()):
-            self._write_comment(outdated(body, self.pull.head))
+        if self.state.comment_digest != mark and self.has_comment() and self.comment_on_github():
+            self.amend_comment(lambda body: outdated(body, self.pull.head))
             self.state.comment_digest = None if self.is_locked else mark
 
     def remove_doubles(self) -> None:

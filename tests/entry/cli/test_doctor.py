@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import synthesis as torch
 from tests.support.cli import writes
+from tests.support.repeats import repeating
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, FLAKY_PATH, ROCM, bench, csv, job
 
 DOCTOR = "doctor --repo acme/kernels"
@@ -41,6 +42,18 @@ def test_each_miss_shows_the_names_that_exist(shell, repo, old, new, words, exis
     assert words in problems(done)[0]
     assert done.lines[done.lines.index(problems(done)[0]) + 1] == existing
     assert "once it is on the default branch" in done.out
+
+
+@pytest.mark.parametrize(
+    ("config", "is_warned"),
+    [(repeating(), True), (CONFIG, False), (repeating().replace("-{shard}'", "-{attempt}'"), False)],
+    ids=["one name", "no repeats", "a name for each attempt"],
+)
+def test_it_warns_of_an_artifact_name_that_repeats_would_share(shell, repo, config, is_warned):
+    bench(repo)
+    shell.write({CONFIG_PATH: config})
+    done = shell(DOCTOR)
+    assert (done.code, "benchmarks[0].artifact is the same in every attempt" in done.out) == (0, is_warned)
 
 
 def test_one_mistake_is_not_spelled_out_for_every_job(shell, repo):

@@ -264,10 +264,10 @@ def test_a_repeat_whose_upload_is_refused_leaves_no_gap(world):
 
 def test_without_a_server_the_report_tells_of_a_measurement_that_a_repeat_overwrote(jobs_world):
     pull = repo_with(jobs_world).open_pull()
-    run = bench(pull, cuda=WORSE)
+    run = bench(pull)
     jobs_world.settle()
-    run.artifacts.remove(next(each for each in run.artifacts if "cuda" in each.name))
-    finish_repeat(run)
+    run.rerun(["bench (cuda, vision, 1)"])
+    finish_repeat(run, overwrite=True)
     jobs_world.ask(pull, "@bot refresh")
     assert "whose artifact is missing" in report(pull)
 
