@@ -15,6 +15,7 @@ from bot.report.rows import error_line
 # Appended to the check's title, unless the title already has the same words.
 CAVEATS = {
     Caveat.NOT_TESTED: "not tested",
+    Caveat.NO_BASELINES: "there are no baselines to compare with yet",
     Caveat.OTHER_BASE: bases.NOT_TESTED,
     Caveat.TRUNK_CHANGED: bases.NOT_MEASURED,
     Caveat.NOT_TESTED_TOGETHER: "not tested together",

@@ -118,7 +118,13 @@ def _named(findings: Sequence[Finding], words: str, names: Names) -> Iterator[st
         yield f"  and {len(groups) - _MOST_GROUPS:,} more"
 
 
-def closing(judgement: Judgement, update_command: str, repeat_command: str = "") -> Iterator[str]:
+def not_checked(rows: int) -> str:
+    return f"These results lack {count(rows, 'row')} of the baseline; with --complete, that fails."
+
+
+def closing(
+    judgement: Judgement, update_command: str, repeat_command: str = "", unchecked: int = 0
+) -> Iterator[str]:
     """The summary at the end of `check`, and what to do next."""
     names = Names(judgement.findings)
     for mean in mean_changes(judgement.findings):
@@ -137,7 +143,8 @@ def closing(judgement: Judgement, update_command: str, repeat_command: str = "")
     if any(finding.can_be_recorded for finding in blocking):
         yield f"If these changes are intended, run: {update_command}"
     if not judgement.blocks:
-        yield f"Nothing blocks: {count(len(judgement.findings), 'result')} checked."
+        lacking = f" {not_checked(unchecked)}" if unchecked else ""
+        yield f"Nothing blocks: {count(len(judgement.findings), 'result')} checked.{lacking}"
 
 
 def gap_text(gap: Gap) -> str:
@@ -148,7 +155,12 @@ def gap_text(gap: Gap) -> str:
 
 
 def check_lines(
-    judgement: Judgement, update_command: str, repeat_command: str = "", *, changes_only: bool = False
+    judgement: Judgement,
+    update_command: str,
+    repeat_command: str = "",
+    *,
+    changes_only: bool = False,
+    unchecked: int = 0,
 ) -> Iterator[str]:
     by_baseline: dict[str, list[Finding]] = defaultdict(list)
     for finding in judgement.findings:
@@ -161,7 +173,7 @@ def check_lines(
         yield ""
     yield from dict.fromkeys(f"NO_RESULT: {gap_text(gap)}" for gap in judgement.gaps)
     yield from (f"warning: {wide_tolerance_text(each, one_line)}" for each in all_wide_tolerances(judgement))
-    yield from closing(judgement, update_command, repeat_command)
+    yield from closing(judgement, update_command, repeat_command, unchecked)
 
 
 def as_json(judgement: Judgement) -> str:

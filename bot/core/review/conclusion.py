@@ -26,6 +26,7 @@ class Caveat(Enum):
     """Something that was not tested or not counted. The check's title names each one."""
 
     NOT_TESTED = auto()
+    NO_BASELINES = auto()
     OTHER_BASE = auto()
     TRUNK_CHANGED = auto()
     NOT_TESTED_TOGETHER = auto()
@@ -58,6 +59,7 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
         return blocked(State.ACTION_REQUIRED, advisory=advisory)
     applies = {
         Caveat.NOT_TESTED: not review.has_results,
+        Caveat.NO_BASELINES: review.judgement.has_no_baselines,
         Caveat.OTHER_BASE: bool(review.unproven),
         Caveat.TRUNK_CHANGED: bool(review.changed_on_trunk),
         Caveat.NO_MATCHING_JOB: not review.has_results

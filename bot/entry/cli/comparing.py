@@ -54,6 +54,7 @@ class _Found:
     judgement: Judgement
     sources: Sequence[str] = ()  # With `--latest`: the lines that say which runs were used.
     outdated: Sequence[Finding] = ()  # Their expected values changed in the checkout after the tested commit.
+    unchecked: int = 0  # As in `LocalJudgement`.
 
 
 def _find(inputs: Inputs) -> _Found:
@@ -74,7 +75,7 @@ def _in_files(inputs: Inputs) -> _Found:
     )
     for note in judged.notes:
         print(note, file=sys.stderr)
-    return _Found(judged.root, judged.config, None, judged.judgement)
+    return _Found(judged.root, judged.config, None, judged.judgement, unchecked=judged.unchecked)
 
 
 def _in_ci(inputs: Inputs, repo: str) -> _Found:
@@ -131,6 +132,8 @@ def check(inputs: Inputs, form: str) -> int:
     judgement = found.judgement
     if inputs.expected and not any(baseline.table for baseline in judgement.baselines.values()):
         print(f"note: {inputs.expected} does not exist yet", file=sys.stderr)
+    if found.unchecked and form != "text":
+        print(f"note: {terminal.not_checked(found.unchecked)}", file=sys.stderr)
     if form == "json":
         output.print_json(terminal.as_json(judgement))
     elif form == "markdown":
@@ -142,7 +145,11 @@ def check(inputs: Inputs, form: str) -> int:
     else:
         again = "" if inputs.repo else f"{inputs.command('check')} --repeat FILE"
         lines = terminal.check_lines(
-            judgement, inputs.command("update"), again, changes_only=bool(inputs.repo)
+            judgement,
+            inputs.command("update"),
+            again,
+            changes_only=bool(inputs.repo),
+            unchecked=found.unchecked,
         )
         print("\n".join(lines))
         for annotation in terminal.annotations(judgement) if output.is_in_actions() else ():

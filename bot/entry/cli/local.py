@@ -15,6 +15,7 @@ from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky, parse_flaky_
 from bot.core.spelling import nearest
 from bot.core.tables.formats import Content
 from bot.core.verdicts.baselines import Baseline, fitting, load_baseline, metrics_in
+from bot.core.verdicts.cells import measure
 from bot.core.verdicts.judge_baseline import judge
 from bot.core.verdicts.judge_commit import Judgement
 from bot.entry.cli import checkout
@@ -30,6 +31,7 @@ class LocalJudgement:
     config: Config
     judgement: Judgement
     notes: Sequence[str]
+    unchecked: int  # The baseline's rows that `--complete` would miss in these results.
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ def judge_files(
     read = read_local(actuals, expected, flaky_files, platform, metrics, complete, repeats, one_run=True)
     findings, gaps = judge(read.baseline, read.results, read.flaky)
     judgement = Judgement(read.results, {read.baseline.path: read.baseline}, findings, gaps)
-    return LocalJudgement(read.root, read.config, judgement, read.notes)
+    unseen = read.baseline.rows.keys() - {finding.key for finding in findings}
+    absent, _ = measure(lambda _: read.baseline, [replace(r, ended=True) for r in read.results], unseen)
+    return LocalJudgement(read.root, read.config, judgement, read.notes, len({key for key, _ in absent}))
 
 
 def read_local(

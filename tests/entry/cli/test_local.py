@@ -62,7 +62,11 @@ def test_absent_models_count_only_when_the_shards_are_complete(shell):
     first, second = csv({"resnet50": None, "vision_maskrcnn": None}), csv({"alexnet": None, "hf_T5": None})
     shell.write({"e.csv": csv(), "a.csv": first, "b.csv": second})
 
-    assert shell(f"check {FILES}").code == 0
+    lacking = "These results lack 2 rows of the baseline; with --complete, that fails."
+    shard = shell(f"check {FILES}")
+    assert (shard.code, shard.lines[-1]) == (0, f"Nothing blocks: 4 results checked. {lacking}")
+    assert lacking in shell(f"check {FILES} --format json").err
+    assert shell(f"check {FILES} --actual b.csv").lines[-1] == "Nothing blocks: 8 results checked."
     assert shell(f"check {FILES} --actual b.csv --complete").code == 0
     lost = shell(f"check {FILES} --complete")
     assert (lost.code, lost.lines[-1]) == (1, "2 models left no result: resnet50 vision_maskrcnn")
