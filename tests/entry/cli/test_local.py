@@ -153,7 +153,7 @@ def test_json_and_markdown(shell):
     assert [f for f in document["findings"] if f["blocks"]] == [
         {"model": "resnet50", "metric": "graph_breaks", "verdict": "FAIL", "flaky": False}
         | {"expected": "7", "actual": "8", "baseline": "e.csv", "platform": None}
-        | {"on_trunk": False, "blocks": True, "label": "FAIL"}
+        | {"on_trunk": False, "blocks": True, "label": "FAIL", "values": ["8"]}
     ]
     assert shell(f"check {FILES} --format markdown").lines[0] == "### ❌ Baselines: 1 failure"
 
