@@ -105,6 +105,7 @@ class Walker:
                 self.open_pull: 2.5 if has_pulls else 6,
                 self.run_pull: 8 * has_pulls,
                 self.push: 2 * has_pulls,
+                self.rerun_until_green: 3 * bool(self.red_runs()),
                 self.restack: any(map(self.below, self.pulls)),
                 self.change_base: 0.7 * has_pulls,
                 self.enqueue: 1.2 * has_pulls,
@@ -196,7 +197,7 @@ class Walker:
             # It may bring back a bug that trunk once had.
             old = self.git.states[self.dice.choice(list(self.trunks["main"]))]
             values = self.unusual(old.values) or self.some_change()
-        recorded = self.some_change() if self.dice.chance(0.1) else {}
+        recorded = self.some_change() if self.dice.chance(0.25) else {}
         state = self.git.states[parent].changed(values | recorded, recorded)
         self.dice.tell("code", self.git.commit(branch, state, [parent])[:7], values, recorded)
 
@@ -318,6 +319,19 @@ class Walker:
         self.is_news_for(change)
         if self.dice.chance(0.7):
             self.finish(played)
+
+    def red_runs(self):
+        heads = {change.sha: change for change in self.pulls}
+        red = (each for each in self.ci.played if each.run.conclusion == "failure" and each.jobs)
+        return [(heads[each.run.head_sha], each) for each in red if each.run.head_sha in heads]
+
+    def rerun_until_green(self):
+        """The failed jobs fail once or twice more, and then pass."""
+        change, played = self.dice.choice(self.red_runs())
+        for ending in [*["measured"] * self.dice.choice([1, 2]), "luck"]:
+            if failed := [job.name for job in played.run.jobs if job.conclusion == "failure"]:
+                self.ci.finish(self.ci.rerun(played, failed), ending)
+        self.is_news_for(change)
 
     def dispatch_a_pull(self):
         """It is listed as a run of main, but an input has made it check out a pull request."""

@@ -95,10 +95,12 @@ class CI:
         dice.story.append(f"     skipped jobs are listed {listing}; runner {runner}")
         attempt.executions = list(played.jobs.values())
 
-    def rerun(self, played):
+    def rerun(self, played, names=None):
         """As a person does it."""
         failed = [name for name, execution in played.jobs.items() if execution.ending != "whole"]
-        names = failed if failed and self.dice.chance(0.7) else [self.dice.choice(list(played.jobs))]
+        names = names or (
+            failed if failed and self.dice.chance(0.7) else [self.dice.choice(list(played.jobs))]
+        )
         played.run.rerun(names)
         self.dice.tell("re-run", played.run.id, names)
         self._begin_again(played, by_bot=False)
@@ -124,12 +126,13 @@ class CI:
                 self.dice.tell("repeat", played.run.id, [(e.platform, e.shard) for e in attempt.executions])
                 yield played.code, attempt
 
-    def finish(self, played):
+    def finish(self, played, forced=None):
+        """`forced` is how every job ends. With "luck", a job measures whatever is expected."""
         is_cancelled = self.dice.chance(0.12)
         for job in played.run.jobs:
             if job.conclusion is None and job.name in played.jobs:
                 ending = "cancellation" if is_cancelled and self.dice.chance(0.7) else self.dice.pick(ENDINGS)
-                self._finish_job(played, job, ending)
+                self._finish_job(played, job, forced or ending)
             elif job.conclusion is None:
                 job.finish("failure" if job.name == "build" else "skipped")  # A broken build stays broken.
         played.run.finish()
@@ -146,6 +149,8 @@ class CI:
     def _finish_job(self, played, job, ending):
         dice, execution = self.dice, played.jobs[job.name]
         platform, cells = execution.platform, {cell: played.values[cell] for cell in execution.due_cells}
+        if ending == "luck":
+            cells = {cell: played.recorded[cell] for cell in cells}
         unsteady = [cell for cell in cells if cell[:2] == FLAKY and dice.chance(0.3)]
         for cell in unsteady + [dice.choice(list(cells)[: len(self.metrics)])] * (ending == "flake"):
             cells[cell] = dice.choice([value for value in VALUES[cell[2]] if value != cells[cell]])
