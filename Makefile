@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BENCHMARKS ?= random_walk check_speed report_speed install_speed webhook_burst traffic history_size sweep_policy sweep_volume growth isolation chaos \
-	stack_requests timing_noise timing_story calibrate_speed history_page
+	stack_requests timing_noise timing_story calibrate_speed history_page repeat_histories
 
 # Tests start many processes, and without bytecode each would compile the bot again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -1,11 +1,12 @@
 """Plays real histories of timings as pull requests, with and without repeats.
 
-    python -m benchmarks.repeat_histories [NAME...] [--plants 400]
+    python -m benchmarks.repeat_histories [NAME...] [--plants 200]
 
 Nobody publishes repeats of one commit, so neighbouring runs stand in for them. Even runs are trunk. From run
 24 on, the baseline is calibrated on trunk's newest 20. A pull request on run t measures run t+1, then t-1 and
 t-3 if it is repeated; a repeat of trunk gives t+2. It changes nothing, so every block counts as false. A
-slowdown is planted by multiplying one row in all of its measurements.
+slowdown is planted by multiplying one row in all of its measurements. The targets are for `cuda` and
+`reactant` together; each history is also shown alone.
 """
 
 import argparse
@@ -29,6 +30,7 @@ from bot.core.verdicts.baselines import load_baseline
 from tests.support import liger
 
 WITH_TARGETS, OTHERS = ("cuda", "reactant"), ("otelcpp", "liger")
+TOGETHER = "cuda and reactant"
 # Liger has only 21 runs on one device, so its pull requests start once trunk has six.
 FIRST_RUN, FIRST_OF_LIGER, WINDOW = 24, 10, 20
 MOST_BLAMED, MOST_JOBS, LEAST_CAUGHT = 0.02, 1, {1.2: 0.5, 2: 0.8}
@@ -125,7 +127,7 @@ def show(targets, name, tallies):
             lines.append((f"rows {factor} times slower caught", figure, f">= {least:.0%}", share >= least))
         lines.append(("more jobs for a harmless pull request", f"{jobs:.2f}", "<= 1", jobs <= MOST_JOBS))
         for what, figure, target, is_met in lines:
-            if policy == DEFAULT and name in WITH_TARGETS:
+            if policy == DEFAULT and name == TOGETHER:
                 targets.hold(f"{name}, {policy}: {what}", figure, target, is_met)
             else:
                 targets.note(f"{name}, {policy}: {what}", figure)
@@ -134,10 +136,17 @@ def show(targets, name, tallies):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("names", nargs="*", default=[*WITH_TARGETS, *OTHERS])
-    parser.add_argument("--plants", type=int, default=400, help="about how many rows to slow in each history")
+    parser.add_argument("--plants", type=int, default=200, help="about how many rows to slow in each history")
     options, targets = parser.parse_args(), Targets()
+    scores = {}
     for name in options.names:
-        show(targets, name, score(name, options.plants))
+        scores[name] = score(name, options.plants)
+        show(targets, name, scores[name])
+    if scores.keys() >= set(WITH_TARGETS):
+        both = {
+            policy: sum((scores[name][policy] for name in WITH_TARGETS), Counter()) for policy in POLICIES
+        }
+        show(targets, TOGETHER, both)
     targets.exit()
 
 

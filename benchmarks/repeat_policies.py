@@ -11,7 +11,7 @@ from bot.core.ci.tested import Tested
 from bot.core.config.project import Config
 from bot.core.repeats.needs import requests_for
 from bot.core.repeats.requests import Need
-from bot.core.review.on_trunk import RECENT_RESULTS, TrunkEvidence, blame, trunk_results
+from bot.core.review.on_trunk import RECENT_RESULTS, TrunkEvidence, blame, trunk_baseline, trunk_results
 from bot.core.review.reruns import jobs_to_repeat
 from bot.core.review.review import Review
 from bot.core.verdicts.baselines import Files
@@ -99,7 +99,8 @@ def _review(case: Case, ran: Mapping[str, int], on_trunk: Mapping[str, int]) -> 
         for path, own in by_baseline(results).items():
             if keys := {key for of_path, key in changed if of_path == path}:
                 # As in the product, results are held against the files of the nearest whole one.
-                used[path] = used[path] if any(each.is_whole for each in found[path][BASE]) else files
+                if not any(each.is_whole for each in found[path][BASE]):
+                    used[path] = trunk_baseline(own, files)
                 found[path][BASE] += trunk_results(str(behind), behind, used[path], own, keys)
     trunk = TrunkEvidence(found, runs_of_bases=[run])
     return Review("head", blame(judgement, trunk, case.files, case.files), trunk=trunk)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.core.review.on_trunk import TrunkEvidence, trunk_results
+from bot.core.review.on_trunk import TrunkEvidence, trunk_baseline, trunk_results
 from bot.core.verdicts.trunk import Trunk, TrunkView
 
 SAME, DIFFERS, RECOVERED, UNKNOWN = (
@@ -19,5 +19,6 @@ def repeated(*results):
 def trunk_with(files, *commits, later=(), behind=0, base="", sha="t", **fields):
     """Trunk's results for one baseline. Each commit is a list of them, and the nearest comes first."""
     placed = [*enumerate(commits, behind), *([(-1, later)] if later else [])]
-    found = [each for place, results in placed for each in trunk_results(sha, place, files, results)]
+    baseline = trunk_baseline(commits[0], files)
+    found = [each for place, own in placed if baseline for each in trunk_results(sha, place, baseline, own)]
     return TrunkEvidence({commits[0][0].feed.baseline: {base: found}}, **fields)

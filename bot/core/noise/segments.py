@@ -27,6 +27,9 @@ DRIFT_RUNS = 5
 DRIFT_SHARE, NARROW_DRIFT_SHARE = 0.45, 0.8
 # A level is worth writing anew once it has moved by this share of its tolerance.
 MOVED_SHARE = 0.25
+# The least tolerance of a row that is judged alone. On real histories a lone row is often 5 to 10% off
+# in three runs together, and only the other rows of a `group` can tell that from a slowdown.
+LEAST_WITHOUT_GROUP = log(1.10)
 _NEAR_ZERO = 1e-300  # Zero has no logarithm, but it is the worst throughput.
 
 
@@ -187,6 +190,8 @@ def segments(every: Sequence[Series], agree: int) -> list[Segments]:
     found = []
     for series, (numbers, width) in zip(every, scales, strict=True):
         fit, rule = next(fits) if numbers else Fit([], None, 0, 0), series.newest.rule
+        if fit.noise and rule.is_auto and not series.newest.feed.benchmark.group:
+            fit = fit._replace(noise=max(fit.noise, LEAST_WITHOUT_GROUP))
         width = (fit.noise or NOT_LEARNT) if rule.is_auto and not rule.is_learnt else width
         found.append(Segments(series, agree, fit, numbers, width))
     return found

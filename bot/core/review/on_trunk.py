@@ -9,7 +9,7 @@ from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
 from bot.core.errors import BadInput
 from bot.core.tables.reader import Key
-from bot.core.verdicts.baselines import Cell, Files, load_baseline
+from bot.core.verdicts.baselines import Baseline, Cell, Files, load_baseline
 from bot.core.verdicts.cells import Measured, job_sets, measure
 from bot.core.verdicts.evidence import Evidence
 from bot.core.verdicts.findings import Excuse, Finding
@@ -59,14 +59,18 @@ class TrunkEvidence:
     runs_of_bases: Sequence[Run] = ()  # Trunk's own runs of those bases, going or ended.
 
 
-def trunk_results(
-    sha: str, behind: int, files: Files, results: Sequence[Result], only: Container[Key] | None = None
-) -> list[TrunkResult]:
-    """One commit's results for one baseline, against that commit's files. `only` limits the rows."""
+def trunk_baseline(results: Sequence[Result], files: Files) -> Baseline | None:
+    """The baseline of trunk's results in these files. None if it cannot be read."""
     try:
-        baseline = load_baseline([result.feed for result in results], files)
+        return load_baseline([result.feed for result in results], files)
     except BadInput:
-        return []
+        return None
+
+
+def trunk_results(
+    sha: str, behind: int, baseline: Baseline, results: Sequence[Result], only: Container[Key] | None = None
+) -> list[TrunkResult]:
+    """One commit's results for one baseline, by job set. `only` limits the rows."""
     read = [
         (shards[0], *measure(lambda _: baseline, shards, only)) for shards in job_sets(map(_whole, results))
     ]

@@ -24,7 +24,7 @@ def measure(
     gaps: list[Gap] = []
     for shards in job_sets(_comparable(baseline_of, result) for result in results):
         found = _rows_of(baseline_of, shards, only)
-        due = [key for key in _due_rows(baseline_of, shards) if only is None or key in only]
+        due = list(_due_rows(baseline_of, shards, only))
         if broken := [(shard, shard.cause) for shard in shards if shard.cause]:
             lost = frozenset(due).difference(key for key, _ in found)
             gaps += [_gap(shard, cause, lost) for shard, cause in broken]
@@ -84,11 +84,15 @@ def _rows_of(baseline_of: BaselineOf, shards: Sequence[Result], only: Container[
     return found
 
 
-def _due_rows(baseline_of: BaselineOf, shards: Sequence[Result]) -> Iterator[Key]:
+def _due_rows(
+    baseline_of: BaselineOf, shards: Sequence[Result], only: Container[Key] | None
+) -> Iterator[Key]:
     """The rows that the set must have. If its shards tested different bases, those that all of them list."""
     feed, baseline = shards[0].feed, baseline_of(shards[0])
     others = [other for other in map(baseline_of, shards) if other is not baseline]
     for key, row in () if feed.benchmark.partial else baseline.rows.items():
+        if only is not None and key not in only:
+            continue
         is_expected = selects(feed.benchmark.where, row) and any(row.get(m.column) for m in feed.metrics)
         if is_expected and all(key in other.rows for other in others):
             yield key
@@ -98,18 +102,15 @@ def _absences(shards: Sequence[Result], due: Iterable[Key]) -> Iterator[tuple[Ke
     """Each execution that lacks a row of its own. A row that no shard ever had is lost once for each time
     that all shards ran.
     """
-    jobs = [
-        [(each, {row.key for row in each.actual.rows}) for each in shard.executions if each.is_whole]
-        for shard in shards
-    ]
-    times = Counter(key for executions in jobs for _, keys in executions for key in keys)
-    owners = {key: executions for executions in jobs for _, keys in executions for key in keys}
+    jobs = [[each for each in shard.executions if each.is_whole] for shard in shards]
+    times = Counter(key for executions in jobs for each in executions for key in each.keys)
+    owners = {key: executions for executions in jobs for each in executions for key in each.keys}
     anyone = jobs[shards.index(_likeliest(shards))][: min(map(len, jobs))]
     for key in due:
         executions = owners.get(key, anyone)
         # A row that moved to another shard was measured there.
         if (missed := len(executions) - times[key]) > 0:
-            yield from [(key, each) for each, keys in executions if key not in keys][:missed]
+            yield from [(key, each) for each in executions if key not in each.keys][:missed]
 
 
 def _likeliest(shards: Sequence[Result]) -> Result:

@@ -13,9 +13,10 @@ from bot.core.review.on_trunk import (
     TrunkResult,
     has_values,
     results_needed,
+    trunk_baseline,
     trunk_results,
 )
-from bot.core.verdicts.baselines import Files
+from bot.core.verdicts.baselines import Baseline
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.stopped_jobs import Stops
@@ -74,12 +75,12 @@ def _wanted(searches: TrunkSearches, findings: Iterable[Finding]) -> dict[tuple[
 
 def _around(search: TrunkSearch, own: Run, wanted: Wanted) -> dict[str, list[TrunkResult]]:
     """Trunk's recent results up to the base, nearest first; and its next one if that may matter."""
-    files: dict[str, Files] = {}
-    found = _walk(search, search.nearest([own.workflow_id], own.workflow), wanted, RECENT_RESULTS, files)
+    baselines: dict[str, Baseline] = {}
+    found = _walk(search, search.nearest([own.workflow_id], own.workflow), wanted, RECENT_RESULTS, baselines)
     if lacking := {path: findings for path, findings in wanted.items() if path not in found}:
         # Pull requests and trunk may be tested by different workflows.
         workflows = history.watched_workflows(search.project).keys()
-        found |= _walk(search, search.nearest(workflows), lacking, RECENT_RESULTS, files)
+        found |= _walk(search, search.nearest(workflows), lacking, RECENT_RESULTS, baselines)
     unsettled: dict[str, dict[str, Sequence[Finding]]] = defaultdict(dict)
     runs = {}
     for path, results in found.items():
@@ -89,17 +90,21 @@ def _around(search: TrunkSearch, own: Run, wanted: Wanted) -> dict[str, list[Tru
         if (is_older or results_needed(findings) > 1) and (run := results[0].shard.job.run):
             runs[run.workflow], unsettled[run.workflow][path] = run, findings
     for workflow, of_workflow in unsettled.items():
-        for path, later in _walk(search, search.later(runs[workflow]), of_workflow, 1, files).items():
+        for path, later in _walk(search, search.later(runs[workflow]), of_workflow, 1, baselines).items():
             found[path] += later
     return found
 
 
 def _walk(
-    search: TrunkSearch, commits: Iterable[CommitRuns], wanted: Wanted, most: int, files: dict[str, Files]
+    search: TrunkSearch,
+    commits: Iterable[CommitRuns],
+    wanted: Wanted,
+    most: int,
+    baselines: dict[str, Baseline],
 ) -> dict[str, list[TrunkResult]]:
     """Up to `most` results of each wanted job set, or else of any set. Only needed ones are downloaded.
 
-    A set's nearest result is held against its own commit's files. The others reuse `files`, to save requests.
+    A set's nearest result is held against its own commit's baseline. The others reuse that, to save requests.
     """
     project = search.project
     found: dict[str, list[TrunkResult]] = defaultdict(list)
@@ -124,8 +129,11 @@ def _walk(
             keys = {finding.key for finding in wanted[path]}
             behind = search.behind(sha)
             if behind >= 0 and not all(have[path, r.feed.set_stem] for r in results):
-                files[path] = snapshot(project, sha)
-            for result in project.compute(trunk_results, sha, behind, files[path], results, keys):
+                own = project.compute(trunk_baseline, results, snapshot(project, sha))
+                if own is None:
+                    continue
+                baselines[path] = own
+            for result in project.compute(trunk_results, sha, behind, baselines[path], results, keys):
                 feed = result.shard.feed
                 if feed.set_stem in stems[path] or not is_extra(project.config, feed):
                     found[path].append(result)

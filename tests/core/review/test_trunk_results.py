@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.ci.results import Cause, Why
-from bot.core.review.on_trunk import blame, has_values, results_needed, trunk_results
+from bot.core.review.on_trunk import blame, has_values, results_needed
 from bot.core.verdicts.trunk import Trunk
 from tests.support.evidence import repeated, trunk_with
 from tests.support.values import CUDA, ROCM, as_bytes, config, job, judged, result, run, table
@@ -135,7 +135,7 @@ def test_more_of_trunk_is_read_only_for_a_measurement_that_may_block(metric, her
 @pytest.mark.parametrize(("here", "trunk", "wanted"), [(8, 7, True), (8, LOST, False), (LOST, LOST, True)])
 def test_a_result_that_lost_the_row_is_not_enough(here, trunk, wanted):
     files = as_bytes({CUDA: text("count", 7)})
-    (theirs,) = trunk_results("t", 0, files, results("count", trunk))
+    (theirs,) = trunk_with(files, results("count", trunk)).results[CUDA][""]
     assert has_values(theirs, judged(files, *results("count", here), settings=SETTINGS).findings) is wanted
 
 
