@@ -17,8 +17,8 @@ from bot.core.tables.reader import model_name
 from bot.core.update.plan import Reason
 from bot.core.update.rewrite import CellUpdate
 from bot.core.verdicts.changes import largest_first
-from bot.core.verdicts.findings import TOO_GOOD, Finding, worst_first
-from bot.core.verdicts.rules import OUTSIDE, Verdict
+from bot.core.verdicts.findings import Finding, worst_first
+from bot.core.verdicts.rules import OUTSIDE, TOO_GOOD, Verdict
 from bot.report import markdown as md
 from bot.report import screen
 from bot.report.explanation import LEGEND, commit_range, strip

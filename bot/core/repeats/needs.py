@@ -12,7 +12,7 @@ from bot.core.repeats.requests import Need, Request
 from bot.core.review.reruns import jobs_behind
 from bot.core.review.review import Review
 from bot.core.tables.reader import Key
-from bot.core.verdicts.evidence import AGREEING_IN_NOISE
+from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE
 from bot.core.verdicts.findings import Excuse, Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
@@ -101,7 +101,9 @@ def _job_for_base(finding: Finding, runs: Sequence[Run]) -> Job | None:
     # If the value is known to come and go, the base may show it too.
     recent = (each for other in finding.evidence.series_under(ours) for each in other.measurements)
     may_flake = finding.listing_in_doubt or any(is_near(ours, each) for each in recent)
-    return job if is_stale or (may_flake and len(point.measurements) < AGREEING_IN_NOISE) else None
+    # For a timing, a third execution of the base could not outvote two.
+    enough = AGREEING if finding.rule.is_measurement else AGREEING_IN_NOISE
+    return job if is_stale or (may_flake and len(point.measurements) < enough) else None
 
 
 def _changed_alike(findings: Sequence[Finding]) -> list[bool]:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
 from bot.core.errors import BadInput
+from bot.core.flaky.lists import FlakyList, load_flaky
 from bot.core.tables.reader import Key
 from bot.core.verdicts.baselines import Baseline, Cell, Files, load_baseline
 from bot.core.verdicts.cells import Measured, job_sets, measure
@@ -112,7 +113,8 @@ def blame(judgement: Judgement, trunk: TrunkEvidence, head: Files, fork_point: F
     by_path: dict[str, list[Finding]] = defaultdict(list)
     for finding in judgement.findings:
         by_path[finding.baseline].append(finding)
-    edits_lists = any(head.get(path) != fork_point.get(path) for path in judgement.flaky_paths)
+    listed, before = (load_flaky(judgement.flaky_files, files)[0].entries for files in (head, fork_point))
+    newly_listed = FlakyList(set(listed).difference(before))
     findings: list[Finding] = []
     for path, own in by_path.items():
         cells = {(f.key, f.metric): f.evidence for f in own if f.changed}
@@ -126,7 +128,12 @@ def blame(judgement: Judgement, trunk: TrunkEvidence, head: Files, fork_point: F
             series = {base: _series(results, cell) for base, results in bases.items()}
             is_edited = cell in (edited or ())
             weighed += weigh(
-                replace(evidence, trunk=series, edits_cell=is_edited, edits_flaky_list=edits_lists)
+                replace(
+                    evidence,
+                    trunk=series,
+                    edits_cell=is_edited,
+                    edits_flaky_list=newly_listed.lists(evidence.key),
+                )
             )
         findings += with_other_cells(weighed)
     gaps = [replace(gap, on_trunk=(gap.job.workflow, gap.baseline) in trunk.gaps) for gap in judgement.gaps]

@@ -25,11 +25,12 @@ def jobs_to_repeat(judgement: Judgement) -> dict[Run, list[Job]]:
 
 def jobs_behind(finding: Finding, judgement: Judgement) -> list[Job]:
     """The newest executions of the jobs that would measure this finding again."""
-    sets = {each.result.set_id for each in finding.deciding if each.changed}
+    shown = [each.result for each in finding.deciding if each.changed]
+    sets, jobs = {result.set_id for result in shown}, {result.job for result in shown}
     # A missing row could belong to any shard, so all of the set's shards run again.
     return [
         result.job
         for result in judgement.results
         if result.set_id in sets and result.feed.baseline == finding.baseline
-        if finding.absent or any(finding.key in each.keys for each in result.executions)
+        if finding.absent or any(each.job in jobs or finding.key in each.keys for each in result.executions)
     ]

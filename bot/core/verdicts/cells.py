@@ -28,7 +28,7 @@ def measure(
         if broken := [(shard, shard.cause) for shard in shards if shard.cause]:
             lost = frozenset(due).difference(key for key, _ in found)
             gaps += [_gap(shard, cause, lost) for shard, cause in broken]
-        elif all(shard.ended and shard.job.conclusion for shard in shards):
+        elif all(shard.job.conclusion and any(each.ended for each in shard.executions) for shard in shards):
             if not (found or due) and _is_all_ignored(baseline_of, shards):
                 cause = Cause(Why.NO_MATCHING_ROW, shards[0].feed.baseline)
                 gaps.append(_gap(_likeliest(shards), cause))
@@ -102,7 +102,7 @@ def _absences(shards: Sequence[Result], due: Iterable[Key]) -> Iterator[tuple[Ke
     """Each execution that lacks a row of its own. A row that no shard ever had is lost once for each time
     that all shards ran.
     """
-    jobs = [[each for each in shard.executions if each.is_whole] for shard in shards]
+    jobs = [[each for each in shard.executions if each.is_whole and each.ended] for shard in shards]
     times = Counter(key for executions in jobs for each in executions for key in each.keys)
     owners = {key: executions for executions in jobs for each in executions for key in each.keys}
     anyone = jobs[shards.index(_likeliest(shards))][: min(map(len, jobs))]

@@ -16,9 +16,6 @@ from bot.core.verdicts.noise import Doubt
 from bot.core.verdicts.rules import OUTSIDE, QUIET, WRITABLE, Rule, Verdict
 from bot.core.verdicts.trunk import NOT_ASKED, Trunk, TrunkView
 
-# Under `auto`, a value that is this many times as good may come from a benchmark that skips its work.
-TOO_GOOD = 2
-
 
 @dataclass(frozen=True)
 class Below:
@@ -174,10 +171,7 @@ class Finding:
         """Whether a gain under `auto` is so large that someone must look at it."""
         if not (self.rule.is_auto and self.verdict is Verdict.IMPROVED):
             return False
-        start, now = self.start, Decimal(self.actual or 0)
-        return start > 0 and (
-            now >= TOO_GOOD * start if self.rule.higher_is_better else TOO_GOOD * now <= start
-        )
+        return self.rule.is_too_good(self.start, Decimal(self.actual or 0))
 
     @property
     def excuse(self) -> Excuse | None:

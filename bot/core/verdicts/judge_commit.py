@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bot.core.ci.results import Cause, Gap, Result, Why
-from bot.core.config.project import Config
+from bot.core.config.project import Config, FlakySettings
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList, load_flaky
 from bot.core.verdicts.baselines import Baseline, Files, load_baseline, merged
@@ -49,7 +49,7 @@ class Judgement:
     gaps: Sequence[Gap] = ()
     errors: Sequence[BadInput] = ()
     unread_lists: Sequence[BadInput] = ()  # Flaky lists that cannot be read. They are in `errors` too.
-    flaky_paths: Sequence[str] = ()
+    flaky_files: FlakySettings = field(default_factory=FlakySettings)
 
     @property
     def has_no_baselines(self) -> bool:
@@ -90,7 +90,7 @@ def judge_all(config: Config, checkout: Checkout, results: Sequence[Result]) -> 
         findings += found
         gaps += missing
     distinct = list({str(error): error for error in errors}.values())
-    return Judgement(results, baselines, findings, gaps, distinct, unread_lists, config.flaky_paths)
+    return Judgement(results, baselines, findings, gaps, distinct, unread_lists, config.flaky)
 
 
 def _expected(results: Sequence[Result], checkout: Checkout) -> tuple[Baseline, dict[int, Baseline]]:

@@ -96,7 +96,7 @@ def of_repeated_rows(rows: Sequence[Measurement]) -> Measurement:
 def agree(measurements: Sequence[Measurement]) -> bool:
     """Whether they have one verdict, and one value as far as their rules can tell."""
     first = measurements[0]
-    if any(each.verdict is not first.verdict or each.rows for each in measurements):
+    if any(each.verdict is not first.verdict or each.rows or each.value is None for each in measurements):
         return False
     if first.verdict is Verdict.PASS and not first.rule.is_status:
         return True

@@ -35,6 +35,8 @@ MEASURED = OUTSIDE | {Verdict.PASS, Verdict.IMPROVED}
 
 # Under `tolerance: auto`, a row's tolerance until its own is learnt.
 FIRST_TOLERANCE = Tolerance(fraction=Decimal("0.05"))
+# Under `auto`, a value that is this many times as good may come from a benchmark that skips its work.
+TOO_GOOD = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +107,12 @@ class Rule:
         if abs(ours - start) <= abs(theirs - start):
             return (self.has_direction and not is_better) or self.agree([trunk, actual])
         return 2 * abs(ours - theirs) <= self.slack(theirs, better=is_better)
+
+    def is_too_good(self, start: Decimal, now: Decimal) -> bool:
+        """Whether a gain is suspicious. In a very noisy row it must also be twice as large as the noise."""
+        worst = 1 - self.slack("1") if self.higher_is_better else 1 / (1 + self.slack("1"))
+        factor = max(TOO_GOOD, 1 / worst**2) if worst > 0 else TOO_GOOD
+        return start > 0 and (now >= factor * start if self.higher_is_better else factor * now <= start)
 
     def slack(self, value: Decimal | str, *, better: bool = False) -> Decimal:
         """How much worse than this value another may be and still pass. With `better`, how much better."""

@@ -34,7 +34,7 @@ class Point:
     sha: str
     behind: int  # Commits before the base that CI built on. It is negative after that base.
     result: Result  # One of the set's shards.
-    measurements: Sequence[Measurement]  # Newest first. None if trunk does not have the model.
+    measurements: Sequence[Measurement]  # Newest first. Empty if trunk does not have the model.
 
     @property
     def lost_it(self) -> bool:
@@ -63,7 +63,7 @@ def view_of(ours: Measurement, series: Series) -> TrunkView:
     own = [point for point in series if _is_same_set(point.result, ours.result)]
     nearest = next((point.behind for point in own if point.behind >= 0), inf)
     others = [p for p in series if p.behind < nearest and not _is_same_set(p.result, ours.result)]
-    views = [_view_of(ours, points) for points in (own, others) if points and points[-1].behind >= 0]
+    views = [_view_of_one_set(ours, points) for points in (own, others) if points and points[-1].behind >= 0]
     return max(views, key=lambda view: view.state is Trunk.SAME, default=TrunkView(Trunk.UNKNOWN))
 
 
@@ -72,7 +72,7 @@ def _is_same_set(one: Result, other: Result) -> bool:
     return is_alike and is_same_runner(one.feed.runner, other.feed.runner)
 
 
-def _view_of(ours: Measurement, points: Series) -> TrunkView:
+def _view_of_one_set(ours: Measurement, points: Series) -> TrunkView:
     usable = [point for point in points if not (point.lost_it and ours.has_value)]
     before = [point for point in usable if point.behind >= 0]
     if not before:
@@ -80,6 +80,8 @@ def _view_of(ours: Measurement, points: Series) -> TrunkView:
     point = before[0]
     nearest = [each for other in before if other.behind == point.behind for each in other.measurements]
     following = next((other for other in reversed(usable) if other.behind < 0), None)
+    if ours.rule.is_measurement or not ours.has_value:
+        nearest = _without_outvoted(ours, point.measurements, nearest)
     same = [each for each in nearest if is_same_change(ours, each)]
     view = TrunkView(Trunk.SAME if same else Trunk.DIFFERS, _shown(same or nearest), point)
     if numbers := _numbers_like(ours, nearest):
@@ -95,6 +97,14 @@ def _view_of(ours: Measurement, points: Series) -> TrunkView:
             return TrunkView(state, _shown(following.measurements), point)
         view = replace(view, next_matters=True)
     return replace(view, next_matters=False) if following else view
+
+
+def _without_outvoted(
+    ours: Measurement, executions: Sequence[Measurement], nearest: list[Measurement]
+) -> list[Measurement]:
+    """Leaves out a spike or a lost row that most executions of trunk's commit do not have."""
+    near = [each for each in executions if is_near(ours, each)]
+    return [each for each in nearest if each not in near] if 2 * len(near) < len(executions) else nearest
 
 
 def _by_level(

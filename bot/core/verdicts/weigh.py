@@ -4,19 +4,22 @@
 2. An own change stands, unless another execution has a good value and too few agree on the change.
 3. Job sets that feed one baseline are weighed apart, and then compared.
 
-Whether a failure that was measured once may be noise depends on the other rows: see `unsure`.
+On a pull request a changed cell is weighed twice: alone, and again once `review.on_trunk` has added trunk's
+results. Whether a failure that was measured once may be noise depends on the other rows: see
+`unsure`.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import filterfalse
 
 from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE, Evidence
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_listed, lists_only_values
 from bot.core.verdicts.measurements import Measurement, agree, at_median
-from bot.core.verdicts.rules import Verdict
+from bot.core.verdicts.rules import QUIET, Verdict
 from bot.core.verdicts.trunk import NOT_ASKED, Trunk, TrunkView, view_of
 
 _SEVERITY = list(Verdict)
@@ -47,63 +50,93 @@ def weigh(evidence: Evidence) -> list[Finding]:
 
 def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Finding:
     """The finding of one job set, from its executions."""
+    measurements = _still_counting(measurements)
     quiet = [each for each in measurements if not each.changed]
     good = [each for each in quiet if each.has_value]
     changed = [each for each in measurements if each.changed]
     if not changed:
-        return _finding(
-            evidence, at_median(good or quiet), good or quiet, flaky=is_listed(evidence, quiet[0])
-        )
+        passing = good or quiet
+        return _finding(evidence, at_median(passing), passing, flaky=is_listed(evidence, quiet[0]))
 
     listed = [each for each in changed if is_listed(evidence, each)]
-    in_doubt = len(listed) == len(measurements) and _may_be_no_flake(evidence, listed)
+    in_doubt = len(listed) == len(measurements) and _is_listed_but_new(evidence, listed)
     if in_doubt and len(listed) >= AGREEING_IN_NOISE:
         listed = []  # A flake would have shown the expected value by now.
     on_trunk = [each for each in changed if _view(evidence, each).state is Trunk.SAME]
     own = [each for each in changed if each not in listed and each not in on_trunk]
+    if not all(map(_is_plain_gain, own)):
+        # A gain that does not block must not hide a change that does. It counts as a good value.
+        good, own = [*good, *filter(_is_plain_gain, own)], list(filterfalse(_is_plain_gain, own))
 
     if own:
-        lead, agreeing = _commonest(own)
-        against = [each for each in (*good, *on_trunk, *own) if _speaks_against(each, lead, own)]
-        if evidence.is_agreed(own) or not _outweighs(against, lead):
-            return _finding(evidence, lead, agreeing, trunk=_view(evidence, agreeing[0]), in_doubt=in_doubt)
+        # What an update writes must be true of the newest code.
+        lead, agreeing = _commonest([each for each in own if not _tested_older_code(each, own[0])])
+        against = [each for each in (*good, *on_trunk) if _contradicts(each, lead)]
+        if evidence.is_agreed(own) or not _clears(against, lead):
+            view = _view(evidence, agreeing[0])
+            return _finding(evidence, lead, agreeing, trunk=view, in_doubt=in_doubt)
         # If another execution has trunk's value, the finding is ON TRUNK and not a flake.
         if not any(each in on_trunk for each in against):
-            level = at_median([each for each in against if not each.changed] or against)
-            cleared = _finding(evidence, level, own, trunk=_view(evidence, own[0]))
-            return replace(cleared, verdict=Verdict.PASS if level.changed else level.verdict, is_cleared=True)
-    lead, agreeing = _commonest([each for each in changed if each not in own])
-    trunk = _view(evidence, next((each for each in agreeing if each in on_trunk), agreeing[0]))
+            cleared = _finding(evidence, at_median(against), own, trunk=_view(evidence, own[0]))
+            verdict = cleared.verdict if cleared.verdict in QUIET else Verdict.PASS
+            return replace(cleared, verdict=verdict, is_cleared=True)
+
+    # What is left is excused, by trunk or by a flaky list.
+    lead, agreeing = _commonest([each for each in changed if each in listed or each in on_trunk])
+    view = _view(evidence, next((each for each in agreeing if each in on_trunk), agreeing[0]))
     is_flaky = all(each in listed for each in agreeing)
-    return _finding(evidence, lead, agreeing, trunk=trunk, flaky=is_flaky, in_doubt=in_doubt)
+    return _finding(evidence, lead, agreeing, trunk=view, flaky=is_flaky, in_doubt=in_doubt)
+
+
+def _still_counting(measurements: Sequence[Measurement]) -> Sequence[Measurement]:
+    """Without the changes on an older base that are no worse than what the newest code measured."""
+    newest = measurements[0]
+    if newest.changed or not (newest.has_value and newest.expected):
+        return measurements
+
+    def is_outdated(each: Measurement) -> bool:
+        if not (each.changed and each.has_value and each.value and _tested_older_code(each, newest)):
+            return False
+        return newest.rule.compare(newest.expected or "", each.value) is not Verdict.FAIL
+
+    return list(filterfalse(is_outdated, measurements))
+
+
+def _tested_older_code(one: Measurement, other: Measurement) -> bool:
+    return one.result.base != other.result.base and one.result.order < other.result.order
+
+
+def _is_plain_gain(measurement: Measurement) -> bool:
+    """Whether it is a gain under `auto` that would not block."""
+    rule = measurement.rule
+    if not (rule.is_auto and measurement.verdict is Verdict.IMPROVED):
+        return False
+    return not rule.is_too_good(Decimal(measurement.expected or 0), measurement.number or Decimal(0))
 
 
 def _commonest(changed: Sequence[Measurement]) -> tuple[Measurement, Sequence[Measurement]]:
     """The change that most executions show, at its level; and those executions."""
-    is_measurement = changed[0].rule.is_measurement
-    groups = _grouped(
-        changed, lambda m: (m.expected, m.verdict, (is_measurement and m.has_value) or m.outcome)
-    )
+    groups = _grouped(changed, _kind_of_change)
     top, *others = sorted(groups, key=lambda g: (-len(g), not g[0].has_value, _SEVERITY.index(g[0].verdict)))
     rivals = [g for g in others if len(g) == len(top) and g[0].has_value and g[0].expected == top[0].expected]
-    if rivals and not is_measurement:
+    if rivals and not top[0].rule.is_measurement:
         # No value can be recorded, since as many executions had another.
         return replace(top[0], verdict=Verdict.CONFLICT, value=None), [m for g in (top, *rivals) for m in g]
     return at_median(top), top
 
 
-def _speaks_against(other: Measurement, change: Measurement, own: Sequence[Measurement]) -> bool:
-    """Whether another execution shows that the change does not always happen."""
-    if other.result.is_unproven:
-        return False
-    if other.result.base != change.result.base and other.result.order < change.result.order:
-        return False  # It tested older code.
-    if other in own:
-        return other.verdict is Verdict.IMPROVED and change.verdict is Verdict.FAIL and other.rule.is_auto
-    return other.has_value
+def _kind_of_change(changed: Measurement) -> Hashable:
+    """Values with a tolerance are one change if they went the same way. Others must be equal."""
+    is_inexact = changed.rule.is_measurement and changed.has_value
+    return changed.expected, changed.unit, changed.verdict, is_inexact or changed.outcome
 
 
-def _outweighs(against: Sequence[Measurement], change: Measurement) -> bool:
+def _contradicts(other: Measurement, change: Measurement) -> bool:
+    """Whether a good or excused execution shows that the change does not always happen."""
+    return other.has_value and not other.result.is_unproven and not _tested_older_code(other, change)
+
+
+def _clears(against: Sequence[Measurement], change: Measurement) -> bool:
     """Whether these executions clear a change that too few agree on.
 
     A status or count that differs only in the newer of two is not cleared yet: a third execution decides.
@@ -121,7 +154,7 @@ def _view(evidence: Evidence, measurement: Measurement) -> TrunkView:
     return view
 
 
-def _may_be_no_flake(evidence: Evidence, listed: Sequence[Measurement]) -> bool:
+def _is_listed_but_new(evidence: Evidence, listed: Sequence[Measurement]) -> bool:
     """Whether a worse value is listed, though none of trunk's recent results has it.
 
     An entry for any value says to ignore the model, and one that the pull request adds is its author's word.

@@ -108,19 +108,20 @@ def read_local(
 
 
 def _with_repeat(results: Sequence[Result], repeat: Result) -> list[Result]:
-    """Makes the repeat the newest execution of the shard that has most of its rows."""
-    keys = {row.key for row in repeat.actual.rows}
-
-    def shared_rows(result: Result) -> int:
-        own = (row.key for each in result.executions for row in each.actual.rows)
-        return len(keys.intersection(own)) * (result.feed.metrics == repeat.feed.metrics)
-
-    shard = max(results, key=shared_rows)
-    if not shared_rows(shard):
+    """Makes the repeat's rows the newest execution of the shards that have them. It may have only some."""
+    shards = [index for index, each in enumerate(results) if each.feed.metrics == repeat.feed.metrics]
+    owners = {key: index for index in shards for each in results[index].executions for key in each.keys}
+    known = [owners[row.key] for row in repeat.actual.rows if row.key in owners]
+    if not known:
         raise Problem(f"{repeat.job.name} has no row of any --actual, so it is no repeat of one")
-    job = replace(repeat.job, attempt=shard.job.attempt + 1)
-    repeated = replace(repeat, job=job, earlier=(replace(shard, earlier=()), *shard.earlier))
-    return [repeated if result is shard else result for result in results]
+
+    def repeated(index: int, shard: Result) -> Result:
+        rows = tuple(row for row in repeat.actual.rows if owners.get(row.key, known[0]) == index)
+        job = replace(repeat.job, attempt=shard.job.attempt + 1)
+        earlier = (replace(shard, earlier=()), *shard.earlier)
+        return replace(repeat, job=job, actual=Actual(rows), ended=False, earlier=earlier) if rows else shard
+
+    return [repeated(index, shard) for index, shard in enumerate(results)]
 
 
 def _checkout_of(folder: Path) -> tuple[Path, Config]:

@@ -178,3 +178,10 @@ def test_a_listed_flake_is_repeated_where_it_may_hide_harm(entry, actuals, trunk
 def test_what_an_update_has_seen_only_once(actuals, models):
     changed = [f for f in judged(FILES, ours(*actuals), settings=SETTINGS).findings if f.changed]
     assert [finding.model for finding in seen_once(changed)] == models
+
+
+def test_a_row_whose_key_is_spelt_another_way_is_repeated_too():
+    files = as_bytes({CUDA: "name,count\n1024,7\n"})
+    of_project = config(metrics={"count": {"better": "lower"}})
+    judgement = judged(files, "name,count\n1024.0,8\n", settings=of_project)
+    assert whys(requests_for(assessed(judgement))) == "CHANCE"

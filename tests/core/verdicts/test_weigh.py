@@ -98,6 +98,9 @@ def weighed(metric, expected, values):
         ("auto", 100, "110 -", "UNSURE", "110", False),
         ("auto", 100, "110 112", "FAIL", "111", False),
         ("auto", 100, "110 80", "NOISE", "80", False),
+        ("auto", 100, "80 81 - -", "NO RESULT", None, True),
+        ("auto", 100, "200 205 10", "FAIL", "202.5", False),
+        ("auto", 100, "10 80", "NOISE", "80", False),
     ],
 )
 def test_every_execution_counts(metric, expected, values, label, actual, confirmed):
@@ -167,6 +170,10 @@ def test_a_gain_that_is_twice_as_good_blocks_until_it_is_recorded(metric, values
         pytest.param("count", "102 102 100", [100, 102], "FLAKE", id="a value that trunk shows now and then"),
         pytest.param("count", "102 102 102 100", [100, 102], "FAIL", id="three agree even on that"),
         pytest.param("count", "102 -", [LOST], "FAIL", id="a lost row clears nothing"),
+        pytest.param("auto", "180 181 182", ["180 100 100", 100], "FAIL", id="the base's repeats outvote it"),
+        pytest.param("auto", "180 181 182", ["180 100", 100], "ON TRUNK", id="the base has it half the time"),
+        pytest.param("count", "- - -", ["- 100 100"], "NO RESULT", id="the base lost the row once"),
+        pytest.param("count", "101 101 101", ["100 100 101"], "ON TRUNK", id="a flake of the base itself"),
         pytest.param("auto", "112", [107], "UNSURE", id="near trunk"),
         pytest.param("auto", "112 112.1 111.9", [107], "FAIL", id="near trunk, repeated"),
         pytest.param("auto", "112 108", [107], "ON TRUNK", id="near trunk by noise"),
@@ -186,6 +193,7 @@ def test_each_execution_is_held_against_trunk(metric, values, trunk, label):
         pytest.param("8 8", 8, "7", "ON TRUNK", id="trunk has since mended its bug"),
         pytest.param("8 8", 7, "7", "FAIL", id="a new run does not clear agreed failures"),
         pytest.param("8", 7, "7", "FLAKE", id="once"),
+        pytest.param("6 6", 7, "7", "PASS", id="a gain on older code is not recorded"),
         pytest.param("7 7", 7, "8", "FAIL", id="a pass on older code clears nothing"),
     ],
 )
@@ -200,6 +208,34 @@ def test_executions_on_two_bases(old, on_old_base, new, label):
         bases |= trunk_with(files, [executions("count", value)], base=base).results[CUDA]
     judgement = blame(judged(files, both, settings=SETTINGS), TrunkEvidence({CUDA: bases}), files, files)
     assert of_m(judgement).label == label
+
+
+@pytest.mark.parametrize(
+    ("metric", "old", "new", "label", "actual"),
+    [("count", "108 108", "109", "FAIL", "109"), ("auto", "80 81 82", "300 301", "FAIL", "300.5")],
+)
+def test_the_newest_code_gives_the_value(metric, old, new, label, actual):
+    first, second = (executions(metric, values, job(run=run(n))) for n, values in ((1, old), (2, new)))
+    both = replace(second, earlier=(*second.earlier, *first.executions))
+    code = {1: tested.Tested("old"), 2: tested.Tested("new")}
+    finding = of_m(judged(text(metric, 100), both.built_on(code), settings=SETTINGS))
+    assert (finding.label, finding.actual) == (label, actual)
+
+
+def test_a_new_rows_values_in_two_units_are_not_averaged():
+    of_project = config(measured=None, metrics={"t": {"better": "lower", "tolerance": "5%"}})
+    runs = (result(f"name,t,unit\nm,{cells}\n", settings=of_project) for cells in ("990,us", "1.01,ms"))
+    assert texts(planned(judged({}, repeated(*runs), settings=of_project))) == {
+        CUDA: "name,t,unit\nm,1.01,ms\n"
+    }
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "value", "blocks"), [(41, 50, True), (130, 30, False), (130, 18, True)]
+)
+def test_a_very_noisy_row_has_more_room_for_a_gain(tolerance, value, blocks):
+    baseline = f"name,auto,auto_tolerance\na,1,\nm,100,{tolerance}%\n"
+    assert judged(baseline, executions("auto", value), settings=SETTINGS).blocks is blocks
 
 
 LISTED = "all: [{model: m, values: [8]}]"
@@ -218,16 +254,17 @@ LISTED = "all: [{model: m, values: [8]}]"
     ],
 )
 def test_a_listed_value_that_shows_every_time_is_no_flake(entry, values, trunk, is_new, label, in_doubt):
-    before = as_bytes({CUDA: text("count", 7)})
-    files = before | as_bytes({FLAKY: entry})
+    before = as_bytes({CUDA: text("count", 7), FLAKY: "" if is_new else entry})
+    files = before | as_bytes({FLAKY: f"{entry}\nrocm: [another]"})
     evidence = trunk_with(files, *([executions("count", value)] for value in trunk))
     judgement = judged(files, executions("count", values), settings=SETTINGS)
-    finding = of_m(blame(judgement, evidence, files, before if is_new else files))
+    finding = of_m(blame(judgement, evidence, files, before))
     assert (finding.label, finding.listing_in_doubt) == (label, in_doubt)
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "label"), [("8 7", "7", "FLAKE"), ("8 7", "8 8", "CONFLICT"), ("8 8", "8", "FAIL")]
+    ("first", "second", "label"),
+    [("8 9", "8 9", "CONFLICT"), ("8 7", "7", "FLAKE"), ("8 7", "8 8", "CONFLICT"), ("8 8", "8", "FAIL")],
 )
 def test_job_sets_are_weighed_apart(first, second, label):
     sets = [

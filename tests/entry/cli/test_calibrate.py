@@ -39,7 +39,8 @@ def test_files_give_a_baseline_that_check_agrees_with(shell):
         (104, 0, []),
         (110, 0, ["UNSURE"]),
         (200, 1, ["FAIL"]),
-        (50, 0, ["IMPROVED"]),
+        (60, 0, ["IMPROVED"]),
+        (50, 1, ["IMPROVED"]),
     ]:
         shell.write({"vision.csv": measured({"steady:1": steady})})
         checked = shell(f"check --actual vision.csv --expected {CUDA} --format json")
@@ -48,7 +49,7 @@ def test_files_give_a_baseline_that_check_agrees_with(shell):
 
 def test_without_a_config_it_guesses_the_columns(shell):
     assert calibrate(shell, ["name,time_ms\ngemm,1.5\n"] * 5).code == 0
-    assert shell.read(CUDA) == "name,time_ms,time_ms_tolerance\ngemm,1.5,5%\n"
+    assert shell.read(CUDA) == "name,time_ms,time_ms_tolerance\ngemm,1.5,10%\n"
 
     shell.write({"vision.csv": "name,time_ms\ngemm,3.1\n"})
     assert shell(f"check --actual vision.csv --expected {CUDA}").code == 1

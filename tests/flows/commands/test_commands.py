@@ -22,7 +22,7 @@ SCRIPTS = "flaky:\n  scripts: [{path: ci/check.py, variable: flaky_models}]\n"
 def test_every_declared_command_is_carried_out_and_listed(world):
     reply = world.ask(world.repo().open_pull(), "@baseline-bot help", by="visitor")
 
-    assert {*ON_PULL, "help", "sweep"} == set(COMMANDS)
+    assert {*ON_PULL, "help", "sweep", "bisect"} == set(COMMANDS)
     assert all(f"`@bot {name}" in reply for name in COMMANDS)
 
 

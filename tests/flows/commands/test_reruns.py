@@ -44,7 +44,8 @@ def test_every_execution_counts_and_carried_over_jobs_keep_their_results(world, 
     assert verdicts(pull) == [("FAIL", "dcgan", platform), ("CONFLICT", "hf_T5", platform)]
     assert "3 of 3 jobs finished" in report(pull)
     assert "NO RESULT" not in report(pull)
-    assert sum(r.host == "storage" for r in world.hub.requests) == (5 if watched else 3)
+    # The five executions' results, each once; and the side files and the log of the findings that were shown.
+    assert sum(r.host == "storage" for r in world.hub.requests) == 5 + (5 if watched else 2)
 
 
 def test_an_earlier_attempts_artifact_does_not_pass_for_the_new_ones(world):

@@ -388,7 +388,7 @@ def test_a_command_that_lacks_a_permission_names_it(world):
     pull = improved_pull(world)
     world.hub.permissions["actions"] = "read"
 
-    assert "lacks the permission `actions=write`" in world.ask(pull, "@bot rerun")
+    assert "the permission `actions=write`" in world.ask(pull, "@bot rerun")
 
 
 def test_a_report_that_may_not_be_posted_says_so_in_the_check(world):

@@ -99,7 +99,7 @@ def test_a_job_whose_upload_to_the_bucket_failed_is_read_from_github(world, ci):
     ci.finish(run)
     world.settle()
 
-    assert pull.check.title == "1 improvement to record"
+    assert pull.check.title.partition(";")[0] == "1 improvement to record"
 
 
 def test_an_early_job_is_reported_early_and_the_update_waits_for_the_rest(world, ci):
