@@ -111,7 +111,7 @@ class Rule:
     def is_too_good(self, start: Decimal, now: Decimal) -> bool:
         """Whether a gain is suspicious. In a very noisy row it must also be twice as large as the noise."""
         worst = 1 - self.slack("1") if self.higher_is_better else 1 / (1 + self.slack("1"))
-        factor = max(TOO_GOOD, 1 / worst**2) if worst > 0 else TOO_GOOD
+        factor = max(Decimal(TOO_GOOD), 1 / worst**2 if worst > 0 else Decimal(0))
         return start > 0 and (now >= factor * start if self.higher_is_better else factor * now <= start)
 
     def slack(self, value: Decimal | str, *, better: bool = False) -> Decimal:
