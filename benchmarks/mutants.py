@@ -1,4 +1,4 @@
-"""Plants small faults in the code that judges, excuses and plans updates, and counts those that tests notice.
+"""Plants small faults in the code that judges, repeats and plans updates, and counts those that tests notice.
 
     make mutants                                   # all of them
     make mutants ARGS=bot/core/verdicts/rules.py   # those of some files
@@ -23,6 +23,9 @@ ROOT = Path(__file__).parent.parent
 COPY = ROOT / ".mutants"
 MUTATED = [
     "bot/core/ci/evidence.py",
+    "bot/core/ci/tested.py",
+    "bot/core/noise/*.py",
+    "bot/core/repeats/*.py",
     "bot/core/review/*.py",
     "bot/core/update/*.py",
     "bot/core/verdicts/*.py",

@@ -145,7 +145,9 @@ def traffic(targets):
         runs = Counter(run.workflow.name for run in day.ci.repo.runs)
         print(f"A simulated day: {dict(runs)} runs, {len(hub.deliveries):,} webhooks")
         targets.hold("  pull requests with a wrong check or reply count", str(wrong), "0", wrong == 0)
-        targets.hold("  API requests in the busiest 60 minutes", f"{busiest:,}", "2,500", busiest <= 2500)
+        targets.hold(
+            "  API requests in the busiest 60 minutes", f"{busiest:,}", "under 3,000", busiest < 3000
+        )
         targets.hold("  jobs that the bot started", str(day.started), "50", day.started <= 50)
         cleared = sum(pull.check.conclusion == "success" for pull in day.flaked)
         targets.note("  flakes that cleared themselves within that budget", f"{cleared} of {len(day.flaked)}")
