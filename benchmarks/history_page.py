@@ -68,7 +68,7 @@ def measure(targets, name, scenario, file):
 
         def open_it():
             page.goto(file.as_uri())
-            page.wait_for_selector(".scatterlayer .point")
+            page.wait_for_selector(".chart .committed")
 
         tools = page.context.new_cdp_session(page)
         tools.send("Performance.enable", {"timeDomain": "threadTicks"})

@@ -15,7 +15,7 @@ if __name__ == "__main__":
         write_page(made_up(hub), file)
         page = browser.new_page(viewport={"width": 860, "height": 860}, device_scale_factor=2)
         page.goto(file.as_uri())
-        page.wait_for_selector(".scatterlayer .point")
+        page.wait_for_selector(".chart .committed")
         below = page.locator("#all").bounding_box()["y"]
         clip = {"x": 0, "y": 0, "width": 860, "height": below}
         page.screenshot(path=Path(__file__).with_name("history.png"), full_page=True, clip=clip)

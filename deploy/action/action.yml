@@ -25,8 +25,6 @@ runs:
     - name: Install what baseline-bot needs
       shell: bash
       working-directory: ${{ github.action_path }}/../..
-      env:
-        HISTORY_FILE: ${{ inputs.history-file }}
       run: |
         # uv does not read pip's settings, and a self-hosted runner may reach only its mirror.
         mirror=$(python -m pip config list | sed -n "s/^.*[.]index-url='\(.*\)'$/\1/p" | sed -n 1p)
@@ -34,10 +32,9 @@ runs:
         python -m pip install --quiet --disable-pip-version-check --no-cache-dir --only-binary :all: \
           --upgrade --target "$RUNNER_TEMP/baseline-bot-uv" uv==0.13.15
         python -m venv --clear --without-pip "$RUNNER_TEMP/baseline-bot"
-        # Only the history page needs plotly, so other jobs do not wait for it.
         "$RUNNER_TEMP/baseline-bot-uv/bin/uv" pip install --quiet --python "$RUNNER_TEMP/baseline-bot" \
           --no-cache --no-deps --only-binary :all: \
-          --requirement deploy/action/packages.txt --constraint constraints.txt ${HISTORY_FILE:+plotly}
+          --requirement deploy/action/packages.txt --constraint constraints.txt
 
     - name: Handle the event
       shell: bash

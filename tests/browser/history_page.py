@@ -12,6 +12,14 @@ from tests.support.world import CONFIG_PATH
 NAME = "</script><img src=x onerror=alert(1)>"
 STATUS = "<a href=//127.0.0.1>x</a>"
 DAYS = 12
+# A canvas keeps no text, so each one notes what is written on it.
+NOTE_TEXT = """
+const write = CanvasRenderingContext2D.prototype.fillText;
+CanvasRenderingContext2D.prototype.fillText = function (text, ...where) {
+  (this.canvas.written ??= []).push(text);
+  write.call(this, text, ...where);
+};
+"""
 
 
 def suites(day):
@@ -48,27 +56,55 @@ def page(browser, written):
     page.on("console", lambda message: message.type == "error" and noticed.append(message.text))
     page.on("pageerror", lambda error: noticed.append(error))
     page.on("dialog", lambda dialog: noticed.append(dialog.dismiss()))
+    page.add_init_script(NOTE_TEXT)
     page.goto(address, timeout=120_000)
-    expect(page.locator(".scatterlayer .point").first).to_be_attached()
+    expect(page.locator(".chart .committed").first).to_be_attached()
     yield page
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     page.close()
     assert noticed == []
 
 
+def spot(row, index, value):
+    """Where in the window the chart's axes put this run and value."""
+    box = row.locator(".u-over").bounding_box()
+    script = "({plot}, [index, value]) => [plot.valToPos(index, 'x'), plot.valToPos(value, 'y')]"
+    x, y = row.locator(".chart").evaluate(script, [index, value])
+    return box["x"] + x, box["y"] + y
+
+
+def colour_at(row, index, value):
+    script = """({plot}, [index, value]) => {
+      const [x, y] = [plot.valToPos(index, 'x', true), plot.valToPos(value, 'y', true)];
+      return '#' + [...plot.ctx.getImageData(x, y, 1, 1).data.slice(0, 3)]
+        .map((part) => part.toString(16).padStart(2, '0')).join('');
+    }"""
+    return row.locator(".chart").evaluate(script, [index, value])
+
+
+def written_on(row):
+    """The labels that the chart has drawn since the last call, once the browser has shown them."""
+    row.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return list(dict.fromkeys(row.locator("canvas").evaluate("canvas => canvas.written.splice(0)")))
+
+
 def test_it_opens_on_the_step_and_a_point_links_to_its_commit_and_run(page, written):
     runs, row = written[1], page.locator("#moved .row")
     expect(row.locator("summary")).to_contain_text(["attention"])
     expect(row.locator(".key")).to_contain_text("committed: 2 ms, lower is better" + "passes: ±5%")
-    drawn = row.locator(".chart").evaluate("chart => chart.layout.shapes.map((s) => [s.type, s.y0, s.y1])")
-    assert drawn == [["line", 0, 1], ["rect", 1.9, 2.1], ["line", 2, 2]]
+    band, committed, step = (
+        row.locator(f".chart .{c}").bounding_box() for c in ("band", "committed", "step")
+    )
+    drawn = [band["y"] + band["height"], band["y"], committed["y"], step["x"]]
+    wanted = [*(spot(row, 0, value)[1] for value in (1.9, 2.1, 2)), spot(row, 5.5, 2)[0]]
+    assert drawn == pytest.approx(wanted, abs=1)
+    expect(row.locator(".labels")).to_have_text("+50.0%")
+    assert [colour_at(row, 3, 2), colour_at(row, 8, 3)] == ["#0969da", "#cf222e"]
     assert row.locator(".steps a").get_attribute("href").endswith(f"{runs[5].head_sha}...{runs[6].head_sha}")
 
-    box = row.locator(".trace").first.locator(".point").nth(2).bounding_box()
-    page.mouse.move(box["x"] + 2, box["y"] + 2)
+    page.mouse.move(*spot(row, 3, 2))
     expect(row.locator("p.point")).to_contain_text("2026-03-05")
-    page.mouse.click(box["x"] + 2, box["y"] + 2)
-    page.wait_for_timeout(500)
+    page.mouse.click(*spot(row, 3, 2))
     page.mouse.move(0, 0)
 
     expect(row.locator("p.point")).to_contain_text("2 ms · 2026-03-05")
@@ -79,15 +115,40 @@ def test_it_opens_on_the_step_and_a_point_links_to_its_commit_and_run(page, writ
     expect(row.locator("p.point")).to_contain_text("no result · 2026-03-04")
 
 
+def test_a_drag_zooms_a_double_click_goes_back_and_the_chart_follows_the_window(page):
+    row = page.locator("#moved .row")
+    whole = written_on(row)
+    page.mouse.move(*spot(row, 7, 2.5))
+    page.mouse.down()
+    page.mouse.move(*spot(row, 9, 2.5), steps=3)
+    page.mouse.up()
+    page.mouse.move(0, 0)
+
+    assert [text for text in written_on(row) if "2026" in text] == ["2026-03-09", "2026-03-10", "2026-03-11"]
+    expect(row.locator(".chart .step")).to_have_count(0)
+    expect(row.locator("p.point")).to_contain_text("2026-03-13")
+    row.locator(".u-over").dblclick()
+    assert written_on(row) == whole
+
+    page.set_viewport_size({"width": 400, "height": 900})
+    written_on(row)
+    assert (
+        row.locator("canvas").bounding_box()["width"] == row.locator(".chart").bounding_box()["width"] < 400
+    )
+
+
 def test_a_strangers_name_and_status_stay_text_in_light_and_dark(page):
     row = page.locator("#flaky .row")
     expect(row.locator(".name b")).to_have_text([NAME])
     row.locator("summary").click()
-    expect(row.locator(".ytick")).to_have_text([f"{STATUS[:23]}…", "pass"])
+    expect(row.locator("canvas")).to_be_visible()
+    assert [text for text in written_on(row) if "2026" not in text] == [f"{STATUS[:23]}…", "pass"]
     assert page.locator("main img, .chart a").count() == 0
 
     page.emulate_media(color_scheme="dark")
-    expect(row.locator(".main-svg").first).to_have_css("background-color", "rgb(13, 17, 23)")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(13, 17, 23)")
+    assert "pass" in written_on(row)
+    assert [colour_at(row, 3, 1), colour_at(row, 4, 0)] == ["#4493f8", "#ff7b72"]
 
 
 def test_search_reaches_every_row_and_is_kept_in_the_address(page):

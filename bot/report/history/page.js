@@ -1,5 +1,5 @@
 // The history page. `rows.py` describes the data, and has made every judgement in it.
-// Names and statuses are strangers' text: they go into text nodes, or through `forPlotly`.
+// Names and statuses are strangers' text: they go into text nodes, or onto a chart's canvas.
 "use strict";
 
 const data = JSON.parse(document.getElementById("history").textContent);
@@ -7,8 +7,6 @@ const search = document.getElementById("search");
 const main = document.querySelector("main");
 const FIRST_ROWS = 5;
 const PAGE_ROWS = 50;
-const MOST_STEP_LABELS = 6;
-const CHART_SETTINGS = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" };
 const MARKS = { w: ["worse", "worse than allowed"], b: ["better", "better than committed"] };
 
 // Elements and words
@@ -32,8 +30,6 @@ const day = (run) => run.at.slice(0, 10);
 const commitLink = (run) => link(short(run), `${data.url}/commit/${run.sha}`);
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const runOf = (row, index) => data.runs[data.axes[row.axis][index]];
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-const forPlotly = (text) => text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`);
 
 function valueText(row, value) {
   if (value === null) return "no result";
@@ -97,7 +93,9 @@ function listed(row, name, open) {
     element("b", {}, row.name), element("small", {}, `${row.metric} · ${place}`));
   const made = element("details", { className: "row", open },
     element("summary", {}, title, sparkline(row), figure(row, name)));
-  made.addEventListener("toggle", () => made.children.length === 1 && made.open && unfold(made, row));
+  made.addEventListener("toggle", () => {
+    if (made.open && made.isConnected && made.children.length === 1) unfold(made, row);
+  });
   return made;
 }
 
@@ -125,7 +123,8 @@ function section(name, most, opened) {
 
 function show() {
   const shown = view === "overview" && search.value.trim() ? "all" : view;
-  for (const chart of document.querySelectorAll(".js-plotly-plot")) Plotly.purge(chart);
+  resizes.disconnect();
+  for (const plot of plots()) plot.destroy();
   main.replaceChildren(...(shown === "overview"
     ? [section("moved", FIRST_ROWS, 1), section("flaky", FIRST_ROWS, 0), section("all", PAGE_ROWS, 0)]
     : [section(shown, PAGE_ROWS, 1)]));
@@ -135,7 +134,14 @@ function show() {
   }
 }
 
-// One row's chart
+// An open row
+
+const plots = () => [...document.querySelectorAll(".chart")].map((chart) => chart.plot);
+const resizes = new ResizeObserver((changes) => {
+  for (const { target, contentRect: { width, height } } of changes) {
+    if (width && width !== target.plot.width) target.plot.setSize({ width, height });
+  }
+});
 
 function pointLine(row, index) {
   const run = runOf(row, index);
@@ -162,130 +168,22 @@ function unfold(details, row) {
   const key = element("p", { className: "key" },
     element("span", { className: row.expected === null ? "" : "committed" }, row.committed),
     row.band ? element("span", { className: "band" }, row.allowed) : "",
+    row.values.includes(null) ? element("span", { className: "lost" }, "no result") : "",
     element("span", { className: "hint" }, "Click a point for its links · drag to zoom"));
   const steps = element("ul", { className: "steps" }, ...row.steps.map((step) => stepLine(row, step)).reverse());
   details.append(element("div", { className: "body" }, key, chart, point, row.steps.length ? steps : ""));
 
-  let chosen = row.values.length - 1;
-  const tell = (index) => point.replaceChildren(...pointLine(row, index));
-  const choose = (index) => {
-    chosen = Math.min(row.values.length - 1, Math.max(0, index));
-    tell(chosen);
-    Plotly.restyle(chart, { x: [[chosen]], y: [[row.values[chosen]]] }, RING);
-  };
-  tell(chosen);
-  chart.redraw = () => Plotly.react(chart, traces(row, chosen), layout(row), CHART_SETTINGS);
-  libraryIsLoaded.then(async () => {
-    if (!chart.isConnected) return;
-    await chart.redraw();
-    chart.on("plotly_hover", (event) => tell(event.points[0].x));
-    chart.on("plotly_unhover", () => tell(chosen));
-    chart.on("plotly_click", (event) => choose(event.points[0].x));
-    chart.on("plotly_relayout", (event) => {
-      if (!event["xaxis.tickvals"]) Plotly.relayout(chart, dateTicks(row, chart.layout.xaxis.range, "xaxis."));
-    });
-    chart.addEventListener("keydown", (event) => {
-      const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-      if (move) choose(chosen + move);
-    });
-  });
+  let told;
+  function tell(index) {
+    // A screen reader would read the line again at every move of the pointer.
+    if (index !== told) point.replaceChildren(...pointLine(row, index));
+    told = index;
+  }
+  chart.plot = drawChart(chart, row, (index) => day(runOf(row, index)), tell);
+  resizes.observe(chart);
 }
 
-const RING = 2; // The trace that circles the chosen point.
-
-function traces(row, chosen) {
-  const x = row.values.map((_, index) => index);
-  const tones = { w: colour("worse"), b: colour("better"), "-": colour("muted") };
-  const size = row.values.length > 120 ? 3.5 : 5.5;
-  const lost = x.filter((index) => row.values[index] === null);
-  const common = { type: "scatter", mode: "markers", hoverinfo: "none" };
-  const plain = colour("line");
-  return [
-    {
-      ...common, x, y: row.values, mode: "lines+markers",
-      line: { color: plain, width: 1, shape: row.band ? "linear" : "hvh" },
-      marker: { size, color: [...row.marks].map((mark) => tones[mark] ?? plain) },
-    },
-    { ...common, x: lost, y: lost.map(() => 0.03), yaxis: "y2", marker: { symbol: "x", size: 6, color: tones["-"] } },
-    {
-      ...common, x: [chosen], y: [row.values[chosen]], hoverinfo: "skip",
-      marker: { symbol: "circle-open", size: 12, color: colour("text") },
-    },
-  ];
-}
-
-// Runs are evenly spaced, in the order of their commits, so the dates are only labels.
-function dateTicks(row, [from, to], prefix = "") {
-  const [first, last] = [Math.max(0, Math.ceil(from)), Math.min(row.values.length - 1, Math.floor(to))];
-  const every = Math.max(1, Math.ceil((last - first + 1) / (innerWidth < 600 ? 3 : 6)));
-  const ticks = [];
-  for (let index = first + Math.floor(every / 2); index <= last; index += every) ticks.push(index);
-  return { [`${prefix}tickvals`]: ticks, [`${prefix}ticktext`]: ticks.map((index) => day(runOf(row, index))) };
-}
-
-function valueAxis(row) {
-  if (row.statuses) {
-    const names = row.statuses.map((status) => forPlotly(status.length > 24 ? `${status.slice(0, 23)}…` : status));
-    return { tickvals: names.map((_, index) => index), ticktext: names, range: [-0.6, names.length - 0.4] };
-  }
-  const known = [...row.values, row.expected, ...(row.band ?? [])].filter((value) => value !== null);
-  const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 1];
-  const title = { text: forPlotly(row.unit), standoff: 6 };
-  // On a linear axis, one spike would flatten everything else.
-  if (row.band && low > 0 && high > 10 * low) {
-    return { type: "log", title, range: [Math.log10(low) - 0.08, Math.log10(high) + 0.08] };
-  }
-  const room = (high - low) / 10 || (row.band && Math.abs(high) / 10) || 1;
-  const isSmallCount = !row.band && high - low < 6 && known.every(Number.isInteger);
-  return { title, range: [low - room, high + room], ...(isSmallCount && { dtick: 1 }) };
-}
-
-function layout(row) {
-  const range = [-0.5 - row.values.length / 100, row.values.length * 1.01 - 0.5];
-  const yaxis = valueAxis(row);
-  const across = { xref: "paper", x0: 0, x1: 1, layer: "below" };
-  const shapes = row.steps.map((step) => ({
-    type: "line", yref: "paper", y0: 0, y1: 1, x0: step.at - 0.5, x1: step.at - 0.5, layer: "below",
-    line: { color: colour(step.tone || "muted"), width: 1, dash: "dot" },
-  }));
-  if (row.band) {
-    const edges = yaxis.range.map((edge) => (yaxis.type === "log" ? 10 ** edge : edge));
-    const [y0, y1] = row.band.map((limit, side) => limit ?? edges[side]);
-    shapes.push({ ...across, type: "rect", y0, y1, fillcolor: colour("band"), line: { width: 0 } });
-  }
-  if (row.expected !== null) {
-    const line = { color: colour("better"), width: 1.2, dash: "5px,4px" };
-    shapes.push({ ...across, type: "line", y0: row.expected, y1: row.expected, line });
-  }
-  // The list below the chart has every step. Here, labels that would overlap are left out.
-  const labelled = [];
-  for (const step of row.statuses ? [] : [...row.steps].reverse()) {
-    const isClear = labelled.every((other) => other.at - step.at > row.values.length / 12);
-    if (isClear && labelled.length < MOST_STEP_LABELS) labelled.push(step);
-  }
-  const axis = { gridcolor: colour("grid"), zeroline: false, automargin: true };
-  return {
-    shapes, showlegend: false, hovermode: "x", hoverdistance: -1, spikedistance: -1,
-    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
-    annotations: labelled.map((step) => ({
-      x: step.at - 0.5, yref: "paper", y: 1, yanchor: "bottom", showarrow: false,
-      text: forPlotly(step.text), font: { color: colour(step.tone || "muted") },
-    })),
-    margin: { l: 44, r: 16, t: 22, b: 24 }, paper_bgcolor: colour("page"), plot_bgcolor: colour("page"),
-    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
-    xaxis: {
-      ...axis, ...dateTicks(row, range), range, showgrid: false, showline: true, linecolor: colour("border"),
-      tickangle: 0, showspikes: true, spikemode: "across", spikedash: "solid", spikethickness: 1,
-      spikecolor: colour("muted"),
-    },
-    yaxis: { ...axis, ...yaxis, fixedrange: true, ticklabelstandoff: 4 },
-    yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
-  };
-}
-
-// The start. The library is last in the file, so that the list need not wait for it.
-
-const libraryIsLoaded = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+// The start
 
 function go(next) {
   view = next;
@@ -325,6 +223,6 @@ addEventListener("keydown", (event) => {
   }
 });
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
-  for (const chart of document.querySelectorAll(".js-plotly-plot")) chart.redraw();
+  for (const plot of plots()) plot.redraw(false);
 });
 followAddress();

@@ -17,4 +17,4 @@ runs:
     - shell: bash
       env:
         FILE: ${{ inputs.path }}
-      run: grep --quiet 'window.Plotly' "$FILE"
+      run: grep --quiet 'var uPlot=' "$FILE"
