@@ -104,3 +104,10 @@ def test_the_wheel_holds_the_preset(image, tmp_path):
     check = ["baseline-bot", "check", "--actual", "actual.csv", "--expected", "expected.csv"]
     done = subprocess.run(check, cwd=tmp_path, env=image, capture_output=True, text=True)
     assert "graph_breaks=29, expected=30" in done.stdout, done.stderr
+
+
+def test_the_wheel_holds_the_history_page_and_its_library(image, tmp_path):
+    script = "from bot.report.history.page import page_html; print(ascii(page_html('', {})))"
+    page = subprocess.check_output(["python", "-c", script], cwd=tmp_path, env=image, text=True)
+    assert "var uPlot=" in page
+    assert "Permission is hereby granted" in page
