@@ -28,8 +28,10 @@ from bot.core.update.plan import UnknownName
 from bot.core.verdicts.judge_commit import Checkout, judge_all
 from bot.entry import logs, output
 from bot.presets import PRESETS
-from bot.report import comment, terminal, updates
-from bot.report.patch import render_patch
+from bot.report.commands import updates
+from bot.report.pull import comment
+from bot.report.terminal import terminal
+from bot.report.text.patch import render_patch
 from bot.sandbox import Hub
 from tests.support import values
 from tests.support.values import CUDA, FLAKY, as_bytes, config, config_text, table

@@ -19,7 +19,8 @@ from bot.github import pulls
 from bot.github.errors import GitHubError, Refused
 from bot.github.repo import address_of
 from bot.github.webhooks import BadPayload, parse_event
-from bot.report import markdown, trouble
+from bot.report.pull import trouble
+from bot.report.text import markdown
 from bot.store.inbox import Arrival, Item
 
 # A job's minutes cost money, so it waits at most this long for a retry or a rate limit.

@@ -9,9 +9,9 @@ from bot.core.ci.evidence import WorkflowState
 from bot.core.ci.results import Cause, Gap, Why
 from bot.core.review.on_trunk import blame
 from bot.core.review.review import with_edits
-from bot.report.check import check_for
-from bot.report.comment import MARKER, is_clean, outdated, render_pages, render_report
-from bot.report.gaps import gap_lines
+from bot.report.findings.gaps import gap_lines
+from bot.report.pull.check import check_for
+from bot.report.pull.comment import MARKER, is_clean, outdated, render_pages, render_report
 from tests.support.evidence import trunk_with
 from tests.support.values import (
     CUDA,

@@ -7,9 +7,9 @@ import pytest
 from bot.core.flaky.lists import FlakyList
 from bot.core.sweep.history import replay
 from bot.core.verdicts.rules import Rule, Verdict
-from bot.report.explanation import MAX_CHARTS, RECENT_RUNS, commit_range, explanation, strip
-from bot.report.markdown import MAX_BYTES, size
-from bot.report.mermaid import MOST_POINTS
+from bot.report.commands.explanation import MAX_CHARTS, RECENT_RUNS, commit_range, explanation, strip
+from bot.report.text.markdown import MAX_BYTES, size
+from bot.report.text.mermaid import MOST_POINTS
 from tests.support.evidence import DIFFERS, SAME, UNKNOWN
 from tests.support.trunk import (
     CUDA_JOB,

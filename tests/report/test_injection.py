@@ -18,8 +18,8 @@ from bot.core.errors import BadInput
 from bot.core.review.loosenings import Edit, Kind
 from bot.core.review.siblings import Siblings
 from bot.core.tables.formulas import is_formula
-from bot.report.comment import render_report
-from bot.report.updates import Obstacle, as_patch
+from bot.report.commands.updates import Obstacle, as_patch
+from bot.report.pull.comment import render_report
 from tests.support.values import CUDA, HEADER, assessed, job, judged, planned, result
 
 PIECES = [
@@ -91,8 +91,8 @@ def test_hostile_text_renders_the_same_page_as_harmless_text(text, layout):
     width, more = layout
     assume(not is_formula(f"a{text}."))  # Such a row is left out of the update.
     with (
-        patch("bot.report.widths._TABLE_LETTERS", width),
-        patch("bot.report.updates.UNFOLDED_PATCH_LINES", width),
+        patch("bot.report.text.widths._TABLE_LETTERS", width),
+        patch("bot.report.commands.updates.UNFOLDED_PATCH_LINES", width),
     ):
         pages = zip(everything_said_about(text, more), everything_said_about("x", more), strict=True)
     for hostile, harmless in pages:

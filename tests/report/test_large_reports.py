@@ -10,12 +10,12 @@ from bot.core.errors import BadInput
 from bot.core.review.loosenings import Edit, Kind
 from bot.core.review.siblings import Siblings
 from bot.core.verdicts.changes import mean_changes
-from bot.report.comment import render_report
-from bot.report.figures import mean_text, percent, rounded
-from bot.report.gaps import gap_lines
-from bot.report.short_names import shorten
-from bot.report.terminal import check_lines
-from bot.report.updates import committed
+from bot.report.commands.updates import committed
+from bot.report.findings.gaps import gap_lines
+from bot.report.pull.comment import render_report
+from bot.report.terminal.terminal import check_lines
+from bot.report.text.figures import mean_text, percent, rounded
+from bot.report.text.short_names import shorten
 from tests.support.schemas import data_dir
 from tests.support.values import CUDA, assessed, config, job, judged, planned, result, table
 from tests.support.world import rows

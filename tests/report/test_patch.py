@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from bot.core.update.rewrite import FileUpdate
-from bot.report.patch import render_patch
-from bot.report.updates import patch_block
+from bot.report.commands.updates import patch_block
+from bot.report.text.patch import render_patch
 
 SPACED = "".join(f"m{number},1\n\n\n\n" for number in range(300))
 EDITS = {

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.tables.sparse_names import full_name, readable_name
-from bot.report.comment import render_report
+from bot.report.pull.comment import render_report
 from tests.support.values import CUDA, assessed, config, job, judged, result, table, two_entries
 from tests.support.world import rows
 

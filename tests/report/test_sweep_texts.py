@@ -5,8 +5,8 @@ import pytest
 from bot.core.errors import BadInput
 from bot.core.noise.trend import CLEAN_RUNS
 from bot.core.tables.formulas import is_formula
-from bot.report import sweep as texts
-from bot.report.markdown import MAX_BYTES, size
+from bot.report.text.markdown import MAX_BYTES, size
+from bot.report.trunk import sweep as texts
 from tests.support.trunk import (
     CUDA,
     CUDA_JOB,

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from bot.report.comment import render_files
-from bot.report.explanation import explanation
-from bot.report.terminal import annotations, as_json, check_lines, model_lines, update_lines
+from bot.report.commands.explanation import explanation
+from bot.report.pull.comment import render_files
+from bot.report.terminal.terminal import annotations, as_json, check_lines, model_lines, update_lines
 from tests.support.values import CUDA, FLAKY, HEADER, judged, planned, table
 from tests.support.world import rows
 

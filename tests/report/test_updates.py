@@ -4,7 +4,7 @@ import shlex
 
 from bot.core.ci.results import Cause, Why
 from bot.core.update.plan import Reason, Selection
-from bot.report.updates import (
+from bot.report.commands.updates import (
     REASONS,
     Obstacle,
     as_patch,

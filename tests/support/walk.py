@@ -8,7 +8,7 @@ from datetime import timedelta
 from itertools import combinations
 
 from bot.flows.queue import chores
-from bot.report.check import CAVEATS
+from bot.report.pull.check import CAVEATS
 from bot.sandbox import Pull
 from tests.support.repeats import repeating
 from tests.support.walk_ci import CI, NEW_NAMES, Dice, Played

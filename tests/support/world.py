@@ -15,7 +15,7 @@ from bot.github.downloads import Storage
 from bot.github.login import AppLogin
 from bot.github.transport import Transport
 from bot.github.webhooks import parse_event
-from bot.report.comment import MARKER
+from bot.report.pull.comment import MARKER
 from bot.sandbox import Delivery, Hub, Issue, Pull, Repo, Run
 from bot.store.inbox import Arrival
 from bot.store.schema import metadata

@@ -13,8 +13,8 @@ from bot.entry import output
 from bot.entry.cli import checkout
 from bot.entry.cli.local import read_local
 from bot.entry.errors import Problem
-from bot.report.calibration import calibration_lines
-from bot.report.patch import render_patch
+from bot.report.terminal.calibration import calibration_lines
+from bot.report.text.patch import render_patch
 
 
 def run_calibrate(

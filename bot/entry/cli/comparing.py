@@ -18,9 +18,11 @@ from bot.entry import output
 from bot.entry.cli import checkout
 from bot.entry.cli.local import judge_files
 from bot.entry.errors import Problem
-from bot.report import bases, comment, terminal, updates
-from bot.report.markdown import one_line
-from bot.report.patch import render_patch
+from bot.report.commands import updates
+from bot.report.pull import bases, comment
+from bot.report.terminal import terminal
+from bot.report.text.markdown import one_line
+from bot.report.text.patch import render_patch
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def _in_ci(inputs: Inputs, repo: str) -> _Found:
 
 def _on_trunk(repo: str) -> _Found:
     from bot.entry.cli.remote import latest_remote
-    from bot.report.latest import source_lines
+    from bot.report.terminal.latest import source_lines
 
     root, config, latest = latest_remote(repo)
     judgement = latest.judgement

@@ -20,7 +20,7 @@ from bot.entry import logs
 from bot.entry.errors import Problem
 from bot.entry.server.serve import Service, service
 from bot.entry.settings import Settings
-from bot.report.patch import render_patch
+from bot.report.text.patch import render_patch
 from bot.sandbox import Hub, Job, Pull, Repo, Run
 from bot.store.inbox import Arrival
 

@@ -15,7 +15,7 @@ from bot.entry.cli import checkout
 from bot.entry.cli.remote import connected, tracked_files
 from bot.entry.errors import Problem
 from bot.flows.setup.doctor import run_doctor
-from bot.report import doctor as words
+from bot.report.setup import doctor as words
 
 _STYLES = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
 # The width for a log or a pipe, where long names should not wrap.

@@ -6,7 +6,7 @@ from bot.entry.cli.remote import connected, project_with_history
 from bot.entry.errors import Problem
 from bot.entry.files import write_whole
 from bot.flows.trunk.history_page import history_page, read_history
-from bot.report.markdown import count
+from bot.report.text.markdown import count
 
 
 def write_history(name: str, out: Path, most_runs: int, env_file: Path | None) -> str:

@@ -21,8 +21,8 @@ from bot.entry.files import write_whole
 from bot.flows.setup.sample import latest_sample
 from bot.github import runs
 from bot.presets import PRESETS
-from bot.report import draft as words
-from bot.report import workflows
+from bot.report.setup import draft as words
+from bot.report.setup import workflows
 
 # A larger file is taken to be a data set, unless its path has a word such as "benchmark".
 MAX_BASELINE_BYTES = 2**20

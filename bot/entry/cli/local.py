@@ -21,8 +21,8 @@ from bot.core.verdicts.judge_commit import Judgement
 from bot.entry.cli import checkout
 from bot.entry.cli.guessing import guess_feed
 from bot.entry.errors import Problem
-from bot.report import terminal
-from bot.report.guesses import guesses_without_config
+from bot.report.terminal import terminal
+from bot.report.terminal.guesses import guesses_without_config
 
 
 @dataclass(frozen=True)

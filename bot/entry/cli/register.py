@@ -22,7 +22,7 @@ from bot.entry.settings import PREFIX, read_settings
 from bot.github.errors import RateLimited, Refused, Unavailable
 from bot.github.manifest import NewApp, convert, creation_page, manifest
 from bot.github.transport import Transport
-from bot.report import registration as words
+from bot.report.setup import registration as words
 
 # GitHub gives the whole flow an hour.
 PATIENCE_SECONDS = 3600

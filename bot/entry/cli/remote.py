@@ -31,8 +31,8 @@ from bot.flows.trunk.sweep import Incomplete, plan_sweep, sweep
 from bot.github import commits, pulls, runs
 from bot.github.errors import Refused
 from bot.github.repo import address_of
-from bot.report import sweep as words
-from bot.report.markdown import count, paragraphs
+from bot.report.text.markdown import count, paragraphs
+from bot.report.trunk import sweep as words
 
 
 class _ProgressBar(Listener):

@@ -29,8 +29,9 @@ from bot.flows.trunk.health_issue import health_issue
 from bot.flows.trunk.sweep import sweep_now
 from bot.github import comments, pulls
 from bot.github.errors import Refused
-from bot.report import replies, trouble
-from bot.report.comment import MARKER
+from bot.report.commands import replies
+from bot.report.pull import trouble
+from bot.report.pull.comment import MARKER
 from bot.store.inbox import Arrival
 
 

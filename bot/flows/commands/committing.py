@@ -10,8 +10,8 @@ from bot.flows.commands.context import CommandContext
 from bot.flows.review.report import report_now
 from bot.github import commits, pulls
 from bot.github.errors import GitHubError, Refused
-from bot.report import trouble
-from bot.report.updates import Obstacle
+from bot.report.commands.updates import Obstacle
+from bot.report.pull import trouble
 from bot.store.inbox import Arrival
 
 

@@ -16,7 +16,7 @@ from bot.flows.snapshots import snapshot
 from bot.flows.trunk.history import recent_results
 from bot.flows.trunk.model_history import stored_runs_of
 from bot.github import commits
-from bot.report.explanation import RECENT_RUNS, explanation
+from bot.report.commands.explanation import RECENT_RUNS, explanation
 
 # Small, because anyone may use this command. Sweeps and run events store the rest of the history.
 REQUEST_BUDGET = 100

@@ -9,8 +9,8 @@ from bot.flows.commands import committing
 from bot.flows.commands.context import CommandContext
 from bot.flows.review.gather import gather_review
 from bot.flows.snapshots import snapshot
-from bot.report import flaky as words
-from bot.report import replies, updates
+from bot.report.commands import flaky as words
+from bot.report.commands import replies, updates
 
 
 def change_list(call: CommandContext, pull: Pull) -> str:

@@ -16,8 +16,9 @@ from bot.flows.commands.context import CommandContext
 from bot.flows.trunk.health_issue import health_issue
 from bot.flows.trunk.sweep import TrunkTip, listed_in, read_tip, sweep_now, tip_of
 from bot.github import pulls
-from bot.report import bisections, flaky, replies, sweep, updates
-from bot.report import markdown as md
+from bot.report.commands import flaky, replies, updates
+from bot.report.text import markdown as md
+from bot.report.trunk import bisections, sweep
 
 RECENT_RUNS = 10
 

@@ -9,7 +9,8 @@ from bot.flows.results.collect import jobs_of
 from bot.flows.review.gather import gather_review
 from bot.github import pulls, runs
 from bot.github.login import JOB_USER
-from bot.report import repeats, replies
+from bot.report.commands import replies
+from bot.report.pull import repeats
 
 
 def rerun(call: CommandContext, pull: Pull) -> str:

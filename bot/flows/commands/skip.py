@@ -5,7 +5,7 @@ from bot.core.events import Look
 from bot.core.review.skips import Skip, skippable
 from bot.flows.commands.context import CommandContext
 from bot.flows.review.gather import gather_review
-from bot.report import skips as words
+from bot.report.commands import skips as words
 from bot.store.inbox import Arrival
 
 

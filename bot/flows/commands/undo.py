@@ -9,8 +9,8 @@ from bot.flows.commands.context import CommandContext
 from bot.flows.review.ancestry import commit_of
 from bot.flows.snapshots import snapshot
 from bot.github import commits
-from bot.report import undo as words
-from bot.report import updates
+from bot.report.commands import undo as words
+from bot.report.commands import updates
 
 
 def undo(call: CommandContext, pull: Pull) -> str:

@@ -15,8 +15,9 @@ from bot.flows.review.ancestry import ancestry_of
 from bot.flows.review.gather import gather_review
 from bot.flows.review.trunk_tip import conflicts_with_trunk
 from bot.flows.snapshots import snapshot
-from bot.report import bases, repeats, replies, updates
-from bot.report import markdown as md
+from bot.report.commands import replies, updates
+from bot.report.pull import bases, repeats
+from bot.report.text import markdown as md
 
 
 def update_expected(call: CommandContext, pull: Pull) -> str:

@@ -29,7 +29,7 @@ from bot.flows.queue.addresses import present_address
 from bot.flows.review import merge_queue, report
 from bot.flows.trunk import health_issue, sweep
 from bot.github.errors import BranchMoved, GitHubError, RateLimited, Refused, Unavailable
-from bot.report import trouble
+from bot.report.pull import trouble
 from bot.store.database import AWAY
 from bot.store.inbox import Arrival, Item, State
 

@@ -9,7 +9,7 @@ from bot.github import checks
 from bot.github.checks import Check
 from bot.github.errors import Refused
 from bot.github.login import JOB_USER
-from bot.report.check import CheckText
+from bot.report.pull.check import CheckText
 from bot.store.reports import Published
 
 

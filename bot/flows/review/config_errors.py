@@ -6,8 +6,8 @@ from bot.core.errors import BadInput
 from bot.flows.configs import setup_of
 from bot.flows.context import Context
 from bot.github import commits, files
-from bot.report import check
-from bot.report.check import CheckText
+from bot.report.pull import check
+from bot.report.pull.check import CheckText
 
 
 def check_of_own_config(context: Context, candidate: Candidate) -> CheckText | None:

@@ -11,7 +11,7 @@ from bot.core.ci.pulls import Comment
 from bot.flows.context import Context
 from bot.github import comments
 from bot.github.errors import Refused
-from bot.report import replies
+from bot.report.commands import replies
 
 _MARKER = re.compile(r"<!-- baseline-bot:(?:report|reply \S+) -->")
 

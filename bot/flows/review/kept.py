@@ -19,7 +19,7 @@ from bot.core.verdicts.findings import Excuse
 from bot.core.verdicts.judge_commit import Judgement
 from bot.flows.context import Context, Project
 from bot.github import comments
-from bot.report.comment import MARKER
+from bot.report.pull.comment import MARKER
 from bot.store.packing import pack, unpack
 
 _OPENING, _CLOSING = "<!-- kept results:", " -->"

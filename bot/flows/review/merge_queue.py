@@ -20,8 +20,8 @@ from bot.flows.review.config_errors import check_of_own_config, is_advisory
 from bot.flows.review.gather import gather_review
 from bot.github import commits, pulls
 from bot.github.errors import Refused
-from bot.report import check, merge_queue, trouble
-from bot.report.check import CheckText
+from bot.report.pull import check, merge_queue, trouble
+from bot.report.pull.check import CheckText
 from bot.store.inbox import Arrival
 
 BRANCH_SECONDS = 60  # How long a new branch can take to show.

@@ -16,8 +16,8 @@ from bot.flows.review.kept import kept_marker, own_report
 from bot.flows.review.races import Overtaken
 from bot.github import comments, pulls
 from bot.github.errors import Refused
-from bot.report.check import abandoned_check
-from bot.report.comment import MARKER, outdated
+from bot.report.pull.check import abandoned_check
+from bot.report.pull.comment import MARKER, outdated
 
 # Hidden in a report from an Actions job, once any finding has blocked. Only such a finding can excuse one
 # higher in a stack, so this tells later jobs to look for pull requests above.

@@ -25,8 +25,8 @@ from bot.flows.review.stack import look_above
 from bot.flows.review.tested import pulls_beside
 from bot.github import pulls
 from bot.github.errors import Refused
-from bot.report import check, comment, trouble
-from bot.report.check import CheckText
+from bot.report.pull import check, comment, trouble
+from bot.report.pull.check import CheckText
 from bot.store.reports import ANY_TRUNK_RUN
 
 

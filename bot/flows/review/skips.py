@@ -5,7 +5,7 @@ from bot.core.review.review import Review
 from bot.core.review.skips import skippable, with_skips
 from bot.flows.context import Project
 from bot.github import comments
-from bot.report.skips import recorded_in
+from bot.report.commands.skips import recorded_in
 
 
 def with_recorded_skips(project: Project, pull: Candidate, review: Review) -> Review:

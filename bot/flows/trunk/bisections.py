@@ -13,7 +13,7 @@ from bot.flows.context import Project
 from bot.flows.repeats import ledger, past_commits
 from bot.github import runs
 from bot.github.errors import Refused
-from bot.report import trouble
+from bot.report.pull import trouble
 
 
 def go_on(

@@ -7,8 +7,8 @@ from bot.flows.context import Context
 from bot.github import comments, commits, issues, notices
 from bot.github.errors import Refused
 from bot.github.issues import Issue
-from bot.report import markdown as md
-from bot.report import sweep as words
+from bot.report.text import markdown as md
+from bot.report.trunk import sweep as words
 
 # The label identifies the issue: anyone can copy the marker, but outsiders cannot set a label.
 LABEL = "baseline-health"

@@ -27,7 +27,7 @@ from bot.flows.context import Project
 from bot.flows.snapshots import snapshot
 from bot.github import comments, commits, pulls
 from bot.github.errors import Refused
-from bot.report import origins as words
+from bot.report.trunk import origins as words
 
 # These bound the requests of one sweep.
 MAX_RANGES = 20

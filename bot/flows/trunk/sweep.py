@@ -26,11 +26,13 @@ from bot.flows.trunk.renames import renamed_jobs
 from bot.github import commits, pulls
 from bot.github.errors import Refused
 from bot.github.issues import Issue
-from bot.report import markdown as md
-from bot.report import replies, trouble, watch
-from bot.report import sweep as words
-from bot.report.bisections import bisection_lines
+from bot.report.commands import replies
 from bot.report.history.link import history_line
+from bot.report.pull import trouble
+from bot.report.text import markdown as md
+from bot.report.trunk import sweep as words
+from bot.report.trunk import watch
+from bot.report.trunk.bisections import bisection_lines
 
 BRANCH = "baseline-bot/sweep"
 TRAILER = "Baseline-Bot-Proposal"

@@ -1,6 +1,6 @@
 """The health issue's line about the history page."""
 
-from bot.report import markdown as md
+from bot.report.text import markdown as md
 
 _MARKER = "<!-- baseline-bot:history -->\n"
 _LINK = f"{_MARKER}📈 The history page has a chart for each row. It is among "

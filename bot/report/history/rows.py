@@ -10,10 +10,10 @@ from bot.core.tables.numbers import plain
 from bot.core.tables.sparse_names import readable_name
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.rules import Verdict, is_among
-from bot.report.figures import measurement, percent
+from bot.report.findings.names import Names, entry_of
 from bot.report.history.tracks import Track, limits
-from bot.report.markdown import count
-from bot.report.names import Names, entry_of
+from bot.report.text.figures import measurement, percent
+from bot.report.text.markdown import count
 
 Json = dict[str, Any]
 

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from bot.core.noise.segments import segments
-from bot.report.sweep import issue_body, pull_body
+from bot.report.trunk.sweep import issue_body, pull_body
 from tests.core.sweep.test_upkeep import one_row, swept
 from tests.support.timings import learnt, measured
 from tests.support.trunk import REPO_URL

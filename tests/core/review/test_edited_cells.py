@@ -5,9 +5,9 @@ import pytest
 from bot.core.ci.results import Cause, Why
 from bot.core.config.feeds import is_left_out
 from bot.core.review.edited_cells import edited_cells, with_trunks_support
-from bot.report import markdown as md
-from bot.report.comment import render_pages
-from bot.report.screen import SCREEN_LINES, line_count
+from bot.report.pull.comment import render_pages
+from bot.report.text import markdown as md
+from bot.report.text.screen import SCREEN_LINES, line_count
 from tests.support.values import CUDA, ROCM, as_bytes, assessed, config, job, judged, result, table
 
 OLD = table("a,pass,5", "b,pass,1")

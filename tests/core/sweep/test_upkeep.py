@@ -8,7 +8,7 @@ from bot.core.sweep.health import trunk_health, without_outdated
 from bot.core.sweep.history import TrunkRun
 from bot.core.sweep.proposal import propose
 from bot.core.verdicts.rules import Verdict
-from bot.report.sweep import issue_body
+from bot.report.trunk.sweep import issue_body
 from tests.support.timings import cells_of, learnt, measured, settings
 from tests.support.trunk import REPO_URL, run_at
 from tests.support.values import CUDA, as_bytes, job, judged, planned, result, texts

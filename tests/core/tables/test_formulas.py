@@ -3,8 +3,8 @@ import pytest
 from bot.core.errors import BadInput
 from bot.core.noise.calibration import NamedRun, calibrate
 from bot.core.tables.formulas import is_formula
-from bot.report.calibration import calibration_lines
-from bot.report.sweep import issue_body
+from bot.report.terminal.calibration import calibration_lines
+from bot.report.trunk.sweep import issue_body
 from tests.support import trunk
 from tests.support.values import CUDA, config, judged, planned, reasons, result, table, texts
 

@@ -4,8 +4,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from bot.core.ci.results import Cause, Why
-from bot.report.comment import render_files
-from bot.report.terminal import closing
+from bot.report.pull.comment import render_files
+from bot.report.terminal.terminal import closing
 from tests.support.values import CUDA, FLAKY, changes, config, job, judged, planned, reasons, result, texts
 
 BREAKS = {"breaks": {"better": "lower"}}

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.update.plan import UnknownName
-from bot.report.updates import commit_message
+from bot.report.commands.updates import commit_message
 from tests.support.values import CUDA, judged, planned, reasons, table, texts
 
 BEFORE = table("a,pass,1", "b,pass,1")

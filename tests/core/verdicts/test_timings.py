@@ -11,8 +11,8 @@ from bot.core.errors import BadInput
 from bot.core.review.on_trunk import blame
 from bot.core.verdicts.trunk import Trunk
 from bot.core.verdicts.wide_tolerances import all_wide_tolerances
-from bot.report.comment import is_clean, render_report
-from bot.report.terminal import check_lines
+from bot.report.pull.comment import is_clean, render_report
+from bot.report.terminal.terminal import check_lines
 from tests.support.evidence import trunk_with
 from tests.support.schemas import data_dir
 from tests.support.values import (

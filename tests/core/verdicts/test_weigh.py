@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bot.core.ci import tested
 from bot.core.ci.results import Cause, Why
 from bot.core.review.on_trunk import TrunkEvidence, blame
-from bot.report.executions import every_value
+from bot.report.findings.executions import every_value
 from tests.support.evidence import repeated, trunk_with
 from tests.support.values import (
     CUDA,

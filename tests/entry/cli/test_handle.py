@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.report.replies import CANNOT_WAIT
+from bot.report.commands.replies import CANNOT_WAIT
 from tests.support.cli import writes
 from tests.support.stacks import ByHand
 from tests.support.world import CONFIG, CONFIG_PATH, CUDA, bench, csv, job, replies, report, verdicts

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.report.comment import MARKER
+from bot.report.pull.comment import MARKER
 from tests.support.world import CONFIG, CONFIG_PATH, bench, csv, job, replies, report, verdicts
 
 WORSE = {"resnet50": "fail_accuracy,7"}

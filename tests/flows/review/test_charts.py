@@ -3,7 +3,7 @@
 import re
 
 from bot.flows.trunk import model_history
-from bot.report.explanation import RECENT_RUNS
+from bot.report.commands.explanation import RECENT_RUNS
 from tests.support.timings import CONFIG, measured
 from tests.support.world import CONFIG_PATH, CUDA, land, report, run_of
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.report.comment import MARKER
+from bot.report.pull.comment import MARKER
 from tests.support.world import (
     CONFIG,
     CONFIG_PATH,

@@ -6,7 +6,7 @@ from bot.core.events import Address, SweepDue
 from bot.flows.trunk.health_issue import LABEL
 from bot.github.login import TokenLogin
 from bot.github.transport import Transport
-from bot.report.sweep import ISSUE_MARKER
+from bot.report.trunk.sweep import ISSUE_MARKER
 from bot.store.inbox import Arrival
 from tests.support.world import ROCM, bench, csv, land
 

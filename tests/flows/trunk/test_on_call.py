@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from bot.core.errors import BadInput
-from bot.report.sweep import issue_body
+from bot.report.trunk.sweep import issue_body
 from tests.flows.trunk.test_sweep import WORSE, night, runs
 from tests.support import trunk
 from tests.support.world import CONFIG, CONFIG_PATH, FLAKY_PATH, land

@@ -7,7 +7,7 @@ import pytest
 
 from bot.core.ci.pulls import Commit
 from bot.core.sweep.origins import resolved_pull
-from bot.report.origins import MARKER
+from bot.report.trunk.origins import MARKER
 from tests.support import timings
 from tests.support.pytorch_ci import TorchCI
 from tests.support.schemas import data_dir

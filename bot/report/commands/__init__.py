@@ -1,0 +1,1 @@
+"""Replies to commands, and the messages of the commits that they make."""

@@ -1,0 +1,1 @@
+"""Findings and gaps as names, rows, tables and summaries."""

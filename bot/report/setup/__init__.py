@@ -1,0 +1,1 @@
+"""What `init`, `doctor` and `register` write and print."""

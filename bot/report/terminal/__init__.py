@@ -1,0 +1,1 @@
+"""What `check`, `update` and `calibrate` print."""

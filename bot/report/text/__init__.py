@@ -1,0 +1,1 @@
+"""Markdown, YAML, numbers and page layout, for every other folder."""

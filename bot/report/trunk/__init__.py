@@ -1,0 +1,1 @@
+"""What the sweep writes about the default branch."""
