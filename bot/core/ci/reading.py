@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from bot.core.ci.results import Actual, Cause, Why
+from bot.core.ci.row_signs import heeding_signs, is_sign
 from bot.core.config.feeds import Feed
 from bot.core.config.templates import match_end
 from bot.core.config.where import selects
 from bot.core.errors import BadInput
 from bot.core.tables.formats import FORMATS, Content, Parsed, is_blank, read_records
-from bot.core.tables.quantities import split_quantity
+from bot.core.tables.quantities import bare_count, split_quantity
 from bot.core.tables.reader import Layout, Row, read_table, titles_of
 from bot.core.tables.records import fields_in, is_json, rows_of, size_of
 from bot.core.tables.units import is_unit_column
@@ -58,7 +59,9 @@ def _kept_rows(feed: Feed, path: str, rows: tuple[Row, ...]) -> tuple[Row, ...]:
     where = feed.benchmark.where
     if rows and (absent := [column for column in where if column.casefold() not in rows[0].cells]):
         raise BadInput(path, f"has no column '{absent[0]}', which `where` names")
-    return tuple(row for row in rows if selects(where, row.cells)) if where else rows
+    rows = tuple(row for row in rows if selects(where, row.cells)) if where else rows
+    signs = [c for c in rows[0].cells if is_sign(c) and c not in columns_read(feed)] if rows else []
+    return heeding_signs(feed, path, rows, signs) if signs else rows
 
 
 def _all_rows(
@@ -78,12 +81,15 @@ def _all_rows(
         for metric in feed.metrics
         if metric.settings.is_measurement
     ]
+    counts = [m.source for m in feed.metrics if m.settings.better and not m.settings.is_measurement]
     rows = []
     for row in found:
         parts = {**named, **dict(zip(in_file, row.key, strict=True))}
         cells = {column: value for column, value in row.cells.items() if column in wanted}
         for column, unit_column in measurements:
             cells |= split_quantity(cells, column, unit_column)
+        for column in counts:
+            cells |= bare_count(cells, column)
         rows.append(Row(tuple(parts[column] for column in key), cells | constants))
     return tuple(rows)
 
@@ -94,8 +100,8 @@ def _file_rows(
     """The file's rows, and which of their columns to keep. A CSV file with no `format` is a plain table."""
 
     def wanted(titles: Sequence[str]) -> frozenset[str]:
-        units = filter(is_unit_column, map(str.casefold, titles))
-        return columns_read(feed).union(units if _may_have_units(feed) else ())
+        beside = (column for column in map(str.casefold, titles) if is_unit_column(column) or is_sign(column))
+        return columns_read(feed).union(beside if _may_have_units(feed) else ())
 
     if isinstance(data, Parsed) or feed.benchmark.format or is_json(path, data):
         _, records = read_records(path, data, FORMATS.get(feed.benchmark.format or ""), layout.key)

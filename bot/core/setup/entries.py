@@ -105,6 +105,8 @@ def _with_new_rows(baseline: Sheet, actual: Sheet) -> Sheet:
 def _may_name_rows(column: str, key: Sequence[str], baseline: Sheet, actual: Sheet) -> bool:
     if column not in baseline.metrics:
         return baseline.roles[column] is Role.LABEL or _tells_apart(column, key, actual)
+    if baseline.roles[column] is Role.LABEL:
+        return _tells_apart(column, key, actual)
     is_open = not baseline.metrics[column].sure and baseline.metrics.keys() - {*key, column}
     return bool(is_open and numbers_in(actual.cells[column])) and _tells_apart(column, key, actual)
 
@@ -124,6 +126,14 @@ def refuse_merged_rows(actual: Sheet, baseline: Sheet, contents: Contents) -> No
         raise BadInput(
             actual.path, f"{cause}; add that column there, or delete that file and record it again"
         )
+
+
+def refuse_other_key(actual: Sheet, baseline: Sheet, contents: Contents) -> None:
+    """Raises BadInput if the baseline does not name a tool's rows as its format does."""
+    shared = actual.titles.keys() & baseline.titles.keys()
+    if actual.tool and not shared.issuperset(map(str.casefold, contents.key)):
+        cause = f"does not name its rows by {', '.join(actual.key)}, as {actual.tool.name}'s results do"
+        raise BadInput(baseline.path, f"{cause}; delete it, and record it again with `baseline-bot update`")
 
 
 def _wrote(entry: Benchmark, actual: Sheet) -> bool:

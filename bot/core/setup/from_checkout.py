@@ -59,7 +59,7 @@ def _is_recorded_in(baseline: Sheet, actual: Sheet) -> bool:
     """Whether `update` could have made this baseline from these results."""
     has_metrics = actual.metrics.keys() <= set(baseline.columns)
     is_for_one_platform = _with_platform(baseline.path) != baseline.path
-    return has_metrics and baseline.models <= actual.models and not is_for_one_platform
+    return has_metrics and baseline.models_as_in(actual) <= actual.models and not is_for_one_platform
 
 
 def _with_platform(path: str) -> str:

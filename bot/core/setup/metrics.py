@@ -17,6 +17,7 @@ _TOLERANCES: Mapping[Kind, str] = {"timing": AUTO, "score": SCORE_TOLERANCE, "co
 
 _QUANTITY = re.compile(r"metric([_ .]?(name|type))?|measure|quantity")  # Says what each row measures.
 _ANY_VALUE = frozenset({"value", "result"})
+_FLAGS = frozenset({"true", "false", "yes", "no"})
 _FAILED = re.compile(r"fail|err|crash|oom|time.?out|skip|false|abort|cancel|kill", re.IGNORECASE)
 
 
@@ -42,18 +43,34 @@ def guess_status(column: str, cells: Sequence[str]) -> Guess:
     return Guess(MetricSettings(good=tuple(usual[:1] if "status" in column else ()) or ("pass",)), sure=False)
 
 
+def guess_flag(cells: Sequence[str]) -> Guess | None:
+    """A column of true and false under any name, as a status whose commonest value is good."""
+    values = Counter(cell.casefold() for cell in cells if cell)
+    if not values or not values.keys() <= _FLAGS:
+        return None
+    return Guess(MetricSettings(good=(values.most_common()[0][0],)), sure=False)
+
+
 def unit_columns(numbers: Sequence[str], columns: Collection[str]) -> dict[str, str]:
     """For each of these columns of numbers, the column with its unit, if it has one."""
     units = list(filter(is_unit_column, columns))
     found = {}
     for column in numbers:
-        named = [unit for unit in units if unit != "unit" and unit.removesuffix("_unit") in column]
+        named = [unit for unit in units if unit != "unit" and _is_unit_of(column, unit, columns)]
         # A unit that names no column is that of the only number, or of those whose names say nothing.
         free = [unit for unit in units if unit == "unit" or unit.removesuffix("_unit") not in columns]
         is_open = len(numbers) == 1 or _is_any_value(column) or "score" in words_of(column)
         if fitting := sorted(named, key=len, reverse=True) or (free if is_open and len(free) == 1 else []):
             found[column] = fitting[0]
     return found
+
+
+def _is_unit_of(column: str, unit: str, columns: Collection[str]) -> bool:
+    """`time_unit` is that of `real_time`. Beside a column `time`, it is only for that and its statistics."""
+    stem = unit.removesuffix("_unit")
+    if stem not in columns:
+        return stem in column
+    return all(map(STATISTIC.fullmatch, set(words_of(column)) ^ set(words_of(stem))))
 
 
 def guess_number(column: str, columns: Columns, name: str, unit: str | None) -> Guess:

@@ -9,7 +9,7 @@ from bot.core.errors import BadInput
 from bot.core.setup.columns import Columns, Role, roles_of
 from bot.core.setup.headers import has_two_row_header
 from bot.core.setup.keys import FILE, guess_key
-from bot.core.setup.metrics import Guess, guess_number, guess_status, stated_number, unit_columns
+from bot.core.setup.metrics import Guess, guess_flag, guess_number, guess_status, stated_number, unit_columns
 from bot.core.tables.formats import Content, Format, read_records
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Cells
@@ -60,16 +60,17 @@ class Sheet:
 
     @property
     def guessed_metrics(self) -> dict[str, Guess]:
-        """Every status and number that is not in the key."""
+        """Every status, number and flag that is not in the key."""
         roles = {column: role for column, role in self.roles.items() if column not in self.key}
         units = self.units
+        flags = {c: guess_flag(self.cells[c]) for c, role in roles.items() if role is Role.LABEL}
         return {
             column: guess_status(column, self.cells[column])
             if role is Role.STATUS
             else guess_number(column, self.cells, self.key[0], units.get(column))
             for column, role in roles.items()
             if role in (Role.STATUS, Role.NUMBER)
-        }
+        } | {column: guess for column, guess in flags.items() if guess}
 
     @property
     def units(self) -> dict[str, str]:
@@ -81,6 +82,10 @@ class Sheet:
     def is_clearly_results(self) -> bool:
         """Whether a known tool wrote it, or some column has a direction. A data set has numbers too."""
         return bool(self.tool) or any(guess.sure for guess in self.metrics.values())
+
+    def models_as_in(self, actual: "Sheet") -> set[str]:
+        """A baseline's models by the results' first key column. Read alone, it may get another one."""
+        return set(self.cells.get(actual.key[0], self.models))
 
     def distinct(self, key: Sequence[str]) -> int:
         """How many rows these columns tell apart."""

@@ -188,6 +188,7 @@ _FORMATS = (
         ),
         json_fields=("completed", "output_throughput|request_throughput"),
         unnest=serving.records,
+        reshape=serving.rows,
     ),
     Format(
         "lm-eval",
@@ -231,6 +232,7 @@ def read_records(
     if tool:
         records = _rows(path, tool, records)
     elif not key:
+        refuse_large_table(path, records)
         records = with_bare_numbers(records)
     refuse_large_table(path, records)
     return tool, records

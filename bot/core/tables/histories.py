@@ -18,7 +18,7 @@ MAX_SCRIPT_BYTES = 256 * 2**20
 
 _SCRIPT_START = re.compile(r"\ufeff?\s*window\.BENCHMARK_DATA\s*=\s*")
 _RUN = re.compile(r"(?i)(run|build)([_ .]?(id|number))?")
-_COMMIT = re.compile(r"(?i)((git|build)[_ .]?)?(commit([_ .]?(id|sha|hash))?|sha|revision)")
+COMMIT = re.compile(r"(?i)((git|build)[_ .]?)?(commit([_ .]?(id|sha|hash))?|sha|revision)")
 _DATE = re.compile(r"(?i)date(time)?|timestamp")
 _JMH_NAME = re.compile(r"(?s)(\S+) \( (\{.*\}) \)")
 
@@ -33,7 +33,7 @@ def runs_in_table(path: str, data: bytes) -> History:
     except BadInput:
         return {}  # It may be one run that only the config can read. If not, reading it will say why.
     fields = fields_in(records)
-    naming = [field for pattern in (_RUN, _COMMIT) for field in fields if pattern.fullmatch(field)]
+    naming = [field for pattern in (_RUN, COMMIT) for field in fields if pattern.fullmatch(field)]
     dates = list(filter(_DATE.fullmatch, fields))
     runs: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     for record in records:

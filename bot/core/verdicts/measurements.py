@@ -8,6 +8,7 @@ from itertools import islice
 from statistics import median
 
 from bot.core.ci.results import Result
+from bot.core.ci.row_signs import has_bad_status
 from bot.core.config.feeds import Metric
 from bot.core.tables.numbers import parse_number, plain
 from bot.core.tables.reader import Cells, Key
@@ -157,7 +158,7 @@ def measure_row(baseline: Baseline, result: Result, key: Key, cells: Cells) -> d
             if not unmeasured and _is_impossibly_fast(cell):
                 cell.refusal = Refusal.ZERO
         if (unmeasured or cell.refusal is Refusal.ZERO) and not rule.is_status:
-            crashed = _has_bad_status(feed.metrics, cells)
+            crashed = has_bad_status(feed, cells)
             cell.verdict = _unmeasured_verdict(cell, crashed=crashed)
         found[metric.column] = cell
     # Nothing is expected of a new model, so a blank cell is no loss, as long as it has any value at all.
@@ -201,11 +202,6 @@ def _verdict(cell: Measurement) -> Verdict:
     if cell.value is None or (cell.number is None and not cell.rule.is_status):
         return Verdict.NO_RESULT
     return Verdict.NEW if cell.expected is None else cell.rule.compare(cell.expected, cell.value)
-
-
-def _has_bad_status(metrics: Sequence[Metric], cells: Cells) -> bool:
-    statuses = (metric for metric in metrics if metric.settings.good and cells.get(metric.source))
-    return any(not is_among(cells[metric.source], metric.settings.good) for metric in statuses)
 
 
 def _unmeasured_verdict(cell: Measurement, *, crashed: bool) -> Verdict:

@@ -9,7 +9,7 @@ from bot.core.config.benchmarks import Benchmark
 from bot.core.config.feeds import Feed, feed_for_file
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
-from bot.core.setup.entries import Contents, contents_of, refuse_merged_rows
+from bot.core.setup.entries import Contents, contents_of, refuse_merged_rows, refuse_other_key
 from bot.core.setup.file_sets import file_template, joined, share_rows
 from bot.core.setup.keys import FILE
 from bot.core.setup.sheets import Sheet, parse_sheet, read_sheet, stacked, usable
@@ -37,6 +37,7 @@ def guess_feed(
     actual = _actual_sheet(actuals, expected, one_run=one_run)
     contents = contents_of(actual, expected, known)
     if expected:
+        refuse_other_key(actual, expected, contents)
         refuse_merged_rows(actual, expected, contents)
     template = file_template(last.name) if FILE in contents.key and "{" in actual.path else "*"
     return feed_for_file(contents.as_entry(template, path), path, {}), contents

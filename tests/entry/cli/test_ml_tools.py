@@ -260,6 +260,16 @@ def test_a_unit_from_the_cells_gets_a_column_in_a_new_baseline(shell):
     assert shell.read("e.csv") == "name,time,time_tolerance,time_unit\na,96.5,,ms\n"
 
 
+def test_init_after_an_update_keeps_the_format_of_a_plot_with_one_line(shell):
+    files = "--actual r.csv --expected expected/e.csv"
+    shell.git("init")
+    shell.write({"r.csv": SHAPES(1.53)})
+    shell(f"update {files}")
+    assert shell("init").code == 0
+    shell.write({"r.csv": SHAPES(4.59)})
+    assert [verdict for verdict, *_ in shell(f"check {files} --format json").changes] == ["FAIL"]
+
+
 def test_an_empty_file_is_named_as_the_cause(shell):
     done = check(shell, "kernel,ms\na,1.5\n", "")
     assert (done.code, done.lines) == (1, ["NO_RESULT: new/r.csv: empty"])
@@ -274,12 +284,16 @@ SAVED_RUNS = "name,median,iqr,ops,rounds\n" + "test_a,0.05,0,20,5\n" * 2 + "test
         ("name,median,unit\ntest_a,0.05,s\n", SAVED_RUNS, "r.csv: holds 3 saved runs of 'test_a'"),
         ("name,ms,Ms Tolerance\na,1.5,50%\n", "name,ms\na,1.9\n", "is spelt 'ms_tolerance'"),
         ("name,ms\na,1.5\n", "Benchmark,Device,Device Name,Skipped,T\na,0,H100,No,1,2\n", "use --json"),
+        ("model,load,completed\na,b,1\n", sglang() * 2 + sglang(output_throughput=1.5), "holds 3 runs of"),
+        ("benchmark,primaryMetric.score\na.Sort,12.5\n", jmh(), "record it again"),
+        ("model_name,end_time,seconds\ntiny,100.5,9.5\n", lm_eval(), "record it again"),
     ],
-    ids=["saved runs", "tolerance", "comma"],
+    ids=["saved runs", "tolerance", "comma", "appended runs", "0.2.0's jmh", "0.2.0's lm-eval"],
 )
 def test_a_file_that_cannot_be_read_safely_is_refused_with_the_cause(shell, baseline, actual, words):
-    shell.write({"e.csv": baseline, "r.csv": actual})
-    done = shell("check --actual r.csv --expected e.csv")
+    name = "r.json" if actual[0] in "[{" else "r.csv"
+    shell.write({"e.csv": baseline, name: actual})
+    done = shell(f"check --actual {name} --expected e.csv")
     assert (done.code, words in done.err) == (2, True), done
 
 

@@ -39,6 +39,20 @@ def verdicts(done):
         ("kernels", "1e3", "1001", "FAIL"),
         ("kernels", "10.0", "10", None),
         ("sd_latency_ms", "10.5", "31.5", "FAIL"),
+        ("verified", "True", "False", "FAIL"),
+        ("diverged", "no", "yes", "FAIL"),
+        ("causal", "False", "False", None),
+        ("t", "96 ms", "300 ms", "FAIL"),
+        ("t", "96.25 ms", "0.0963 s", None),
+        ("step", "96.25 ms", "0.0963 s", None),
+        ("t", '"1,250.5 ms"', '"3,750.5 ms"', "FAIL"),
+        ("peak", "1.5 GB", "4.5 GB", "FAIL"),
+        ("peak", "1.5 GB", "1510 MB", None),
+        ("loop", "900.5 Hz", "300.1 Hz", "FAIL"),
+        ("speedup", "1.52x", "0.5x", "FAIL"),
+        ("scale", "2.0x", "2x", None),
+        ("acc", "70.5 ± 0.1", "60.5 ± 0.1", "FAIL"),
+        ("acc", "70.5 ± 0.1", "70.6 ± 0.4", None),
         ("time_hash", "10.5", "31.5", "FAIL"),
     ],
 )
@@ -126,3 +140,35 @@ def test_calibrate_asks_for_a_direction_where_the_file_gives_none(shell):
     shell.write({f"{run}.csv": f"N,Triton\n1024.000000,1.{run}\n" for run in range(5)})
     done = shell("calibrate --expected e.csv 0.csv 1.csv 2.csv 3.csv 4.csv")
     assert (done.code, "set `better` in the config" in done.err) == (2, True)
+
+
+def test_a_size_with_a_unit_still_names_its_row(shell):
+    text = "name,buffer,latency\na,4 KB,{} ms\na,4 MB,190 ms\n".format
+    assert check_after(shell, text(96), text(300)).changes == [("FAIL", "a:4 KB", "latency")]
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "changes"),
+    [
+        ("ok", "CUDA out of memory", [("NO_RESULT", "a", "ms")]),
+        ("ok", "None", []),
+        ("crashed", "CUDA out of memory", [("FAIL", "a", "status")]),
+    ],
+)
+def test_a_row_with_an_error_has_no_time(shell, status, error, changes):
+    text = "name,status,ms,Error\na,{},1.5,{}\nb,ok,2.5,\n".format
+    assert check_after(shell, text("ok", ""), text(status, error)).changes == changes
+
+
+def test_old_commits_in_an_appended_file_are_not_repeats(shell):
+    first = "commit,name,ms\nabc1234,a,1.5\n"
+    assert check_after(shell, first, "commit,name,ms\n" + "abd1234,a,1.5\n" * 2).code == 0
+    done = check_after(shell, first, f"{first}abd1234,a,1.5\nabe1234,a,4.5\n")
+    assert (done.code, "several values of 'commit'" in done.err) == (2, True)
+
+
+def test_against_a_baseline_from_one_run_every_row_90_percent_slower_fails(shell):
+    def text(factor):
+        return "name,ms\n" + "".join(f"k{row},{factor * (row + 1.5):.3f}\n" for row in range(12))
+
+    assert verdicts(check_after(shell, text(1), text(1.9))) == (1, {"FAIL"})

@@ -1,10 +1,12 @@
 """The serving benchmarks of vLLM and SGLang."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from math import log2
 from typing import Any
 
+from bot.core.errors import BadInput
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.records import Record, flatten, object_in, objects_in, text_in
 from bot.core.tables.tools.naming import arguments, differences, short_model
@@ -26,6 +28,15 @@ def records(path: str, document: Any) -> Iterator[Record]:
     notes = [{n: v for n, v in run.items() if isinstance(v, str) and n != "date"} for run in runs]
     for record, (model, load), rest in zip(found, names, differences(names, notes), strict=True):
         yield _with_failures(record) | {"model": model, "load": f"{load} {arguments(rest.items())}".strip()}
+
+
+def rows(path: str, found: Sequence[Record]) -> Sequence[Record]:
+    """Refuses several runs of one load. The tools append, so old runs could outvote the newest."""
+    for (model, load), times in Counter((each["model"], each["load"]) for each in found).most_common(1):
+        if times > 1:
+            cause = f"holds {times} runs of '{model}:{load}', and some may be of older code"
+            raise BadInput(path, f"{cause}; the benchmark appends to its file, so give each run a fresh one")
+    return found
 
 
 def _model(run: dict[str, Any]) -> str:
