@@ -108,9 +108,9 @@ class Walker:
                 self.rerun_until_green: 3 * bool(self.red_runs()),
                 self.restack: any(map(self.below, self.pulls)),
                 self.change_base: 0.7 * has_pulls,
-                self.enqueue: 1.2 * has_pulls,
-                self.move_queue: 2 * bool(self.queue),
-                self.dispatch_a_pull: 0.4 * has_pulls,
+                self.enqueue: 1.6 * has_pulls,
+                self.move_queue: 5 * bool(self.queue),
+                self.dispatch_a_pull: 1 * has_pulls,
                 self.finish_one: 6 * len(self.ci.going),
                 self.catch_up: 3 * bool(self.lost or is_lagging),
             }
@@ -163,9 +163,9 @@ class Walker:
     def some_trunk(self):
         return self.dice.pick({"main": 5, RELEASE: 1})
 
-    def land(self):
+    def land(self, branch=None):
         """Trunk stays as it is, is mended, drifts, records its drift, or changes a value and records that."""
-        branch = self.some_trunk()
+        branch = branch or self.some_trunk()
         tip, change = self.repo.tip(branch), self.some_change()
         old = self.git.states[tip]
         ways = [old.changed(old.recorded), old.changed(change), old.changed(None, old.values)]
@@ -209,8 +209,8 @@ class Walker:
             self.dice.tell("rename", change, change.names)
         change.code = Code(renames_jobs=bool(change.names))
 
-    def push(self):
-        change = self.recent_pull()
+    def push(self, change=None):
+        change = change or self.recent_pull()
         self.leave_queue(change.pull)
         state, branch = self.git.states[change.sha], change.pull.branch
         if state.values != state.recorded and self.dice.chance(0.7):
@@ -225,9 +225,9 @@ class Walker:
 
     def restack(self):
         change = self.dice.choice([each for each in self.pulls if self.below(each)])
+        if self.repo.store.contains(change.sha, self.repo.tip(change.pull.base)):
+            self.push(self.below(change)[0])
         head, tip = change.sha, self.repo.tip(change.pull.base)
-        if self.repo.store.contains(head, tip):
-            return
         sha = self.git.commit(change.pull.branch, self.git.merged(head, [tip]), [head, tip], is_code=False)
         self.dice.tell("restack", change)
         if (paths := self.repo.store.commits[sha].files) and all(p.startswith("expected/") for p in paths):
@@ -270,12 +270,16 @@ class Walker:
             self.start(change.group.start_run("benchmarks"), change.code)
 
     def move_queue(self):
-        """The first group lands by fast-forward if its check allows, and otherwise all leave."""
+        """The first group lands by fast-forward unless trunk has moved. The check may not be required."""
         first = self.queue[0]
-        conclusion = first.group.check and first.group.check.conclusion
-        if conclusion == "failure" or first.group.base_sha != self.repo.tip():
+        for played in [each for each in self.ci.going if each.code is first.code]:
+            self.finish(played)
+        self.deliver()
+        self.judge()
+        has_failed = first.group.check and first.group.check.conclusion == "failure"
+        if first.group.base_sha != self.repo.tip() or (has_failed and self.dice.chance(0.5)):
             self.leave_queue(first.pull)
-        elif conclusion:
+        else:
             self.queue.pop(0).group.merge()
             self.dice.tell("merge", first)
             self.has_landed("main", first.sha)
@@ -307,6 +311,8 @@ class Walker:
     def run_pull(self):
         change = self.recent_pull()
         pull, merged = change.pull, []
+        if change.pull.stack_base and self.dice.chance(0.5):
+            self.land(self.trunk_of(change))
         if self.tests_merges:
             lower = self.below(change) if pull.stack_base else []
             merged = [self.repo.tip(each.pull.base) for each in (change, *lower)]
@@ -317,6 +323,8 @@ class Walker:
             pull.start_run("benchmarks"), change.code, merged, pull.base if merged else "", change.names
         )
         self.is_news_for(change)
+        if merged and self.dice.chance(0.25):
+            self.land(self.trunk_of(change))  # Just too late for this run.
         if self.dice.chance(0.7):
             self.finish(played)
 
