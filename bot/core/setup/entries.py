@@ -31,6 +31,7 @@ class Contents:
     measured: str = ""
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     passed_over: tuple[str, ...] = ()  # Clear results that are not compared, since the baseline lacks them.
+    unused: tuple[str, ...] = ()  # Columns of numbers that neither name a row nor are compared.
 
     def as_entry(self, actual: str, baseline: str) -> Benchmark:
         """An entry for local files, which need no job."""
@@ -72,7 +73,9 @@ def contents_of(actual: Sheet, baseline: Sheet | None, known: Sequence[Benchmark
     group = _group(key, actual) if is_timed else []
     titles = {**source.titles, **actual.titles}
     others = actual.metrics if baseline and actual.key and not like else {}
+    measured = (like and like.measured) or ""
     return Contents(
+        unused=_unused_numbers(actual, {*key, *metrics, measured.casefold()}),
         passed_over=tuple(
             titles[c] for c, guess in others.items() if guess.sure and c not in {*metrics, *key}
         ),
@@ -81,8 +84,18 @@ def contents_of(actual: Sheet, baseline: Sheet | None, known: Sequence[Benchmark
         format=actual.tool.name if actual.tool else None,
         hardware=titles.get(_hardware(source, key, metrics), "") if is_timed else "",
         group=tuple(titles[column] for column in group) if len(group) < len(key) else (),
-        measured=(like and like.measured) or "",
+        measured=measured,
         where=_without_other_rows(actual, baseline) if list(metrics) == ["value"] else {},
+    )
+
+
+def _unused_numbers(actual: Sheet, used: set[str]) -> tuple[str, ...]:
+    """A name such as `iterations` is taken for a setting, but may be a result. A known tool's never is."""
+    others = () if actual.tool else (c for c in actual.columns if c not in used)
+    return tuple(
+        actual.titles[column]
+        for column in others
+        if not column.endswith("_tolerance") and numbers_in(set(actual.cells[column]))
     )
 
 

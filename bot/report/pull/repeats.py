@@ -20,7 +20,7 @@ _LOST_ARTIFACT = (
 )
 
 _WHY = {
-    Need.CHANCE: "{} may have changed by chance",
+    Need.CHANCE: "checking that {} did not change by chance",
     Need.UNSURE: "noise could explain {}",
     Need.GAP: "it left no results",
     Need.BASE: "trunk may have the same change in {}",

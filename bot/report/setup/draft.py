@@ -42,10 +42,11 @@ def _entry_lines(entry: Entry) -> Iterator[str]:
     contents = entry.contents
     has_file = "{file}" in entry.actual
     files = "The files of results. {file} is a key column." if has_file else "The file of results inside it."
+    groups = " {…} is a group of the regex." if "{" in entry.artifact else ""
     keys = [
         ("only", entry.only, "The other jobs of this name keep their results elsewhere."),
         ("unless", entry.unless, "These jobs passed without uploading results."),
-        ("artifact", entry.artifact, "The artifact that such a job uploads. {…} is a group of the regex."),
+        ("artifact", entry.artifact, f"The artifact that such a job uploads.{groups}"),
         ("actual", entry.actual, files),
         ("ignore", entry.ignore, "These files match `actual`, but are not these results."),
         ("format", contents.format, "The tool that writes the results."),
@@ -98,6 +99,8 @@ def outcome(draft: Draft, sample: SampleRun | None, why_no_run: str) -> Iterator
         used = entry.contents.metrics
         state = "" if entry.baseline_exists else " (to be created)"
         yield one_line(f"  {entry.baseline}{state}: {count(len(used), 'metric')}, {', '.join(used)}", 400)
+        if unused := entry.contents.unused:
+            yield f"    Not compared: {_listed(unused)}. To compare a column, add it to `metrics`."
     if draft.left_out:
         yield f"  Not compared, since they look like logs or settings: {_listed(draft.left_out)}."
 

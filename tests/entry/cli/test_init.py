@@ -398,6 +398,14 @@ def test_where_nothing_is_readable_it_says_what_it_saw_and_writes_nothing(shell,
     assert "notes.csv: has no column of numbers or statuses" in done.out
 
 
+def test_a_column_of_numbers_that_is_not_compared_is_named(shell, hub):
+    results = "case,host,Iterations,solve_ms,solve_ms_std\ncg,a,42,12.1,0.2\nlu,a,1,4.2,0.1\n"
+    uploaded(shell, hub, {"out.csv": results})
+    done = shell("init --repo acme/kernels")
+    assert list(config_of(shell).benchmarks[0].metrics) == ["solve_ms"]
+    assert "Not compared: Iterations, solve_ms_std. To compare a column, add it to `metrics`." in done.lines
+
+
 def test_a_file_of_unknown_scores_is_compared_and_one_that_is_left_out_is_named(shell, hub):
     others = {"config.json": '{"dropout": 0.1, "layers": 12}', "log.csv": "name,frame\nf,1\n"}
     uploaded(shell, hub, {"times.csv": TIMES, "evals.csv": "model,gsm8k\ntiny,0.95\n", **others})

@@ -60,7 +60,7 @@ def test_a_flake_clears_itself_and_the_table_stays_meanwhile(either):
     assert [platform_of(each) for each in going(run)] == ["cuda"]
     assert (pull.check.conclusion, verdicts(pull)) == (either.while_repeating, [("FAIL", "hf_T5", "cuda")])
     assert "measuring 1 job again" in pull.check.title
-    assert "`hf_T5` may have changed by chance" in report(pull)
+    assert "checking that `hf_T5` did not change by chance" in report(pull)
 
     either.ask(pull, "@bot refresh")
     assert (run.attempt, verdicts(pull)) == (2, [("FAIL", "hf_T5", "cuda")])
