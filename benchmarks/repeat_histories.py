@@ -95,6 +95,7 @@ def with_slowdown(case, key, factor):
 
 def score(name, plants):
     config, runs = read_history(name)
+    plants = plants / 10 if name == "liger" else plants  # Each of its runs has 1,700 rows to judge.
     bases = range(FIRST_OF_LIGER if name == "liger" else FIRST_RUN, len(runs) - 2, 2)
     chance, tallies = random.Random(name), {policy: Counter() for policy in POLICIES}
     for now in bases:

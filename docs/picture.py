@@ -46,4 +46,4 @@ def draw(markdown: str, picture: Path, height: int) -> None:
 if __name__ == "__main__":
     with staged(Console()) as stage:
         report = open_story(stage)[1].comments[0].body
-    draw(report, Path(__file__).with_name("report.png").absolute(), 600)
+    draw(report, Path(__file__).with_name("report.png").absolute(), 635)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from bot.core.ci.results import Why
 from bot.core.ci.runs import Job
 from bot.core.repeats.conclusion import awaited, conclude_with, unsure
+from bot.core.repeats.needs import seen_once
 from bot.core.repeats.plan import NO_REPEATS, Plan, Status
 from bot.core.review.conclusion import State, conclude
 from bot.core.review.loosenings import Edit
@@ -254,6 +255,8 @@ def _next_steps(review: Review, plan: Plan) -> str:
     # The list of repeats has its own step for each job.
     planned = [repeat for repeat in plan.repeats if repeat.status is not Status.OFF]
     cells, jobs = {f.cell for repeat in planned for f in repeat.findings}, {r.job for r in plan.coming}
+    if plan.is_on and not planned and not review.running and (once := seen_once(findings)):
+        steps.append(repeats.not_needed(once))
     if any(finding.cell not in cells for finding in unsure(review)):
         steps.append("To settle what is UNSURE, comment `@bot rerun`: a value that is outside again fails.")
     if any(gap.may_pass and gap.job not in jobs for gap in review.judgement.gaps):

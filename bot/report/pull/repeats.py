@@ -134,6 +134,14 @@ def reran(started: Sequence[Job], plan: Plan) -> str:
     return screen.page(lists).text or NOTHING_TO_RERUN
 
 
+def not_needed(findings: Sequence[Finding]) -> str:
+    """The step for changes that were not repeated, because another one fails the check."""
+    return (
+        f"Seen only once, as the check fails anyway: {_models(findings)}. "
+        "To rule out chance, comment `@bot rerun`."
+    )
+
+
 def seen_once(findings: Sequence[Finding]) -> str:
     """A remark for an update that did not wait for repeats."""
     if not findings:

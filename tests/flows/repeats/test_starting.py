@@ -114,9 +114,10 @@ def test_with_a_jobs_token_the_check_ends_and_says_how_it_is_brought_up_to_date(
 
 def test_what_no_repeat_can_change_fails_the_check_at_once(world):
     pull = repo_with(world).open_pull()
-    bench(pull, cuda=WORSE, rocm={"new_model": "pass,0"})
+    run = bench(pull, cuda=WORSE, rocm={"new_model": "pass,0"})
     world.settle()
-    assert pull.check.conclusion == "failure"
+    assert (pull.check.conclusion, run.attempt) == ("failure", 1)
+    assert "Seen only once, as the check fails anyway: `hf_T5`." in report(pull)
 
 
 def test_a_clean_report_costs_no_request_for_repeats(world, hub):
