@@ -185,3 +185,25 @@ def test_a_row_whose_key_is_spelt_another_way_is_repeated_too():
     of_project = config(metrics={"count": {"better": "lower"}})
     judgement = judged(files, "name,count\n1024.0,8\n", settings=of_project)
     assert whys(requests_for(assessed(judgement))) == "CHANCE"
+
+
+def test_a_request_names_the_findings_that_it_could_change():
+    (request,) = needs(ours(text("pass,8,100,1", "pass,7,100,1", "pass,9,100,1")))
+    assert [(f.model, f.metric) for f in request.findings] == [("m", "count"), ("o", "count")]
+
+
+def test_many_timings_that_moved_alike_may_be_one_slow_machine():
+    assert whys(needs(ours(text(*["pass,7,300,1"] * 5)))) == "CHANCE"
+
+
+def test_counts_are_alike_by_their_step_not_by_their_value():
+    files = as_bytes({CUDA: text(*(f"pass,{n},100,1" for n in range(5)))})
+    actual = text(*(f"pass,{n + 10},100,1" for n in range(5)))
+    changed = [f for f in judged(files, ours(actual), settings=SETTINGS).findings if f.changed]
+    assert (len(changed), seen_once(changed)) == (5, [])
+
+
+@pytest.mark.parametrize(("executions", "wanted"), [(2, "BASE"), (3, "")])
+def test_a_base_that_may_flake_is_measured_three_times(executions, wanted):
+    trunk = trunk_with(FILES, theirs(*[USUAL] * executions), theirs(EIGHT), base=BASE)
+    assert whys(needs(ours(EIGHT, EIGHT, EIGHT), trunk=trunk)) == wanted
