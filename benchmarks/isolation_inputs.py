@@ -53,7 +53,7 @@ def in_bucket(hub, name, content, headers=None, jobs=1):
 
 
 def a_file_name_of_3000_underscores(hub):
-    config = f"version: 1\npreset: pytorch\nvars: {{bucket: '{hub.bucket_url}'}}\n"
+    config = f"version: 1\npreset: pytorch\nvars: {{bucket: '{hub.bucket_url}'}}\nrepeat: {{times: 0}}\n"
     pull = from_fork(hub.create_repo("team2/pytorch", {CONFIG_PATH: config}, INSTALLATION))
     run = pull.start_run("inductor")
     job = run.add_job("cpu / test (inductor_torchbench_cpu_smoketest_perf, 1, 1, linux.24xl)")
@@ -94,7 +94,7 @@ def a_config_edit_with_9000_overrides(hub):
     edited = CONFIG.replace("better: lower", f"better: lower, overrides: [{overrides}]")
     pull = from_fork(new_repo(hub, "overrides"), {CONFIG_PATH: edited})
     bench(pull)
-    return lambda: "9,000" in report(pull)
+    return lambda: f"{9_000 - report(pull).count('` added'):,} more lines left out" in report(pull)
 
 
 def a_command_that_lists_160_flaky_models(hub):
