@@ -39,9 +39,8 @@ class Run:
     # Its pull request's title at the time, or else what `run-name:` shows, such as a dispatch's inputs.
     title: str = ""
     path: str = ""  # Of its workflow's file.
-    is_at_commit: bool = (
-        False  # It was started by `repeat.at_commit`'s tag or input, and `sha` is that commit.
-    )
+    # It was started by `repeat.at_commit`'s tag or input, and `sha` is that commit.
+    is_at_commit: bool = False
 
     @property
     def seen(self) -> RunSeen:

@@ -35,9 +35,7 @@ def requests_for(review: Review) -> list[Request]:
     wanted: dict[_Wanted, list[Finding]] = defaultdict(list, {(gap.job, Need.GAP, ""): [] for gap in gaps})
     skipped = {(f.baseline, f.key) for f in judgement.findings if f.verdict is Verdict.SKIPPED}
     suspects = [
-        finding
-        for finding in judgement.findings
-        if finding.blocks or finding.excuse is Excuse.UNSURE or _may_hide_harm(finding, skipped)
+        finding for finding in judgement.findings if finding.is_suspect or _may_hide_harm(finding, skipped)
     ]
     for finding, is_alike in zip(suspects, _changed_alike(suspects), strict=True):
         needs = list(_needs_of(finding, judgement, review.trunk.runs_of_bases, is_alike=is_alike))

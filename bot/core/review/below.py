@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.core.ci.pulls import Pull
 from bot.core.tables.reader import Key
-from bot.core.verdicts.findings import Below, Excuse, Finding
+from bot.core.verdicts.findings import Below, Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import OUTSIDE
 from bot.core.verdicts.trunk import is_same_change
@@ -22,7 +22,7 @@ def blame_below(judgement: Judgement, stack: Iterable[tuple[Pull, Judgement]]) -
 
     `stack` has the nearest first. It is read only as far as needed, since each step costs requests.
     """
-    suspects = [finding for finding in judgement.findings if _is_own(finding)]
+    suspects = [finding for finding in judgement.findings if finding.is_suspect]
     if not suspects:
         return judgement
     lower: list[tuple[Pull, _ByCell]] = []
@@ -41,7 +41,7 @@ def blame_below(judgement: Judgement, stack: Iterable[tuple[Pull, Judgement]]) -
 
 def _blamed(finding: Finding, lower: Sequence[tuple[Pull, _ByCell]]) -> Finding:
     """Marks a finding that blocks below. Skips pull requests that lack the cell or inherit its change."""
-    for pull, cells in lower if _is_own(finding) else ():
+    for pull, cells in lower if finding.is_suspect else ():
         theirs = cells.get(finding.cell, ())
         if _blocks_too(finding, theirs):
             return replace(finding, below=Below(pull.number, pull.url))
@@ -51,11 +51,7 @@ def _blamed(finding: Finding, lower: Sequence[tuple[Pull, _ByCell]]) -> Finding:
 
 
 def _blocks_too(finding: Finding, theirs: Sequence[Finding]) -> bool:
-    return any(_is_own(other) and _explains(other, finding) for other in theirs)
-
-
-def _is_own(finding: Finding) -> bool:
-    return finding.blocks or finding.excuse is Excuse.UNSURE
+    return any(other.is_suspect and _explains(other, finding) for other in theirs)
 
 
 def _explains(theirs: Finding, ours: Finding) -> bool:

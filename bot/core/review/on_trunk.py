@@ -13,7 +13,7 @@ from bot.core.tables.reader import Key
 from bot.core.verdicts.baselines import Baseline, Cell, Files, load_baseline
 from bot.core.verdicts.cells import Measured, job_sets, measure
 from bot.core.verdicts.evidence import Evidence
-from bot.core.verdicts.findings import Excuse, Finding
+from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_baseline import with_other_cells
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.trunk import LEVEL_RESULTS, Point
@@ -96,8 +96,7 @@ def results_needed(findings: Iterable[Finding]) -> int:
     def needed(finding: Finding) -> int:
         if finding.flaky and len(finding.deviating) > 1:
             return RECENT_RESULTS  # It stays excused if any of them has its value.
-        is_suspect = finding.blocks or finding.excuse is Excuse.UNSURE
-        return LEVEL_RESULTS if is_suspect and finding.rule.tolerance else 1
+        return LEVEL_RESULTS if finding.is_suspect and finding.rule.tolerance else 1
 
     return max(map(needed, findings))
 

@@ -3,18 +3,14 @@
 from collections import defaultdict
 
 from bot.core.ci.runs import Job, Run
-from bot.core.verdicts.findings import Excuse, Finding
+from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Judgement
-
-
-def _is_worth_repeating(finding: Finding) -> bool:
-    return finding.blocks or finding.excuse is Excuse.UNSURE
 
 
 def jobs_to_repeat(judgement: Judgement) -> dict[Run, list[Job]]:
     """The jobs for `rerun`, by run: those with a gap that may go away, or a blocking or unsure finding."""
     jobs = [gap.job for gap in judgement.gaps if gap.may_pass]
-    for finding in (finding for finding in judgement.findings if _is_worth_repeating(finding)):
+    for finding in (finding for finding in judgement.findings if finding.is_suspect):
         jobs += jobs_behind(finding, judgement)
     by_run: dict[Run, list[Job]] = defaultdict(list)
     for job in dict.fromkeys(jobs):

@@ -154,6 +154,11 @@ class Finding:
         return self.verdict not in QUIET or self.is_cleared
 
     @property
+    def is_suspect(self) -> bool:
+        """Whether it blocks, or would if noise could not explain it."""
+        return self.blocks or self.excuse is Excuse.UNSURE
+
+    @property
     def is_confirmed(self) -> bool:
         """Whether enough executions agree on the change, so that another could not clear it."""
         changed = [each for each in self.deciding if each.changed]

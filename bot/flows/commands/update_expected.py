@@ -47,9 +47,8 @@ def update_expected(call: CommandContext, pull: Pull) -> str:
     update = _plan(call, pull, review)
     if not update.files:
         if any(item.reason is Reason.BEHIND_BASE for item in update.left_out):
-            committing.update_report(
-                call, pull
-            )  # It may be older than trunk's change, and advise this command.
+            # The report may be older than trunk's change, and advise this command.
+            committing.update_report(call, pull)
         return updates.unchanged(update, judgement)
     outcome = committing.commit(call, pull, update.files, updates.commit_message(update, call.reason))
     if isinstance(outcome, str):

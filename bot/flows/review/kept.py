@@ -15,7 +15,6 @@ from bot.core.ci.pulls import Comment
 from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.validity import result_digest
 from bot.core.digests import digest_of
-from bot.core.verdicts.findings import Excuse
 from bot.core.verdicts.judge_commit import Judgement
 from bot.flows.context import Context, Project
 from bot.github import comments
@@ -36,7 +35,7 @@ def kept_marker(judgement: Judgement, room: int) -> str:
     failed, changed = set[str](), set[str]()
     for finding in judgement.findings:
         changed.update(_mark(each.result) for each in finding.evidence.here if each.changed)
-        if finding.blocks or finding.excuse is Excuse.UNSURE:
+        if finding.is_suspect:
             failed.update(_mark(each.result) for each in finding.deciding)
     executions = [
         each
