@@ -29,17 +29,17 @@ def fed_on_trunk(project: Project) -> frozenset[str] | None:
 
 
 def _ask(project: Project, workflow: str) -> frozenset[str] | None:
+    """A run that passed settles it. In one that failed, a broken build may have kept jobs from starting."""
     branch = project.default_branch
-    records = project.store.history.newest(project.repo.key, branch, workflow, STORED_RUNS_TO_ASK)
-    fed = _files_of(project, {source.job for record in records for source, _ in record.actuals})
-    if fed and len(records) >= LISTED_RUNS_TO_ASK:
+    stored = project.store.history.newest(project.repo.key, branch, workflow, STORED_RUNS_TO_ASK)
+    fed = _files_of(project, {source.job for record in stored for source, _ in record.actuals})
+    has_passed = any(record.run.conclusion == "success" and record.actuals for record in stored)
+    if fed and (has_passed or len(stored) >= LISTED_RUNS_TO_ASK):
         return fed
-    has_passed = False
     for run in _listed(project, workflow):
         own = _files_of(project, {job.name for job in jobs_of(project, run) if job.conclusion != "skipped"})
         fed |= own
         has_passed |= run.conclusion == "success"
-        # In a run that failed, a broken build may have kept some jobs from starting.
         if own and run.conclusion == "success":
             break
     return fed if fed or has_passed else None
