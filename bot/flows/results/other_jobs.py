@@ -10,9 +10,8 @@ from bot.core.errors import BadInput
 from bot.core.review.due import Upload
 from bot.flows.context import Project
 from bot.flows.results.collect import jobs_of
-from bot.github import artifacts
-from bot.github.archives import unpacked
-from bot.github.artifacts import Artifact
+from bot.flows.results.fetch import artifacts_of, read_files
+from bot.github.artifacts import Artifact, newest_of_each_name
 from bot.github.downloads import Absent
 from bot.github.errors import Refused
 
@@ -42,10 +41,7 @@ def uploads_of(
     """The artifacts that were made while one of these jobs ran, except those of benchmark jobs."""
     found: list[tuple[Artifact, list[Job]]] = []
     for run in dict.fromkeys(job.run for job in jobs if job.run):
-        listed = project.remember(
-            ("artifacts", run), partial(artifacts.of_run, project.repo, run), partial(_has_ended, run)
-        )
-        for artifact in listed:
+        for artifact in newest_of_each_name(artifacts_of(project, run)):
             makers = [job for job in jobs if job.run == run and _ran_at(job, artifact)]
             if makers and wanted(artifact.name) and not _is_claimed(project, run, artifact):
                 found.append((artifact, makers))
@@ -57,10 +53,6 @@ def uploads_of(
         for names in [project.remember(("members", artifact.id), partial(_members, project, artifact))]
         for job in makers
     ]
-
-
-def _has_ended(run: Run, listed: object) -> bool:
-    return run.conclusion is not None
 
 
 def _ran_at(job: Job, artifact: Artifact) -> bool:
@@ -82,11 +74,9 @@ def _is_claimed(project: Project, run: Run, artifact: Artifact) -> bool:
 
 def _members(project: Project, artifact: Artifact) -> Sequence[str]:
     """The file names in the artifact's zip. If it cannot be opened, it may be one plain file of that name."""
-    link = artifacts.link_to(project.repo, project.bot.storage, artifact)
-    if link is None:
-        return []
     try:
-        with unpacked(link, lambda path: False, project.share.large_inputs) as contents:
-            return list(contents.names)
-    except (Absent, BadInput):
+        return read_files(project, artifact, lambda path: False, lambda contents: contents.names)
+    except Absent:
+        return []
+    except BadInput:
         return [artifact.name]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from itertools import chain, islice
 
 import structlog
 
@@ -19,10 +20,10 @@ from bot.core.reasons.details import Detail, read_details
 from bot.core.reasons.leads import Details
 from bot.core.tables.reader import Key, Row
 from bot.flows.context import Project
-from bot.flows.results.fetch import Fetcher
+from bot.flows.results.fetch import Fetcher, read_files
 from bot.github import artifacts
-from bot.github.archives import unpacked
-from bot.github.downloads import Absent, Link
+from bot.github.archives import Contents
+from bot.github.downloads import Absent
 from bot.github.errors import GitHubError
 from bot.store.results import Saved
 
@@ -84,36 +85,24 @@ def _once(project: Project, job: Job, digest: str, read: Callable[[], Lines]) ->
 def _download(fetcher: Fetcher, job: Job, feed: Feed) -> Lines:
     """Looks where the results are: in the bucket, or else in the artifacts."""
     project, entry = fetcher.project, feed.benchmark
-    values, storage = run_values(feed, job, project.repo.name), project.bot.storage
+    values = run_values(feed, job, project.repo.name)
     globs = entry.details.file if entry.details else ()
 
     def is_wanted(path: str) -> bool:
         return any(match_end(glob, path, values) is not None for glob in globs)
 
-    def parse(files: Iterable[tuple[str, bytes]]) -> Lines:
-        return [line for path, data in files for line in read_details(entry, path, data)]
+    def parse(contents: Contents) -> Lines:
+        return [line for path, data in contents.files.items() for line in read_details(entry, path, data)]
 
-    def read(link: Link | None) -> Lines:
-        if link is None:
-            raise Absent
-        with unpacked(link, is_wanted, project.share.large_inputs) as contents:
-            return project.share.compute(
-                lambda: parse(contents.files.items()), parses_large_input=contents.is_large
-            )
-
-    if url := fetcher.url_of(feed, values):
-        with suppress(Absent):
-            return _limited(job, [read(storage.public(url))])
-    if found := entry.artifact and fetcher.matching(job, entry.artifact, values):
-        with suppress(Absent):
-            return _limited(job, (read(artifacts.link_to(project.repo, storage, each)) for each in found))
+    for places_of in (fetcher.in_bucket, fetcher.in_artifacts):
+        if places := places_of(job, feed):
+            with suppress(Absent):
+                return _limited(job, (read_files(project, place, is_wanted, parse) for place in places))
     raise BadInput(job.name, "its files have expired or were deleted")
 
 
 def _limited(job: Job, parts: Iterable[Lines]) -> Lines:
-    lines: Lines = []
-    for part in parts:
-        lines += part
-        if len(lines) > MAX_LINES:
-            raise BadInput(job.name, f"left more than the limit of {MAX_LINES:,} rows of details")
+    lines = list(islice(chain.from_iterable(parts), MAX_LINES + 1))
+    if len(lines) > MAX_LINES:
+        raise BadInput(job.name, f"left more than the limit of {MAX_LINES:,} rows of details")
     return lines

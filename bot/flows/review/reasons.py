@@ -1,6 +1,7 @@
 """Looks for the reasons behind a review's findings. What cannot be read costs only its explanation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 
 from bot.core.ci.results import Result
@@ -33,10 +34,12 @@ def with_leads(project: Project, review: Review) -> Review:
     questions = list(map(Question, to_explain(review.judgement.findings)))
     crashed, unread_logs = within_limit(each for each in questions if each.may_have_crashed)
     detailed, unread_files = within_limit(each for each in questions if each.here.feed.benchmark.details)
+    # All downloads start before the first is awaited.
     fetcher, pool = Fetcher(project), project.share.downloads
     from_logs = pool.map(lambda group: _crashes(project, review, group), crashed)
-    from_files = pool.map(lambda group: _changes(fetcher, group), detailed)
-    answers = [*from_logs, *from_files]
+    here = pool.map(lambda group: details_of(fetcher, group[0].here.job, group[0].here.feed), detailed)
+    on_trunk = [_trunks_details(fetcher, group) for group in detailed]
+    answers = [*from_logs, *map(_changes, detailed, here, on_trunk)]
     lines = [line for found, _ in answers for line in found]
     problems = list(dict.fromkeys(problem for _, found in answers for problem in found))
     return replace(review, leads=Leads(leads_of(lines), problems, max(unread_logs, unread_files)))
@@ -53,13 +56,19 @@ def _crashes(project: Project, review: Review, questions: Sequence[Question]) ->
     ], []
 
 
-def _changes(fetcher: Fetcher, questions: Sequence[Question]) -> Answer:
-    here = details_of(fetcher, questions[0].here.job, questions[0].here.feed)
+def _trunks_details(fetcher: Fetcher, questions: Sequence[Question]) -> dict[Job, Future[Details | str]]:
+    """Starts to read trunk's side files, by job. Trunk may have the models in other shards."""
+    results = {each.trunk.job: each.trunk for each in questions if each.trunk}
+    pool = fetcher.project.share.downloads
+    return {job: pool.submit(_on_trunk, fetcher, result) for job, result in results.items()}
+
+
+def _changes(
+    questions: Sequence[Question], here: Details | str, on_trunk: Mapping[Job, Future[Details | str]]
+) -> Answer:
+    read = {job: future.result() for job, future in on_trunk.items()}
     if isinstance(here, str):
         return [], [here]
-    # Trunk may have the models in other shards.
-    trunks = {q.trunk.job: q.trunk for q in questions if q.trunk}
-    read = {job: _on_trunk(fetcher, result) for job, result in trunks.items()}
     usable = {job: details for job, details in read.items() if not isinstance(details, str)}
     lines = [
         (question.finding, *line)

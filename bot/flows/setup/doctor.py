@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from bot.core.ci.results import Actual, Cause, Why, run_values
-from bot.core.ci.runs import Job, Run
+from bot.core.ci.results import Actual, Cause, Why
+from bot.core.ci.runs import Job
 from bot.core.config.feeds import Feed
 from bot.core.setup.doctor import Access, DoctorReport, Trace, Tried
 from bot.core.setup.sheets import Sheet
@@ -13,9 +13,10 @@ from bot.core.verdicts.baselines import Files
 from bot.flows.configs import read_config
 from bot.flows.context import Context, Project
 from bot.flows.results.collect import jobs_of
-from bot.flows.results.fetch import Fetcher
+from bot.flows.results.fetch import Fetcher, artifacts_of
 from bot.flows.setup.sample import files_at, finished_runs, link_if_small
 from bot.github import runs
+from bot.github.artifacts import Artifact, newest_of_each_name
 from bot.github.downloads import Link
 from bot.github.errors import Refused
 from bot.github.login import AppLogin
@@ -76,28 +77,26 @@ def _try_latest(project: Project, workflow: int) -> Tried | None:
     fetcher, jobs = Fetcher(project), jobs_of(project, run)
     of_jobs = project.share.downloads.map(lambda job: _traces(fetcher, job), feeding(jobs))
     traces = [trace for of_job in of_jobs for trace in of_job]
-    names = [artifact.name for artifact in fetcher.artifacts(run)]
-    return Tried(run, jobs, names, traces, _sheets(fetcher, run, traces))
+    uploads = newest_of_each_name(artifacts_of(project, run))
+    return Tried(run, jobs, [each.name for each in uploads], traces, _sheets(fetcher, uploads, traces))
 
 
-def _sheets(fetcher: Fetcher, run: Run, traces: list[Trace]) -> dict[str, list[Sheet]]:
+def _sheets(fetcher: Fetcher, uploads: list[Artifact], traces: list[Trace]) -> dict[str, list[Sheet]]:
     """Reads the run's files as `init` does, since the bot itself keeps only the columns that it compares."""
     project = fetcher.project
     places: Places = {}
     for trace in (trace for trace in traces if not trace.feed.misdirected):
         places |= _places(fetcher, trace.job, trace.feed)
-    others = [artifact for artifact in fetcher.artifacts(run) if artifact.name not in places]
+    others = [artifact for artifact in uploads if artifact.name not in places]
     places |= {other.name: partial(link_if_small, project, other) for other in others[:MAX_OTHER_ARTIFACTS]}
     found = project.share.downloads.map(partial(files_at, project), places.values())
     return {place: list(files.sheets) for place, files in zip(places, found, strict=True)}
 
 
 def _places(fetcher: Fetcher, job: Job, feed: Feed) -> Places:
-    project, template = fetcher.project, feed.benchmark.artifact
-    values = run_values(feed, job, project.repo.name)
-    artifacts = fetcher.matching(job, template, values) if template else []
+    project, artifacts = fetcher.project, fetcher.in_artifacts(job, feed)
     places: Places = {artifact.name: partial(link_if_small, project, artifact) for artifact in artifacts}
-    if url := fetcher.url_of(feed, values):
+    for url in fetcher.in_bucket(job, feed):
         places[url.partition("?")[0]] = partial(project.bot.storage.public, url)
     return places
 

@@ -125,6 +125,15 @@ def test_a_log_that_cannot_be_fetched_does_not_hold_up_the_verdict(world):
     assert (pull.check.conclusion, pull.check.title) == ("failure", "1 failure")
 
 
+def test_side_files_need_no_second_listing_of_the_artifacts(world):
+    pull = world.repo({CONFIG_PATH: WITH_DETAILS}).open_pull()
+    run_with(pull, SPILL, {"alexnet": "pass,1"})
+    paths = [request.path for request in world.requests_during(world.settle)]
+
+    assert "`register spill`" in report(pull)
+    assert sum(path.endswith("/artifacts") for path in paths) == 1
+
+
 def test_a_report_without_findings_costs_no_more_requests(world):
     def requests(name, config):
         run_with(world.repo({CONFIG_PATH: config, "expected/rocm/vision.csv": None}, name).open_pull(), SPILL)
