@@ -2,9 +2,8 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -22,8 +21,7 @@ _LIKENESSES: tuple[Callable[[Benchmark], Hashable], ...] = (
 )
 
 
-@dataclass(frozen=True)
-class ChangedKey:
+class ChangedKey(NamedTuple):
     """A key with another value. For a list, it is one item that was removed or added."""
 
     path: tuple[str, ...]
@@ -31,32 +29,36 @@ class ChangedKey:
     new: str | None
 
 
-def successors(old: Config, new: Config) -> dict[int, int]:
-    """For each of the old config's entries that is still there, its index in the new one."""
-    found: dict[int, int] = {}
+class EntryPair(NamedTuple):
+    """An entry of `benchmarks` before and after. One side is None if it was added or removed."""
+
+    place: str
+    old: Benchmark | None
+    new: Benchmark | None
+
+
+def changed_entries(old: Config, new: Config) -> list[EntryPair]:
+    """The entries that were edited, removed or added."""
+    added, kept = dict(enumerate(new.benchmarks)), dict[int, EntryPair]()
     for likeness in _LIKENESSES:
-        taken, free = set(found.values()), defaultdict[Hashable, deque[int]](deque)
-        for index, entry in enumerate(new.benchmarks):
-            if index not in taken:
-                free[likeness(entry)].append(index)
+        free = defaultdict[Hashable, deque[int]](deque)
+        for index, entry in added.items():
+            free[likeness(entry)].append(index)
         for index, entry in enumerate(old.benchmarks):
-            if index not in found and (alike := free[likeness(entry)]):
-                found[index] = alike.popleft()
-    return found
+            if index not in kept and (alike := free[likeness(entry)]):
+                successor = alike.popleft()
+                kept[index] = EntryPair(new.place_of(successor), entry, added.pop(successor))
+    pairs = [kept.get(i) or EntryPair(old.place_of(i), entry, None) for i, entry in enumerate(old.benchmarks)]
+    pairs += [EntryPair(new.place_of(i), None, entry) for i, entry in added.items()]
+    return [pair for pair in pairs if pair.old != pair.new]
 
 
-def changed_keys(old: Config, new: Config) -> Iterator[ChangedKey]:
-    """Every difference, with presets and defaults applied."""
+def changed_keys(old: Config, new: Config, entries: Iterable[EntryPair]) -> Iterator[ChangedKey]:
+    """Every difference, with presets and defaults applied. `entries` are from `changed_entries`."""
     before, after = ({**_by_key(each), "benchmarks": None, "more_benchmarks": None} for each in (old, new))
     yield from _differences((), before, after)
-    kept = successors(old, new)
-    for index, entry in enumerate(old.benchmarks):
-        if index in kept:
-            yield from _differences((new.place_of(kept[index]),), entry, new.benchmarks[kept[index]])
-        else:
-            yield ChangedKey((old.place_of(index),), _spelled(entry), None)
-    for index in sorted(set(range(len(new.benchmarks))).difference(kept.values())):
-        yield ChangedKey((new.place_of(index),), None, _spelled(new.benchmarks[index]))
+    for pair in entries:
+        yield from _differences((pair.place,), pair.old, pair.new)
 
 
 def _differences(path: tuple[str, ...], old: Any, new: Any) -> Iterator[ChangedKey]:
@@ -78,11 +80,9 @@ def _differences(path: tuple[str, ...], old: Any, new: Any) -> Iterator[ChangedK
 
 def _by_key(value: Any) -> Mapping[str, Any]:
     """Iterating over a model would also give its cached properties."""
-    return (
-        value
-        if isinstance(value, Mapping)
-        else {key: getattr(value, key) for key in type(value).model_fields}
-    )
+    if isinstance(value, Mapping):
+        return value
+    return {key: getattr(value, key) for key in type(value).model_fields}
 
 
 def _has_keys(value: object) -> bool:

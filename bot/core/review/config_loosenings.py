@@ -10,10 +10,10 @@ from bot.core.config.feeds import Feed, feed_for_file, feeds_of_path
 from bot.core.config.project import CONFIG_PATH, Config, parse_config
 from bot.core.config.where import selects
 from bot.core.errors import BadInput
-from bot.core.review.config_keys import changed_keys, successors
+from bot.core.review.config_keys import changed_entries, changed_keys
 from bot.core.review.loosenings import EVERY_ROW, Edit, Kind
 from bot.core.tables.numbers import Tolerance
-from bot.core.verdicts.baselines import Baseline, Files, fitting, load_baseline, metrics_in
+from bot.core.verdicts.baselines import Baseline, Files, fitting, metrics_in, readable
 from bot.core.verdicts.rules import Rule, rule_for, rule_with
 
 # Anyone can open a pull request. Past this many rows times overrides, only its keys are listed.
@@ -44,23 +44,23 @@ def config_file_edits(current: Config, before: Files, after: Files, presets: Map
 
 def config_edits(old: Config, new: Config, files: Files) -> list[Edit]:
     """The loosenings of the cells in `files`, and then each changed key that those do not already show."""
-    kept = successors(old, new)
-    pairs = [
-        (entry, new.benchmarks[kept[i]] if i in kept else None) for i, entry in enumerate(old.benchmarks)
-    ]
-    pairs = [(entry, successor) for entry, successor in pairs if entry != successor]
-    fed = _baselines_by_entry(old, files) if pairs else {}
+    entries = changed_entries(old, new)
+    fed = _baselines_by_entry(old, files) if entries else {}
+    pairs = [(entry, successor, fed.get(id(entry), [])) for _, entry, successor in entries if entry]
     steps = sum(
         len(baseline.rows) * (len(metric.overrides) + 1)
-        for entry, successor in pairs
-        for _, baseline in fed.get(id(entry), ())
+        for entry, successor, baselines in pairs
+        for _, baseline in baselines
         for each in filter(None, (entry, successor))
         for metric in each.metrics.values()
     )
-    fed = fed if steps <= MAX_COMPARISONS else {}
-    edits = [edit for pair in pairs for edit in _entry_edits(*pair, fed.get(id(pair[0]), ()))]
+    edits = [
+        edit
+        for entry, successor, baselines in pairs
+        for edit in _entry_edits(entry, successor, baselines if steps <= MAX_COMPARISONS else [])
+    ]
     shown = {(edit.metric, edit.old, edit.new) for edit in edits if edit.key == EVERY_ROW}
-    for key in changed_keys(old, new):
+    for key in changed_keys(old, new, entries):
         metric = key.path[2] if len(key.path) > 2 and key.path[1] == "metrics" else ""
         if (metric, key.old, key.new) not in shown:
             kind = Kind.SETTING if (key.path[-1], key.new) in _LOOSER else Kind.CHANGED
@@ -71,11 +71,10 @@ def config_edits(old: Config, new: Config, files: Files) -> list[Edit]:
 def _baselines_by_entry(config: Config, files: Files) -> dict[int, list[_Fed]]:
     found: dict[int, list[_Fed]] = defaultdict(list)
     for path in files:
-        if feeds := fitting(feeds_of_path(config, path), files):
-            with suppress(BadInput):  # Whoever reads the file next reports it.
-                baseline = load_baseline(feeds, files)
-                for feed in feeds:
-                    found[id(feed.benchmark)].append((feed, baseline))
+        feeds = fitting(feeds_of_path(config, path), files)
+        if baseline := readable(feeds, files):
+            for feed in feeds:
+                found[id(feed.benchmark)].append((feed, baseline))
     return found
 
 

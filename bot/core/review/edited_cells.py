@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from bot.core.ci.results import Result
-from bot.core.config.feeds import Feed, Metric, feeds_of_path
+from bot.core.config.feeds import Metric
 from bot.core.config.project import Config
 from bot.core.config.where import selects
-from bot.core.errors import BadInput
+from bot.core.review.changed_rows import ChangedRow, changed_rows
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Cells, Key
-from bot.core.verdicts.baselines import Baseline, Files, fitting, load_baseline, metrics_in
+from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
 from bot.core.verdicts.rules import QUIET, Verdict
@@ -46,8 +46,8 @@ class EditedCell:
 
 def edited_cells(config: Config, before: Files, after: Files, judgement: Judgement) -> list[EditedCell]:
     """The cells whose value, tolerance or unit was edited, and the deleted rows; and what jobs measured."""
-    paths = sorted(path for path in after if before.get(path) != after[path])
-    cells = [cell for path in paths for cell in _edits_of(feeds_of_path(config, path), before, after)]
+    rows = [row for row in changed_rows(config, before, after)[0] if row.feed.baseline in after]
+    cells = list(dict.fromkeys(cell for row in rows for cell in _cells_of(row)))
     return _held_against(judgement, cells) if cells else []
 
 
@@ -98,30 +98,16 @@ def _has_value(finding: Finding) -> bool:
     return finding.verdict is not Verdict.NO_RESULT
 
 
-def _edits_of(feeds: Sequence[Feed], before: Files, after: Files) -> Iterator[EditedCell]:
-    if not feeds:
+def _cells_of(row: ChangedRow) -> Iterator[EditedCell]:
+    if not selects(row.feed.benchmark.where, row.new or row.old):
         return
-    try:
-        new = load_baseline(fitting(feeds, after), after)
-    except BadInput:
-        return  # That error fails the check.
-    try:
-        old = load_baseline(fitting(feeds, before), before)
-    except BadInput:
-        old = Baseline(new.path, {})
-    columns = [*new.columns, *old.columns]
-    metrics = {m.column: m for feed in feeds for m in metrics_in(feed, columns) if m.settings.floor is None}
-    for key in dict.fromkeys([*new.rows, *old.rows]):
-        was, row = old.rows.get(key, {}), new.rows.get(key, {})
-        if was == row or not any(selects(feed.benchmark.where, row or was) for feed in feeds):
-            continue
-        if not row:
-            yield EditedCell(new.path, key, WHOLE_ROW, None, None)
-            continue
-        for metric in metrics.values():
-            then, now = _expectation(metric, was), _expectation(metric, row)
-            if then != now:
-                yield EditedCell(new.path, key, metric.column, then and then[0], now and now[0])
+    if not row.new:
+        yield EditedCell(row.feed.baseline, row.key, WHOLE_ROW, None, None)
+        return
+    for metric in row.metrics:
+        then, now = _expectation(metric, row.old), _expectation(metric, row.new)
+        if then != now and metric.settings.floor is None:
+            yield EditedCell(row.feed.baseline, row.key, metric.column, then and then[0], now and now[0])
 
 
 def _expectation(metric: Metric, row: Cells) -> tuple[str, str, str] | None:

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum, auto
 
-from bot.core.config.feeds import Feed, Metric, feeds_of_path
+from bot.core.config.feeds import Feed, Metric
 from bot.core.config.project import Config
 from bot.core.config.where import selects
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyEntry, load_flaky
+from bot.core.review.changed_rows import ChangedRow, changed_rows
 from bot.core.tables.numbers import parse_number, plain
 from bot.core.tables.reader import Cells, Key, model_name
-from bot.core.verdicts.baselines import Baseline, Files, fitting, load_baseline, metrics_in
+from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.comparable import in_unit_of, unit_of
 from bot.core.verdicts.rules import Rule, Verdict, rule_for
 
@@ -64,23 +65,8 @@ def worst_edit_first(edit: Edit) -> tuple[bool, bool, int, Decimal]:
 
 def edits_between(config: Config, before: Files, after: Files) -> tuple[list[Edit], list[BadInput]]:
     """The edits to baselines and flaky lists between two commits, and the errors in the edited files."""
-    edits: list[Edit] = []
-    errors = []
-    for path in sorted(path for path in {*before, *after} if before.get(path) != after.get(path)):
-        feeds = feeds_of_path(config, path)
-        if not feeds:
-            continue
-        try:
-            new = load_baseline(fitting(feeds, after), after)
-        except BadInput as error:
-            errors.append(error)
-            continue
-        feeds = fitting(feeds, before)
-        try:
-            old = load_baseline(feeds, before)
-        except BadInput:
-            continue  # Mending a broken file loosens nothing that could be checked.
-        edits += dict.fromkeys(edit for feed in feeds for edit in _cell_edits(feed, old, new))
+    rows, errors = changed_rows(config, before, after)
+    edits = list(dict.fromkeys(edit for row in rows for edit in _row_edits(row)))
     listed, unreadable = load_flaky(config.flaky, after)
     known = load_flaky(config.flaky, before)[0]
     edits += [
@@ -91,29 +77,27 @@ def edits_between(config: Config, before: Files, after: Files) -> tuple[list[Edi
     return edits, errors + [e for e in unreadable if before.get(e.file) != after.get(e.file)]
 
 
-def _cell_edits(feed: Feed, old: Baseline, new: Baseline) -> Iterator[Edit]:
-    metrics, entry = metrics_in(feed, old.columns), feed.benchmark
-    device = (entry.hardware or "").casefold()
-    for key, row in old.rows.items():
-        edited = new.rows.get(key)
-        if row == edited or not selects(entry.where, row):
-            continue
-        if edited is None or not selects(entry.where, edited):
-            yield Edit(Kind.DELETED, new.path, key)
-            continue
-        if entry.hardware and row[device] and row[device] != edited.get(device):
-            yield Edit(Kind.SETTING, new.path, EVERY_ROW, "", row[device], edited.get(device), entry.hardware)
-        for metric in metrics:
-            yield from _metric_edits(feed, metric, new.path, key, row, edited)
+def _row_edits(row: ChangedRow) -> Iterator[Edit]:
+    path, entry = row.feed.baseline, row.feed.benchmark
+    if not row.old or not selects(entry.where, row.old):
+        return
+    if not row.new or not selects(entry.where, row.new):
+        yield Edit(Kind.DELETED, path, row.key)
+        return
+    device, new_device = (cells.get((entry.hardware or "").casefold()) for cells in (row.old, row.new))
+    if entry.hardware and device and device != new_device:
+        yield Edit(Kind.SETTING, path, EVERY_ROW, "", device, new_device, entry.hardware)
+    for metric in row.metrics:
+        yield from _metric_edits(row.feed, metric, row.key, row.old, row.new)
 
 
-def _metric_edits(feed: Feed, metric: Metric, path: str, key: Key, old: Cells, new: Cells) -> Iterator[Edit]:
+def _metric_edits(feed: Feed, metric: Metric, key: Key, old: Cells, new: Cells) -> Iterator[Edit]:
     was, now = old.get(metric.column), new.get(metric.column) or None
     rule, new_rule = rule_for(feed, metric, key, old), rule_for(feed, metric, key, new)
     # A column whose name fits a template may hold notes, and not numbers.
     if not was or (not rule.is_status and parse_number(was) is None):
         return
-    edit = Edit(Kind.BLANKED, path, key, metric.column, was, now, is_status=rule.is_status)
+    edit = Edit(Kind.BLANKED, feed.baseline, key, metric.column, was, now, is_status=rule.is_status)
     if now is None or (not rule.is_status and parse_number(now) is None):
         yield edit
         return
@@ -124,11 +108,11 @@ def _metric_edits(feed: Feed, metric: Metric, path: str, key: Key, old: Cells, n
             yield replace(edit, kind=Kind.SETTING, old=unit, new=new_unit, setting="unit")
             return
         if _slack_in_old_unit(feed, metric, new_rule, old, new) > rule.slack(was):
-            widths = _tolerance_text(rule, unit), _tolerance_text(new_rule, new_unit)
-            yield Edit(Kind.WIDENED, path, key, metric.column, *widths)
+            width, new_width = _tolerance_text(rule, unit), _tolerance_text(new_rule, new_unit)
+            yield replace(edit, kind=Kind.WIDENED, old=width, new=new_width)
         elif rule.is_learnt and not new_rule.is_learnt:
             # Without its tolerance, a row fails only at twice as bad.
-            yield Edit(Kind.WIDENED, path, key, metric.column, str(rule.tolerance), "not learnt")
+            yield replace(edit, kind=Kind.WIDENED, old=str(rule.tolerance), new="not learnt")
     kinds = {Verdict.FAIL: Kind.WORSENED, Verdict.IMPROVED: Kind.TIGHTENED}
     if kind := kinds.get(rule.exact.compare(was, now)):
         yield replace(edit, kind=kind, new=now)

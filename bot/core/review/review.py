@@ -10,6 +10,7 @@ from bot.core.ci.tested import Tested, Unproven
 from bot.core.config.project import CONFIG_PATH, Config
 from bot.core.errors import BadInput
 from bot.core.reasons.leads import Leads
+from bot.core.review.changed_rows import changed_paths
 from bot.core.review.config_loosenings import config_file_edits
 from bot.core.review.due import Due, NotRun, ran_only_other_jobs, shortfalls
 from bot.core.review.edited_cells import EditedCell, edited_cells
@@ -122,7 +123,7 @@ def with_shortfalls(
 def with_edits(review: Review, config: Config, before: Files, presets: Mapping[str, str]) -> Review:
     """Adds the pull request's edits, and the untested baselines that probably need the same change."""
     after, judgement = review.files, review.judgement
-    edited = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+    edited = changed_paths(before, after)
     edits, errors = edits_between(config, before, after)
     if CONFIG_PATH in edited:
         try:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from bot.core.config.feeds import feeds_of_path
 from bot.core.config.project import Config
-from bot.core.errors import BadInput
 from bot.core.review.loosenings import Edit, Kind
 from bot.core.tables.reader import Key
-from bot.core.verdicts.baselines import Baseline, Files, fitting, load_baseline
+from bot.core.verdicts.baselines import Baseline, Files, fitting, readable
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
 
@@ -37,22 +37,27 @@ def find_siblings(
     }
     if not moves:
         return []
-    baselines = _readable(config, files, {*files} - {*ran} | {*moves.values()})
-    untested = [baseline for path, baseline in baselines.items() if path not in ran]
+
+    @cache
+    def baseline(path: str) -> Baseline:
+        feeds = fitting(feeds_of_path(config, path), files) if path in files else []
+        return readable(feeds, files) or Baseline(path, {})
+
+    @cache
+    def distance(source: str, path: str) -> float:
+        return -_likeness(baseline(source), baseline(path))
+
+    untested = sorted(files.keys() - ran)
     # A job that runs only some of a baseline's models has tested just those.
     tables = {path: each.table.path for path, each in judgement.baselines.items() if each.table}
     tested = {(tables.get(f.baseline), f.key, f.metric) for f in judgement.findings}
-    likeness: dict[tuple[str, str], float] = {}
     siblings = []
     for (key, metric, old), source in moves.items():
-        holders = [other for other in untested if old and other.cell(key, metric) == old]
-        holders = [other for other in holders if (other.path, key, metric) not in tested]
-        for other in holders:
-            if (source, other.path) not in likeness:
-                likeness[source, other.path] = _likeness(baselines.get(source, Baseline(source, {})), other)
+        holders = [
+            p for p in untested if baseline(p).cell(key, metric) == old and (p, key, metric) not in tested
+        ]
         if old and holders:
-            ranked = sorted((-likeness[source, other.path], other.path) for other in holders)
-            siblings.append(Siblings(key, metric, old, tuple(path for _, path in ranked)))
+            siblings.append(Siblings(key, metric, old, tuple(sorted(holders, key=partial(distance, source)))))
     return siblings
 
 
@@ -67,17 +72,6 @@ def without_below(siblings: Sequence[Siblings], judgement: Judgement) -> list[Si
     below = {(f.key, f.metric, f.expected) for f in judgement.findings if f.below}
     below -= {(f.key, f.metric, f.expected) for f in judgement.findings if f.blocks}
     return [each for each in siblings if (each.key, each.metric, each.old) not in below]
-
-
-def _readable(config: Config, files: Files, paths: Collection[str]) -> dict[str, Baseline]:
-    baselines = {}
-    for path in sorted(files.keys() & paths):
-        if feeds := feeds_of_path(config, path):
-            try:
-                baselines[path] = load_baseline(fitting(feeds, files), files)
-            except BadInput:
-                continue
-    return baselines
 
 
 def _likeness(one: Baseline, other: Baseline) -> float:

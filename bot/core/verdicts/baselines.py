@@ -68,6 +68,14 @@ def load_baseline(feeds: Sequence[Feed], files: Files) -> Baseline:
     return Baseline(feed.baseline, _rows_by_key(table), table.columns, table)
 
 
+def readable(feeds: Sequence[Feed], files: Files) -> Baseline | None:
+    """Like `load_baseline`, where another step reports the error. None without a feed, too."""
+    try:
+        return load_baseline(feeds, files) if feeds else None
+    except BadInput:
+        return None
+
+
 def fitting(feeds: Sequence[Feed], files: Files) -> list[Feed]:
     """The feeds whose metrics are in their baseline file, or else the first feed."""
 

@@ -14,6 +14,9 @@ from bot.report.text.figures import rounded
 from bot.report.text.short_names import shorten
 
 _MOST_VARIANTS = 3
+# Of one list in the config, this many added or removed items get a line each. More are counted.
+_MOST_ITEMS = 5
+_MOST_KEYS = 50
 
 
 def loosening_sections(edits: Sequence[Edit], noun: str) -> tuple[screen.Section, list[screen.Section]]:
@@ -36,8 +39,21 @@ def config_section(edits: Sequence[Edit]) -> screen.Section:
         what = f"{old} → {new}" if old and new else f"{old} removed" if old else f"{new} added"
         return f"{md.code(edit.setting)}: {what}"
 
+    def lines_of(alike: Sequence[Edit]) -> list[str]:
+        if len(alike) <= _MOST_ITEMS:
+            return list(map(line, alike))
+        first = alike[0]
+        what = f"{len(alike):,} {'added' if first.old is None else 'removed'}"
+        return [
+            f"{md.code(first.setting)}: {what} ({examples(each.old or each.new or '' for each in alike)})"
+        ]
+
+    groups = grouped(edits, lambda edit: (edit.setting, edit.old is None, edit.new is None))
+    lines = [each for alike in groups[:_MOST_KEYS] for each in lines_of(alike)]
+    if rest := sum(map(len, groups[_MOST_KEYS:])):
+        lines.append(f"{md.count(rest, 'more change')}: see the diff of {md.code(edits[0].file)}")
     heading = "⚙️ **This pull request changes the config.** It applies once merged:"
-    return screen.bullets(map(line, edits), heading, "Changed keys of the config")
+    return screen.bullets(lines, heading, "Changed keys of the config")
 
 
 def _moved(edit: Edit) -> str:

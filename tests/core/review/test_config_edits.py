@@ -6,6 +6,7 @@ from bot.core.config.project import CONFIG_PATH, parse_config
 from bot.core.review import config_loosenings
 from bot.core.review.config_loosenings import config_edits
 from bot.presets import PRESETS
+from bot.report.pull.loosenings import config_section
 from tests.support.values import CUDA, ROCM, as_bytes, config, config_text, table
 
 MS = {"better": "lower", "tolerance": "5%"}
@@ -176,3 +177,16 @@ def test_past_the_limit_no_row_is_named_and_the_keys_still_are(monkeypatch):
     monkeypatch.setattr(config_loosenings, "MAX_COMPARISONS", 5)
     (edit,) = config_edits(timed(), overridden((A, 9)), FILES)
     assert (edit.file, edit.new) == (CONFIG_PATH, '{"model": "a", "tolerance": "9%"}')
+
+
+def test_many_items_of_one_list_are_counted_and_hide_no_other_key():
+    many = [({"model": f"m{n}"}, 9) for n in range(300)]
+    overrides, digits = config_section(config_edits(timed(), overridden(*many, digits=3), FILES)).items[::-1]
+    assert overrides.startswith('- `benchmarks[0].metrics.ms.overrides`: 300 added (`{"model": "m0"')
+    assert digits == "- `benchmarks[0].metrics.ms.digits`: `3` added"
+
+
+def test_many_keys_are_a_short_list_and_a_count():
+    edits = config_edits(top(), top(run={f"x{n}": {"label": "y"} for n in range(300)}), FILES)
+    *listed, rest = config_section(edits).items
+    assert (len(listed), rest) == (50, f"- 250 more changes: see the diff of `{CONFIG_PATH}`")
