@@ -28,6 +28,7 @@ from bot.core.config.project import Config, parse_config
 from bot.core.review.on_trunk import RECENT_RESULTS
 from bot.core.sweep.health import WINDOW, trunk_health, without_outdated
 from bot.core.sweep.history import TrunkRun
+from bot.core.sweep.items import WrongBaseline
 from bot.core.sweep.proposal import propose
 from bot.core.tables.reader import Row
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
@@ -98,8 +99,8 @@ def sweep(config: Config) -> Policy:
         return Night(
             proposal.files,
             tuple(change for _, change in proposal.changes),
-            listed=frozenset(cell_of(flake.findings[-1]) for flake in proposal.flakes),
-            reported=frozenset(cell_of(item.finding) for item in (*found.changes, *found.wrong_baselines)),
+            listed=frozenset(cell_of(flake.finding) for flake in proposal.flakes),
+            reported=frozenset(cell_of(item.finding) for item in (*found.changes, *found.of(WrongBaseline))),
         )
 
     return night

@@ -145,7 +145,7 @@ def _row(found: Segments, *, is_comparable: bool) -> CalibratedRow:
     rule, was = finding.rule, float(finding.expected or 0) if is_comparable else 0
     allowed = tolerance_of(rule) if rule.is_learnt and was else noise or MIN_TOLERANCE
     if not was and found.steps and len(found.levels[-2]) >= LASTING_RUNS:
-        was = float(found.steps[-1].before or 0)
+        was = float(found.steps[-1].old or 0)
     return CalibratedRow(
         finding=with_value(finding, level),
         tolerance=None if noise is None else tolerance_text(rule, noise),

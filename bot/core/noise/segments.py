@@ -18,7 +18,7 @@ from bot.core.noise.learn import WINDOW, Fit, learn
 from bot.core.noise.series import AS_EXPECTED, Observation, Series
 from bot.core.noise.trend import BLIP_RUNS, Trend, newest_streak, start_of_flapping, streaks_of, trend_of
 from bot.core.verdicts.noise import NOT_LEARNT
-from bot.core.verdicts.rules import FIRST_TOLERANCE, Verdict
+from bot.core.verdicts.rules import FIRST_TOLERANCE, Rule, Verdict
 from bot.core.verdicts.unsure import tolerance_of, worsening
 
 # A level has drifted if this many newest runs use the first share of their tolerance.
@@ -42,10 +42,10 @@ class Spike(NamedTuple):
 class Step(NamedTuple):
     """A move to a value that then lasted."""
 
-    good: Observation  # The last run before it.
-    bad: Observation  # The first run after it, even if the move is a gain.
-    before: str | None  # The levels. None for a row that was absent.
-    after: str | None
+    before: int  # The places of the runs on its two sides.
+    at: int
+    old: str | None  # The levels. None for a row that was absent.
+    new: str | None
 
 
 @dataclass
@@ -57,6 +57,10 @@ class Segments:
     fit: Fit  # Empty, unless the cell has a tolerance.
     scaled: dict[int, float]  # Its numbers by place, as `_scaled` gives them.
     width: float  # Its tolerance on that scale. Under `auto`, the learnt one until the baseline has one.
+
+    @property
+    def rule(self) -> Rule:
+        return self.series.newest.rule
 
     @cached_property
     def levels(self) -> list[list[int]]:
@@ -75,10 +79,11 @@ class Segments:
             counted = places[-self._majority :] if places is self.levels[-1] else places
             level, verdict = median(self.scaled[place] for place in counted), self._verdict(counted)
             for place in places:
-                own = verdict if abs(self.scaled[place] - level) <= self.width else self._verdict([place])
+                is_close = abs(self.scaled[place] - level) <= self.width
+                own = verdict if is_close else self._verdict([place])
                 # A fixed tolerance says how close runs must be. Under `auto` the same side is enough.
-                is_close = abs(self.scaled[place] - level) <= self.width or self.series.newest.rule.is_auto
-                labels[place] = own if own == AS_EXPECTED or (own == verdict and is_close) else Spike(own)
+                fits = own == verdict and (is_close or self.rule.is_auto)
+                labels[place] = own if fits or own == AS_EXPECTED else Spike(own)
         return labels
 
     @cached_property
@@ -86,15 +91,11 @@ class Segments:
         """All of them, oldest first."""
         seen, level, most = self.series.observations, self.series.level, self._majority
         if self.levels:
-            return [
-                Step(seen[old[-1]], seen[new[0]], level(old[-most:]), level(new[:most]))
-                for old, new in pairwise(self.levels)
-            ]
+            pairs = pairwise(self.levels)
+            return [Step(old[-1], new[0], level(old[-most:]), level(new[:most])) for old, new in pairs]
         lasting = [each for each in streaks_of(self.labels) if each.runs >= self.agree or not each.start]
-        pairs = (
-            (seen[new.start - 1], seen[new.start]) for old, new in pairwise(lasting) if old.value != new.value
-        )
-        return [Step(good, bad, _actual(good), _actual(bad)) for good, bad in pairs]
+        starts = [new.start for old, new in pairwise(lasting) if old.value != new.value]
+        return [Step(at - 1, at, seen[at - 1].actual, seen[at].actual) for at in starts]
 
     @cached_property
     def flakes(self) -> Sequence[Observation]:
@@ -116,29 +117,17 @@ class Segments:
 
     @cached_property
     def strays(self) -> int:
-        """For a cell with flakes: how many runs left the level of their own time, and came back.
+        """For a cell with flakes: in how many runs it differed for too short a time to count as changed.
 
         `flakes` go by today's baseline, so over a long history they include whole earlier levels.
         """
-        if not self.flakes:
-            return 0
-        if not self.levels:
-            ended = streaks_of(self.labels)[:-1]
-            brief = [each for each in ended if each.runs < self.agree and each.value != AS_EXPECTED]
-            return sum(each.runs for each in brief)
-        middles = [median(self.scaled[place] for place in places) for places in self.levels]
-        away = [
-            place not in self.scaled or abs(self.scaled[place] - middle) > self.width
-            for places, middle in zip(self.levels, middles, strict=True)
-            for place in range(places[0], places[-1] + 1)
-        ]
-        # The newest runs have not come back yet.
-        return sum(away) - (newest_streak(away) if away[-1] else 0)
+        ended = streaks_of(self.labels)[:-1] if self.flakes else []
+        return sum(each.runs for each in ended if each.runs < self.agree and each.value != AS_EXPECTED)
 
     @cached_property
     def drift(self) -> str | None:
         """The level of a measurement that is within its tolerance, but has used up much of it."""
-        rule, expected = self.series.newest.rule, self.series.newest.expected
+        rule, expected = self.rule, self.series.newest.expected
         if len(self.scaled) < DRIFT_RUNS or expected is None or (rule.is_auto and not rule.is_learnt):
             return None
         slack, least = float(rule.slack(expected)), float(FIRST_TOLERANCE.around(Decimal(expected)))
@@ -160,7 +149,7 @@ class Segments:
         """The level of these runs. It prefers the first `count`, to stay the same from night to night."""
         first, now = places[:count], places[-max(count, self._majority) :]
         moved = median(self.scaled[place] for place in first) - median(self.scaled[place] for place in now)
-        allowed = self.width * (MOVED_SHARE if self.series.newest.rule.is_auto else 1)
+        allowed = self.width * (MOVED_SHARE if self.rule.is_auto else 1)
         is_same = abs(moved) <= allowed and self._verdict(first) == self._verdict(now)
         return self.series.level(first if is_same else now)
 
@@ -170,7 +159,7 @@ class Segments:
         return 2 * self.agree - 1
 
     def _verdict(self, places: Sequence[int]) -> Hashable:
-        rule, expected = self.series.newest.rule, self.series.newest.expected
+        rule, expected = self.rule, self.series.newest.expected
         if expected is None:
             return Verdict.NEW
         level = self.series.level(places)
@@ -207,7 +196,3 @@ def _scaled(series: Series) -> tuple[dict[int, float], float]:
         return {place: sign * log(max(n, _NEAR_ZERO)) for place, n in numbers.items()}, tolerance_of(rule)
     width = float(rule.slack(series.level(list(numbers)[-DRIFT_RUNS:])))
     return {place: sign * number for place, number in numbers.items()}, width
-
-
-def _actual(seen: Observation) -> str | None:
-    return seen.finding.actual if seen.finding else None

@@ -26,6 +26,10 @@ class Observation(NamedTuple):
     finding: Finding | None  # None for a model that was neither expected nor there.
 
     @property
+    def actual(self) -> str | None:
+        return self.finding.actual if self.finding else None
+
+    @property
     def value(self) -> Hashable:
         """A key that is equal for runs with the same result. For a measurement it is only the verdict."""
         finding = self.finding

@@ -9,7 +9,8 @@ from bot.core.ci.runs import Run
 from bot.core.noise.series import Observation
 from bot.core.repeats.plan import Status
 from bot.core.sweep.health import TrunkHealth
-from bot.core.sweep.origins import FoundBy, Origin, Regression
+from bot.core.sweep.items import Regression
+from bot.core.sweep.origins import Origin
 
 # A commit whose run leaves no result is passed over. After this many in the range, bisection gives up.
 MAX_UNTESTABLE = 3
@@ -50,7 +51,7 @@ def next_probe(
     if going := next((run for run in tried if not run.conclusion and run.sha in (*ends, *inside)), None):
         return Probe(going.sha, going.sha in ends, going)
     runs = Counter(run.sha for run in tried)
-    finding = regression.change.finding
+    finding = regression.finding
     seen = found.history.timelines[finding.baseline].observations((finding.key, finding.metric), partial=True)
     if finding.rule.is_measurement or _has_flaked(seen):
         for sha in ends:
@@ -60,7 +61,7 @@ def next_probe(
             ):
                 return Probe(sha, is_repeat=True)
     untested = [place for place, sha in enumerate(inside, 1) if not runs[sha]]
-    is_found = origin.source is not None and origin.source.found_by is FoundBy.ALONE
+    is_found = origin.source is not None and not origin.source.edited
     if is_found or not untested or len(inside) - len(untested) >= MAX_UNTESTABLE:
         return None
     return Probe(inside[min(untested, key=lambda place: abs(place - origin.commits / 2)) - 1])

@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from dataclasses import replace
 
 from bot.core.ci.runs import Run
-from bot.core.digests import digest_of
-from bot.core.noise.segments import DRIFT_RUNS, Segments, Spike, Step, segments
-from bot.core.noise.series import AS_EXPECTED, Observation, has_auto_value, with_value
+from bot.core.noise.segments import DRIFT_RUNS, Segments, Spike, segments
+from bot.core.noise.series import AS_EXPECTED, has_auto_value, with_value
 from bot.core.noise.trend import (
     CLEAN_RUNS,
     LEAD,
@@ -18,104 +16,36 @@ from bot.core.noise.trend import (
     start_of_flapping,
     trend_of,
 )
+from bot.core.sweep.failing import unexplained_failures
 from bot.core.sweep.history import Timeline
-from bot.core.sweep.tolerances import Retuning, retuning
+from bot.core.sweep.items import Drift, Flake, Item, LastingChange, Noisy, Regression, WrongBaseline
+from bot.core.sweep.tolerances import retuning
 from bot.core.tables.numbers import parse_number
-from bot.core.verdicts.baselines import Cell
 from bot.core.verdicts.findings import Finding
-from bot.core.verdicts.rules import WRITABLE, Verdict
+from bot.core.verdicts.rules import WRITABLE, Rule, Verdict
 
 
-@dataclass(frozen=True)
-class LastingChange:
-    """A cell that has differed from its baseline for enough runs in a row to count as changed."""
-
-    finding: Finding
-    runs: Sequence[Run]  # The first runs that showed it.
-    before: Run | None  # The last run that did not.
-    since: Run  # The oldest run that was counted. If the cell was edited after it, nothing is proposed.
-    share: tuple[int, int] | None = None  # If it is still flaky: in how many runs it shows, of how many.
-    is_settled: bool = True  # False for a regression that lasts, but not at one value.
-    steps: Sequence[Step] = ()  # For a regression: each step since the cell was last good, oldest first.
-
-    @property
-    def id(self) -> str:
-        """The same from night to night, so that a rejected proposal is recognised."""
-        finding = self.finding
-        value = finding.verdict.name if finding.rule.is_measurement else finding.actual
-        return digest_of(finding.cell, finding.expected, value)
-
-
-@dataclass(frozen=True)
-class FlakyCell:
-    """A cell that goes back and forth between values that no flaky entry excuses."""
-
-    observations: Sequence[Observation]
-    unlisted: Sequence[Observation]  # For each such value, the newest run in which it came and went.
-    pulls: Sequence[int] = ()  # If only pull requests showed it: their numbers.
-
-    @property
-    def deviations(self) -> list[Observation]:
-        """The runs that differ from the baseline."""
-        return [seen for seen in self.observations if seen.value != AS_EXPECTED]
-
-    @property
-    def findings(self) -> list[Finding]:
-        """What a flaky entry has to excuse."""
-        return [seen.finding for seen in self.unlisted if seen.finding]
-
-    @property
-    def id(self) -> str:
-        """The same from night to night, so that a rejected proposal is recognised."""
-        return digest_of("flaky", self.findings[-1].cell)
-
-
-@dataclass(frozen=True)
-class NoisyMeasurement:
-    """A measurement that keeps leaving its tolerance and coming back. It needs a better tolerance."""
-
-    finding: Finding  # The first one outside the tolerance.
-
-
-@dataclass(frozen=True)
-class WrongBaseline:
-    """A flaky cell that usually differs from its baseline, but not clearly for the better."""
-
-    finding: Finding  # The newest that has the usual value.
-    since: Run  # The oldest run that was counted.
-
-
-@dataclass(frozen=True)
-class Drift:
-    """A measurement that still passes, but has used up much of its tolerance."""
-
-    finding: Finding  # Its actual is trunk's present level.
-    since: Run  # The oldest run that was counted.
-
-
-Classified = LastingChange | FlakyCell | NoisyMeasurement | WrongBaseline | Drift | Retuning
-
-
-def classify(timeline: Timeline, agree: int) -> Iterator[Classified]:
-    """Classifies one baseline's cells. `agree` runs in a row must show a change."""
-    unsettled = {change.finding.cell: change for change in _unsettled_regressions(timeline, agree)}
+def classify(timeline: Timeline, agree: int) -> list[Item]:
+    """What one baseline's cells show. `agree` runs in a row must show a change."""
+    items: list[Item | None] = []
     for found in segments(timeline.series(_is_watched), agree):
-        newest = found.series.newest
-        flakes = list(_flaky_or_noisy(found))
-        listed = (last := found.series.observations[-1].finding) is not None and last.flaky
-        # Under `auto` a value that goes back and forth is noise, which the tolerance has to cover.
-        is_flaky = listed or (_is_flapping(found.labels, agree) and not newest.rule.is_auto)
-        fallback = unsettled.pop(newest.cell, None)
-        change = _settled_change(found) or (_usual_gain(found) if is_flaky else fallback)
-        item = change or (_wrong_baseline(found) if is_flaky else None) or _drift(found)
-        # A model that crashes is quick, so a measurement's gain never counts while its status fails.
-        if change and change.finding.status_failed and not newest.rule.is_measurement:
-            item = _with_status_checked(change, timeline)
+        move = _move(found, timeline)
         # A metric that never blocks needs nobody's attention, but its value is kept current.
-        if item and (newest.rule.blocks or item.finding.verdict in (Verdict.NEW, Verdict.IMPROVED)):
-            yield item
-        yield from filter(None, [*flakes, retuning(found, has_moved=item is not None)])
-    yield from unsettled.values()
+        if move and (found.rule.blocks or move.finding.verdict in (Verdict.NEW, Verdict.IMPROVED)):
+            items.append(move)
+        items += [*_flaky_or_noisy(found), retuning(found, has_moved=move is not None)]
+    known = list(filter(None, items))
+    return [*known, *unexplained_failures(timeline, known, agree)]
+
+
+def _move(found: Segments, timeline: Timeline) -> Item | None:
+    """How the cell's usual value has left its baseline, if it has."""
+    last = found.series.observations[-1].finding
+    # Under `auto` a value that goes back and forth is noise, which the tolerance has to cover.
+    is_flaky = (last and last.flaky) or (_is_flapping(found.labels, found.agree) and not found.rule.is_auto)
+    if change := _settled_change(found) or (_usual_gain(found) if is_flaky else None):
+        return _with_status_checked(change, timeline)
+    return (_wrong_baseline(found) if is_flaky else None) or _drift(found)
 
 
 def _is_watched(finding: Finding) -> bool:
@@ -130,12 +60,12 @@ def _is_flapping(labels: Sequence[Hashable], agree: int) -> bool:
     return bool(labels) and trend_of(labels, agree) is Trend.FLAPPING
 
 
-def _flaky_or_noisy(found: Segments) -> Iterator[FlakyCell | NoisyMeasurement]:
+def _flaky_or_noisy(found: Segments) -> Iterator[Flake | Noisy]:
     """A measurement is noisy and not flaky, because a flaky entry would excuse a real slowdown too.
 
     Only its absence can be flaky.
     """
-    unlisted: dict[Hashable, Observation] = {}
+    unlisted: dict[Hashable, tuple[Finding, Run]] = {}  # For each value, the newest run that had it.
     outside_tolerance = []
     for seen in found.flakes:
         finding = seen.finding
@@ -144,12 +74,12 @@ def _flaky_or_noisy(found: Segments) -> Iterator[FlakyCell | NoisyMeasurement]:
         if finding.rule.is_measurement and finding.verdict is not Verdict.NO_RESULT:
             outside_tolerance.append(finding)
         else:
-            unlisted[finding.absent, *(each.value for each in finding.deviating)] = seen
-    if unlisted:
-        yield FlakyCell(found.series.observations[start_of_flapping(found.labels) :], list(unlisted.values()))
+            unlisted[finding.absent, *(each.value for each in finding.deviating)] = finding, seen.run
+    for finding, run in unlisted.values():
+        yield Flake(finding, run, found.series.observations[start_of_flapping(found.labels) :])
     measured = [label for label in found.labels if label is not Verdict.NO_RESULT]
-    if outside_tolerance and not outside_tolerance[0].rule.is_auto and _is_flapping(measured, found.agree):
-        yield NoisyMeasurement(outside_tolerance[0])
+    if outside_tolerance and not found.rule.is_auto and _is_flapping(measured, found.agree):
+        yield Noisy(outside_tolerance[0], None)
 
 
 def _measured(found: Segments) -> list[int]:
@@ -164,12 +94,10 @@ def _settled_change(found: Segments) -> LastingChange | None:
     if not labels or labels[-1] == AS_EXPECTED or isinstance(labels[-1], Spike):
         return None
     finding, showing = seen[places[-1]].finding, places[-newest_streak(labels) :]
+    if not finding or trend_of(labels, agree) is not Trend.SETTLED:
+        return None
     # A value that is listed as flaky must hold for as long as it takes to clear the entry.
-    if (
-        not finding
-        or trend_of(labels, agree) is not Trend.SETTLED
-        or (finding.flaky and len(showing) < CLEAN_RUNS)
-    ):
+    if finding.flaky and len(showing) < CLEAN_RUNS:
         return None
     if showing[-1] in found.scaled:
         # Two moves in one direction have the same label. Only the runs at the newest level count.
@@ -177,41 +105,41 @@ def _settled_change(found: Segments) -> LastingChange | None:
         showing = showing[next((i for i, p in enumerate(showing) if seen[p].value != AS_EXPECTED), 0) :]
         finding = _at_level(found, showing, agree)
     before = next((seen[place].run for place in reversed(places) if place < showing[0]), None)
-    runs, steps = [seen[place].run for place in showing], reversed(found.steps)
-    failing = list(takewhile(lambda step: _fails(finding, step.after), steps))
-    return LastingChange(finding, runs[:agree], before, seen[places[-agree]].run, steps=failing[::-1])
+    runs, regressions = [seen[place].run for place in showing[:agree]], _regressions(found, finding)
+    return LastingChange(finding, seen[places[-agree]].run, runs, before, regressions=regressions)
 
 
-def _fails(finding: Finding, value: str | None) -> bool:
-    if finding.verdict is not Verdict.FAIL or not (finding.expected and value):
+def _regressions(found: Segments, finding: Finding) -> list[Regression]:
+    """The steps since the cell was last good in which it got worse from one run to the next."""
+    rule, seen = finding.rule, found.series.observations
+    strict = rule if rule.tolerance else rule.exact  # Under a floor, every loss counts.
+    regressions = []
+    for step in reversed(found.steps) if finding.verdict is Verdict.FAIL else ():
+        if not _is_worse(rule, finding.expected, step.new):
+            break
+        good, bad = seen[step.before], seen[step.at]
+        if good.value is not Verdict.NO_RESULT and _is_worse(strict, good.actual, bad.actual):
+            own = finding if step is found.steps[-1] else with_value(finding, step.new or "")
+            regressions.append(Regression(own, good.run, bad.run, good.actual or ""))
+    return regressions[::-1]
+
+
+def _is_worse(rule: Rule, old: str | None, new: str | None) -> bool:
+    if not (old and new and (rule.is_status or parse_number(new) is not None)):
         return False
-    is_comparable = finding.rule.is_status or parse_number(value) is not None
-    return is_comparable and finding.rule.compare(finding.expected, value) is Verdict.FAIL
+    return rule.compare(old, new) is Verdict.FAIL
 
 
 def _at_level(found: Segments, places: Sequence[int], count: int) -> Finding:
     """A finding that has the level of these runs, which all have one label."""
     verdict = found.labels[places[-1]]
     assert isinstance(verdict, Verdict)
-    is_new = verdict is Verdict.NEW and found.series.newest.rule.is_auto
+    is_new = verdict is Verdict.NEW and found.rule.is_auto
     finding = found.series.observations[places[-1]].finding or found.series.newest
     level = found.level if is_new else found.steady_level(places, count)
     counted = (found.series.observations[place] for place in places[-count:])
     failed = any(seen.finding and seen.finding.status_failed for seen in counted)
     return replace(with_value(finding, level), verdict=verdict, doubt=None, status_failed=failed)
-
-
-def _unsettled_regressions(timeline: Timeline, agree: int) -> Iterator[LastingChange]:
-    """Regressions that last without one stable value: they get worse, or another job set has gaps."""
-    failing: set[Cell] = {(f.key, f.metric) for f in timeline.findings() if f.verdict is Verdict.FAIL}
-    for cell in sorted(failing):
-        seen = timeline.observations(cell, partial=True)
-        fails = [each.finding is not None and each.finding.verdict is Verdict.FAIL for each in seen]
-        newest, streak = seen[-1].finding if seen else None, newest_streak(fails)
-        if newest and fails[-1] and streak > agree and newest.rule.blocks and not newest.flaky:
-            before = seen[-streak - 1].run if streak < len(seen) else None
-            runs = [each.run for each in seen[-streak:]]
-            yield LastingChange(newest, runs[:agree], before, runs[-agree], is_settled=False)
 
 
 def _usual_gain(found: Segments) -> LastingChange | None:
@@ -227,13 +155,17 @@ def _usual_gain(found: Segments) -> LastingChange | None:
     if not finding or finding.verdict is not Verdict.IMPROVED:
         return None
     runs, before = [seen[place].run for place in showing], seen[places[start - 1]].run if start else None
-    return LastingChange(
-        finding, runs[:agree], before, runs[-max(agree, LEAD)], (len(runs), len(places) - start)
-    )
+    share = len(runs), len(places) - start
+    return LastingChange(finding, runs[-max(agree, LEAD)], runs[:agree], before, share)
 
 
 def _with_status_checked(change: LastingChange, timeline: Timeline) -> LastingChange:
-    """Keeps `status_failed` on a number only if the model's status changed in the same run."""
+    """Keeps `status_failed` on a count only if the model's status changed in the same run.
+
+    A measurement always keeps it, since a model that crashes is quick.
+    """
+    if not change.finding.status_failed or change.finding.rule.is_measurement:
+        return change
     around = [judged for run, judged in timeline.runs if run in (change.before, change.runs[0])]
     key = change.finding.key
     statuses = [

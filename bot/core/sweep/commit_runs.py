@@ -1,53 +1,45 @@
 """Completes a run that had only some of a baseline's jobs with the other jobs of the same commit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 
-from bot.core.ci.job_sets import is_same_runner, job_key, with_sets_joined
+from bot.core.ci.evidence import newest_results
 from bot.core.ci.results import Result
 from bot.core.sweep.history import TrunkRun
-from bot.core.tables.reader import Key
-
-_Results = dict[str, Sequence[Result]]
-_Repeated = dict[str, frozenset[Key]]
 
 
 def with_other_jobs(runs: Sequence[TrunkRun]) -> list[TrunkRun]:
     """Completes each run, oldest first, so that half of a commit's jobs are never judged alone.
 
-    A run that repeats a job is a second measurement of that job's models, and of no others. A run that only
-    adds jobs, or fills their gaps, takes the earlier run's place.
+    A run that was cancelled before it left a row is left out, since a newer commit often causes that.
     """
-    completed: list[tuple[_Results, _Repeated]] = [({}, {}) for _ in runs]
-    last: dict[tuple[str, str, str], tuple[_Results, _Repeated]] = {}
-    for each, (results, repeated) in zip(runs, completed, strict=True):
+    kept = [each for each in runs if each.run.conclusion != "cancelled" or each.has_rows]
+    completed = [TrunkRun(each.run, {}) for each in kept]
+    last: dict[tuple[str, str, str], TrunkRun] = {}
+    for each, now in zip(kept, completed, strict=True):
         for path, own in each.results.items():
             key = each.run.sha, each.run.workflow, path
             if key not in last:
-                results[path], last[key] = own, (results, repeated)
-            elif ran := [result for result in own if result.job.ran_to_its_end]:
-                earlier, repeated_earlier = last[key]
-                replaced = [old for old in earlier[path] if any(_is_same_job(old, new) for new in ran)]
-                kept = [old for old in earlier[path] if not any(_is_same_job(old, new) for new in ran)]
-                unrun = [new for new in own if not any(_is_same_job(old, new) for old in kept + ran)]
-                results[path], last[key] = with_sets_joined(kept + ran + unrun), (results, repeated)
-                if not _models(replaced):
-                    del earlier[path]
-                    if path in repeated_earlier:
-                        repeated[path] = repeated_earlier[path] | _models(ran)
-                elif _models(kept):
-                    repeated[path] = _models(ran + replaced)
-    return [
-        TrunkRun(each.run, results, repeated)
-        for each, (results, repeated) in zip(runs, completed, strict=True)
-        if results or not each.results
-    ]
+                now.results[path], last[key] = own, now
+            elif any(result.job.ran_to_its_end for result in own):
+                _complete(now, last[key], path, own)
+                last[key] = now
+    return [now for each, now in zip(kept, completed, strict=True) if now.results or not each.results]
 
 
-def _is_same_job(old: Result, new: Result) -> bool:
-    """Whether the new one is another execution of the old. A job that left nothing may have moved runner."""
-    is_alike = job_key([old.feed]) == job_key([new.feed])
-    return is_alike and (not old.actual.rows or is_same_runner(old.feed.runner, new.feed.runner))
+def _complete(now: TrunkRun, earlier: TrunkRun, path: str, own: Sequence[Result]) -> None:
+    """A run that repeats a job is a second measurement of that job's models, and of no others.
 
-
-def _models(results: Sequence[Result]) -> frozenset[Key]:
-    return frozenset(row.key for result in results for row in result.actual.rows)
+    A run that only adds jobs, or fills their gaps, takes the earlier run's place.
+    """
+    merged = newest_results([own, earlier.results[path]])
+    now.results[path] = [replace(result, earlier=()) for result in merged]
+    ran = [result for result in merged if any(result.job is each.job for each in own)]
+    models = frozenset(chain(*(execution.keys for result in ran for execution in result.executions)))
+    if not any(execution.keys for result in ran for execution in result.earlier):
+        del earlier.results[path]
+        if path in earlier.repeated:
+            now.repeated[path] = earlier.repeated[path] | models
+    elif len(ran) < len(merged):
+        now.repeated[path] = models

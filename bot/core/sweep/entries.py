@@ -19,40 +19,18 @@ MAX_VERSIONS = 30
 
 
 @dataclass(frozen=True)
-class CleanEntry:
-    """A flaky entry whose model has matched its baseline for long enough to remove it."""
+class EntryRecord:
+    """A flaky entry, and what the newest CLEAN_RUNS runs of each of its cells show."""
 
     entry: FlakyEntry
-    since: Run  # The first of the clean runs.
+    flaked: int  # In how many runs one of the cells differed from its baseline,
+    runs: int  # of how many.
+    clean_since: Run | None  # Set if every cell has matched for long enough to remove the entry.
 
     @property
     def id(self) -> str:
-        """The same from night to night, so that a rejected proposal is recognised."""
+        """The same from night to night, so that a rejected removal is recognised."""
         return digest_of("unflaky", self.entry.platform, self.entry.model)
-
-
-@dataclass(frozen=True)
-class EntryRecord:
-    """A flaky entry, and the newest CLEAN_RUNS observations of each cell that it covers."""
-
-    entry: FlakyEntry
-    cells: Sequence[Sequence[Observation]]
-
-    @property
-    def rate(self) -> tuple[int, int]:
-        """In how many runs one of the cells differed from its baseline, of how many."""
-        every = [seen for cell in self.cells for seen in cell]
-        return len({seen.run for seen in every if seen.value != AS_EXPECTED}), len(
-            {seen.run for seen in every}
-        )
-
-    @property
-    def clean(self) -> CleanEntry | None:
-        if not self.cells or self.rate[0] or any(len(cell) < CLEAN_RUNS for cell in self.cells):
-            return None
-        return CleanEntry(
-            self.entry, min((cell[0].run for cell in self.cells), key=lambda run: run.created_at)
-        )
 
 
 def entry_records(flaky: FlakyList, timelines: Mapping[str, Timeline]) -> list[EntryRecord]:
@@ -67,7 +45,15 @@ def entry_records(flaky: FlakyList, timelines: Mapping[str, Timeline]) -> list[E
                 for entry in flaky.entries_for(key, platform, path):
                     if entry.covers_metric(metric) and timeline.baseline.cell(key, metric):
                         cells[entry].append(timeline.observations((key, metric))[-CLEAN_RUNS:])
-    return [EntryRecord(entry, cells[entry]) for entry in flaky.entries]
+    return [_record(entry, cells[entry]) for entry in flaky.entries]
+
+
+def _record(entry: FlakyEntry, cells: Sequence[Sequence[Observation]]) -> EntryRecord:
+    runs = {seen.run for cell in cells for seen in cell}
+    flaked = {seen.run for cell in cells for seen in cell if seen.value != AS_EXPECTED}
+    is_clean = cells and not flaked and all(len(cell) == CLEAN_RUNS for cell in cells)
+    since = min(runs, key=lambda run: (run.created_at, run.id, run.attempt)) if is_clean else None
+    return EntryRecord(entry, len(flaked), len(runs), since)
 
 
 def listed_since(entry: FlakyEntry, versions: Versions) -> tuple[datetime, bool] | None:

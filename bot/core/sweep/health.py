@@ -4,21 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import cache
+from typing import TypeVar
 
 from bot.core.ci.results import Gap
-from bot.core.ci.runs import Job, Run
+from bot.core.ci.runs import Job
 from bot.core.config.feeds import Feed
 from bot.core.config.project import Config
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import load_flaky
-from bot.core.noise.series import Observation, tolerance_cell
-from bot.core.sweep.classify import Drift, FlakyCell, LastingChange, NoisyMeasurement, WrongBaseline, classify
-from bot.core.sweep.early import Failing, unconfirmed, unstable_failures
-from bot.core.sweep.entries import CleanEntry, EntryRecord, entry_records
-from bot.core.sweep.history import History, JudgedRun, Timeline, TrunkRun, replay
+from bot.core.noise.series import tolerance_cell
+from bot.core.review.on_trunk import trunk_baseline
+from bot.core.sweep.classify import classify
+from bot.core.sweep.entries import EntryRecord, entry_records
+from bot.core.sweep.failing import unstable_failures
+from bot.core.sweep.history import History, Timeline, TrunkRun, replay
+from bot.core.sweep.items import Drift, Flake, Item, LastingChange, WrongBaseline
 from bot.core.sweep.outages import Outage, find_outages, without_outages
-from bot.core.sweep.tolerances import Retuning
-from bot.core.verdicts.baselines import Baseline, Files, load_baseline
+from bot.core.verdicts.baselines import Baseline, Files
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_flaky
 from bot.core.verdicts.judge_commit import Judgement
@@ -30,22 +33,17 @@ IDLE_RUNS = 20
 # A workflow has stopped once the branch has gone on for this long without a run of it.
 UNTESTED_FOR = timedelta(days=14)
 
+Kind = TypeVar("Kind", bound=Item)
+
 
 @dataclass(frozen=True)
 class TrunkHealth:
     """What the sweep's pull request and its issue are made from."""
 
     history: History  # Without the outages.
-    changes: Sequence[LastingChange] = ()
-    flakes: Sequence[FlakyCell] = ()
-    noisy: Sequence[NoisyMeasurement] = ()
-    wrong_baselines: Sequence[WrongBaseline] = ()
-    retunings: Sequence[Retuning] = ()
-    drifts: Sequence[Drift] = ()
-    clean_entries: Sequence[CleanEntry] = ()
+    items: Sequence[Item] = ()
     entries: Sequence[EntryRecord] = ()
-    unconfirmed: Sequence[Failing] = ()
-    unstable: Sequence[Failing | Gap] = ()
+    unstable: Sequence[Finding | Gap] = ()
     outages: Sequence[Outage] = ()  # Those among a baseline's newest runs.
     passed_over: Sequence[Finding] = ()  # What differs in a baseline's newest run, if `latest` is older.
     without_job: Sequence[str] = ()
@@ -55,41 +53,43 @@ class TrunkHealth:
     errors: Sequence[BadInput] = ()
     no_results: bool = False
 
+    def of(self, kind: type[Kind]) -> list[Kind]:
+        """The items of one kind."""
+        return [item for item in self.items if isinstance(item, kind)]
+
+    @property
+    def changes(self) -> list[LastingChange]:
+        return self.of(LastingChange)
+
+    @property
+    def clean_entries(self) -> list[EntryRecord]:
+        # The model may be flaky in the very baseline that cannot be read.
+        return [record for record in self.entries if record.clean_since and not self.history.errors]
+
     @property
     def since_commits(self) -> set[str]:
         """The commits whose files `without_outdated` needs."""
-        items: list[LastingChange | CleanEntry | WrongBaseline | Drift | Failing] = [
-            *self.unconfirmed,
-            *self.drifts,
-            *self.changes,
-            *self.clean_entries,
-            *self.wrong_baselines,
-        ]
-        flaky = (seen.run.sha for flake in self.flakes for seen in flake.unlisted)
-        retuned = (item.since.sha for item in self.retunings if item.since)
-        return {*(item.since.sha for item in items), *flaky, *retuned}
+        runs = [*(item.since for item in self.items), *(record.clean_since for record in self.entries)]
+        return {run.sha for run in runs if run}
 
     @property
     def latest(self) -> Judgement:
         """Each baseline's newest usable results."""
         timelines = {path: timeline for path, timeline in self.history.timelines.items() if timeline.runs}
-        newest = [_newest_usable(timeline) for timeline in timelines.values()]
+        newest = [timeline.newest_whole for timeline in timelines.values()]
         return Judgement(
-            results=[result for judged in newest if judged for result in judged.results],
+            results=[result for judged in newest for result in judged.results],
             baselines={path: timeline.baseline for path, timeline in timelines.items()},
-            findings=[finding for judged in newest if judged for finding in judged.findings.values()],
-            gaps=[gap for judged in newest if judged for gap in judged.gaps],
+            findings=[finding for judged in newest for finding in judged.findings.values()],
+            gaps=[gap for judged in newest for gap in judged.gaps],
         )
 
     @property
     def shown(self) -> list[Finding]:
         """The values in the issue and the pull request."""
-        items: list[LastingChange | WrongBaseline | Drift] = [
-            *self.changes,
-            *self.wrong_baselines,
-            *self.drifts,
+        return [
+            item.finding for item in self.items if isinstance(item, LastingChange | WrongBaseline | Drift)
         ]
-        return [item.finding for item in items]
 
     def as_shown(self) -> Judgement:
         """The values that the sweep reports, plus the newest for other models. The newest alone may be a
@@ -122,31 +122,14 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
     feeds = _current_feeds(runs, max(agree, IDLE_RUNS))
     fed = {path for feed in feeds for path in (feed.baseline, feed.fallback)}
     timelines = {path: timeline for path, timeline in sorted(history.timelines.items()) if path in fed}
-    items = [item for timeline in timelines.values() for item in classify(timeline, agree)]
-    explained = {
-        item.finding.cell
-        for item in items
-        if isinstance(item, LastingChange | WrongBaseline | NoisyMeasurement)
-    }
-    explained |= {f.cell for item in items if isinstance(item, FlakyCell) for f in item.findings}
-    entries = entry_records(flaky, timelines)
     unwritten = (
         f.baseline for f in feeds if f.benchmark.baseline and not {f.baseline, f.fallback} & files.keys()
     )
-    newest = [result for run in runs[-agree:] for results in run.results.values() for result in results]
     recent = {(path, run) for path in timelines for run, _ in every_run.timelines[path].runs[-agree:]}
     return TrunkHealth(
         history=history,
-        changes=[item for item in items if isinstance(item, LastingChange)],
-        flakes=[item for item in items if isinstance(item, FlakyCell)],
-        noisy=[item for item in items if isinstance(item, NoisyMeasurement)],
-        wrong_baselines=[item for item in items if isinstance(item, WrongBaseline)],
-        retunings=[item for item in items if isinstance(item, Retuning)],
-        drifts=[item for item in items if isinstance(item, Drift)],
-        # The model may be flaky in the very baseline that cannot be read.
-        clean_entries=[] if history.errors else [clean for record in entries if (clean := record.clean)],
-        entries=entries,
-        unconfirmed=[each for timeline in timelines.values() for each in unconfirmed(timeline, explained)],
+        items=[item for timeline in timelines.values() for item in classify(timeline, agree)],
+        entries=entry_records(flaky, timelines),
         unstable=[each for line in timelines.values() for each in unstable_failures(line, flaky, agree)],
         outages=[each for each in outages if any((path, each.run) in recent for path in each.failed)],
         passed_over=list(_passed_over(every_run, timelines)),
@@ -154,20 +137,14 @@ def trunk_health(config: Config, files: Files, runs: Sequence[TrunkRun]) -> Trun
         without_baseline=sorted(set(unwritten)),
         without_results=[path for path, timeline in timelines.items() if _has_only_gaps(timeline, agree)],
         errors=[*errors, *history.errors],
-        no_results=not any(result.actual.rows for result in newest),
+        no_results=not any(run.has_rows for run in runs[-agree:]),
     )
-
-
-def _newest_usable(timeline: Timeline) -> JudgedRun | None:
-    """The newest run without a gap, or else the newest."""
-    runs = [judged for _, judged in reversed(timeline.runs)]
-    return min(runs, key=lambda judged: bool(judged.gaps), default=None)
 
 
 def _passed_over(every_run: History, usable: Mapping[str, Timeline]) -> Iterator[Finding]:
     for path, timeline in usable.items():
         _, newest = every_run.timelines[path].runs[-1]
-        if newest is not _newest_usable(timeline):
+        if not timeline.runs or newest is not timeline.newest_whole:
             yield from (finding for finding in newest.findings.values() if finding.changed)
 
 
@@ -190,35 +167,21 @@ def without_outdated(found: TrunkHealth, config: Config, then: Mapping[str, File
     """Leaves out cells and flaky entries that someone has edited since the runs. `then` is by commit."""
     lists = {sha: load_flaky(config.flaky, files)[0] for sha, files in then.items()}
 
-    earlier: dict[tuple[str, str], Baseline] = {}
+    @cache
+    def baseline_at(path: str, sha: str) -> Baseline | None:
+        return trunk_baseline(found.history.timelines[path].runs[-1][1].results, then[sha])
 
-    def cell_untouched(finding: Finding, since: Run) -> bool:
-        now = found.history.timelines[finding.baseline].baseline
-        version = finding.baseline, since.sha
-        try:
-            if version not in earlier:
-                earlier[version] = load_baseline([finding.feed], then[since.sha])
-        except BadInput:
-            return False
+    def still_counts(item: Item, sha: str) -> bool:
+        finding = item.finding
+        if isinstance(item, Flake) and is_flaky(finding, lists[sha]):
+            return False  # Someone has removed its entry.
+        old, now = baseline_at(finding.baseline, sha), found.history.timelines[finding.baseline].baseline
         columns = [finding.metric, tolerance_cell(finding, "").title.casefold()]
-        return all(
-            earlier[version].cell(finding.key, each) == now.cell(finding.key, each) for each in columns
-        )
+        return old is not None and all(old.cell(finding.key, c) == now.cell(finding.key, c) for c in columns)
 
-    def still_counts(seen: Observation) -> bool:
-        """False if someone has removed its flaky entry or edited its cell since the run."""
-        finding = seen.finding
-        assert finding is not None
-        return not is_flaky(finding, lists[seen.run.sha]) and cell_untouched(finding, seen.run)
+    def as_listed(record: EntryRecord) -> EntryRecord:
+        is_newer = record.clean_since and record.entry not in lists[record.clean_since.sha].entries
+        return replace(record, clean_since=None) if is_newer else record
 
-    flakes = [replace(flake, unlisted=list(filter(still_counts, flake.unlisted))) for flake in found.flakes]
-    return replace(
-        found,
-        changes=[item for item in found.changes if cell_untouched(item.finding, item.since)],
-        wrong_baselines=[item for item in found.wrong_baselines if cell_untouched(item.finding, item.since)],
-        drifts=[item for item in found.drifts if cell_untouched(item.finding, item.since)],
-        unconfirmed=[item for item in found.unconfirmed if cell_untouched(item.finding, item.since)],
-        retunings=[r for r in found.retunings if not r.since or cell_untouched(r.finding, r.since)],
-        flakes=[flake for flake in flakes if flake.unlisted],
-        clean_entries=[item for item in found.clean_entries if item.entry in lists[item.since.sha].entries],
-    )
+    items = [item for item in found.items if item.since is None or still_counts(item, item.since.sha)]
+    return replace(found, items=items, entries=list(map(as_listed, found.entries)))

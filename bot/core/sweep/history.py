@@ -22,9 +22,13 @@ class TrunkRun:
     """One attempt of a run on trunk, and its results by baseline."""
 
     run: Run
-    results: Mapping[str, Sequence[Result]]
+    results: dict[str, Sequence[Result]]
     # Where it ran only some jobs again, their models. The other results are an earlier run's.
-    repeated: Mapping[str, frozenset[Key]] = field(default_factory=dict)
+    repeated: dict[str, frozenset[Key]] = field(default_factory=dict)
+
+    @property
+    def has_rows(self) -> bool:
+        return any(result.actual.rows for results in self.results.values() for result in results)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +39,6 @@ class JudgedRun:
     findings: Mapping[Cell, Finding]
     gaps: Sequence[Gap]
     repeated: frozenset[Key] | None = None  # If set, only these models were measured in this run.
-
-    def measured(self, key: Key) -> bool:
-        """Whether the model's findings are this run's own, and not an earlier run's."""
-        return self.repeated is None or key in self.repeated
 
     @cached_property
     def lost_to_gaps(self) -> frozenset[Key]:
@@ -78,6 +78,11 @@ class Timeline:
     baseline: Baseline
     runs: list[tuple[Run, JudgedRun]] = field(default_factory=list)
 
+    @property
+    def newest_whole(self) -> JudgedRun:
+        """The newest run without a gap, or else the newest."""
+        return min((judged for _, judged in reversed(self.runs)), key=lambda judged: bool(judged.gaps))
+
     def findings(self) -> Iterator[Finding]:
         """The findings of all runs; once only for runs with equal results."""
         for judged in dict.fromkeys(judged for _, judged in self.runs):
@@ -87,7 +92,8 @@ class Timeline:
         """What each run showed for the cell. `partial` includes runs in which one of its jobs left a gap."""
         observations = []
         for run, judged in self.runs:
-            if not judged.measured(cell[0]) or (cell[0] in judged.lost_to_gaps and not partial):
+            is_own = judged.repeated is None or cell[0] in judged.repeated
+            if not is_own or (cell[0] in judged.lost_to_gaps and not partial):
                 continue
             finding = judged.findings.get(cell)
             if finding is not None and finding.verdict is not Verdict.SKIPPED:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from bot.core.digests import digest_of
-from bot.core.sweep.classify import LastingChange
 from bot.core.sweep.health import TrunkHealth
+from bot.core.sweep.items import LastingChange
 from bot.core.sweep.proposal import Proposal
 from bot.core.verdicts.findings import Finding, worst_first
 from bot.core.verdicts.judge_commit import Judgement

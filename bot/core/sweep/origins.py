@@ -2,19 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
-from enum import Enum, auto
 from urllib.parse import urlsplit
 
 from bot.core.ci.pulls import Commit
-from bot.core.ci.runs import Run
 from bot.core.config.project import Config
-from bot.core.noise.series import with_value
 from bot.core.review.loosenings import Edit, Kind
-from bot.core.sweep.classify import LastingChange
 from bot.core.sweep.health import TrunkHealth
+from bot.core.sweep.items import Regression
 from bot.core.tables.numbers import parse_number
 from bot.core.update.plan import machine_trouble
 from bot.core.verdicts.findings import worst_first
@@ -22,27 +19,12 @@ from bot.core.verdicts.rules import MEASURED, Verdict
 
 
 @dataclass(frozen=True)
-class Regression:
-    """One step for the worse, between two runs. A cell that got worse twice has two."""
-
-    change: LastingChange  # With the value that this step led to.
-    good: Run
-    bad: Run
-    was: str  # The value in the good run.
-
-
-class FoundBy(Enum):
-    ALONE = auto()  # No other pull request landed between the two runs.
-    SAME_EDIT = auto()  # It recorded the same change in another baseline.
-
-
-@dataclass(frozen=True)
 class Source:
     """The one merged pull request that caused a regression."""
 
     pull: int
-    found_by: FoundBy
-    edited: str = ""  # With SAME_EDIT: that other baseline.
+    # Another baseline in which it recorded the same change. Empty if it is alone between the two runs.
+    edited: str = ""
 
 
 @dataclass(frozen=True)
@@ -63,25 +45,9 @@ def regressions_by_range(found: TrunkHealth, config: Config) -> list[list[Regres
     for change in sorted(found.changes, key=lambda change: worst_first(change.finding)):
         finding = change.finding
         if (finding.baseline, finding.key) not in troubled and not finding.flaky:
-            for regression in _regressions(change):
+            for regression in change.regressions:
                 ranges[regression.good.sha, regression.bad.sha].append(regression)
     return sorted(ranges.values(), key=lambda each: each[0].bad.created_at, reverse=True)
-
-
-def _regressions(change: LastingChange) -> Iterator[Regression]:
-    """The change's steps in which the value got worse from one run to the next."""
-    rule = change.finding.rule if change.finding.rule.tolerance else change.finding.rule.exact
-    for step in change.steps:
-        good, bad = step.good.finding, step.bad.finding
-        if not (good and bad and good.actual and bad.actual and step.after):
-            continue
-        if good.verdict is not Verdict.NO_RESULT and rule.compare(good.actual, bad.actual) is Verdict.FAIL:
-            own = (
-                change
-                if step is change.steps[-1]
-                else replace(change, finding=with_value(change.finding, step.after))
-            )
-            yield Regression(own, step.good.run, step.bad.run, good.actual)
 
 
 def was_on_trunk(found: TrunkHealth, edit: Edit, regression: Regression, commits: Collection[str]) -> bool:
@@ -93,32 +59,19 @@ def was_on_trunk(found: TrunkHealth, edit: Edit, regression: Regression, commits
     every = timeline.observations((edit.key, edit.metric), partial=True) if timeline else []
     good = regression.good
     earlier = [s for s in every if s.run.sha in {good.sha, *commits} or s.run.created_at <= good.created_at]
-    last = next(
-        (
-            s.finding
-            for s in reversed(earlier)
-            if s.finding and s.finding.verdict in MEASURED | {Verdict.XFAIL}
-        ),
-        None,
-    )
-    return bool(last and last.rule.compare(edit.old or "", last.actual or "") is Verdict.FAIL)
+    measured = [s.finding for s in earlier if s.finding and s.finding.verdict in MEASURED | {Verdict.XFAIL}]
+    return any(last.rule.compare(edit.old or "", last.actual or "") is Verdict.FAIL for last in measured[-1:])
 
 
 def same_edit(regression: Regression, edits: Iterable[Edit]) -> Edit | None:
     """An edit that records the same regression in another baseline."""
-    finding = regression.change.finding
-    for edit in edits:
-        is_sibling = (edit.key, edit.metric) == (
-            finding.key,
-            finding.metric,
-        ) and edit.file != finding.baseline
-        if is_sibling and edit.kind is Kind.WORSENED and _moves_alike(regression, edit):
-            return edit
-    return None
+    path, key, metric = regression.finding.cell
+    siblings = (edit for edit in edits if (edit.key, edit.metric) == (key, metric) and edit.file != path)
+    return next((e for e in siblings if e.kind is Kind.WORSENED and _moves_alike(regression, e)), None)
 
 
 def _moves_alike(regression: Regression, edit: Edit) -> bool:
-    rule, actual = regression.change.finding.rule, regression.change.finding.actual or ""
+    rule, actual = regression.finding.rule, regression.finding.actual or ""
     if rule.is_status:
         return rule.agree([regression.was, edit.old or ""]) and rule.agree([actual, edit.new or ""])
     old, new = parse_number(edit.old or ""), parse_number(edit.new or "")

@@ -9,14 +9,13 @@ from bot.core.digests import digest_of
 from bot.core.errors import BadInput, text_of
 from bot.core.flaky.editor import add_entries, remove_entries
 from bot.core.noise.series import tolerance_cell
-from bot.core.sweep.classify import FlakyCell, LastingChange
-from bot.core.sweep.entries import CleanEntry
+from bot.core.sweep.entries import EntryRecord
 from bot.core.sweep.health import TrunkHealth
-from bot.core.sweep.tolerances import Retuning, retuning_id
+from bot.core.sweep.items import Flake, LastingChange, Retuning
 from bot.core.update.flaky_lists import entries_covering
 from bot.core.update.plan import machine_trouble
 from bot.core.update.rewrite import CellUpdate, FileUpdate, rewrite
-from bot.core.verdicts.baselines import Files
+from bot.core.verdicts.baselines import Baseline, Files
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Judgement
 from bot.core.verdicts.rules import Verdict
@@ -28,8 +27,8 @@ class Proposal:
 
     files: Mapping[str, FileUpdate] = field(default_factory=dict)
     changes: Sequence[tuple[LastingChange, CellUpdate]] = ()
-    flakes: Sequence[FlakyCell] = ()
-    clean_entries: Sequence[CleanEntry] = ()
+    flakes: Sequence[Flake] = ()
+    clean_entries: Sequence[EntryRecord] = ()
     errors: Sequence[BadInput] = ()
     retunings: Sequence[Retuning] = ()  # Of rows that the baselines have already.
     retuning_ids: Sequence[str] = ()
@@ -37,12 +36,9 @@ class Proposal:
     @property
     def ids(self) -> list[str]:
         """The ids of its items. They are stored as rejected if a person closes it."""
-        items: list[LastingChange | FlakyCell | CleanEntry] = [
-            *(change for change, _ in self.changes),
-            *self.flakes,
-            *self.clean_entries,
-        ]
-        return [*self.retuning_ids, *sorted(item.id for item in items)]
+        others = {change.id for change, _ in self.changes}
+        others |= {flake.id for flake in self.flakes} | {record.id for record in self.clean_entries}
+        return [*self.retuning_ids, *sorted(others)]
 
     @property
     def digest(self) -> str:
@@ -67,9 +63,8 @@ def propose(
     latest = found.latest
     changes = _proposable([change for change in found.changes if change.id not in declined], latest, config)
     proposal = _with_baselines(found, latest, changes, declined)
-    edits = proposal.files
     path = config.flaky.file
-    flakes = [flake for flake in found.flakes if flake.id not in declined]
+    flakes = [flake for flake in found.of(Flake) if flake.id not in declined]
     clean_entries = [
         item for item in found.clean_entries if item.entry.file == path and item.id not in declined
     ]
@@ -78,11 +73,14 @@ def propose(
     try:
         old = text_of(path, files[path]) if path in files else None
         new = remove_entries(path, old or "", [item.entry for item in clean_entries])
-        new = add_entries(path, new, entries_covering((f for flake in flakes for f in flake.findings), path))
+        new = add_entries(path, new, entries_covering((flake.finding for flake in flakes), path))
     except BadInput as error:
         return replace(proposal, errors=[error])
     return replace(
-        proposal, files={**edits, path: FileUpdate(old, new)}, flakes=flakes, clean_entries=clean_entries
+        proposal,
+        files={**proposal.files, path: FileUpdate(old, new)},
+        flakes=flakes,
+        clean_entries=clean_entries,
     )
 
 
@@ -90,15 +88,10 @@ def _with_baselines(
     found: TrunkHealth, latest: Judgement, changes: Sequence[LastingChange], declined: frozenset[str]
 ) -> Proposal:
     """Writes the changes, and the tolerances that are due."""
-    paths = {each.finding.baseline for each in found.retunings}
-    ids = {path: retuning_id(found.history.timelines[path]) for path in paths}
-    recorded = {change.finding.cell for change in changes}
-    of_new_rows = [r for r in found.retunings if r.finding.expected is None and r.finding.cell in recorded]
-    retunings = [
-        r
-        for r in found.retunings
-        if r.finding.expected is not None and ids[r.finding.baseline] not in declined
-    ]
+    due, recorded = found.of(Retuning), {change.finding.cell for change in changes}
+    ids = {path: _retuning_id(latest.baselines[path]) for path in {each.finding.baseline for each in due}}
+    of_new_rows = [r for r in due if r.finding.expected is None and r.finding.cell in recorded]
+    retunings = [r for r in due if r.finding.expected is not None and ids[r.finding.baseline] not in declined]
     findings = [*(change.finding for change in changes), *(r.finding for r in retunings if r.recentres)]
     beside = [tolerance_cell(each.finding, each.tolerance) for each in (*of_new_rows, *retunings)]
     edits, written = rewrite(latest, findings, [], beside)
@@ -108,6 +101,11 @@ def _with_baselines(
         retunings=retunings,
         retuning_ids=sorted({ids[each.finding.baseline] for each in retunings}),
     )
+
+
+def _retuning_id(baseline: Baseline) -> str:
+    """One id for all of a file's tolerances. Once rejected, they are left alone until the file changes."""
+    return digest_of("tolerances", baseline.path, baseline.table and baseline.table.text)
 
 
 def _proposable(changes: Sequence[LastingChange], latest: Judgement, config: Config) -> list[LastingChange]:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.core.noise.series import Observation, with_value
+from bot.core.noise.series import with_value
 from bot.core.review.sightings import Sighting, cell_id, is_proof
-from bot.core.sweep.classify import FlakyCell
 from bot.core.sweep.entries import Versions
 from bot.core.sweep.health import TrunkHealth
+from bot.core.sweep.items import Flake
 from bot.core.tables.numbers import parse_number
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_flaky
@@ -21,31 +21,20 @@ def with_sighted_flakes(found: TrunkHealth, sightings: Sequence[Sighting], versi
     for each in sightings:
         alike[each.cell][each.value].append(each)
 
-    def flakes(usual: Finding) -> Iterator[tuple[Finding, list[Sighting]]]:
-        for measurement in usual.deciding:
-            for value, seen in sorted(
-                alike.get(cell_id(usual, measurement.result.feed.platform), {}).items()
-            ):
-                if finding := _showing(replace(usual, deciding=(measurement,)), value):
-                    # What was seen before someone last listed it, and then took it off, is over.
-                    newest_first = [date for date, flaky in versions if is_flaky(finding, flaky)]
-                    seen = [
-                        each for each in seen if not newest_first or each.at > newest_first[0].timestamp()
-                    ]
-                    if is_proof(seen) and not is_flaky(finding, usual.evidence.flaky):
-                        yield finding, seen
+    def flakes(usual: Finding) -> Iterator[Flake]:
+        for value, seen in sorted(alike.get(cell_id(usual, usual.platform), {}).items()):
+            finding = _showing(usual, value)
+            if finding is None or is_flaky(finding, usual.evidence.flaky):
+                continue
+            # What was seen before someone last listed it, and then took it off, is over.
+            listed_at = next((date.timestamp() for date, flaky in versions if is_flaky(finding, flaky)), 0)
+            if is_proof(recent := [each for each in seen if each.at > listed_at]):
+                yield Flake(finding, None, pulls=[each.pull for each in recent])
 
-    known = {finding.cell for flake in found.flakes for finding in flake.findings}
-    added = []
-    for usual in found.latest.findings if sightings else ():
-        if (
-            not (usual.changed or usual.cell in known)
-            and (own := list(flakes(usual)))
-            and (run := usual.job.run)
-        ):
-            pulls = sorted({each.pull for _, seen in own for each in seen})
-            added.append(FlakyCell((), [Observation(run, finding) for finding, _ in own], pulls))
-    return replace(found, flakes=[*found.flakes, *added])
+    known = {flake.finding.cell for flake in found.of(Flake)}
+    quiet = [f for f in found.latest.findings if not f.changed and f.cell not in known]
+    by_job = (replace(finding, deciding=(each,)) for finding in quiet for each in finding.deciding)
+    return replace(found, items=[*found.items, *(flake for usual in by_job for flake in flakes(usual))])
 
 
 def _showing(usual: Finding, value: str) -> Finding | None:

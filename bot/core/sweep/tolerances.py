@@ -1,15 +1,11 @@
 """Which tolerances the sweep writes under `auto`. Sizes are logarithms of ratios, and positive is worse."""
 
-from dataclasses import dataclass
 from statistics import fmean
 
-from bot.core.ci.runs import Run
-from bot.core.digests import digest_of
 from bot.core.noise.learn import ENOUGH_RUNS
 from bot.core.noise.segments import DRIFT_RUNS, DRIFT_SHARE, MOVED_SHARE, Segments
 from bot.core.noise.series import tolerance_text, with_value
-from bot.core.sweep.history import Timeline
-from bot.core.verdicts.findings import Finding
+from bot.core.sweep.items import Retuning
 from bot.core.verdicts.unsure import worsening
 
 # A tolerance is rewritten only if the learnt one is this many times as wide, or as narrow,
@@ -18,45 +14,22 @@ WORTH_CHANGING = 1.5
 RUNS_TO_CHANGE = 10
 
 
-@dataclass(frozen=True)
-class Retuning:
-    """A new tolerance for one cell."""
-
-    finding: Finding
-    tolerance: str
-    recentres: bool = False  # Whether the finding's actual is written too.
-    since: Run | None = None  # If it replaces something: the oldest run that was counted.
-
-    @property
-    def widening(self) -> float:
-        """By how many percentage points it is wider than the present one."""
-        return float(self.tolerance.removesuffix("%")) - float(self.finding.rule.slack("100"))
-
-
-def retuning_id(timeline: Timeline) -> str:
-    """One id for all of a file's tolerances. Once rejected, they are left alone until the file changes."""
-    table = timeline.baseline.table
-    return digest_of("tolerances", timeline.baseline.path, table and table.text)
-
-
 def retuning(found: Segments, *, has_moved: bool) -> Retuning | None:
     """The cell's new tolerance, if one is due. `has_moved` says that its value has changed or drifted."""
-    finding, rule, new = found.series.newest, found.series.newest.rule, found.fit.noise
-    if (
-        not rule.is_auto
-        or new is None
-        or finding.status_failed
-        or (expected := float(finding.expected or 1)) <= 0
-    ):
+    finding, rule, new = found.series.newest, found.rule, found.fit.noise
+    if not rule.is_auto or new is None:
+        return None
+    expected = float(finding.expected or 1)
+    if finding.status_failed or expected <= 0:
         return None
     text, runs = tolerance_text(rule, new), [found.series.observations[place].run for place in found.scaled]
     if has_moved or finding.expected is None:
-        return None if rule.is_learnt else Retuning(finding, text)
+        return None if rule.is_learnt else Retuning(finding, None, text)
     centred, shift = with_value(finding, found.level), worsening(rule, expected, float(found.level))
     if not rule.is_learnt:
         # The value may come from one run, so that is corrected too, unless a slowdown may have begun.
         recentres = MOVED_SHARE * new < abs(shift) <= new and not found.fit.starts
-        return Retuning(centred, text, recentres, runs[-ENOUGH_RUNS] if recentres else None)
+        return Retuning(centred, runs[-ENOUGH_RUNS] if recentres else None, text, recentres)
     if len(runs) < RUNS_TO_CHANGE:
         return None
     newest = list(found.series.numbers.values())[-RUNS_TO_CHANGE:]
@@ -65,9 +38,9 @@ def retuning(found: Segments, *, has_moved: bool) -> Retuning | None:
         was_too_narrow = max(map(abs, changes)) > found.width
         # Noise averages out, and a slowdown does not. An even count suits a row with two modes.
         is_noise = fmean(changes[-DRIFT_RUNS - 1 :]) <= new * DRIFT_SHARE / 3
-        return Retuning(finding, text, since=since) if was_too_narrow and is_noise else None
+        return Retuning(finding, since, text) if was_too_narrow and is_noise else None
     # Around a value that trunk is worse than, a narrow tolerance would fail every pull request.
     has_room = shift <= new * DRIFT_SHARE and max(changes[-DRIFT_RUNS:]) <= new
     if new <= found.width / WORTH_CHANGING and has_room:
-        return Retuning(centred, text, rule.ratchet and shift < -new * DRIFT_SHARE, since)
+        return Retuning(centred, since, text, rule.ratchet and shift < -new * DRIFT_SHARE)
     return None

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.core.repeats.ledger import bisection
 from bot.core.sweep.health import TrunkHealth
+from bot.core.sweep.items import Flake
 from bot.core.sweep.listed import only_listed
 from bot.core.update.flaky_lists import Listing, plan_listing, plan_unlisting
 from bot.core.update.plan import check_names, plan_update
@@ -106,5 +107,5 @@ def _open(call: CommandContext, tip: str, edits: Mapping[str, FileUpdate], messa
 def _recent_findings(found: TrunkHealth) -> list[Finding]:
     """Trunk's flakes and recent findings. Older runs may be from before the baseline's last update."""
     newest = (judged for line in found.history.timelines.values() for _, judged in line.runs[-RECENT_RUNS:])
-    flapping = (finding for flake in found.flakes for finding in flake.findings)
+    flapping = (flake.finding for flake in found.of(Flake))
     return [*flapping, *(finding for judged in newest for finding in judged.findings.values())]

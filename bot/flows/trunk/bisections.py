@@ -7,7 +7,8 @@ from bot.core.repeats.ledger import DAY, Ledger, bisection
 from bot.core.repeats.plan import Status
 from bot.core.sweep.bisection import Bisection, next_probe
 from bot.core.sweep.health import TrunkHealth
-from bot.core.sweep.origins import Origin, Regression
+from bot.core.sweep.items import Regression
+from bot.core.sweep.origins import Origin
 from bot.core.tables.reader import names_of
 from bot.flows.context import Project
 from bot.flows.repeats import ledger, past_commits
@@ -33,7 +34,7 @@ def go_on(
         own = {}
         for origin in origins:
             for each in origin.regressions:
-                if subject in map(bisection, names_of(each.change.finding.key)):
+                if subject in map(bisection, names_of(each.finding.key)):
                     key = each.good.sha, each.bad.sha, each.bad.workflow
                     own[key] = steps[key] = steps.get(key) or _step(project, known, found, origin, each)
         by_subject[subject] = list(own.values())

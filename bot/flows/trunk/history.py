@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cmp_to_key
-from itertools import chain, zip_longest
+from itertools import zip_longest
 
 from bot.core.ci.evidence import workflow_state
 from bot.core.ci.job_sets import with_sets_joined
@@ -106,39 +106,41 @@ def _download(project: Project, run: Run) -> list[Result]:
     return results
 
 
-def _parts_of(project: Project, attempt: StoredAttempt) -> dict[str, list[Part]]:
-    """The attempt's results, grouped by the baseline that they feed under today's config."""
-    by_job: dict[str, list[tuple[Source, str]]] = defaultdict(list)
-    for source, digest in attempt.actuals:
-        by_job[source.job].append((source, digest))
+def _parts_of(
+    project: Project, actuals: Sequence[tuple[Source, str]], wanted: Callable[[str], bool]
+) -> dict[str, list[Part]]:
+    """One attempt's results, grouped by the baseline that they feed under today's config."""
     parts: dict[str, list[Part]] = defaultdict(list)
+    by_job: dict[str, list[tuple[Source, str]]] = defaultdict(list)
+    for source, digest in actuals:
+        by_job[source.job].append((source, digest))
     for name, held in by_job.items():
         for feed in project.feeds(name):
-            wanted = source_of(name, feed)
-            # Prefer the copy with the most columns. After a metric is dropped from the config, that is
-            # the older copy, which was downloaded before the artifact could expire.
-            fitting = [(len(s.columns), d) for s, d in held if s.serves(wanted)]
-            if not feed.misdirected:
+            if wanted(feed.baseline) and not feed.misdirected:
+                # Prefer the copy with the most columns. After a metric is dropped from the config, that is
+                # the older copy, which was downloaded before the artifact could expire.
+                needed = source_of(name, feed)
+                fitting = [(len(source.columns), digest) for source, digest in held if source.serves(needed)]
                 parts[feed.baseline].append((feed, name, max(fitting)[1] if fitting else None))
     return parts
 
 
 def executions_of(
-    project: Project, records: Sequence[StoredRun], wanted: Callable[[str], bool]
+    project: Project,
+    records: Sequence[StoredRun],
+    wanted: Callable[[str], bool],
+    trim: Callable[[Actual], Actual] = lambda actual: actual,
 ) -> list[TrunkRun]:
     """Each attempt of the stored runs, with what its own jobs left for the `wanted` baselines.
 
     They are in the order of their commits, oldest first, and those of one commit in the order of time.
+    `trim` may drop rows, and sees each distinct actual once.
     """
     attempts = _in_commit_order(project, records)
-    layouts: dict[object, dict[str, list[Part]]] = {}
-    for _, attempt in attempts:
-        if attempt.actuals not in layouts:
-            layouts[attempt.actuals] = {
-                p: each for p, each in _parts_of(project, attempt).items() if wanted(p)
-            }
+    layouts = {held: _parts_of(project, held, wanted) for held in {each.actuals for _, each in attempts}}
     digests = {d for layout in layouts.values() for parts in layout.values() for _, _, d in parts if d}
-    actuals, lost = project.store.history.actuals(digests), Actual(cause=Cause(Why.EXPIRED))
+    actuals = {digest: trim(each) for digest, each in project.store.history.actuals(digests).items()}
+    lost = Actual(cause=Cause(Why.EXPIRED))
 
     def results(run: Run, parts: list[Part]) -> list[Result]:
         return with_sets_joined(
@@ -230,14 +232,4 @@ def recent_results(
 ) -> list[TrunkRun]:
     """The results of `recent_records`, oldest first, without cancelled runs that left no rows."""
     records = recent_records(project, branch, window, budget)
-    return without_superseded(with_other_jobs(executions_of(project, records, wanted)))
-
-
-def without_superseded(found: Sequence[TrunkRun]) -> list[TrunkRun]:
-    """The runs, but for those that were cancelled before they left a row."""
-
-    def was_superseded(each: TrunkRun) -> bool:
-        rows = (result.actual.rows for result in chain(*each.results.values()))
-        return each.run.conclusion == "cancelled" and not any(rows)
-
-    return [each for each in found if not was_superseded(each)]
+    return with_other_jobs(executions_of(project, records, wanted))

@@ -12,10 +12,9 @@ from bot.core.ci.pulls import Commit, keeps_results
 from bot.core.review.loosenings import Edit, edits_between
 from bot.core.sweep.candidates import MAX_CANDIDATES, likeliest_first
 from bot.core.sweep.health import TrunkHealth
+from bot.core.sweep.items import Regression
 from bot.core.sweep.origins import (
-    FoundBy,
     Origin,
-    Regression,
     Source,
     first_parents,
     regressions_by_range,
@@ -45,7 +44,7 @@ def find_origins(project: Project, found: TrunkHealth) -> list[Origin]:
 
 def _with_likeliest(project: Project, origin: Origin, reads: Iterator[int]) -> Origin:
     """Orders the candidates by their titles. If they are too many to list, also by their files."""
-    findings = [regression.change.finding for regression in origin.regressions]
+    findings = [regression.finding for regression in origin.regressions]
     ordered = likeliest_first(origin.candidates, findings, project.config)
     if len(ordered) > MAX_CANDIDATES and not origin.source:
         read = [commits.get(project.repo, commit.sha) for commit, _ in zip(ordered, reads, strict=False)]
@@ -87,13 +86,13 @@ def _origins_in_range(
         )
         if was_on_trunk(found, edit, regression, [commit.sha for commit in chain[: first + 1 - len(own)]]):
             return None
-        return Source(pull, FoundBy.SAME_EDIT, edit.file) if any(map(changes_code, own)) else None
+        return Source(pull, edit.file) if any(map(changes_code, own)) else None
 
     alone = None
     if 0 < len(chain) <= MAX_COMMITS_OF_A_PULL:
         causes = filter(changes_code, chain)
         if (only := next(map(pull_of, causes), None)) and all(pull_of(commit) == only for commit in causes):
-            alone = Source(only, FoundBy.ALONE)
+            alone = Source(only)
     by_source: dict[Source | None, list[Regression]] = defaultdict(list)
     for regression in regressions:
         by_source[alone or source_by_edit(regression)].append(regression)

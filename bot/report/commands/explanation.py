@@ -7,7 +7,7 @@ from itertools import starmap
 
 from bot.core.ci.runs import Run
 from bot.core.config.project import SweepSettings
-from bot.core.noise.segments import Segments, segments
+from bot.core.noise.segments import Segments, Step, segments
 from bot.core.noise.series import Observation, Series
 from bot.core.verdicts.changes import largest_first
 from bot.core.verdicts.findings import Excuse, Finding
@@ -16,7 +16,7 @@ from bot.core.verdicts.trunk import Trunk
 from bot.report.commands.thresholds import rule_text
 from bot.report.findings.names import Names, noun_of
 from bot.report.findings.rows import actual, expected, metric, pull_link, quantity, where
-from bot.report.history.tracks import Step, Track, limits, track_of
+from bot.report.history.tracks import Track, limits, track_of
 from bot.report.text import markdown as md
 from bot.report.text import mermaid, screen
 

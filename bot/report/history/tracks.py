@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from bot.core.ci.runs import Run
 from bot.core.noise.learn import WINDOW
-from bot.core.noise.segments import Segments
+from bot.core.noise.segments import Segments, Step
 from bot.core.noise.series import Series
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.rules import Verdict
@@ -15,35 +15,23 @@ _WITHOUT_VALUE = (Verdict.NO_RESULT, Verdict.CONFLICT)
 
 
 @dataclass(frozen=True)
-class Step:
-    """A lasting change of level. `before` and `at` index the runs on its two sides."""
-
-    before: int
-    at: int
-    old: str | None  # None where the runs left no value.
-    new: str | None
-
-
-@dataclass(frozen=True)
 class Track:
     newest: Finding  # It gives the name, the rule, the unit and the committed value.
     runs: Sequence[Run]  # Oldest first.
     values: Sequence[str | None]  # None where a run left no value, or values that disagree.
     steps: Sequence[Step]
-    flakes: int  # Runs that left their level, and came back.
+    flakes: int  # Runs that differed only briefly.
     ends: tuple[str | None, str | None]  # If it has steps: the first level and the present one.
 
 
 def track_of(found: Segments) -> Track:
     """The cell's track. That a new row began to report is no step."""
     seen, values = found.series.observations, _values(found.series)
-    places = {id(each): place for place, each in enumerate(seen)} if found.steps else {}
     steps: list[Step] = []
     for step in found.steps:
-        before, at = places[id(step.good)], places[id(step.bad)]
-        old, new = values[before] and step.before, values[at] and step.after
+        old, new = values[step.before] and step.old, values[step.at] and step.new
         if old != new and (old or steps):
-            steps.append(Step(before, at, old, new))
+            steps.append(step._replace(old=old, new=new))
     ends = (steps[0].old, steps[-1].new) if steps else (None, None)
     if steps and found.levels:
         # A level can drift between its steps.

@@ -39,7 +39,7 @@ def nothing_to_bisect(model: str) -> str:
 def bisection_lines(bisections: Sequence[Bisection], *, hears_ends: bool) -> list[str]:
     """`hears_ends` is whether the end of a run takes the bisection further."""
     return [
-        f"🔎 Bisecting {md.code(each.regression.change.finding.model)}: {_state(each, hears_ends)}"
+        f"🔎 Bisecting {md.code(each.regression.finding.model)}: {_state(each, hears_ends)}"
         for each in bisections
     ]
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.ci.pulls import Commit
-from bot.core.sweep.origins import FoundBy, Origin, Regression, Source, resolved_pull
+from bot.core.sweep.items import Regression
+from bot.core.sweep.origins import Origin, Source, resolved_pull
 from bot.core.verdicts.changes import largest_first
 from bot.report.commands.explanation import commit_range
 from bot.report.findings.folding import summary
@@ -24,7 +25,7 @@ def origin_lines(origins: Sequence[Origin], repo_url: str, names: Names) -> list
     """One line for each range of commits: the pull request that caused the regressions, or the candidates."""
     lines = []
     for origin in origins:
-        rows = md.codes(names.model(each.change.finding) for each in origin.regressions)
+        rows = md.codes(names.model(each.finding) for each in origin.regressions)
         lines.append(f"{rows}: {_cause(origin, repo_url)}")
     return lines
 
@@ -55,25 +56,25 @@ def _range(origin: Origin, repo_url: str) -> str:
 
 
 def _reason(source: Source, span: str) -> str:
-    if source.found_by is FoundBy.ALONE:
+    if not source.edited:
         return f"is the only change to the code in {span}"
     return f"landed in {span} and made the same edit in {md.code(source.edited)}"
 
 
 def _models(origins: Sequence[Origin]) -> list[str]:
-    return list(dict.fromkeys(each.change.finding.model for origin in origins for each in origin.regressions))
+    return list(dict.fromkeys(each.finding.model for origin in origins for each in origin.regressions))
 
 
 def pull_comment(origins: Sequence[Origin], repo: str, repo_url: str, issue_url: str) -> str:
     """Tells a merged pull request of its regressions, with the evidence and the command that records them."""
 
     def row(regression: Regression) -> Row:
-        finding = regression.change.finding
+        finding = regression.finding
         before = f"{quantity(finding, regression.was)} ({md.link('run', regression.good.url)})"
         return finding, [before, f"{actual(finding)} ({md.link('run', regression.bad.url)})"]
 
-    regressions = {id(each.change.finding): each for origin in origins for each in origin.regressions}
-    findings = largest_first(each.change.finding for each in regressions.values())
+    regressions = {id(each.finding): each for origin in origins for each in origin.regressions}
+    findings = largest_first(each.finding for each in regressions.values())
     names, rows = Names(findings), [row(regressions[id(finding)]) for finding in findings]
     table = Outline(names).table(["Before:", "Since:"], rows)
     if len(rows) > MOST_ROWS:

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from bot.core.ci.results import Gap
 from bot.core.ci.runs import Run
+from bot.core.noise.series import AS_EXPECTED
 from bot.core.noise.trend import CLEAN_RUNS
-from bot.core.sweep.classify import FlakyCell, LastingChange, WrongBaseline
-from bot.core.sweep.early import Failing
-from bot.core.sweep.entries import CleanEntry
+from bot.core.sweep.entries import EntryRecord
 from bot.core.sweep.health import TrunkHealth
+from bot.core.sweep.items import Drift, Flake, LastingChange, Noisy, Retuning, Unconfirmed, WrongBaseline
 from bot.core.sweep.origins import Origin
 from bot.core.sweep.outages import Outage
 from bot.core.sweep.proposal import Proposal
-from bot.core.sweep.tolerances import Retuning
 from bot.core.tables.reader import model_name
 from bot.core.update.plan import Reason
 from bot.core.update.rewrite import CellUpdate
@@ -26,6 +25,7 @@ from bot.report.findings.rows import actual, error_line, expected, lost_value, q
 from bot.report.pull.trouble import SWEEP_FAILED
 from bot.report.text import markdown as md
 from bot.report.text import screen
+from bot.report.text.alike import grouped
 from bot.report.text.patch import render_patch
 from bot.report.trunk.origins import origin_lines
 from bot.report.trunk.outline import Outline, Row
@@ -68,9 +68,8 @@ _USE_AUTO = (
 
 
 def title(proposal: Proposal) -> str:
-    listed = {
-        (platform, f.model) for flake in proposal.flakes for f in flake.findings for platform in f.platforms
-    }
+    flaky = [flake.finding for flake in proposal.flakes]
+    listed = {(platform, finding.model) for finding in flaky for platform in finding.platforms}
     values, entries = len(proposal.changes), len(listed) + len(proposal.clean_entries)
     parts = [
         values and md.count(values, "baseline value"),
@@ -92,7 +91,7 @@ def names_for(found: TrunkHealth | None, proposal: Proposal | None = None) -> Na
         *(change for change, _ in (proposal.changes if proposal else ())),
         *(found.changes if found else ()),
     ]
-    unstable = (item.finding for item in (found.unstable if found else ()) if isinstance(item, Failing))
+    unstable = (each for each in (found.unstable if found else ()) if isinstance(each, Finding))
     return Names([*newest, *unstable, *(change.finding for change in changes)])
 
 
@@ -107,20 +106,6 @@ def pull_body(proposal: Proposal, repo_url: str, found: TrunkHealth | None = Non
             evidence[0] = f"probably {evidence[0]}"
             evidence[1] += "<br>still flaky: in {} of {} runs since".format(*change.share)
         return finding, [*moved, *evidence]
-
-    def flake(item: FlakyCell) -> Row:
-        seen = md.codes(map(_deviation, item.findings))
-        if item.pulls:
-            # In code spans, or GitHub would add a mention to each of them.
-            pulls = md.codes(f"#{number}" for number in item.pulls)
-            return item.findings[-1], [
-                f"{seen}, and then the expected value on the same commit",
-                f"on {pulls}",
-            ]
-        record = (
-            f"{strip(item.observations)}<br>{seen} in {len(item.deviations)} of {len(item.observations)} runs"
-        )
-        return item.findings[-1], [record, _runs([seen.run for seen in item.deviations])]
 
     page = Outline(names_for(found, proposal))
     all_new = all(change.finding.verdict is Verdict.NEW for change, _ in proposal.changes)
@@ -142,13 +127,24 @@ def pull_body(proposal: Proposal, repo_url: str, found: TrunkHealth | None = Non
     page.cells(
         "These go back and forth, so they are listed as flaky",
         ["Record", "Runs"],
-        list(map(flake, proposal.flakes)),
+        list(map(_flaky_cell, grouped(proposal.flakes, lambda flake: flake.finding.cell))),
         f"Oldest run first: {LEGEND}.",
     )
     page.bullets(
         f"Flaky entries removed after {CLEAN_RUNS} clean runs", _clean_entries(proposal.clean_entries)
     )
     return page.text(_KEPT_CURRENT, _PULL_BYTES)
+
+
+def _flaky_cell(flakes: Sequence[Flake]) -> Row:
+    finding, record = flakes[-1].finding, flakes[-1].record
+    values = md.codes(_deviation(flake.finding) for flake in flakes)
+    if numbers := sorted({number for flake in flakes for number in flake.pulls}):
+        # In code spans, or GitHub would add a mention to each of them.
+        pulls = md.codes(f"#{number}" for number in numbers)
+        return finding, [f"{values}, and then the expected value on the same commit", f"on {pulls}"]
+    runs = [seen.run for seen in record if seen.value != AS_EXPECTED]
+    return finding, [f"{strip(record)}<br>{values} in {len(runs)} of {len(record)} runs", _runs(runs)]
 
 
 def _retuning(item: Retuning) -> Row:
@@ -164,10 +160,10 @@ def _deviation(finding: Finding) -> str:
     return finding.actual or "jobs disagree"
 
 
-def _clean_entries(items: Sequence[CleanEntry]) -> list[str]:
+def _clean_entries(items: Sequence[EntryRecord]) -> list[str]:
     return [
         f"{md.code(item.entry.model)} on {md.code(item.entry.platform)} in {md.code(item.entry.file)}, "
-        f"clean since {md.link(item.since.sha[:7], item.since.url)}"
+        f"clean since {_commit(item.clean_since)}"
         for item in items
     ]
 
@@ -195,8 +191,9 @@ def issue_body(
     _add_noise(page, found)
     _add_loose_ends(page, found, proposal, changes)
     _add_unstable(page, found)
-    listed = [*(change.finding for change in changes), *(item.finding for item in found.wrong_baselines)]
-    has_repeated = any(item.has_repeated for item in found.unconfirmed)
+    listed = [*(change.finding for change in changes), *(item.finding for item in found.of(WrongBaseline))]
+    # One run alone is too often a flake to call anyone.
+    has_repeated = any(i.runs[1:] and i.finding.verdict is Verdict.FAIL for i in found.of(Unconfirmed))
     return page.text(_commands(listed), _ISSUE_BYTES) or _UNCONFIRMED * has_repeated
 
 
@@ -216,8 +213,8 @@ def _commit(run: Run | None) -> str:
 
 def _change_row(change: LastingChange) -> Row:
     """A regression with several steps is dated by the first."""
-    finding, first = change.finding, change.steps[0] if change.steps else None
-    before, after = (first.good.run, first.bad.run) if first else (change.before, change.runs[0])
+    finding, first = change.finding, next(iter(change.regressions), None)
+    before, after = (first.good, first.bad) if first else (change.before, change.runs[0])
     since = _commit(after) + ("" if before else " or earlier")
     return finding, [expected(finding), actual(finding), _commit(before), since]
 
@@ -249,11 +246,11 @@ def _add_noise(page: Outline, found: TrunkHealth) -> None:
         shown = way if way and finding.rule.is_measurement else value(finding.actual)
         return finding, [expected(finding), f"**{shown}**"]
 
-    wrong = list(map(usual, found.wrong_baselines))
+    wrong = list(map(usual, found.of(WrongBaseline)))
     page.cells("Flaky values that usually differ from their baseline", ["Expected:", "Usually:"], wrong)
-    noisy = [(item.finding, [expected(item.finding)]) for item in found.noisy]
+    noisy = [(item.finding, [expected(item.finding)]) for item in found.of(Noisy)]
     page.cells("Measurements that are noisier than their tolerance", ["Expected:"], noisy, _USE_AUTO)
-    drifts = largest_first(item.finding for item in found.drifts)
+    drifts = largest_first(item.finding for item in found.of(Drift))
     page.cells(
         "Measurements that have drifted near the edge of their tolerance",
         ["Expected:", "Trunk:"],
@@ -291,7 +288,7 @@ def _add_unstable(page: Outline, found: TrunkHealth) -> None:
         # A measurement's value would change the issue every night.
         return "**worse**" if finding.rule.is_measurement and finding.verdict in OUTSIDE else actual(finding)
 
-    failing = (item.finding for item in found.unstable if isinstance(item, Failing))
+    failing = (each for each in found.unstable if isinstance(each, Finding))
     rows = [(finding, [expected(finding), shown(finding)]) for finding in sorted(failing, key=worst_first)]
     page.cells("Failing in unstable jobs, which block nobody", ["Expected:", "Trunk:"], rows)
     lost = dict.fromkeys(item.job.name for item in found.unstable if isinstance(item, Gap))

@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.core.noise.trend import CLEAN_RUNS
-from bot.core.sweep.classify import LastingChange
 from bot.core.sweep.entries import EntryRecord, Versions, listed_since
 from bot.core.sweep.health import TrunkHealth
+from bot.core.sweep.items import LastingChange, Unconfirmed
 from bot.core.sweep.origins import Origin
 from bot.core.verdicts.changes import largest_first
 from bot.report.findings.names import Names
@@ -26,20 +26,13 @@ _COMMENT_BYTES = 30_000
 
 def watch_text(found: TrunkHealth, versions: Mapping[str, Versions], now: datetime) -> str:
     """What was seen and is not yet confirmed, and the flaky entries. `versions` is by file."""
-    by_cell = {item.finding.cell: item for item in found.unconfirmed}
+    runs = {item.finding.cell: item.runs for item in found.of(Unconfirmed)}
     rows = [
-        (
-            f,
-            [
-                expected(f),
-                actual(f),
-                md.link(md.count(by_cell[f.cell].runs, "run"), by_cell[f.cell].since.url),
-            ],
-        )
-        for f in largest_first(item.finding for item in found.unconfirmed)
+        (f, [expected(f), actual(f), md.link(md.count(len(runs[f.cell]), "run"), runs[f.cell][0].url)])
+        for f in largest_first(item.finding for item in found.of(Unconfirmed))
     ]
     seen = Outline(names_for(found)).table(["Expected:", "Trunk:", "Seen in"], rows)
-    records = sorted(found.entries, key=lambda record: -record.rate[0] / max(1, record.rate[1]))
+    records = sorted(found.entries, key=lambda record: -record.flaked / max(1, record.runs))
     entries = (_entry(record, versions.get(record.entry.file, ()), now) for record in records)
     columns = ["Name", "Platform", "Listed", f"Differs in the newest {CLEAN_RUNS} runs"]
     sections = [
@@ -51,7 +44,7 @@ def watch_text(found: TrunkHealth, versions: Mapping[str, Versions], now: dateti
 
 
 def _entry(record: EntryRecord, versions: Versions, now: datetime) -> list[str]:
-    since, (flaked, runs) = listed_since(record.entry, versions), record.rate
+    since, flaked, runs = listed_since(record.entry, versions), record.flaked, record.runs
     age = "unknown"
     if since:
         age = f"{'over ' * since[1]}{md.count(max(0, (now - since[0]).days), 'day')} ago"
@@ -68,7 +61,7 @@ def news_comment(
 ) -> str:
     """Tells the health issue's readers of regressions that it did not list before."""
     cells = {change.finding.cell for change in changes}
-    own = [each for each in origins if any(r.change.finding.cell in cells for r in each.regressions)]
+    own = [each for each in origins if any(r.finding.cell in cells for r in each.regressions)]
     page = Outline(names)
     add_regressions(page, f"📉 {md.count(len(changes), 'new regression')} on the default branch", changes)
     page.bullets("Where it came from", origin_lines(own, repo_url, names))

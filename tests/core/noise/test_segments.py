@@ -35,14 +35,14 @@ def examined(values, **options):
 @pytest.mark.parametrize("tolerance", ["auto", "5%"])
 def test_each_step_has_its_own_runs(values, steps, tolerance):
     found = examined(values, tolerance=tolerance).steps
-    assert [(step.bad.run.id, step.after) for step in found] == steps
-    assert all(step.good.run.id == step.bad.run.id - 1 for step in found)
+    assert [(step.at, step.new) for step in found] == steps
+    assert all(step.before == step.at - 1 for step in found)
 
 
 def test_two_gains_that_noise_could_explain_make_one_clear_step():
     values = " ".join(f"{level * factor:.0f}" for level in (200, 160, 125) for factor in [1, 1.04, 0.97] * 3)
     (step,) = examined(values).steps
-    assert step.bad.run.id in (9, 18)
+    assert step.at in (9, 18)
 
 
 @pytest.mark.parametrize("seed", range(40))

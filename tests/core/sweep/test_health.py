@@ -3,9 +3,11 @@ from dataclasses import replace
 import pytest
 
 from bot.core.flaky.lists import FlakyList
+from bot.core.noise.series import AS_EXPECTED
 from bot.core.noise.trend import CLEAN_RUNS
 from bot.core.sweep.health import IDLE_RUNS, trunk_health, usable_runs, without_outdated
 from bot.core.sweep.history import TrunkRun, replay
+from bot.core.sweep.items import Flake, Noisy, WrongBaseline
 from bot.core.verdicts.rules import Verdict
 from tests.support.trunk import (
     CONFIG,
@@ -79,7 +81,7 @@ STEPS = {
 def test_steps(baseline, runs, steps):
     found, _ = sweep(files_with(baseline), runs)
     assert changes_of(found) == steps
-    assert not found.flakes
+    assert not found.of(Flake)
 
 
 @pytest.mark.parametrize(("agree", "steps"), [(1, 1), (4, 1), (5, 0)])
@@ -127,20 +129,21 @@ FLAPS = {
 @pytest.mark.parametrize(("baseline", "runs", "strays"), FLAPS.values(), ids=FLAPS)
 def test_back_and_forth_is_a_flake_and_never_a_step(baseline, runs, strays):
     found, _ = sweep(files_with(baseline), runs)
-    assert [[seen.run.id for seen in flake.deviations] for flake in found.flakes] == [strays]
+    (flake,) = found.of(Flake)
+    assert [seen.run.id for seen in flake.record if seen.value != AS_EXPECTED] == strays
     assert not found.changes
 
 
 @pytest.mark.parametrize(("flaky", "noisy"), [(None, 1), ("cuda: [m]", 0)])
 def test_a_measurement_that_goes_back_and_forth_is_noisy_and_never_gets_a_flaky_entry(flaky, noisy):
     found, proposal = sweep(files_with(TIMED, flaky=flaky), speedups("1 1.3 1 1.01 1.2 1"))
-    assert (len(found.noisy), found.changes, proposal.files) == (noisy, [], {})
+    assert (len(found.of(Noisy)), found.changes, proposal.files) == (noisy, [], {})
 
 
 @pytest.mark.parametrize("letters", ["PPFPP", "PPFFFFPPP", "PPPFPF"])
 def test_one_change_and_its_revert_is_nothing(letters):
     found, _ = sweep(files_with(PASSING), statuses(letters))
-    assert (found.changes, found.flakes, found.wrong_baselines) == ([], [], [])
+    assert (found.changes, found.of(Flake), found.of(WrongBaseline)) == ([], [], [])
 
 
 @pytest.mark.parametrize(
@@ -154,19 +157,19 @@ def test_one_change_and_its_revert_is_nothing(letters):
     ],
 )
 def test_a_flake_is_news_unless_an_entry_covers_it(flaky, flakes):
-    assert len(sweep(files_with(PASSING, flaky=flaky), statuses("PFPFP"))[0].flakes) == flakes
+    assert len(sweep(files_with(PASSING, flaky=flaky), statuses("PFPFP"))[0].of(Flake)) == flakes
 
 
 @pytest.mark.parametrize(("passes", "steps"), [(3, 0), (CLEAN_RUNS - 1, 0), (CLEAN_RUNS, 1)])
 def test_a_listed_model_with_no_record_of_its_baseline_must_hold_a_new_value_for_long(passes, steps):
     found, _ = sweep(files_with(FAILING, flaky="cuda: [m]"), statuses("F" + "P" * passes))
-    assert (len(found.changes), len(found.wrong_baselines)) == (steps, 1 - steps)
+    assert (len(found.changes), len(found.of(WrongBaseline))) == (steps, 1 - steps)
 
 
 def test_a_row_that_comes_and_goes_still_has_a_value():
     found, _ = sweep(files_with(FAILING), statuses("F-F-FPP-P"))
     assert changes_of(found) == [("m", "accuracy", Verdict.IMPROVED, "pass")]
-    assert found.flakes
+    assert found.of(Flake)
 
 
 @pytest.mark.parametrize(
@@ -180,7 +183,7 @@ def test_a_row_that_comes_and_goes_still_has_a_value():
 )
 def test_a_flake_whose_usual_value_is_not_the_baseline_has_a_wrong_baseline(baseline, runs, usual):
     found, proposal = sweep(files_with(baseline), runs)
-    assert [item.finding.actual for item in found.wrong_baselines] == usual
+    assert [item.finding.actual for item in found.of(WrongBaseline)] == usual
     assert not proposal.changes
 
 
@@ -216,7 +219,7 @@ def test_a_cell_that_goes_on_flaking_can_still_improve(baseline, runs, steps, fl
     found, proposal = sweep(files_with(baseline, flaky=flaky), runs)
     assert changes_of(found) == steps
     assert len(proposal.changes) == len(steps)
-    assert not (steps and found.wrong_baselines)
+    assert not (steps and found.of(WrongBaseline))
 
 
 @pytest.mark.parametrize(("edited_at", "steps"), [(41, 1), (55, 0)])
@@ -323,7 +326,7 @@ def test_runs_in_which_many_models_crash_teach_nothing(crashed, outages, steps):
 @pytest.mark.parametrize("outage", [ten_models(9), "m0,pass,7"], ids=["crashes", "lost rows"])
 def test_repeated_outages_make_no_model_flaky(outage):
     found, _ = sweep(files_with(ten_models()), [ten_models(), outage] * 4)
-    assert (len(found.history.timelines[CUDA].runs), found.flakes) == (4, [])
+    assert (len(found.history.timelines[CUDA].runs), found.of(Flake)) == (4, [])
 
 
 def six_others(first):
@@ -420,14 +423,14 @@ def test_an_edit_older_than_the_newest_runs_is_no_obstacle():
 @pytest.mark.parametrize(("then", "flakes"), [(None, 1), ("cuda: [m]", 0)])
 def test_a_model_just_taken_off_the_list_is_not_put_back(then, flakes):
     found = current(files_with(PASSING), files_with(PASSING, flaky=then), statuses("PFPFP"))
-    assert len(found.flakes) == flakes
+    assert len(found.of(Flake)) == flakes
 
 
 def test_values_from_before_the_baseline_moved_are_not_listed():
     found, _ = sweep(files_with("m,pass,5"), counts("7878755655"))
     then = {run_at(i).sha: files_with("m,pass,5" if i >= 5 else "m,pass,7") for i in range(10)}
-    (flake,) = without_outdated(found, CONFIG, then).flakes
-    assert [finding.actual for finding in flake.findings] == ["6"]
+    (flake,) = without_outdated(found, CONFIG, then).of(Flake)
+    assert flake.finding.actual == "6"
 
 
 @pytest.mark.parametrize(("then", "cleared"), [(None, 0), ("cuda: [m]", 1)])
@@ -439,7 +442,7 @@ def test_a_model_just_put_on_the_list_is_not_taken_off(then, cleared):
 @pytest.mark.parametrize(("then", "wrong_baselines"), [("m,pass,5", 1), ("m,pass,7", 0)])
 def test_a_flaky_cell_that_was_just_edited_has_no_wrong_baseline(then, wrong_baselines):
     now = files_with("m,pass,5", flaky="cuda: [m]")
-    assert len(current(now, files_with(then), counts("7787755")).wrong_baselines) == wrong_baselines
+    assert len(current(now, files_with(then), counts("7787755")).of(WrongBaseline)) == wrong_baselines
 
 
 def test_an_unreadable_flaky_file_is_an_error():
@@ -465,7 +468,7 @@ def test_equal_results_are_judged_once():
 def test_a_former_level_on_the_edge_of_the_tolerance_is_no_flake():
     runs = speedups("1.004 0.996 1.009 0.998 1.008 0.995 1.007 0.999 1.059 1.056 1.057 1.055")
     found, proposal = sweep(files_with("m,pass,7,1.057"), runs)
-    assert (found.flakes, proposal.files) == ([], {})
+    assert (found.of(Flake), proposal.files) == ([], {})
 
 
 def test_a_conflict_is_no_improvement_while_one_job_set_is_down():
@@ -512,9 +515,14 @@ def test_runs_without_benchmarks_are_passed_over_until_there_are_too_many(idle, 
 def test_two_values_on_one_commit_prove_a_flake(letters, commits, flakes):
     made = zip(history(statuses(letters)), commits, strict=True)
     runs = [replace(each, run=replace(each.run, sha=sha)) for each, sha in made]
-    assert len(trunk_health(CONFIG, files_with(PASSING), runs).flakes) == flakes
+    assert len(trunk_health(CONFIG, files_with(PASSING), runs).of(Flake)) == flakes
 
 
 def test_a_model_that_keeps_failing_gains_nothing_by_getting_quicker():
     runs = ["m,pass,7,1", *["m,fail_to_run,7,1"] * 3, *["m,fail_to_run,7,1.5"] * 3]
     assert sweep(files_with(TIMED), runs)[1].changes == []
+
+
+@pytest.mark.parametrize(("then", "changes"), [("8888", []), ("8889", breaks("FAIL", "9"))])
+def test_a_flake_explains_a_row_of_failures_only_if_they_have_its_value(then, changes):
+    assert changes_of(sweep(files_with("m,pass,7"), counts("7" * 9 + "8787" + then))[0]) == changes

@@ -6,6 +6,7 @@ import pytest
 
 from bot.core.sweep.health import trunk_health, without_outdated
 from bot.core.sweep.history import TrunkRun
+from bot.core.sweep.items import Drift
 from bot.core.sweep.proposal import propose
 from bot.core.verdicts.rules import Verdict
 from bot.report.trunk.sweep import issue_body
@@ -99,7 +100,7 @@ def test_merging_every_night_does_not_swallow_a_noisy_slowdown(seed):
         found, proposal = one_row(cells, " ".join(values))
         cells = proposed(proposal) or cells
     assert cells.startswith("100,")
-    assert regressions(found) or found.drifts
+    assert regressions(found) or found.of(Drift)
 
 
 def test_a_lasting_slowdown_is_proposed_only_if_the_config_asks():
