@@ -29,6 +29,8 @@ from tests.support import liger
 KERNEL, ROW, THROUGHOUT = 1.15, 2, 1.25
 MOST_BLOCKED, LEAST_KERNELS, LEAST_ROWS = 1 / 9, 0.9, 0.6
 Z_SCORE = 3
+# A slowdown can be called real only if at least this many later runs have it too.
+LATER_RUNS = 2
 # For `--shuffled`: from this day on, only these kernels show a large step, which looks like changed code.
 SETTLED_SINCE = "2025-10"
 CHANGED_KERNELS = ("distill_jsd_loss", "fused_linear_cross_entropy", "kto_loss")
@@ -146,6 +148,16 @@ def trial(method, values, single_rows, *, untouched_only):
     }
 
 
+def real_slowdowns(earlier, run, later):
+    """The kernels with a row that is more than 5% above its median in this run and in every later one."""
+    since = list(map(values_of, [run, *later]))
+    return {
+        kernel_of(key)
+        for key, limit in Fixed(earlier, run).limits.items()
+        if len(later) >= LATER_RUNS and all(values.get(key, 0) > limit for values in since)
+    }
+
+
 def untouched(findings):
     failed = Counter(" ".join(kernel_of(finding.key)) for finding in findings if finding.blocks)
     unsure = sum(finding.verdict is Verdict.UNSURE for finding in findings)
@@ -155,6 +167,8 @@ def untouched(findings):
 def show(targets, name, outcomes, *, has_targets):
     lines = [
         ("blocked", "untouched runs that block", "<= 1 of 9", lambda share: share <= MOST_BLOCKED),
+        ("lasted", "  for a kernel that stayed slower", None, None),
+        ("false", "  for any other kernel", "<= 1 of 9", lambda share: share <= MOST_BLOCKED),
         ("kernels", "kernels 15% slower that fail", ">= 90%", lambda share: share >= LEAST_KERNELS),
         ("rows", "single rows twice as slow that fail", ">= 60%", lambda share: share >= LEAST_ROWS),
         ("throughout", "runs 25% slower throughout that fail", "all", lambda share: share == 1),
@@ -162,7 +176,7 @@ def show(targets, name, outcomes, *, has_targets):
     for kind, what, target, is_met in (line for line in lines if outcomes[line[0]]):
         share = fmean(outcomes[kind])
         figure = f"{sum(outcomes[kind]):,} of {len(outcomes[kind]):,} ({share:.1%})"
-        if has_targets:
+        if has_targets and target:
             targets.hold(f"{name}: {what}", figure, target, is_met(share))
         else:
             targets.note(f"{name}: {what}", figure)
@@ -182,12 +196,16 @@ def main():
     for earlier, run in (shuffled if options.shuffled else in_order)(runs, options.window):
         values = judged_values(earlier, run)
         single_rows = chance.sample(list(values), min(options.rows, len(values)))
+        real = real_slowdowns(earlier, run, [] if options.shuffled else runs[runs.index(run) + 1 :])
         for kind, found in outcomes.items():
             method = kind(earlier, run)
             if kind is Auto:
                 targets.note(run.job.name, untouched(method.findings(values)))
             for case, failed in trial(method, values, single_rows, untouched_only=options.untouched).items():
                 found[case] += failed
+            failing = set(map(kernel_of, method.failures(values)))
+            found["lasted"].append(bool(failing & real))
+            found["false"].append(bool(failing - real))
     is_standard = (options.window, options.metric, options.shuffled) == (12, "speed", False)
     for kind, found in outcomes.items():
         show(targets, kind.name, found, has_targets=is_standard and kind is Auto)

@@ -35,8 +35,9 @@ NOT_LEARNT = log(2)
 # A group fails when at least two rows are outside tolerance, and at least this share of the number
 # of its rows that are not noisy.
 GROUP_SHARE = 0.25
-# A slow host shows in at least this many groups.
-SLOW_HOST_GROUPS = 3
+# A slow host shows in at least this many groups. The second number is enough alone: a host that is slow
+# for part of a run leaves most rows as they were.
+SLOW_HOST_GROUPS, MANY_GROUPS = 3, 8
 # Keeps a value that is exactly on a bound from falling to either side by rounding.
 _ROUNDING = 1e-9
 
@@ -121,11 +122,12 @@ def _hosts(samples: dict[int, Sample], steady: set[int]) -> tuple[set[Hashable],
 
 
 def _have_slowed_together(samples: Sequence[Sample]) -> bool:
-    if len({sample.group for sample in samples if sample.is_out}) < SLOW_HOST_GROUPS:
+    groups = len({sample.group for sample in samples if sample.is_out})
+    if groups < SLOW_HOST_GROUPS:
         return False
     # A slightly slow host changes only the most sensitive rows, so use the upper quartile, not the median.
     _, middle, upper_quartile = quantiles((sample.change for sample in samples), method="inclusive")
-    return upper_quartile > MIN_TOLERANCE and middle <= SLOW_HOST_TYPICAL
+    return (upper_quartile > MIN_TOLERANCE or groups >= MANY_GROUPS) and middle <= SLOW_HOST_TYPICAL
 
 
 def _failed_groups(samples: dict[int, Sample], steady: set[int], slow_hosts: set[Hashable]) -> set[Hashable]:

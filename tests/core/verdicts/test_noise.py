@@ -92,6 +92,8 @@ def test_every_row_that_is_out_fails_if_most_steady_rows_are(out, holding, wante
         pytest.param([1.3] * 3 + [1] * 10, [ALONE] * 3, id="under a quarter of the rows"),
         pytest.param([1.3] * 3 + [1.051] + [1] * 9, [SLOW_HOST] * 3, id="a quarter is over 5% slower"),
         pytest.param([1.3] * 3 + [1.05] + [1] * 9, [ALONE] * 3, id="a quarter is just 5% slower"),
+        pytest.param([1.3] * 8 + [1] * 60, [SLOW_HOST] * 8, id="few rows, but in eight groups"),
+        pytest.param([1.3] * 7 + [1] * 60, [ALONE] * 7, id="few rows, in seven groups"),
         pytest.param([2, 4, 9], [SLOW_HOST] * 3, id="the median is four times as slow"),
         pytest.param([2, 4.1, 9], [FAIL] * 3, id="the median is slower still"),
         pytest.param([2, 2, 11.9], [SLOW_HOST] * 3, id="under ten times a row's limit"),
