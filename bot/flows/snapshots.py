@@ -20,11 +20,18 @@ def folders_of(config: Config) -> list[Folder]:
     return [Folder(*pair) for pair in depths.items()]
 
 
-def snapshot(project: Project, sha: str) -> Files:
-    """The contents of the commit's baselines, flaky lists and config, by path."""
-    config = project.config
-    oids = project.remember(
-        ("files", sha, project.settings_digest),
-        lambda: listing(project.repo, sha, folders_of(config), config.is_tracked),
-    )
-    return project.bot.blobs.read(project.repo, oids)
+def snapshot(project: Project, sha: str, same_as: str = "") -> Files:
+    """The contents of the commit's baselines, flaky lists and config, by path.
+
+    `same_as` is another commit that is known to have the same ones. One listing then serves both.
+    """
+    return project.bot.blobs.read(project.repo, _listed(project, sha, same_as))
+
+
+def _listed(project: Project, sha: str, same_as: str = "") -> dict[str, str]:
+    def ask() -> dict[str, str]:
+        if same_as:
+            return _listed(project, same_as)
+        return listing(project.repo, sha, folders_of(project.config), project.config.is_tracked)
+
+    return project.remember(("files", sha, project.settings_digest), ask)

@@ -31,10 +31,10 @@ def awaited(review: Review, plan: Plan) -> list[Repeat]:
     cells = {finding.cell for repeat in heard for finding in repeat.findings}
     jobs = {repeat.job for repeat in heard if Need.GAP in repeat.needs}
     judgement = review.judgement
-    blocking = [f for f in judgement.findings if f.blocks] + (unsure(review) if plan.is_on else [])
+    blocking = judgement.blocking + (unsure(review) if plan.is_on else [])
     rest = replace(judgement, findings=[], gaps=[gap for gap in judgement.gaps if gap.job not in jobs])
     return [] if rest.blocks or any(finding.cell not in cells for finding in blocking) else heard
 
 
 def unsure(review: Review) -> list[Finding]:
-    return [finding for finding in review.judgement.findings if finding.excuse is Excuse.UNSURE]
+    return [finding for finding in review.judgement.changed if finding.excuse is Excuse.UNSURE]

@@ -22,7 +22,7 @@ def blame_below(judgement: Judgement, stack: Iterable[tuple[Pull, Judgement]]) -
 
     `stack` has the nearest first. It is read only as far as needed, since each step costs requests.
     """
-    suspects = [finding for finding in judgement.findings if finding.is_suspect]
+    suspects = [finding for finding in judgement.changed if finding.is_suspect]
     if not suspects:
         return judgement
     lower: list[tuple[Pull, _ByCell]] = []

@@ -69,9 +69,9 @@ def conclude(review: Review, *, advisory: bool = False) -> Conclusion:
         Caveat.SKIPPED: bool(review.skips),
         Caveat.NOT_RUN: review.has_results and bool(review.not_run),
         Caveat.EDIT_NOT_MEASURED: review.has_results and bool(review.unmeasured_edits),
-        Caveat.UNSTABLE_FAILURE: any(map(_fails_only_an_unstable_job, review.judgement.findings)),
+        Caveat.UNSTABLE_FAILURE: any(map(_fails_only_an_unstable_job, review.judgement.changed)),
         Caveat.UNSTABLE_GAP: any(gap.unstable for gap in review.judgement.gaps),
-        Caveat.BELOW: any(finding.below for finding in review.judgement.findings),
+        Caveat.BELOW: any(finding.below for finding in review.judgement.changed),
     }
     caveats = tuple(caveat for caveat in applies if applies[caveat])
     return Conclusion(State.NEUTRAL if caveats else State.SUCCESS, caveats)

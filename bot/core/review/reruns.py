@@ -10,7 +10,7 @@ from bot.core.verdicts.judge_commit import Judgement
 def jobs_to_repeat(judgement: Judgement) -> dict[Run, list[Job]]:
     """The jobs for `rerun`, by run: those with a gap that may go away, or a blocking or unsure finding."""
     jobs = [gap.job for gap in judgement.gaps if gap.may_pass]
-    for finding in (finding for finding in judgement.findings if finding.is_suspect):
+    for finding in (finding for finding in judgement.changed if finding.is_suspect):
         jobs += jobs_behind(finding, judgement)
     by_run: dict[Run, list[Job]] = defaultdict(list)
     for job in dict.fromkeys(jobs):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from bot.core.ci.results import Cause, Gap, Result, Why
@@ -51,6 +52,15 @@ class Judgement:
     unread_lists: Sequence[BadInput] = ()  # Flaky lists that cannot be read. They are in `errors` too.
     flaky_files: FlakySettings = field(default_factory=FlakySettings)
 
+    @cached_property
+    def changed(self) -> list[Finding]:
+        """The findings that a report lists. Nearly all others pass, and there are thousands of them."""
+        return [finding for finding in self.findings if finding.changed]
+
+    @cached_property
+    def blocking(self) -> list[Finding]:
+        return [finding for finding in self.changed if finding.blocks]
+
     @property
     def has_no_baselines(self) -> bool:
         """Whether nothing is recorded yet. An update then also writes the findings that trunk shares."""
@@ -61,8 +71,7 @@ class Judgement:
     @property
     def blocks(self) -> bool:
         """Whether any gap, error or finding fails the check."""
-        gaps = any(gap.blocks for gap in self.gaps)
-        return gaps or bool(self.errors) or any(finding.blocks for finding in self.findings)
+        return bool(self.errors or self.blocking) or any(gap.blocks for gap in self.gaps)
 
 
 def by_baseline(results: Iterable[Result]) -> dict[str, list[Result]]:

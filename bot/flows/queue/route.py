@@ -9,7 +9,7 @@ from bot.core.events import Event, Look, RefreshAsked, RunMoved, SweepDue
 from bot.flows.configs import concerns, read_config
 from bot.flows.context import Context, Project
 from bot.flows.repeats import past_commits
-from bot.flows.review.stack import open_pulls
+from bot.flows.review.stack import pulls_at
 from bot.flows.trunk import bisections, history
 from bot.github import pulls, runs
 from bot.store.reports import ANY_TRUNK_RUN
@@ -84,7 +84,7 @@ def _pulls_of(context: Context, config: Config | None, run: Run, *, known: bool)
 
     def search() -> set[int]:
         # No stored report has this head. If it is also the head in another fork, only a scan finds that.
-        found = set() if known else {pull.number for pull in open_pulls(context) if pull.head == run.sha}
+        found = set() if known else pulls_at(context, run.sha)
         if context.install.remembers and (known or found):
             return found
         # Closed pull requests count too: without a server, nothing else would end a check in progress.

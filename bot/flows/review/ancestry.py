@@ -38,11 +38,12 @@ class Ancestry:
 def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
     """Finds the pull request's trunk, its fork point, and the commits whose results count for its head."""
     repo, config = project.repo, project.config
-    head = project.meanwhile(lambda: commit_of(project, pull.head))
     stack = stack_of(project, pull)
     known = compare(project, stack.trunk, pull.head)
     compared = known or Comparison(commits.get(repo, f"heads/{stack.trunk}"), 1, commits=(), paths=None)
-    chain = [head.result()]
+    # A lone commit inherits nothing, so its files need not be listed.
+    is_alone = len(compared.commits) == compared.ahead_by == 1 and not stack.is_stacked
+    chain = [compared.commits[0] if is_alone else commit_of(project, pull.head)]
     # A merge group inherits nothing: its parent is another pull request's group.
     while len(chain) <= MAX_COMMITS_BACK and not isinstance(pull, MergeGroup):
         step = (

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import chain
 
 from bot.core.ci.pulls import Candidate, Pull
@@ -72,7 +73,8 @@ def _review_alone(
     ancestry, workflows, listed = workflows_of(project, pull, asked_at, is_below=is_below)
     if not workflows and not ancestry.edits_tracked_files:
         return Review(pull.head, Judgement(), runs=listed, stacked=ancestry.stacked)
-    reading = project.meanwhile(lambda: snapshot(project, pull.head))
+    same_as = "" if ancestry.edits_tracked_files else ancestry.fork_point.sha
+    reading = project.meanwhile(lambda: snapshot(project, pull.head, same_as))
     # A commit of trunk itself has nobody else to blame.
     asks_trunk = ancestry.is_fork_point_known and not ancestry.is_on_trunk
     searches = TrunkSearches(project, ancestry) if asks_trunk else None
@@ -89,7 +91,7 @@ def _review_alone(
     code = {run: tested_by(project, ancestry, run) for run in with_results}
     by_id = {run.id: tested for run, tested in code.items()}
     results = [result.built_on(by_id) for result in results]
-    checkout = _checkout(project, ancestry, code, head, committed)
+    checkout = _checkout(project, ancestry, code, head)
     results, stops = with_causes(project, results, checkout)
     judgement = project.compute(judge_all, config, checkout, results)
     review = Review(
@@ -124,20 +126,11 @@ def _with_starters(project: Project, review: Review) -> Review:
     return replace(review, siblings=siblings, starters=starters(project, untested))
 
 
-def _checkout(
-    project: Project, ancestry: Ancestry, code: Mapping[Run, Tested], head: Files, committed: Files
-) -> Checkout:
+def _checkout(project: Project, ancestry: Ancestry, code: Mapping[Run, Tested], head: Files) -> Checkout:
     """The files to judge against."""
-
-    def files_at(sha: str) -> Files:
-        is_unedited = sha == ancestry.fork_point.sha and not ancestry.edits_tracked_files
-        return committed if is_unedited else snapshot(project, sha)
-
-    merged_into = {}
+    files_at, merged_into = partial(snapshot, project), {}
     for run, tested in code.items():
-        merges = [
-            BaseFiles(files_at(merge.base), files_at(merge.common), merge.base) for merge in tested.merges
-        ]
+        merges = [BaseFiles(files_at(base), files_at(common), base) for base, common in tested.merges]
         if changing := [merge for merge in merges if merge.base != merge.common]:
             merged_into[run.id] = changing
     return Checkout(head, files_at(ancestry.fork_point.sha), merged_into)

@@ -40,7 +40,7 @@ class Publisher:
         self.check = CommitCheck(
             context, pull.head, str(pull.number), pull.url, self.state, self._before_writing
         )
-        self.has_written = False
+        self.has_written = self._is_head_confirmed = False
         self.is_locked = False  # The conversation has refused the comment.
         self.has_blocked = False  # Whether a finding has ever blocked. Only a job keeps track of this.
         self._before = ""  # The comment before the review was made.
@@ -93,13 +93,13 @@ class Publisher:
     def writing(self, project: Project, review: Review) -> Iterator[None]:
         """Surrounds the writing of a review. Raises `Overtaken` if another job may have a newer one."""
         has_rivals = self.context.install.has_rivals
+        # A server's next look mends an outdated report on a run that is going, so that saves a request.
+        self._is_head_confirmed = review.running and not has_rivals
         if has_rivals:
             self.forget()
             if self.comment_on_github() != self._before:
                 raise Overtaken("another job has reported meanwhile")
-            self.has_blocked = _HAS_BLOCKED in self._before or any(
-                f.blocks for f in review.judgement.findings
-            )
+            self.has_blocked = _HAS_BLOCKED in self._before or bool(review.judgement.blocking)
             self._hidden = races.runs_marker(review) + _HAS_BLOCKED * self.has_blocked
             self._to_keep = review.judgement
         with races.confirmed(project, review, lambda: self.has_written):
@@ -115,9 +115,9 @@ class Publisher:
 
     def _before_writing(self) -> None:
         """Confirms the head before the first write, so that an old commit's results cannot replace newer."""
-        if not self.has_written:
+        if not self._is_head_confirmed:
             self.confirm_head()
-        self.has_written = True
+        self.has_written = self._is_head_confirmed = True
         self.save()
 
     def comment_on_github(self) -> str:

@@ -21,7 +21,7 @@ from bot.flows.review.flakes import with_known_flakes
 from bot.flows.review.gather import gather_review
 from bot.flows.review.publish import Publisher
 from bot.flows.review.reasons import with_leads
-from bot.flows.review.stack import look_above
+from bot.flows.review.stack import look_above, pull_of
 from bot.flows.review.tested import pulls_beside
 from bot.github import pulls
 from bot.github.errors import Refused
@@ -36,7 +36,7 @@ def look(context: Context, event: Look, received_at: float) -> None:
     if setup is None and not context.store.reports.get(context.repo.key, event.number).in_progress:
         return
     note_runs(context, event.runs)
-    pull = pulls.get(context.repo, event.number)
+    pull = pull_of(context, event.number)
     if pull is None:
         return
     publisher = Publisher(context, pull)
@@ -148,7 +148,7 @@ def _awaited_commits(review: Review, plan: Plan, now: float) -> str | None:
     ends = [job.finished_at.timestamp() for job in review.jobs if job.finished_at]
     if now - max(ends, default=0) > AWAITS_TRUNK_SECONDS:
         return None
-    findings = review.judgement.findings
+    findings = review.judgement.changed
     is_unknown = any((f.trunk is Trunk.UNKNOWN and f.blocks) or f.trunk_view.next_matters for f in findings)
     repeated = {repeat.commit for repeat in plan.coming if repeat.is_of_trunk}
     return " ".join([*sorted(review.trunk.awaited | repeated), *[ANY_TRUNK_RUN] * is_unknown]) or None

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from bot.core.ci.ghstack import neighbours
@@ -73,6 +75,19 @@ def open_pulls(context: Context) -> list[Pull]:
     return context.lately("open pulls", lambda: pulls.recently_updated(context.repo))
 
 
+def pull_of(context: Context, number: int) -> Pull | None:
+    """The pull request, as read since the event."""
+    return context.lately(("pull", number), lambda: pulls.get(context.repo, number))
+
+
+def pulls_at(context: Context, head: str) -> set[int]:
+    """The open pull requests that have this head. `pull_of` then needs no request for them."""
+    found = [pull for pull in open_pulls(context) if pull.head == head]
+    for pull in found:
+        context.lately(("pull", pull.number), partial(replace, pull))
+    return {pull.number for pull in found}
+
+
 def _pull_from(project: Project, branch: str, *, may_list: bool) -> Pull | None:
     repo = project.repo
 
@@ -105,7 +120,7 @@ def _next_below(project: Project, pull: Pull) -> Pull | None:
     if stack.below:
         return stack.below[0]
     number = neighbours(pull.body, pull.number).below
-    listed = project.lately(("pull", number), lambda: pulls.get(project.repo, number)) if number else None
+    listed = pull_of(project, number) if number else None
     return (
         listed
         if listed and listed.is_open and stack.is_stacked and _builds_on(project, pull, listed)

@@ -29,7 +29,7 @@ Wanted = Mapping[str, Sequence[Finding]]  # By baseline.
 
 def trunk_evidence(searches: TrunkSearches, judgement: Judgement, stops: Stops) -> TrunkEvidence:
     """Everything from trunk that can excuse these findings, or show that it has the same gaps."""
-    findings = [f for f in judgement.findings if f.changed] + [f for found in stops.values() for f in found]
+    findings = judgement.changed + [f for found in stops.values() for f in found]
     results: dict[str, dict[str, list[TrunkResult]]] = defaultdict(lambda: defaultdict(list))
     awaited: set[str] = set()
     runs_of_bases: list[Run] = []

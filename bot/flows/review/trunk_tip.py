@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from bot.core.review.review import Review
 from bot.core.update.conflicts import Conflicts, changed_on_both, find_conflicts
-from bot.core.verdicts.baselines import Files
 from bot.flows.configs import present_tip
 from bot.flows.context import Project
 from bot.flows.review.ancestry import Ancestry
@@ -15,14 +14,14 @@ def with_trunks_tip(project: Project, ancestry: Ancestry, review: Review) -> Rev
     """Adds what needs a rebase. While runs are going, that is not worth a request for each report."""
     if review.running or not review.has_results:
         return review
-    if any(finding.blocks and finding.can_be_recorded for finding in review.judgement.findings):
+    if any(finding.can_be_recorded for finding in review.judgement.blocking):
         review = replace(review, conflicts=conflicts_with_trunk(project, ancestry, review))
     # In a stack, trunk gets the same edits when a pull request below lands.
     if review.edits and not (ancestry.stacked or review.unproven) and (tip := _moved_tip(project, ancestry)):
         bases = {result.base for result in review.judgement.results} - {tip, ""}
         tested = {sha: snapshot(project, sha) for sha in bases}
         if tested:
-            fork_point, now = _at_fork_point(project, ancestry), snapshot(project, tip)
+            fork_point, now = snapshot(project, ancestry.fork_point.sha), snapshot(project, tip)
             cells = project.compute(changed_on_both, review.judgement, review.files, fork_point, tested, now)
             review = replace(review, changed_on_trunk=cells)
     return review
@@ -33,16 +32,10 @@ def conflicts_with_trunk(project: Project, ancestry: Ancestry, review: Review) -
 
     It compares with trunk's tip, not the commit that CI built on, since the branch must merge with the tip.
     """
-    has_changes = any(finding.changed for finding in review.judgement.findings)
-    if not (has_changes and (tip := _moved_tip(project, ancestry))):
+    if not (review.judgement.changed and (tip := _moved_tip(project, ancestry))):
         return frozenset()
-    fork_point, trunk = _at_fork_point(project, ancestry), snapshot(project, tip)
+    fork_point, trunk = snapshot(project, ancestry.fork_point.sha), snapshot(project, tip)
     return project.compute(find_conflicts, review.judgement, review.files, fork_point, trunk)
-
-
-def _at_fork_point(project: Project, ancestry: Ancestry) -> Files:
-    """The head's files were read already, and are the same unless it edits one."""
-    return snapshot(project, ancestry.fork_point.sha if ancestry.edits_tracked_files else ancestry.pull.head)
 
 
 def _moved_tip(project: Project, ancestry: Ancestry) -> str | None:

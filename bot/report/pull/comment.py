@@ -93,8 +93,8 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
     """The worst of each part within one screen, then the folds, which share the bytes that remain."""
     judgement, title = review.judgement, "Actual" if local else "This PR"
     names, noun, means = Names(judgement.findings), _noun(judgement), mean_changes(judgement.findings)
-    blocking = lines_of(finding for finding in judgement.findings if finding.blocks)
-    excused = lines_of(finding for finding in judgement.findings if finding.excuse)
+    blocking = lines_of(judgement.blocking)
+    excused = lines_of(finding for finding in judgement.changed if finding.excuse)
     findings, all_findings = shown_and_folded(blocking, names, title)
     gaps, all_gaps = gap_sections([gap for gap in judgement.gaps if not gap.skipped_by], noun)
     loosenings, all_loosenings = loosening_sections(review.loosenings, noun)
@@ -126,7 +126,7 @@ def _layout(review: Review, plan: Plan, top: str, *, local: bool, elsewhere: str
         *all_loosenings,
         *all_siblings,
         all_reasons,
-        reproduce_section(finding for finding in judgement.findings if finding.blocks),
+        reproduce_section(judgement.blocking),
         *all_folded(excused, names, title, _excuses(excused, plan, local)),
         *measured.folds(review),
         totals(judgement.findings, means, names),
@@ -141,7 +141,7 @@ def _noun(judgement: Judgement) -> str:
 
 
 def _symbol(judgement: Judgement, running: bool, loosenings: Sequence[Edit]) -> str:
-    blocking = {finding.shown_verdict for finding in judgement.findings if finding.blocks}
+    blocking = {finding.shown_verdict for finding in judgement.blocking}
     gaps = any(gap.blocks for gap in judgement.gaps)
     if judgement.errors or gaps or blocking - {Verdict.IMPROVED, Verdict.NEW}:
         return "❌"
@@ -163,7 +163,7 @@ def headline(review: Review, plan: Plan) -> str:
 
 
 def _news(judgement: Judgement, running: bool, *, is_partial: bool = False) -> str:
-    lines = lines_of(finding for finding in judgement.findings if finding.blocks)
+    lines = lines_of(judgement.blocking)
     counts = Counter(x.finding.verdict for x in lines if x.finding.verdict is x.finding.shown_verdict)
     jobs = by_job([gap for gap in judgement.gaps if gap.blocks])
     whole_runs = sum(group[0].cause.why in (Why.RUN_BROKE, Why.NOT_FED) for group in jobs)
@@ -189,12 +189,10 @@ def _news(judgement: Judgement, running: bool, *, is_partial: bool = False) -> s
     elif not news and is_partial and not running:
         news = [measured.NOT_FULLY_TESTED]
     elif not news:
-        calm = not judgement.gaps and not any(
-            f.changed and f.excuse is not Excuse.NOISE for f in judgement.findings
-        )
+        calm = not judgement.gaps and all(f.excuse is Excuse.NOISE for f in judgement.changed)
         news = [("all as expected" if calm else "nothing blocks") + (" so far" if running else "")]
-    unsure = sum(finding.excuse is Excuse.UNSURE for finding in judgement.findings)
-    flakes = len({(f.baseline, f.key) for f in judgement.findings if f.excuse is Excuse.FLAKE})
+    unsure = sum(finding.excuse is Excuse.UNSURE for finding in judgement.changed)
+    flakes = len({(f.baseline, f.key) for f in judgement.changed if f.excuse is Excuse.FLAKE})
     return ", ".join(
         [*news, *[f"{unsure:,} unsure"] * bool(unsure), *[md.count(flakes, "flake")] * bool(flakes)]
     )
@@ -214,14 +212,14 @@ def _provenance(review: Review) -> str:
         parts.append(f"{sum(bool(job.conclusion) for job in jobs)} of {md.count(len(jobs), 'job')} finished")
     if review.merged_with:
         parts.append(f"expected as merged with {md.sha(review.merged_with)}")
-    points = filter(None, (finding.trunk_view.point for finding in review.judgement.findings))
+    points = filter(None, (finding.trunk_view.point for finding in review.judgement.changed))
     if commits := list(dict.fromkeys(map(_with_age, sorted(points, key=lambda point: point.behind)))):
         parts.append(f"trunk {', '.join(commits[:4])}")
-    if recovered := {f.model for f in review.judgement.findings if f.trunk is Trunk.RECOVERED and f.blocks}:
+    if recovered := {f.model for f in review.judgement.blocking if f.trunk is Trunk.RECOVERED}:
         parts.append(
             f"trunk had the same change in {md.codes(sorted(recovered), 3)}, but has recovered since"
         )
-    if any(finding.trunk is Trunk.UNKNOWN and finding.blocks for finding in review.judgement.findings):
+    if any(finding.trunk is Trunk.UNKNOWN for finding in review.judgement.blocking):
         parts.append(
             "trunk is unknown" + (" for some baselines" if commits else " (no finished run within a week)")
         )
@@ -236,7 +234,7 @@ def _with_age(point: Point) -> str:
 
 
 def _next_steps(review: Review, plan: Plan) -> str:
-    findings = [finding for finding in review.judgement.findings if finding.blocks]
+    findings = review.judgement.blocking
     steps, noun = [], _noun(review.judgement)
     name = placeholder(noun)
     recordable = [] if review.unproven else [f for f in findings if f.can_be_recorded]
