@@ -41,7 +41,8 @@ class UpdateSettings(Strict):
     )
     machine_statuses: Names = Field(
         ("OOM", "timeout", "infra_error"),
-        description="A status that contains one of these is written only if its model is named.",
+        description="A status with one of these in it may be the machine's fault: "
+        "it is measured again, and written only if its model is named.",
     )
 
     def is_machine_status(self, status: str) -> bool:

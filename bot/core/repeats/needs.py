@@ -37,7 +37,7 @@ def requests_for(review: Review) -> list[Request]:
     suspects = [
         finding for finding in judgement.findings if finding.is_suspect or _may_hide_harm(finding, skipped)
     ]
-    for finding, is_alike in zip(suspects, _changed_alike(suspects), strict=True):
+    for finding, is_alike in zip(suspects, _changed_alike(suspects, judgement), strict=True):
         needs = list(_needs_of(finding, judgement, review.trunk.runs_of_bases, is_alike=is_alike))
         if finding.blocks and not needs:
             return []
@@ -48,9 +48,10 @@ def requests_for(review: Review) -> list[Request]:
     ]
 
 
-def seen_once(findings: Sequence[Finding]) -> list[Finding]:
+def seen_once(findings: Sequence[Finding], judgement: Judgement) -> list[Finding]:
     """Those that one execution showed, and that chance could explain."""
-    once = (f for f, is_alike in zip(findings, _changed_alike(findings), strict=True) if not is_alike)
+    alike = _changed_alike(findings, judgement)
+    once = (finding for finding, is_alike in zip(findings, alike, strict=True) if not is_alike)
     return [finding for finding in once if len(finding.deciding) == 1 and not finding.is_confirmed]
 
 
@@ -104,9 +105,9 @@ def _job_for_base(finding: Finding, runs: Sequence[Run]) -> Job | None:
     return job if is_stale or (may_flake and len(point.measurements) < enough) else None
 
 
-def _changed_alike(findings: Sequence[Finding]) -> list[bool]:
+def _changed_alike(findings: Sequence[Finding], judgement: Judgement) -> list[bool]:
     """For each finding, whether it is a status or count that another job or many rows changed in that way."""
-    changes = list(map(_change_of, findings))
+    changes = [_change_of(finding, judgement.update_settings) for finding in findings]
     jobs: dict[tuple[Hashable, Key], set[Job]] = defaultdict(set)
     for finding, change in zip(findings, changes, strict=True):
         jobs[change, finding.key].add(finding.job)
@@ -117,7 +118,7 @@ def _changed_alike(findings: Sequence[Finding]) -> list[bool]:
     ]
 
 
-def _change_of(finding: Finding) -> Hashable:
+def _change_of(finding: Finding, settings: UpdateSettings) -> Hashable:
     """What happened to a status or count. None for the rest, and for what a bad machine does to many rows."""
     if (
         finding.rule.is_measurement
@@ -126,6 +127,6 @@ def _change_of(finding: Finding) -> Hashable:
     ):
         return None
     if finding.rule.is_status:
-        is_machines = UpdateSettings().is_machine_status(finding.actual or "")
+        is_machines = settings.is_machine_status(finding.actual or "")
         return None if is_machines else (finding.metric, finding.first.outcome)
     return finding.metric, Decimal(finding.actual or 0) - Decimal(finding.expected or 0)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bot.core.ci.results import Cause, Gap, Result, Why
-from bot.core.config.project import Config, FlakySettings
+from bot.core.config.project import Config, FlakySettings, UpdateSettings
 from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList, load_flaky
 from bot.core.verdicts.baselines import Baseline, Files, load_baseline, merged
@@ -51,6 +51,7 @@ class Judgement:
     errors: Sequence[BadInput] = ()
     unread_lists: Sequence[BadInput] = ()  # Flaky lists that cannot be read. They are in `errors` too.
     flaky_files: FlakySettings = field(default_factory=FlakySettings)
+    update_settings: UpdateSettings = field(default_factory=UpdateSettings)
 
     @cached_property
     def changed(self) -> list[Finding]:
@@ -99,7 +100,7 @@ def judge_all(config: Config, checkout: Checkout, results: Sequence[Result]) -> 
         findings += found
         gaps += missing
     distinct = list({str(error): error for error in errors}.values())
-    return Judgement(results, baselines, findings, gaps, distinct, unread_lists, config.flaky)
+    return Judgement(results, baselines, findings, gaps, distinct, unread_lists, config.flaky, config.update)
 
 
 def _expected(results: Sequence[Result], checkout: Checkout) -> tuple[Baseline, dict[int, Baseline]]:

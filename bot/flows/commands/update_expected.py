@@ -69,7 +69,7 @@ def _awaits_repeats(call: CommandContext, pull: Pull, review: Review) -> bool:
 
 def _committed(call: CommandContext, update: Update, review: Review, sha: str) -> str:
     recorded = [change.finding for change in update.changes]
-    unrepeated = seen_once(recorded) if call.project.config.repeat.times else []
+    unrepeated = seen_once(recorded, review.judgement) if call.project.config.repeat.times else []
     return md.paragraphs(updates.committed(update, review.judgement, sha), repeats.seen_once(unrepeated))
 
 

@@ -253,7 +253,7 @@ def _next_steps(review: Review, plan: Plan) -> str:
     # The list of repeats has its own step for each job.
     planned = [repeat for repeat in plan.repeats if repeat.status is not Status.OFF]
     cells, jobs = {f.cell for repeat in planned for f in repeat.findings}, {r.job for r in plan.coming}
-    if plan.is_on and not planned and not review.running and (once := seen_once(findings)):
+    if plan.is_on and not planned and not review.running and (once := seen_once(findings, review.judgement)):
         steps.append(repeats.not_needed(once))
     if any(finding.cell not in cells for finding in unsure(review)):
         steps.append("To settle what is UNSURE, comment `@bot rerun`: a value that is outside again fails.")

@@ -176,8 +176,16 @@ def test_a_listed_flake_is_repeated_where_it_may_hide_harm(entry, actuals, trunk
     ],
 )
 def test_what_an_update_has_seen_only_once(actuals, models):
-    changed = [f for f in judged(FILES, ours(*actuals), settings=SETTINGS).findings if f.changed]
-    assert [finding.model for finding in seen_once(changed)] == models
+    judgement = judged(FILES, ours(*actuals), settings=SETTINGS)
+    changed = [f for f in judgement.findings if f.changed]
+    assert [finding.model for finding in seen_once(changed, judgement)] == models
+
+
+@pytest.mark.parametrize(("status", "wanted"), [("ecc_error", "CHANCE"), ("OOM", "")])
+def test_the_project_says_which_statuses_a_bad_machine_gives(status, wanted):
+    own = config({"update": {"machine_statuses": ["ECC"]}}, metrics={"status": {"good": ["pass"]}})
+    judgement = judged(FILES, text(*[f"{status},0,0,0"] * 5), settings=own)
+    assert whys(requests_for(assessed(judgement))) == wanted
 
 
 def test_a_row_whose_key_is_spelt_another_way_is_repeated_too():
@@ -199,8 +207,9 @@ def test_many_timings_that_moved_alike_may_be_one_slow_machine():
 def test_counts_are_alike_by_their_step_not_by_their_value():
     files = as_bytes({CUDA: text(*(f"pass,{n},100,1" for n in range(5)))})
     actual = text(*(f"pass,{n + 10},100,1" for n in range(5)))
-    changed = [f for f in judged(files, ours(actual), settings=SETTINGS).findings if f.changed]
-    assert (len(changed), seen_once(changed)) == (5, [])
+    judgement = judged(files, ours(actual), settings=SETTINGS)
+    changed = [f for f in judgement.findings if f.changed]
+    assert (len(changed), seen_once(changed, judgement)) == (5, [])
 
 
 @pytest.mark.parametrize(("executions", "wanted"), [(2, "BASE"), (3, "")])
