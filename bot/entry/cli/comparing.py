@@ -2,14 +2,14 @@
 
 import shlex
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bot.core.ci.results import Cause, Gap, Why
 from bot.core.ci.runs import Job
 from bot.core.config.project import Config
-from bot.core.review.review import Review
 from bot.core.tables.sparse_names import full_name
 from bot.core.update.plan import Selection, UnknownName, plan_update
 from bot.core.verdicts.findings import Finding
@@ -19,25 +19,37 @@ from bot.entry.cli import checkout
 from bot.entry.cli.local import judge_files
 from bot.entry.errors import Problem
 from bot.report.commands import updates
-from bot.report.pull import bases, comment
 from bot.report.terminal import terminal
 from bot.report.text.markdown import one_line
 from bot.report.text.patch import render_patch
 
+# What only CI's results or Markdown need is imported where it is used, so that `check` starts quickly.
+if TYPE_CHECKING:
+    from bot.core.review.review import Review
+
 
 @dataclass(frozen=True)
 class Inputs:
-    actual: list[Path]
-    repeat: list[Path]
-    expected: Path | None
-    flaky: list[Path]
-    platform: str | None
-    metric: list[str]
-    complete: bool
-    repo: str | None
-    pr: int | None
-    sha: str | None
-    latest: bool
+    """The options that `check` and `update` share."""
+
+    actual: Sequence[Path] = ()
+    repeat: Sequence[Path] = ()
+    expected: Path | None = None
+    flaky: Sequence[Path] = ()
+    platform: str | None = None
+    metric: Sequence[str] = ()
+    complete: bool | None = None
+    repo: str | None = None
+    pr: int | None = None
+    sha: str | None = None
+    latest: bool = False
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> "Inputs":
+        """Picks them from all of a command's options. One that was not given is None there."""
+        return cls(
+            **{each.name: options[each.name] for each in fields(cls) if options[each.name] is not None}
+        )
 
     def command(self, verb: str) -> str:
         """The command line that gives these inputs to `check` or `update`."""
@@ -45,14 +57,14 @@ class Inputs:
         for name, value in vars(self).items():
             for item in filter(None, value if isinstance(value, list) else [value]):
                 words += [f"--{name}"] if item is True else [f"--{name}", str(item)]
-        return shlex.join(words)
+        return shlex.join([*words, "--partial"] if self.complete is False else words)
 
 
 @dataclass(frozen=True)
 class _Found:
     root: Path | None
     config: Config
-    review: Review | None  # None unless the results are of one commit.
+    review: "Review | None"  # None unless the results are of one commit.
     judgement: Judgement
     sources: Sequence[str] = ()  # With `--latest`: the lines that say which runs were used.
     outdated: Sequence[Finding] = ()  # Their expected values changed in the checkout after the tested commit.
@@ -83,14 +95,16 @@ def _in_files(inputs: Inputs) -> _Found:
 def _in_ci(inputs: Inputs, repo: str) -> _Found:
     if [bool(inputs.pr), bool(inputs.sha), inputs.latest].count(True) != 1:
         raise Problem("--repo goes with either --pr or --sha, or with --latest")
-    if inputs.actual or inputs.repeat or inputs.expected or inputs.flaky or inputs.metric or inputs.complete:
+    files = inputs.actual or inputs.repeat or inputs.expected or inputs.flaky
+    if files or inputs.metric or inputs.complete is not None:
         raise Problem(
-            "--actual, --repeat, --expected, --flaky, --metric and --complete "
+            "--actual, --repeat, --expected, --flaky, --metric, --complete and --partial "
             "are for local files, not for --repo"
         )
     if inputs.latest:
         return _on_trunk(repo)
-    from bot.entry.cli.remote import review_remote  # Slow to import, and local files do not need it.
+    from bot.entry.cli.remote import review_remote
+    from bot.report.pull import bases
 
     root, config, review, outdated = review_remote(repo, inputs.pr, inputs.sha)
     # An exit code cannot say "in progress" or "not tested", so both become gaps, which fail.
@@ -134,26 +148,27 @@ def check(inputs: Inputs, form: str) -> int:
     judgement = found.judgement
     if inputs.expected and not any(baseline.table for baseline in judgement.baselines.values()):
         print(f"note: {inputs.expected} does not exist yet", file=sys.stderr)
-    if found.unchecked and form != "text":
-        print(f"note: {terminal.not_checked(found.unchecked)}", file=sys.stderr)
+    update_command = inputs.command("update")
+    again = "" if inputs.repo else inputs.command("check")
+    steps = [*terminal.unsettled(judgement, again, found.unchecked)]
+    if inputs.complete is None and not inputs.repo:
+        steps += terminal.absent_rows(judgement, update_command)
+    for step in steps if form != "text" else ():
+        print(f"note: {step}", file=sys.stderr)
     if form == "json":
         output.print_json(terminal.as_json(judgement))
     elif form == "markdown":
+        from bot.report.pull import comment
+
         print(
             comment.render_report(found.review, local=True)
             if found.review
             else comment.render_files(judgement)
         )
     else:
-        again = "" if inputs.repo else f"{inputs.command('check')} --repeat FILE"
-        lines = terminal.check_lines(
-            judgement,
-            inputs.command("update"),
-            again,
-            changes_only=bool(inputs.repo),
-            unchecked=found.unchecked,
+        print(
+            "\n".join(terminal.check_lines(judgement, update_command, steps, changes_only=bool(inputs.repo)))
         )
-        print("\n".join(lines))
         for annotation in terminal.annotations(judgement) if output.is_in_actions() else ():
             output.print_command(annotation)
     return _exit_code(judgement, blocked=judgement.blocks)
@@ -177,10 +192,14 @@ def update(inputs: Inputs, form: str, selection: Selection, *, dry_run: bool) ->
             raise Problem("--metric does not go with --remove, which deletes whole rows")
         selection = replace(selection, platform=inputs.platform, metrics=tuple(inputs.metric))
         inputs = replace(inputs, metric=[])
+    elif inputs.complete is None:
+        inputs = replace(inputs, complete=False)  # Rows are removed only on the user's word that all ran.
     found = _find(inputs)
     if found.root is None:
         raise Problem(f"run this in a checkout of {inputs.repo}: that is where it writes")
     if found.review and found.review.unproven:
+        from bot.report.pull import bases
+
         raise Problem(bases.no_update(found.review))
     _print_sources(found, form)
     judgement = found.judgement

@@ -50,7 +50,7 @@ def judge_files(
     flaky_files: Sequence[Path],
     platform: str | None,
     metrics: Sequence[str],
-    complete: bool,
+    complete: bool | None,
     repeats: Sequence[Path] = (),
 ) -> LocalJudgement:
     """Judges result files against one baseline. `repeats` are later measurements of the same rows."""
@@ -68,13 +68,16 @@ def read_local(
     flaky_files: Sequence[Path] = (),
     platform: str | None = None,
     metrics: Sequence[str] = (),
-    complete: bool = False,
+    complete: bool | None = False,
     repeats: Sequence[Path] = (),
     *,
     one_run: bool = False,
     read: Callable[[Path], Content] = checkout.read,
 ) -> LocalResults:
-    """Reads result files and their baseline, which need not exist, with or without a config."""
+    """Reads result files and their baseline, which need not exist, with or without a config.
+
+    Where `complete` is None, the results must have every row unless they are known to come in shards.
+    """
     # Not `resolve`: a baseline that is a link belongs to the platform whose folder holds the link.
     place = Path(os.path.abspath(expected or actuals[0]))  # noqa: PTH100
     root, config = _checkout_of(place.parent)
@@ -92,6 +95,9 @@ def read_local(
     in_path = next((part for part in reversed(PurePosixPath(path).parent.parts) if part in listed), "")
     feeds = [replace(feed, platform=platform or feed.platform or in_path) for feed in feeds]
     files = files or (_stand_ins(root, place, feeds[0]) if expected else {})
+    if complete is None:
+        # Only PyTorch's files are guessed to have a `measured` column, and its CI checks each shard alone.
+        complete = not (guessed.measured if guessed else any("<shard>" in f.benchmark.job for f in feeds))
 
     results = [_result(feeds, actual, data, files, metrics, complete) for actual, data in contents.items()]
     for index, repeat in enumerate(repeats):

@@ -54,7 +54,12 @@ Platform = Annotated[
 ]
 Metrics = Annotated[list[str] | None, Option(metavar="M", help="Only this metric. May be repeated.")]
 Complete = Annotated[
-    bool, Option("--complete", help="These are all the shards: a model that is absent fails.")
+    bool | None,
+    Option(
+        "--complete/--partial",
+        help="Whether these are all the results, so that an absent row fails. "
+        "`check` takes them to be, unless the config's jobs have shards or the files are PyTorch's.",
+    ),
 ]
 Source = Annotated[str | None, Option(metavar="O/R", help="Take the results from this repository's CI.")]
 PullNumber = Annotated[int | None, Option(metavar="N", min=1, help="With --repo: the pull request.")]
@@ -116,7 +121,7 @@ def check(
     flaky: Flaky = None,
     platform: Platform = None,
     metric: Metrics = None,
-    complete: Complete = False,
+    complete: Complete = None,
     repo: Source = None,
     pr: PullNumber = None,
     sha: Sha = None,
@@ -127,19 +132,7 @@ def check(
     _start_quickly()
     from bot.entry.cli import comparing
 
-    inputs = comparing.Inputs(
-        actual or [],
-        repeat or [],
-        expected,
-        flaky or [],
-        platform,
-        metric or [],
-        complete,
-        repo,
-        pr,
-        sha,
-        latest,
-    )
+    inputs = comparing.Inputs.among(locals())
     raise Exit(comparing.check(inputs, form))
 
 
@@ -177,7 +170,7 @@ def update(
     flaky: Flaky = None,
     platform: Platform = None,
     metric: Metrics = None,
-    complete: Complete = False,
+    complete: Complete = None,
     repo: Source = None,
     pr: PullNumber = None,
     sha: Sha = None,
@@ -194,19 +187,7 @@ def update(
     from bot.core.update.plan import Selection
     from bot.entry.cli import comparing
 
-    inputs = comparing.Inputs(
-        actual or [],
-        repeat or [],
-        expected,
-        flaky or [],
-        platform,
-        metric or [],
-        complete,
-        repo,
-        pr,
-        sha,
-        latest,
-    )
+    inputs = comparing.Inputs.among(locals())
     selection = Selection(
         tuple(models or ()), with_trunk=with_trunk, remove=remove, excepted=tuple(excepted or ())
     )

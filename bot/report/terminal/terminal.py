@@ -118,13 +118,28 @@ def _named(findings: Sequence[Finding], words: str, names: Names) -> Iterator[st
         yield f"  and {len(groups) - _MOST_GROUPS:,} more"
 
 
-def not_checked(rows: int) -> str:
-    return f"These results lack {count(rows, 'row')} of the baseline; with --complete, that fails."
+def unsettled(judgement: Judgement, check_command: str, unchecked: int) -> Iterator[str]:
+    """What neither passed nor blocks, and the step that settles it. CI's results have no `check_command`."""
+    if unsure := sum(finding.excuse is Excuse.UNSURE for finding in judgement.findings):
+        step = (
+            f"measure again and run: {check_command} --repeat FILE" if check_command else "run the job again."
+        )
+        yield f"To settle what is unsure ({count(unsure, 'result')}, worse but perhaps by noise), {step}"
+    if unchecked:
+        yield (
+            f"Not checked: {count(unchecked, 'row')} of the baseline that these results lack. "
+            "To check every row, give each shard as --actual, and add --complete."
+        )
 
 
-def closing(
-    judgement: Judgement, update_command: str, repeat_command: str = "", unchecked: int = 0
-) -> Iterator[str]:
+def absent_rows(judgement: Judgement, update_command: str) -> Iterator[str]:
+    """The ways on, where results were taken to be complete and lack a row."""
+    if any(finding.absent and finding.blocks for finding in judgement.findings):
+        yield "If these results are only one shard or a selection, add --partial."
+        yield f"If a row is gone for good, run: {update_command} --complete --remove NAME"
+
+
+def closing(judgement: Judgement, update_command: str, steps: Sequence[str] = ()) -> Iterator[str]:
     """The summary at the end of `check`, and what to do next."""
     names = Names(judgement.findings)
     for mean in mean_changes(judgement.findings):
@@ -136,15 +151,14 @@ def closing(
     unsure = [finding for finding in judgement.findings if finding.excuse is Excuse.UNSURE]
     yield from _named(unsure, "unsure", names)
     yield from _named([f for f in judgement.findings if f.excuse is Excuse.FLAKE], "flaked", names)
-    if unsure and repeat_command:
-        yield f"To settle what is unsure, measure again and run: {repeat_command}"
+    yield from steps
     yield from direction_advice(blocking, one_line)
     yield from too_good_warning(blocking, names, one_line)
     if any(finding.can_be_recorded for finding in blocking):
         yield f"If these changes are intended, run: {update_command}"
     if not judgement.blocks:
-        lacking = f" {not_checked(unchecked)}" if unchecked else ""
-        yield f"Nothing blocks: {count(len(judgement.findings), 'result')} checked.{lacking}"
+        still_open = f", {len(unsure):,} of them unsure" if unsure else ""
+        yield f"Nothing blocks: {count(len(judgement.findings), 'result')} checked{still_open}."
 
 
 def gap_text(gap: Gap) -> str:
@@ -155,12 +169,7 @@ def gap_text(gap: Gap) -> str:
 
 
 def check_lines(
-    judgement: Judgement,
-    update_command: str,
-    repeat_command: str = "",
-    *,
-    changes_only: bool = False,
-    unchecked: int = 0,
+    judgement: Judgement, update_command: str, steps: Sequence[str] = (), *, changes_only: bool = False
 ) -> Iterator[str]:
     by_baseline: dict[str, list[Finding]] = defaultdict(list)
     for finding in judgement.findings:
@@ -173,7 +182,7 @@ def check_lines(
         yield ""
     yield from dict.fromkeys(f"NO_RESULT: {gap_text(gap)}" for gap in judgement.gaps)
     yield from (f"warning: {wide_tolerance_text(each, one_line)}" for each in all_wide_tolerances(judgement))
-    yield from closing(judgement, update_command, repeat_command, unchecked)
+    yield from closing(judgement, update_command, steps)
 
 
 def as_json(judgement: Judgement) -> str:
@@ -203,18 +212,20 @@ def as_json(judgement: Judgement) -> str:
 
 
 def annotations(judgement: Judgement) -> Iterator[str]:
-    """Workflow commands that put each blocking finding on its line of the baseline. Actions shows ten."""
+    """Workflow commands that put blocking and unsure findings on their baseline's line. Actions shows ten."""
 
     def escaped(text: str, also: str = "") -> str:
         return "".join(f"%{ord(char):02X}" if char in f"%\r\n{also}" else char for char in text)
 
-    for finding in largest_first(finding for finding in judgement.findings if finding.blocks)[:10]:
+    suspects = largest_first(finding for finding in judgement.findings if finding.is_suspect)
+    for finding in sorted(suspects, key=lambda finding: not finding.blocks)[:10]:
         table = judgement.baselines[finding.baseline].table
         keys = [row.key for row in table.rows] if table else []
         line = f",line={table.line_of(keys.index(finding.key))}" if table and finding.key in keys else ""
         file = escaped(table.path if table else finding.baseline, ":,")
         message = escaped(f"{finding.model}: {_values(finding)}")
-        yield f"::error file={file}{line},title={finding.shown_verdict}::{message}"
+        level = "error" if finding.blocks else "warning"
+        yield f"::{level} file={file}{line},title={finding.shown_verdict}::{message}"
 
 
 def update_lines(update: Update, gaps: Sequence[Gap], *, dry_run: bool) -> Iterator[str]:

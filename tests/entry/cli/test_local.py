@@ -58,18 +58,47 @@ def test_the_command_that_check_suggests_makes_it_pass(shell):
     assert shell(suggested).lines == ["Nothing to update."]
 
 
-def test_absent_models_count_only_when_the_shards_are_complete(shell):
+def test_absent_models_do_not_count_in_partial_results(shell):
     first, second = csv({"resnet50": None, "vision_maskrcnn": None}), csv({"alexnet": None, "hf_T5": None})
     shell.write({"e.csv": csv(), "a.csv": first, "b.csv": second})
 
-    lacking = "These results lack 2 rows of the baseline; with --complete, that fails."
-    shard = shell(f"check {FILES}")
-    assert (shard.code, shard.lines[-1]) == (0, f"Nothing blocks: 4 results checked. {lacking}")
-    assert lacking in shell(f"check {FILES} --format json").err
+    lacking = "Not checked: 2 rows of the baseline that these results lack."
+    shard = shell(f"check {FILES} --partial")
+    assert (shard.code, lacking in shard.out, shard.lines[-1]) == (
+        0,
+        True,
+        "Nothing blocks: 4 results checked.",
+    )
+    assert lacking in shell(f"check {FILES} --partial --format json").err
     assert shell(f"check {FILES} --actual b.csv").lines[-1] == "Nothing blocks: 8 results checked."
     assert shell(f"check {FILES} --actual b.csv --complete").code == 0
     lost = shell(f"check {FILES} --complete")
     assert (lost.code, lost.lines[-1]) == (1, "2 models left no result: resnet50 vision_maskrcnn")
+
+
+def test_a_row_that_has_vanished_fails_and_the_printed_line_removes_it(shell):
+    shell.write({"e.csv": "name,ms\na,1.5\nb,2.5\n", "a.csv": "name,ms\na,1.5\n"})
+    lost = shell(f"check {FILES}")
+    assert (lost.code, "add --partial" in lost.out) == (1, True)
+
+    shell(lost.lines[-1].partition("baseline-bot ")[2].replace("NAME", "b"))
+    assert shell(f"check {FILES}").code == 0
+
+
+@pytest.mark.parametrize(
+    ("config", "expected", "code"),
+    [
+        pytest.param(CONFIG, CUDA, 0, id="jobs with shards"),
+        pytest.param(CONFIG.replace(r", (?P<shard>\d+)", "").replace("-{shard}", ""), CUDA, 1, id="one job"),
+        pytest.param(None, f"{torch.EXPECTED}/inductor_torchbench_inference.csv", 0, id="PyTorch"),
+        pytest.param(None, "e.csv", 0, id="PyTorch's files elsewhere"),
+    ],
+)
+def test_results_are_taken_for_a_shard_only_where_shards_are_known(shell, config, expected, code):
+    shell.write({expected: csv(), "a.csv": torch.accuracy_actual(csv({"hf_T5": None}))})
+    shell.write({CONFIG_PATH: config} if config else {})
+    done = shell(f"check --actual a.csv --expected {expected}")
+    assert (done.code, "Not checked: 1 row" in done.out) == (code, not code)
 
 
 @pytest.mark.parametrize("command", ["check", "update"])

@@ -206,7 +206,9 @@ def check(shell, before, after, options=""):
 @pytest.mark.parametrize("case", CASES)
 def test_a_check_finds_what_changed_and_nothing_else(shell, case):
     before, after, changes = CASES[case]
-    done = check(shell, before, after, "--complete --format json" if not changes else "--format json")
+    done = check(
+        shell, before, after, "--complete --format json" if not changes else "--partial --format json"
+    )
     assert (done.code, done.changes) == (int(bool(changes)), changes)
 
 

@@ -26,10 +26,17 @@ def test_the_printed_line_settles_what_is_unsure(shell, timed, again, code, word
     timed(a=110, b=again)
     first = shell(f"check {FILES}")
     line = next(line for line in first.lines if line.startswith("To settle what is unsure"))
-    assert first.code == 0
+    assert (first.code, first.lines[-1]) == (0, "Nothing blocks: 5 results checked, 1 of them unsure.")
 
     second = shell(line.partition("baseline-bot ")[2].replace("FILE", "b.csv"))
     assert (second.code, words in second.out, "--repeat FILE" in second.out) == (code, True, False)
+
+
+def test_what_is_unsure_is_seen_in_json_and_in_a_green_step(shell, timed):
+    timed(a=110)
+    assert "--repeat FILE" in shell(f"check {FILES} --format json").err
+    shell.export(GITHUB_ACTIONS="true")
+    assert shell(f"check {FILES}").lines[-1].startswith(f"::warning file={CUDA},line=6,title=UNSURE::gemm:1")
 
 
 @pytest.mark.parametrize(("values", "cell"), [((300, 101, 99), "100"), ((300, 130, 132), "132")])

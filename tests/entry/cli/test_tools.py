@@ -121,7 +121,7 @@ def test_triton_plots_are_told_apart_by_their_files_names_without_a_config(shell
     shell.write({"add.csv": plot.format(1.5), "mul.csv": plot.format(9.5)})
     shell("update --actual add.csv --actual mul.csv --expected e.csv")
     shell.write({"add.csv": plot.format(9.5)})
-    done = shell("check --actual add.csv --expected e.csv --format json")
+    done = shell("check --actual add.csv --expected e.csv --partial --format json")
     assert done.changes == [("FAIL", "add:Triton:N=1024", "value")]
 
 
