@@ -5,12 +5,12 @@ that was skipped or cancelled, or that a run does not have, measured nothing. Se
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 
-from bot.core.ci.job_sets import is_same_runner, job_key, stands_for, with_sets_joined
+from bot.core.ci.job_sets import is_same_runner, job_key, role_of, stands_for, with_sets_joined
 from bot.core.ci.results import Result
 from bot.core.ci.runs import BROKEN, Job, Run
 from bot.core.config.feeds import Feed, feeds_of
@@ -31,44 +31,44 @@ class WorkflowState:
     failed_before_benchmarks: bool = False  # One of the failures is in a run that had no benchmark job.
     unmatched: tuple[Job, ...] = ()  # The jobs that ran and match no entry.
     skipped: tuple[Job, ...] = ()  # The skipped jobs, of any kind.
-    displaced: Mapping[Job, Sequence[Job]] = field(default_factory=dict)  # Older executions, newest first.
+
+    @property
+    def executions(self) -> list[Job]:
+        """The jobs, and their earlier executions that may have left results."""
+        return [*self.jobs, *(each for job in self.jobs for each in job.earlier if each.ran_to_its_end)]
 
 
 def workflow_state(config: Config, runs: Sequence[RunJobs]) -> WorkflowState:
     """Merges one workflow's runs. `runs` is ordered by commit: the head first, then older commits."""
     feeds = cache(partial(feeds_of, config))
     runs = _newest_first(runs)
-    failures = _unresolved_failures(runs, feeds)
-    histories = job_histories(_attempts(runs), feeds)
-    counted = [(counting_execution(history), history) for history in histories]
+    repeats = {
+        run for place, (run, jobs) in enumerate(runs) if _is_repeat(run, jobs, runs[place + 1 :], feeds)
+    }
+    failures = _unresolved_failures(runs, repeats, feeds)
+    counted = _counting_jobs(_attempts(runs), feeds)
 
     # A skipped benchmark is missing only if a failure came before the skip. If no benchmark ran, the
     # failure is reported once and not for each job.
-    is_listed = config.is_shared(runs[0][0].workflow) or any(j.conclusion != "skipped" for j, _ in counted)
+    is_listed = config.is_shared(runs[0][0].workflow) or any(j.conclusion != "skipped" for j in counted)
     jobs = tuple(
         job
-        for job, history in counted
+        for job in counted
         if job.conclusion != "skipped"
-        or (is_listed and any(may_have_skipped(failure, skip) for failure in failures for skip in history))
+        or (is_listed and any(may_have_skipped(each, skip) for each in failures for skip in job.executions))
     )
-    running = any(job.conclusion is None for job in jobs) or any(
-        run.conclusion is None and not _is_repeat(run, runs, feeds) for run, _ in runs
-    )
+    awaited: list[Job | Run] = [*jobs, *(run for run, _ in runs if run not in repeats)]
     with_results = {job.run for job in jobs if job.ran_to_its_end}
-    with_benchmarks = {job.run for history in histories for job in history if job.conclusion != "skipped"}
+    with_benchmarks = {each.run for job in counted for each in job.executions if each.conclusion != "skipped"}
     listed = [job for _, of_run in runs for job in of_run]
     return WorkflowState(
         run=next((run for run, _ in runs if run in with_results), runs[0][0]),
         jobs=jobs,
         failures=failures,
-        running=running,
+        running=any(each.conclusion is None for each in awaited),
         failed_before_benchmarks=any(failure.run not in with_benchmarks for failure in failures),
         unmatched=tuple(job for job in listed if job.ran_to_its_end and not feeds(job.name)),
         skipped=tuple(job for job in listed if job.conclusion == "skipped"),
-        displaced={
-            job: [older for older in history if older.ran_to_its_end and older is not job]
-            for job, history in counted
-        },
     )
 
 
@@ -83,19 +83,27 @@ def newest_results(runs: Sequence[Sequence[Result]]) -> list[Result]:
         for result in results:
             by_job[jobs[result.job.name]].append(result)
             feeds[result.job.name] = [result.feed]
-    found = []
-    for history in job_histories(attempts, feeds.__getitem__):
-        counted = counting_execution(history)
-        for result in by_job[counted]:
-            others = (r for job in history if job.ran_to_its_end and job is not counted for r in by_job[job])
-            alike = [r for r in others if r.feed.benchmark.actual == result.feed.benchmark.actual]
-            earlier = (*result.earlier, *(each for r in alike for each in r.executions))
-            found.append(replace(result, earlier=earlier) if alike else result)
-    return with_sets_joined(found)
+    return with_earlier_results(_counting_jobs(attempts, feeds.__getitem__), by_job)
 
 
-def job_histories(attempts: Iterable[Sequence[Job]], feeds: FeedsOf) -> list[list[Job]]:
-    """Each benchmark job's executions, newest first. `attempts` has each attempt's jobs, newest first."""
+def with_earlier_results(jobs: Iterable[Job], by_job: Mapping[Job, Sequence[Result]]) -> list[Result]:
+    """The results of these jobs, each with the same result of the job's earlier executions."""
+
+    def same_result(feed: Feed, job: Job) -> Result | None:
+        wanted = role_of(feed), feed.benchmark.actual
+        alike = [each for each in by_job[job] if (role_of(each.feed), each.feed.benchmark.actual) == wanted]
+        # Several entries may read one file. A job that was renamed may match another entry.
+        return max(alike, key=lambda each: each.feed.benchmark is feed.benchmark, default=None)
+
+    def joined(result: Result, job: Job) -> Result:
+        found = (same_result(result.feed, older) for older in job.earlier if older.ran_to_its_end)
+        return replace(result, earlier=tuple(filter(None, found))) if job.earlier else result
+
+    return with_sets_joined([joined(result, job) for job in jobs for result in by_job[job]])
+
+
+def _counting_jobs(attempts: Iterable[Sequence[Job]], feeds: FeedsOf) -> list[Job]:
+    """Each benchmark job's execution that counts, with its others. `attempts` is newest first."""
     histories: list[list[Job]] = []
     by_key: dict[Hashable, list[list[Job]]] = defaultdict(list)
     for jobs in attempts:
@@ -114,7 +122,10 @@ def job_histories(attempts: Iterable[Sequence[Job]], feeds: FeedsOf) -> list[lis
                 histories.append(history)
             history.append(job)
             taken.add(id(history))
-    return histories
+    return [
+        replace(counted, earlier=tuple(job for job in history if job is not counted))
+        for counted, history in zip(map(counting_execution, histories), histories, strict=True)
+    ]
 
 
 def counting_execution(history: Sequence[Job]) -> Job:
@@ -164,7 +175,7 @@ def _attempts(runs: Sequence[RunJobs]) -> Iterator[list[Job]]:
     for sha in dict.fromkeys(run.sha for run, _ in runs):
         attempts: dict[tuple[Run, int], list[Job]] = defaultdict(list)
         for run, jobs in (each for each in runs if each[0].sha == sha):
-            for execution in (each for job in jobs for each in (job, *job.earlier)):
+            for execution in (each for job in jobs for each in job.executions):
                 attempts[run, execution.attempt].append(execution)
         starts = {key: _start_of(*key, jobs) for key, jobs in attempts.items()}
         yield from (attempts[key] for key in sorted(attempts, key=starts.__getitem__, reverse=True))
@@ -179,17 +190,19 @@ def _has_results(jobs: Iterable[Job], feeds: FeedsOf) -> bool:
     return any(job.ran_to_its_end and feeds(job.name) for job in jobs)
 
 
-def _is_repeat(run: Run, runs: Sequence[RunJobs], feeds: FeedsOf) -> bool:
+def _is_repeat(run: Run, jobs: Sequence[Job], older: Sequence[RunJobs], feeds: FeedsOf) -> bool:
     """Whether the run only started because baselines changed, and will measure what earlier commits' did.
 
     A commit's second run was asked for, as by a label. So was one with a job that those runs did not have.
     """
-    place = [each for each, _ in runs].index(run)
-    older = runs[place + 1 :]
     if run.attempt > 1 or any((other.sha, other.event) == (run.sha, run.event) for other, _ in older):
         return False
-    ended = [(r, jobs) for r, jobs in older if r.sha != run.sha and r.conclusion not in (None, "cancelled")]
-    before = [job for _, jobs in ended for job in jobs]
+    before = [
+        job
+        for other, listed in older
+        if other.sha != run.sha and other.conclusion not in (None, "cancelled")
+        for job in listed
+    ]
     ran = {_identity(job, feeds) for job in before if job.conclusion != "skipped"}
     failures = [job for job in before if job.conclusion in BROKEN]
     stopped = [
@@ -199,7 +212,7 @@ def _is_repeat(run: Run, runs: Sequence[RunJobs], feeds: FeedsOf) -> bool:
     ]
     return _has_results(before, feeds) and all(
         _identity(job, feeds) in ran or any(stands_for(skipped, job.name) for skipped in stopped)
-        for job in runs[place][1]
+        for job in jobs
         if job.conclusion != "skipped"
     )
 
@@ -208,19 +221,19 @@ def _identity(job: Job, feeds: FeedsOf) -> Hashable:
     return job_key(feeds(job.name)) or job.name
 
 
-def _unresolved_failures(runs: Sequence[RunJobs], feeds: FeedsOf) -> tuple[Job, ...]:
+def _unresolved_failures(runs: Sequence[RunJobs], repeats: Set[Run], feeds: FeedsOf) -> tuple[Job, ...]:
     """The failures that still count. One is cleared when a later run with results completes that job."""
     identity = partial(_identity, feeds=feeds)
     kept: list[Job] = []
-    repeated: set[Hashable] = set()
+    completed: set[Hashable] = set()
     for run, jobs in runs:
         # Nobody waits for a repeat, so cancelling it is no loss.
-        harmless = "cancelled" if _is_repeat(run, runs, feeds) else None
+        harmless = "cancelled" if run in repeats else None
         failures = _failures_in(run, jobs, feeds)
-        kept += [job for job in failures if job.conclusion != harmless and identity(job) not in repeated]
+        kept += [job for job in failures if job.conclusion != harmless and identity(job) not in completed]
         if _has_results(jobs, feeds):
-            repeated.update(identity(job) for job in jobs if job.ran_to_its_end)
-            repeated.update([identity(run.as_job)] if run.conclusion not in (None, "cancelled") else [])
+            completed.update(identity(job) for job in jobs if job.ran_to_its_end)
+            completed.update([identity(run.as_job)] if run.conclusion not in (None, "cancelled") else [])
     return tuple(kept)
 
 

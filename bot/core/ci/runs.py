@@ -77,7 +77,12 @@ class Job:
     started_at: datetime | None = None
     finished_at: datetime | None = None
     repeated_at: datetime | None = None  # When a later attempt started it again.
-    earlier: tuple["Job", ...] = field(default=(), compare=False, repr=False)  # Executions, newest first.
+    # Its other executions, newest first: those in its run, or in a `WorkflowState` those in all runs.
+    earlier: tuple["Job", ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def executions(self) -> tuple["Job", ...]:
+        return self, *self.earlier
 
     @property
     def ran_to_its_end(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
 
@@ -72,7 +72,6 @@ class RunState:
 
     run: Run
     jobs: Sequence[Job] = ()  # Only once it has ended.
-    older: Mapping[Job, Sequence[Job]] = field(default_factory=dict)  # Each job's executions, in any run.
     rivals: Sequence[Run] = ()  # Unfinished runs that starting it could cancel.
     deploys: bool = False
 
@@ -186,9 +185,11 @@ def restarted_since(run: Run, time: datetime) -> bool:
 def _times_repeated(job: Job, state: RunState) -> int:
     """In this run, and in the commit's other runs."""
     run = state.run
-    others = (e for e in state.older.get(job, ()) if e.run and e.run.sha == run.sha and e.run.id != run.id)
-    here = sum(each.conclusion != "skipped" for each in (_newest(job, state) or job).earlier)
-    return here + sum(each.attempt > each.first_attempt for each in others)
+    here = (e for e in (_newest(job, state) or job).earlier if e.run and e.run.id == run.id)
+    others = (e for e in job.earlier if e.run and e.run.sha == run.sha and e.run.id != run.id)
+    return sum(each.conclusion != "skipped" for each in here) + sum(
+        each.ran_to_its_end and each.attempt > each.first_attempt for each in others
+    )
 
 
 def has_moved(now: Run, then: Run) -> bool:

@@ -1,9 +1,10 @@
-"""What a workflow's file says about the harm that starting it could do."""
+"""What a workflow's file says about the harm that starting it could do, and about its inputs."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 from bot.core.ci.runs import TRUNK_EVENTS, Run
 from bot.core.config.documents import load_document
@@ -42,12 +43,26 @@ def _uses_input(expression: str, name: str) -> bool:
     return bool(re.search(rf"inputs\.{re.escape(name)}(?![\w-])", expression))
 
 
-def read_workflow(data: bytes | None) -> WorkflowFile:
+def _document(data: bytes | None) -> dict[str, Any]:
+    """Empty if the file is missing or cannot be read."""
     try:
         document = load_document("workflow", data or b"", as_text=True)
     except BadInput:
-        return WorkflowFile()
-    if not isinstance(document, dict) or not isinstance(document.get("jobs"), dict):
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def takes_inputs(data: bytes | None) -> bool:
+    """Whether `workflow_dispatch` declares an input. A file that is missing or cannot be read may do so."""
+    document = _document(data)
+    triggers = document.get("on")
+    dispatch = triggers.get("workflow_dispatch") if isinstance(triggers, dict) else None
+    return not document or (isinstance(dispatch, dict) and bool(dispatch.get("inputs")))
+
+
+def read_workflow(data: bytes | None) -> WorkflowFile:
+    document = _document(data)
+    if not isinstance(document.get("jobs"), dict):
         return WorkflowFile()
     jobs = [job for job in document["jobs"].values() if isinstance(job, dict)]
     settings = (each["concurrency"] for each in (document, *jobs) if "concurrency" in each)

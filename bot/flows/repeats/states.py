@@ -19,11 +19,10 @@ LISTED_RUNS = 100
 def states_of(project: Project, review: Review, requests: Iterable[Request]) -> dict[int, RunState]:
     """The requests' runs by id, without their rivals. Only trunk's runs cost requests."""
     listed = {run.id: run for of_commit in review.runs.values() for run in of_commit}
-    older = {job: others for state in review.workflows for job, others in state.displaced.items()}
     states = {}
     for number in dict.fromkeys(run.id for run in map(run_to_repeat, requests) if run):
         if run := listed.get(number) or runs.get(project.repo, number):
-            states[number] = RunState(run, jobs_of(project, run) if run.conclusion else (), older)
+            states[number] = RunState(run, jobs_of(project, run) if run.conclusion else ())
     return states
 
 

@@ -1,12 +1,10 @@
 """The results of a set of jobs. What was downloaded once comes from the store."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import as_completed
-from dataclasses import replace
-from itertools import chain
 
-from bot.core.ci.evidence import WorkflowState
-from bot.core.ci.job_sets import role_of, with_sets_joined
+from bot.core.ci.evidence import WorkflowState, with_earlier_results
 from bot.core.ci.reading import lacks_units
 from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.runs import Job, Run, executions
@@ -32,35 +30,38 @@ def jobs_of(project: Project, run: Run) -> list[Job]:
 
 def collect(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
     """The results of these workflows' jobs, each with those of the job's earlier executions."""
-    repeated = [replace(s, jobs=tuple(chain(*s.displaced.values())), running=False) for s in workflows]
-    found = _results_of(project, [*workflows, *repeated])
-    by_role = {(result.job, role_of(result.feed), result.feed.benchmark.actual): result for result in found}
-    earlier = {job: state.displaced.get(job, ()) for state in workflows for job in state.jobs}
-
-    def with_earlier(result: Result) -> Result:
-        roles = ((job, role_of(result.feed), result.feed.benchmark.actual) for job in earlier[result.job])
-        return replace(result, earlier=tuple(by_role[role] for role in roles if role in by_role))
-
-    newest = [with_earlier(r) if earlier[r.job] else r for r in found if r.job in earlier]
-    return with_sets_joined(newest)
-
-
-def _results_of(project: Project, workflows: Sequence[WorkflowState]) -> list[Result]:
-    pairs = [(s, job, feed) for s in workflows for job in s.jobs for feed in project.feeds(job.name)]
-    slots = [(job.id, result_digest(feed, project.bot.storage.hosts)) for _, job, feed in pairs]
-    saved = project.store.results.load(project.repo.key, {job.id for _, job, _ in pairs})
-    missing: dict[Job, dict[Slot, Feed]] = {}
-    for (_, job, feed), slot in zip(pairs, slots, strict=True):
-        if _has_uploads(job, feed) and not _can_reuse(saved.get(slot), job, feed, project.afresh):
-            missing.setdefault(job, {})[slot] = feed
-    if missing:
-        saved |= _download(
-            project, missing, saved, SizeBudget(saved[slot].actual for slot in slots if slot in saved)
-        )
-    return [
-        Result(feed, job, saved[slot].actual if _has_uploads(job, feed) else _without(job), not s.running)
-        for (s, job, feed), slot in zip(pairs, slots, strict=True)
+    jobs, hosts = [job for state in workflows for job in state.executions], project.bot.storage.hosts
+    wanted = [
+        (job, feed, (job.id, result_digest(feed, hosts))) for job in jobs for feed in project.feeds(job.name)
     ]
+    saved = _stored_or_downloaded(project, wanted)
+    running = {job for state in workflows if state.running for job in state.jobs}
+    by_job: dict[Job, list[Result]] = defaultdict(list)
+    for job, feed, slot in wanted:
+        actual = saved[slot].actual if _has_uploads(job, feed) else _without(job)
+        by_job[job].append(Result(feed, job, actual, ended=job not in running))
+    return with_earlier_results((job for state in workflows for job in state.jobs), by_job)
+
+
+def read_once(project: Project, job: Job, digest: str, read: Callable[[], Actual]) -> Actual:
+    """What `read` finds in a log or a side file of the job. It is stored, so each is read only once."""
+    saved = project.store.results.load(project.repo.key, [job.id]).get((job.id, digest))
+    if saved is None or (project.afresh and not saved.actual.rows):
+        saved = Saved(read(), final=True)
+        project.store.results.save(project.repo.key, {(job.id, digest): saved})
+    return saved.actual
+
+
+def _stored_or_downloaded(project: Project, wanted: Sequence[tuple[Job, Feed, Slot]]) -> dict[Slot, Saved]:
+    saved = project.store.results.load(project.repo.key, {job.id for job, _, _ in wanted})
+    missing: dict[Job, dict[Slot, Feed]] = defaultdict(dict)
+    for job, feed, slot in wanted:
+        if _has_uploads(job, feed) and not _can_reuse(saved.get(slot), job, feed, project.afresh):
+            missing[job][slot] = feed
+    if missing:
+        budget = SizeBudget(saved[slot].actual for _, _, slot in wanted if slot in saved)
+        saved |= _download(project, missing, saved, budget)
+    return saved
 
 
 def _has_uploads(job: Job, feed: Feed) -> bool:

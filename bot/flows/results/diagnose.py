@@ -19,10 +19,10 @@ from bot.core.verdicts.stopped_jobs import (
     may_be_cut_short,
 )
 from bot.flows.context import Project
+from bot.flows.results.collect import read_once
 from bot.flows.snapshots import snapshot
 from bot.github import artifacts
 from bot.github.errors import Refused, Unavailable
-from bot.store.results import Saved
 
 MAX_LOGS = 100
 # A cancelled run has dozens of jobs that all stopped for the same reason.
@@ -83,24 +83,20 @@ def _checker_stops(project: Project, results: Sequence[Result], checkout: Checko
     return stops
 
 
-def _logs(project: Project, jobs: Sequence[Job], results: Sequence[Result]) -> dict[Job, Cause]:
-    """Why each job ended, according to its log. The answer is stored, so a log is read only once."""
-    if not jobs:
-        return {}
+def _logs(project: Project, jobs: Sequence[Job], results: Sequence[Result]) -> dict[Job, Cause | None]:
+    """Why each job ended, according to its log. None if that is unreadable; the gap is still reported."""
     digest, wanted = log_digest(project.config), set(jobs)
     caught = jobs_with_caught_errors(project.config, [result for result in results if result.job in wanted])
-    saved = {} if project.afresh else project.store.results.load(project.repo.key, [job.id for job in jobs])
-    unread = [job for job in jobs if (job.id, digest) not in saved]
-    causes = project.share.downloads.map(
-        lambda job: _read_log(project, job, errors_only=job in caught), unread
-    )
-    read = zip(unread, causes, strict=True)
-    fresh = {(job.id, digest): Saved(Actual(cause=cause), final=True) for job, cause in read if cause}
-    project.store.results.save(project.repo.key, fresh)
-    saved |= fresh
-    return {
-        job: log.actual.cause for job in jobs if (log := saved.get((job.id, digest))) and log.actual.cause
-    }
+
+    def cause_of(job: Job) -> Cause | None:
+        try:
+            return read_once(
+                project, job, digest, lambda: _read_log(project, job, errors_only=job in caught)
+            ).cause
+        except (Unavailable, Refused, BadInput):
+            return None
+
+    return dict(zip(jobs, project.share.downloads.map(cause_of, jobs), strict=True))
 
 
 def _jobs_to_read(results: Sequence[Result]) -> list[Job]:
@@ -119,15 +115,12 @@ def _needs_log(result: Result) -> bool:
     return cause is not None and cause.why in _WORTH_READING
 
 
-def _read_log(project: Project, job: Job, *, errors_only: bool) -> Cause | None:
-    """Why the job ended, from its log and annotations. None if unreadable; the gap is still reported."""
-    try:
-        lines = artifacts.log_tail(project.repo, project.bot.storage, job)
-        found = diagnose(project.config, [line for line in lines if _RUNNER_ERROR in line or not errors_only])
-        # GitHub calls a job that ran out of time cancelled, and says why only in an annotation.
-        if job.conclusion != "success" and (found is None or job.conclusion == "cancelled"):
-            notes = artifacts.annotations(project.repo, job)
-            found = diagnose(project.config, [*notes, *([found[1]] if found else [])])
-    except (Unavailable, Refused, BadInput):
-        return None
-    return Cause(Why.NO_FILE, "", *(found or ()))
+def _read_log(project: Project, job: Job, *, errors_only: bool) -> Actual:
+    """Why the job ended, from its log and annotations, in the form in which that is stored."""
+    lines = artifacts.log_tail(project.repo, project.bot.storage, job)
+    found = diagnose(project.config, [line for line in lines if _RUNNER_ERROR in line or not errors_only])
+    # GitHub calls a job that ran out of time cancelled, and says why only in an annotation.
+    if job.conclusion != "success" and (found is None or job.conclusion == "cancelled"):
+        notes = artifacts.annotations(project.repo, job)
+        found = diagnose(project.config, [*notes, *([found[1]] if found else [])])
+    return Actual(cause=Cause(Why.NO_FILE, "", *(found or ())))

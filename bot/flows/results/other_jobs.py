@@ -62,7 +62,7 @@ def _ran_at(job: Job, artifact: Artifact) -> bool:
 
 
 def _is_claimed(project: Project, run: Run, artifact: Artifact) -> bool:
-    executions = (each for job in jobs_of(project, run) for each in (job, *job.earlier))
+    executions = (each for job in jobs_of(project, run) for each in job.executions)
     return any(
         match_end(feed.benchmark.artifact, artifact.name, run_values(feed, job, project.repo.name))
         is not None

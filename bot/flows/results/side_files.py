@@ -20,12 +20,12 @@ from bot.core.reasons.details import Detail, read_details
 from bot.core.reasons.leads import Details
 from bot.core.tables.reader import Key, Row
 from bot.flows.context import Project
+from bot.flows.results.collect import read_once
 from bot.flows.results.fetch import Fetcher, read_files
 from bot.github import artifacts
 from bot.github.archives import Contents
 from bot.github.downloads import Absent
 from bot.github.errors import GitHubError
-from bot.store.results import Saved
 
 MAX_LINES = 20_000
 LOG_BYTES = 8 * 2**20
@@ -65,21 +65,22 @@ def exceptions_of(project: Project, job: Job, feed: Feed, models: Collection[str
 
 def _once(project: Project, job: Job, digest: str, read: Callable[[], Lines]) -> Details | str:
     """What `read` gives, from the store if it is there. A failure of GitHub's is not stored."""
-    saved = project.store.results.load(project.repo.key, [job.id]).get((job.id, digest))
-    if saved is None or (project.afresh and not saved.actual.rows):
+
+    def as_rows() -> Actual:
         try:
-            actual = Actual(tuple(Row(key, detail._asdict()) for key, detail in read()))
+            return Actual(tuple(Row(key, detail._asdict()) for key, detail in read()))
         except BadInput as error:
-            actual = Actual(cause=Cause(Why.UNREADABLE, str(error)))
-        except GitHubError as error:
-            log.warning("no details", job=job.name, error=str(error))
-            return f"{job.name}: the download failed"
-        saved = Saved(actual, final=True)
-        project.store.results.save(project.repo.key, {(job.id, digest): saved})
+            return Actual(cause=Cause(Why.UNREADABLE, str(error)))
+
+    try:
+        actual = read_once(project, job, digest, as_rows)
+    except GitHubError as error:
+        log.warning("no details", job=job.name, error=str(error))
+        return f"{job.name}: the download failed"
     by_key = defaultdict(list)
-    for key, cells in saved.actual.rows:
+    for key, cells in actual.rows:
         by_key[key].append(Detail(**cells))
-    return saved.actual.cause.detail if saved.actual.cause else dict(by_key)
+    return actual.cause.detail if actual.cause else dict(by_key)
 
 
 def _download(fetcher: Fetcher, job: Job, feed: Feed) -> Lines:

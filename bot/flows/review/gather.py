@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import chain
 
 from bot.core.ci.pulls import Candidate, Pull
 from bot.core.ci.runs import Run
@@ -86,7 +85,7 @@ def _review_alone(
     workflows, results = without_unrelated_jobs(config, workflows, dues, results)
 
     head = committed if files is None else files
-    executions = (job for state in workflows for job in chain(state.jobs, *state.displaced.values()))
+    executions = (job for state in workflows for job in state.executions)
     with_results = {job.run for job in executions if job.run and job.conclusion}
     code = {run: tested_by(project, ancestry, run) for run in with_results}
     by_id = {run.id: tested for run, tested in code.items()}

@@ -87,23 +87,11 @@ def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | 
 
 
 def _download(project: Project, run: Run) -> list[Result]:
-    """A result for each execution of each of the run's jobs, oldest attempt first."""
-    state = workflow_state(project.config, [(run, jobs_of(project, run))])
-    jobs = [each for job in state.jobs for each in (job, *state.displaced.get(job, ()))]
-    every = [
-        r
-        for r in collect(project, [replace(state, jobs=tuple(jobs), displaced={})])
-        if not r.feed.misdirected
-    ]
-    results: list[Result] = []
-    for attempt in sorted({job.attempt for job in jobs}):
-        own = [result for result in every if result.job.attempt == attempt]
-        if failed_with_rows(own):
-            # The other shards tell which rows this one should have had.
-            others = [r for r in results if all(r.job.name != each.job.name for each in own)]
-            own = with_cut_short(project, own + others, Checkout(snapshot(project, run.sha)))[: len(own)]
-        results += own
-    return results
+    """A result for each execution of each of the run's jobs."""
+    results = collect(project, [workflow_state(project.config, [(run, jobs_of(project, run))])])
+    if failed_with_rows(results):
+        results = with_cut_short(project, results, Checkout(snapshot(project, run.sha)))
+    return [each for result in results for each in result.executions if not each.feed.misdirected]
 
 
 def _parts_of(

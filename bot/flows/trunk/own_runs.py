@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from bot.core.ci.dispatches import takes_inputs
 from bot.core.ci.runs import Run
+from bot.core.repeats.workflow_files import takes_inputs
 from bot.flows.context import Project
 from bot.flows.repeats.past_commits import at_commit
 from bot.github import files

@@ -6,7 +6,7 @@ import pytest
 
 from bot.core.ci.evidence import counting_execution, may_have_skipped, newest_results, workflow_state
 from bot.core.ci.runs import Job, executions
-from tests.support.values import config, job, minute, result, run, table
+from tests.support.values import config, job, minute, result, results_of, run, table, two_entries
 
 OK, RED, CUT, SKIP = "success", "failure", "cancelled", "skipped"
 SHARED = config({"workflows": ["nightly"], "shared_workflows": ["bench"]})
@@ -74,7 +74,7 @@ def test_the_attempt_that_started_last_counts_whichever_run_it_is_in(restarted, 
     found = state(*jobs)
     (counted,) = found.jobs
     assert (counted.id, found.run) == (counts, counted.run)
-    assert [each.id for each in found.displaced[counted]] == [5 - counts, 1]
+    assert [each.id for each in counted.earlier] == [5 - counts, 1]
 
 
 @pytest.mark.parametrize(("attempt", "number", "counted"), [(2, 1, [2]), (1, 1, [1, 2]), (2, 2, [1, 2])])
@@ -89,7 +89,7 @@ def test_jobs_that_ran_side_by_side_each_keep_their_own_history():
         return Job(f"bench (cuda, timm, 1, {runner})", run(number), id=id)
 
     found = state(on("lf.g5", 1, 1), on("g5", 1, 2), on("g5", 2, 3))
-    assert {each.id: ids(older) for each, older in found.displaced.items()} == {3: [2], 1: []}
+    assert {each.id: ids(each.earlier) for each in found.jobs} == {3: [2], 1: []}
     assert ids(state(on("g5", 1, 1), on("g5", 1, 2)).jobs) == [1, 2]
 
 
@@ -175,6 +175,13 @@ def test_stored_results_keep_each_jobs_earlier_executions():
 
     newest, older = [left(1, 1), left(2, 2, CUT)], [left(3, 1), left(4, 2), left(5, 3)]
     assert newest_results([newest, older]) == [replace(newest[0], earlier=(older[0],)), *older[1:]]
+
+
+def test_of_two_entries_that_read_one_file_each_keeps_its_own_earlier_rows():
+    settings = two_entries({"where": {"name": "a"}}, {"where": {"name": "b"}})
+    files = {"timm.csv": table("a,pass,1", "b,pass,2")}
+    found = newest_results([results_of(settings, job(), files)] * 2)
+    assert [[each.keys for each in r.executions] for r in found] == [[{("a",)}] * 2, [{("b",)}] * 2]
 
 
 def test_the_failures_of_every_run_are_kept():

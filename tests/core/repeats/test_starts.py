@@ -66,10 +66,6 @@ OWN, FOREIGN = run(2, None), replace(run(2, None), branch="other")
     [
         ({"times": 0}, Status.OFF),
         ({"times": 1}, Status.TIMES_USED),
-        (
-            {"older": {listed("a", repeats=1): [Job("a on another runner", run(2), attempt=2)]}},
-            Status.TIMES_USED,
-        ),
         ({"spent": 10}, Status.BUDGET_SPENT),
         ({"run": run(1, "cancelled")}, Status.CANCELLED),
         ({"run": run(1, "action_required"), "asked_at": minute(9)}, Status.NEEDS_APPROVAL),
@@ -85,6 +81,15 @@ OWN, FOREIGN = run(2, None), replace(run(2, None), branch="other")
 def test_why_a_job_does_not_start(options, status):
     plan = planned([listed("a", repeats=1)], "a", **options)
     assert ([repeat.status for repeat in plan.repeats], plan.starts) == ([status], [])
+
+
+def test_a_repeat_in_another_run_of_the_commit_counts():
+    job = listed("a", repeats=1)
+    elsewhere = Job("a on another runner", run(2), attempt=2)
+    request = Request(replace(job, earlier=(*job.earlier, elsewhere)), Need.CHANCE)
+    states, settings = {RUN.id: RunState(RUN, [job])}, RepeatSettings(times=2, daily=10)
+    plan = plan_repeats([request], states, settings, Ledger((), NOW), None)
+    assert ([repeat.status for repeat in plan.repeats], plan.starts) == ([Status.TIMES_USED], [])
 
 
 def test_rerun_passes_every_limit_and_costs_nothing():

@@ -130,3 +130,22 @@ def test_a_cancelled_repeat_on_other_runners_does_not_split_a_set(world):
     repeat.finish()
     world.settle()
     assert (pull.check.conclusion, verdicts(pull)) == ("success", [])
+
+
+@pytest.mark.parametrize("is_run_again", [False, True])
+def test_a_job_that_was_cut_short_on_trunk_excuses_no_lost_row(world, is_run_again):
+    repo = world.repo({ROCM: None})
+    run = repo.start_run("benchmarks")
+    slow = run.add_job("bench (cuda, vision, 1)")
+    slow.upload("results-cuda-vision-1", {"vision.csv": csv({"hf_T5": None})})
+    slow.finish("failure", "##[error]The action 'Test' has timed out after 210 minutes.")
+    run.finish()
+    if is_run_again:
+        (again,) = run.rerun([slow.name]).values()
+        again.upload("results-cuda-vision-1", {"vision.csv": csv()})
+        again.finish()
+        run.finish()
+    pull = repo.open_pull()
+    run_of(pull, cuda={"hf_T5": None})
+    world.settle()
+    assert (pull.check.conclusion, verdicts(pull)) == ("failure", [("NO RESULT", "hf_T5", "cuda")])
