@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 from bot.core.setup.quantities import STATISTIC, is_unit, of_name, words_of
 from bot.core.setup.stamps import is_clock_reading, is_stamp
+from bot.core.tables.durations import is_time_of_day
 from bot.core.tables.formats import NAME_COLUMNS
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.units import is_unit_column
@@ -34,6 +35,8 @@ HARDWARE = re.compile(r"(gpu|device|hardware|accelerator)([_ .]?(name|model|type
 ROW_NUMBER = re.compile(r"id|index|idx|unnamed: 0")
 GOOD = frozenset({"pass", "passed", "ok", "success", "succeeded", "correct"})
 EXIT_CODE = re.compile(r"(exit|return)[_ .]?(code|status)")
+# How often a benchmark ran its loop, or else a result: what a solver needed to converge.
+LOOP_COUNT = re.compile(r"(num_|n_)?(iter(ation)?|round|trial)s?")
 
 _STATUS = re.compile(r"(.*[_ .])?(status|result|outcome|accuracy|correct(ness)?|passed|success|ok|failed)")
 _REPEAT = re.compile(r"seed|(iter(ation)?|rep|repeat|repetition|run|trial)([_ .]?(id|idx|index|counter))?")
@@ -41,7 +44,7 @@ _SLOT = re.compile(r"(gpu|device|cuda|worker|slot|node|process)[_ .]?(id|idx|ind
 _ABOUT_THE_RUN = re.compile(
     r"shard|host(name)?|extra|range|(.*[_ .])?(commit|sha|hash|uuid)"
     r"|(job|build|commit|run)[_ .]?(id|number|url)"
-    r"|(num_|n_)?(iter(ation)?|rep|repeat|repetition|run|round|trial|warmup|outlier)s?"
+    r"|(num_|n_)?(rep|repeat|repetition|run|warmup|outlier)s?"
 )
 _NEVER_A_RESULT = re.compile(r"(.*[_ .])?(date(time)?|timestamp|tolerance)")
 _CLOCK = re.compile(r"(.*[_ .])?(start|end|begin|finish|stop|creat|epoch|unix|now|when|at$|ts$).*")
@@ -52,6 +55,8 @@ _SETTING = re.compile(
     r"|(batch|input|block|world|hidden|problem|message|img|image)[_ ]?size"
 )
 _SHAPE = re.compile(r"(.*[_ .])?(shape|size|dim)s?")
+# Versions, dates and addresses, with their three parts, are no amounts.
+_AMOUNT = re.compile(r"\W{0,3}(?!\d+([./-])\w+\1\d)\d")
 _NOT_FINITE = frozenset({"nan", "inf", "-inf", "infinity", "-infinity"})
 
 _SPREAD = re.compile(r"std|stddev|stdev|stderr|variance|[lh]d15iqr|iqr")
@@ -64,6 +69,12 @@ _CENTRES = (re.compile(r"median|p50|q2"), re.compile(r"mean|avg|average"))
 def roles_of(columns: Columns) -> dict[str, Role]:
     """Each column's role."""
     roles = {column: _role(column, set(filter(None, cells))) for column, cells in columns.items()}
+    names = list(zip(*(columns[c] for c in columns if roles[c] in (Role.LABEL, Role.SETTING)), strict=True))
+    has_repeats = len(set(names)) < len(names)
+    for column in filter(LOOP_COUNT.fullmatch, columns):
+        if roles[column] is Role.REPEAT and (counts := set(numbers_in(columns[column]))):
+            is_counter = has_repeats and counts <= set(range(len(counts) + 1))
+            roles[column] = Role.REPEAT if is_counter else Role.NUMBER
     numbers = [column for column, role in roles.items() if role is Role.NUMBER]
     spreads = spreads_among(columns)
     surplus = _surplus([column for column in numbers if column not in spreads])
@@ -80,9 +91,18 @@ def are_whole(cells: Iterable[str]) -> bool:
     return all(number is None or number == number.to_integral_value() for number in map(parse_number, cells))
 
 
+def unread_amount(column: str, cells: Iterable[str]) -> str | None:
+    """A cell of text that may be a setting, as `4bit` is, or a result that cannot be read, as `$0.35` is."""
+    meaning = of_name(column)
+    is_measured = meaning.better and meaning.kind != "count"  # A column `error` holds messages.
+    return next(
+        (cell for cell in cells if _AMOUNT.match(cell) or (is_measured and re.search(r"\d", cell))), None
+    )
+
+
 def is_clock(name: str, cells: Collection[str]) -> bool:
     """Whether these are times of day. Seconds since 1970 need a name that says so, or they may be a count."""
-    if _NEVER_A_RESULT.fullmatch(name):
+    if _NEVER_A_RESULT.fullmatch(name) or any(is_time_of_day(name, cell) for cell in cells):
         return True
     return bool(_CLOCK.fullmatch(name)) and all(map(is_clock_reading, cells))
 

@@ -9,7 +9,15 @@ from dataclasses import dataclass, field, replace
 
 from bot.core.config.benchmarks import Benchmark, MetricSettings
 from bot.core.errors import BadInput
-from bot.core.setup.columns import HARDWARE, Role, is_clock, numbers_in, spreads_among
+from bot.core.setup.columns import (
+    HARDWARE,
+    LOOP_COUNT,
+    Role,
+    is_clock,
+    numbers_in,
+    spreads_among,
+    unread_amount,
+)
 from bot.core.setup.keys import FILE
 from bot.core.setup.metrics import Guess, literal
 from bot.core.setup.quantities import of_name
@@ -30,8 +38,9 @@ class Contents:
     group: tuple[str, ...] = ()
     measured: str = ""
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    passed_over: tuple[str, ...] = ()  # Clear results that are not compared, since the baseline lacks them.
+    passed_over: tuple[str, ...] = ()  # Results that are not compared, since the baseline lacks them.
     unused: tuple[str, ...] = ()  # Columns of numbers that neither name a row nor are compared.
+    unread: Mapping[str, str] = field(default_factory=dict)  # As `_unread` gives them.
 
     def as_entry(self, actual: str, baseline: str) -> Benchmark:
         """An entry for local files, which need no job."""
@@ -56,7 +65,10 @@ def contents_of(actual: Sheet, baseline: Sheet | None, known: Sequence[Benchmark
     metrics = dict(source.metrics)
     if baseline and actual.tool:
         # The format states what is measured, so a column that the baseline lacks is NEW.
-        metrics = ({} if baseline.tool else source.guessed_metrics) | actual.metrics | metrics
+        added = {} if baseline.tool else source.guessed_metrics
+        metrics = (
+            {c: guess for c, guess in added.items() if not LOOP_COUNT.fullmatch(c)} | actual.metrics | metrics
+        )
     like = next((entry for entry in known if _wrote(entry, actual)), None)
     if like and not baseline:
         metrics = {column: guess for column, guess in metrics.items() if column in _metrics_of([like])}
@@ -76,9 +88,8 @@ def contents_of(actual: Sheet, baseline: Sheet | None, known: Sequence[Benchmark
     measured = (like and like.measured) or ""
     return Contents(
         unused=_unused_numbers(actual, {*key, *metrics, measured.casefold()}),
-        passed_over=tuple(
-            titles[c] for c, guess in others.items() if guess.sure and c not in {*metrics, *key}
-        ),
+        unread=_unread(actual),
+        passed_over=tuple(titles[column] for column in others if column not in {*metrics, *key}),
         key=tuple(titles.get(column, column) for column in key),
         metrics={titles[column]: guess for column, guess in metrics.items()},
         format=actual.tool.name if actual.tool else None,
@@ -90,13 +101,25 @@ def contents_of(actual: Sheet, baseline: Sheet | None, known: Sequence[Benchmark
 
 
 def _unused_numbers(actual: Sheet, used: set[str]) -> tuple[str, ...]:
-    """A name such as `iterations` is taken for a setting, but may be a result. A known tool's never is."""
+    """A name such as `samples` is taken for a setting, but may be a result. A known tool's never is."""
     others = () if actual.tool else (c for c in actual.columns if c not in used)
     return tuple(
         actual.titles[column]
         for column in others
         if not column.endswith("_tolerance") and numbers_in(set(actual.cells[column]))
     )
+
+
+def _unread(actual: Sheet) -> dict[str, str]:
+    """The columns that name rows only because they may be unreadable results, each with one such cell."""
+    own = () if actual.tool else actual.key
+    return {
+        actual.titles[column]: cell
+        for column in own[1:]
+        if actual.roles[column] is Role.LABEL
+        and (cell := unread_amount(column, actual.cells[column]))
+        and not _tells_apart(column, [other for other in own if other != column], actual)
+    }
 
 
 def _with_new_rows(baseline: Sheet, actual: Sheet) -> Sheet:

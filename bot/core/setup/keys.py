@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
-from bot.core.setup.columns import ROW_NUMBER, Columns, Role, are_whole, numbers_in
+from bot.core.setup.columns import ROW_NUMBER, Columns, Role, are_whole, numbers_in, unread_amount
 from bot.core.setup.quantities import STATISTIC, of_name, words_of
 from bot.core.setup.stamps import is_clock_reading
 from bot.core.tables.formats import NAME_COLUMNS
@@ -30,6 +30,8 @@ def guess_key(columns: Columns, roles: Mapping[str, Role]) -> Key:
         return ()
     key = [name, *having(Role.SETTING)]
     key += _telling(columns, key, having(Role.LABEL))
+    # In the key, a change of what cannot be read makes a new row, which blocks.
+    key += [column for column in having(Role.LABEL) if unread_amount(column, columns[column])]
     # Rows that a repeat's number tells apart are one measurement, and their other numbers are results.
     repeats = having(Role.REPEAT)
     key += _telling(columns, [*key, *repeats], having(Role.DETAIL))

@@ -2,6 +2,7 @@
 
 import re
 
+from bot.core.tables.durations import seconds_in
 from bot.core.tables.numbers import parse_number
 
 _TIME = r"\d\d[-_:.]?\d\d(?:[-_:.]?\d\d(?:[.,_-]\d{3,9})?)?(?:Z|[+-]\d\d:?\d\d)?"
@@ -13,12 +14,14 @@ STAMP = re.compile(
     rf"(?<![a-z\d])(?:{_UUID}|{_DATE}(?:[T _-]{{0,2}}{_TIME})?|{_SINCE_1970}|{_COMMIT})(?![a-z\d])",
     re.IGNORECASE,
 )
-_TIME_OF_DAY = re.compile(r"(?<![\d:])\d\d?:\d\d:\d\d(?![\d:])")
+# With a date before it or a zone after it. Alone, it may be a duration.
+_TIME_OF_DAY = re.compile(r"\w[ ,T_:-]{1,3}\d\d?:\d\d:\d\d(?![\d:])|:\d\d(\.\d+)? ?([AP]M|Z|UTC)")
 
 
 def is_stamp(cell: str) -> bool:
-    """Whether the cell is a date, a time of day, a commit or a UUID. A plain number never is."""
-    return parse_number(cell) is None and bool(STAMP.fullmatch(cell) or _TIME_OF_DAY.search(cell))
+    """Whether the cell is a date, a time of day, a commit or a UUID. A number or a duration never is."""
+    has_form = STAMP.fullmatch(cell) or (_TIME_OF_DAY.search(cell) and not seconds_in(cell))
+    return bool(has_form) and parse_number(cell) is None
 
 
 def is_clock_reading(cell: str) -> bool:

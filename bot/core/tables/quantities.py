@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from bot.core.tables.durations import is_time_of_day, seconds_in
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Cells
 from bot.core.tables.units import convert
@@ -15,18 +16,23 @@ _SPREAD = r"(?:±|\+/-)\s?[\d.]{1,40}\s?"
 _RESULT = re.compile(rf"{_NUMBER}({_TIME_OR_RATE}|%)", re.IGNORECASE)
 _QUANTITY = re.compile(rf"{_NUMBER}(?:{_SPREAD})?({_TIME_OR_RATE}|{_SIZE}|{_NO_SCALE})", re.IGNORECASE)
 _INPUTS = frozenset({"size", "limit", "timeout"})
+# People choose inputs such as `10s`. A measurement has a fraction, or seconds after its minutes.
+_PRECISE = re.compile(r"[.:]|[a-z] ?\d+ ?s", re.IGNORECASE)
+_MAY_BE_NO_TIME = re.compile(r"[\d.]+ ?[md]")  # A model of `125m`, or a convolution in `2d`.
 _UNIT_IN_NAME = re.compile(r"[_ (\[]([mnuµμ]?s|sec|seconds|[kmgt]i?b|bytes|%)[)\]]?\Z", re.IGNORECASE)
 
 
 def is_quantity(cell: str) -> bool:
     """Whether the cell is a time, a rate or a share with its unit."""
-    return bool(_RESULT.fullmatch(cell))
+    return bool(_RESULT.fullmatch(cell) or seconds_in(cell))
 
 
 def _quantity(cell: str) -> tuple[str, str] | None:
     """The number and the unit of a cell that holds more than a number. A spread, `± 0.1`, is dropped."""
     found = _QUANTITY.fullmatch(cell)
-    if not found or found[1] == cell:
+    if not found:
+        return (seconds, "s") if (seconds := seconds_in(cell)) else None
+    if found[1] == cell:
         return None
     number = found[1].replace(",", "")
     return None if parse_number(number) is None else (number, found[2])
@@ -79,14 +85,20 @@ def with_bare_numbers(records: Sequence[Cells]) -> list[Cells]:
 def _result_columns(records: Sequence[Cells]) -> Iterator[str]:
     """The columns of quantities, but for inputs: `4 KB` or `10s` may tell rows apart that agree so far."""
     titles = list(dict.fromkeys(column for record in records for column in record))
-    measured = {column for record in records for column, cell in record.items() if _quantity(cell)}
+    measured = {
+        column
+        for record in records
+        for column, cell in record.items()
+        if _quantity(cell) and not (is_time_of_day(column, cell) or _MAY_BE_NO_TIME.fullmatch(cell))
+    }
     groups: Sequence[object] = [None] * len(records)
     for column in titles if measured else ():
         cells = [record.get(column, "") for record in records]
         numbers: dict[object, int] = {}
         finer = [numbers.setdefault(pair, len(numbers)) for pair in zip(groups, cells, strict=True)]
-        if column in measured and column != titles[0]:
+        is_name = column == titles[0] and not any(seconds_in(c) and not _RESULT.fullmatch(c) for c in cells)
+        if column in measured and not is_name:
             may_be_input = column.casefold() in _INPUTS or len(numbers) > len(set(groups))
-            if not may_be_input or any("." in cell and is_quantity(cell) for cell in cells):
+            if not may_be_input or any(_PRECISE.search(cell) and is_quantity(cell) for cell in cells):
                 yield column
         groups = finer

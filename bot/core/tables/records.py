@@ -9,6 +9,7 @@ from typing import Any
 
 from bot.core.errors import MAX_FILE_BYTES, BadInput, text_of
 from bot.core.spelling import nearest
+from bot.core.tables.durations import is_time_of_day
 from bot.core.tables.numbers import parse_number, plain
 from bot.core.tables.quantities import is_quantity
 from bot.core.tables.reader import (
@@ -166,7 +167,11 @@ def _with_totals(document: dict[str, Any], name: str) -> list[Any]:
 def _items_of(path: str, document: dict[str, Any], key: Sequence[str]) -> list[dict[str, Any]]:
     """An object as one record, as in JSON Lines of one line, or else as a map from names to results."""
     inner = next((document[name] for name in _USUAL_LISTS if object_in(document.get(name))), None)
-    entries = {name: value for name, value in (inner or document).items() if not _OF_THE_RUN.fullmatch(name)}
+    entries = {
+        name: value
+        for name, value in (inner or document).items()
+        if not (_OF_THE_RUN.fullmatch(name) or is_time_of_day(name, text_in(value)))
+    }
     nested = sum(isinstance(value, dict) for value in entries.values())
     if key:
         is_record = key[0].casefold() != "name" or "name" in map(str.casefold, document)

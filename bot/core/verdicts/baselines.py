@@ -134,13 +134,6 @@ def _check_cells(table: Table, feed: Feed) -> None:
     if table.header is None and (lost := next((m for m in due if m.column not in table.columns), None)):
         cause = f"has no place for the metric '{lost.title}'; add it to `columns`, and a value to each row"
         raise BadInput(table.path, cause)
-    named = [
-        ("hardware", feed.benchmark.hardware),
-        *(("unit_column", m.settings.unit_column) for m in compared),
-    ]
-    for setting, column in named:
-        if column and column.casefold() not in table.columns:
-            raise BadInput(table.path, f"has no column '{column}', which `{setting}` names; add it")
     # A template that no job fills in also fits a column of notes.
     numbers = [m.column for m in feed.metrics if m.settings.better and m.column in table.columns]
     ends_in_status = any(m.settings.good and m.column == table.columns[-1] for m in feed.metrics)
@@ -154,6 +147,13 @@ def _check_cells(table: Table, feed: Feed) -> None:
         if ends_in_status and _COMMENT_AT_THE_END.search(table.text, *table.spans[index]):
             cause = "the row ends in what may be a comment; give that a line of its own, or quote the cell"
             raise BadInput(table.path, cause, table.line_of(index))
+    named = [
+        ("hardware", feed.benchmark.hardware),
+        *(("unit_column", m.settings.unit_column) for m in compared),
+    ]
+    for setting, column in named:
+        if column and column.casefold() not in table.columns:
+            raise BadInput(table.path, f"has no column '{column}', which `{setting}` names; add it")
 
 
 def _letters(name: str) -> str:

@@ -9,7 +9,12 @@ def guesses_without_config(contents: Contents) -> list[str]:
     """Notes on what was guessed, and on results that the baseline has no column for."""
     names = one_line(", ".join(contents.passed_over), 400)
     lacking = f"note: not compared, since the baseline has no column for it: {names}"
-    return [*_guessed(contents), *([lacking] if names else [])]
+    unread = [
+        one_line(f"note: {name} is not compared as a number, since '{cell[:40]}' cannot be read as one.", 400)
+        + " If it is a result, write a bare number, and record the baseline again."
+        for name, cell in contents.unread.items()
+    ]
+    return [*_guessed(contents), *unread, *([lacking] if names else [])]
 
 
 def _guessed(contents: Contents) -> list[str]:

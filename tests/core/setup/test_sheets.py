@@ -20,7 +20,7 @@ FILES = {
         {"ms": "lower"},
     ),
     "spreads": (
-        "name,min_ms,mean_ms,median_ms,p99_ms,std_ms,rounds\na,1.1,1.3,1.2,1.9,0.1,7\n",
+        "name,min_ms,mean_ms,median_ms,p99_ms,std_ms,runs\na,1.1,1.3,1.2,1.9,0.1,7\n",
         ["name"],
         {"median_ms": "lower", "p99_ms": "lower"},
     ),
@@ -79,6 +79,18 @@ FILES = {
         "name,avg_memory,max_memory\na,1.5,2.5\n",
         ["name"],
         {"avg_memory": "lower", "max_memory": "lower"},
+    ),
+    "iterations that number the repeats": ("op,iter,us\na,1,1.51\na,2,1.62\n", ["op"], {"us": "lower"}),
+    "iterations of each row": (
+        "op,iter,us\na,1,1.51\nb,2,1.62\n",
+        ["op"],
+        {"iter": "unknown", "us": "lower"},
+    ),
+    "iterations as an input": ("op,iters,us\na,10,1.51\na,99,1.62\n", ["op", "iters"], {"us": "lower"}),
+    "settings that look like times": (
+        "op,net,us\na,125m,1.51\nb,350m,1.62\n",
+        ["op", "net"],
+        {"us": "lower"},
     ),
     "two devices": ("name,gpu,ms\na,A100,1.5\na,H100,0.9\n", ["name", "gpu"], {"ms": "lower"}),
     "the unit shows the direction": ("name,value,unit\na,15,TFLOPS\n", ["name"], {"value": "higher"}),

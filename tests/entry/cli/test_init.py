@@ -402,8 +402,8 @@ def test_a_column_of_numbers_that_is_not_compared_is_named(shell, hub):
     results = "case,host,Iterations,solve_ms,solve_ms_std\ncg,a,42,12.1,0.2\nlu,a,1,4.2,0.1\n"
     uploaded(shell, hub, {"out.csv": results})
     done = shell("init --repo acme/kernels")
-    assert list(config_of(shell).benchmarks[0].metrics) == ["solve_ms"]
-    assert "Not compared: Iterations, solve_ms_std. To compare a column, add it to `metrics`." in done.lines
+    assert list(config_of(shell).benchmarks[0].metrics) == ["Iterations", "solve_ms"]
+    assert "Not compared: solve_ms_std. To compare a column, add it to `metrics`." in done.lines
 
 
 def test_a_file_of_unknown_scores_is_compared_and_one_that_is_left_out_is_named(shell, hub):

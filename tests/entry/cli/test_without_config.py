@@ -54,6 +54,17 @@ def verdicts(done):
         ("acc", "70.5 ± 0.1", "60.5 ± 0.1", "FAIL"),
         ("acc", "70.5 ± 0.1", "70.6 ± 0.4", None),
         ("time_hash", "10.5", "31.5", "FAIL"),
+        ("wall", "1m5s", "3m15s", "FAIL"),
+        ("wall", "59.5s", "1m0.123s", None),
+        ("wall_ms", "1m1s", "1m", None),
+        ("end_to_end", "0:01:05", "0:03:15", "FAIL"),
+        ("started", "10:01:05", "23:03:15", None),
+        ("stamp", "10:01:05 AM", "11:03:15 PM", None),
+        ("torch", "2.9.0", "2.10.1", None),
+        ("iterations", "42", "126", "FAIL"),
+        ("iterations", "1000", "1000", None),
+        ("iter", "1", "3", "FAIL"),
+        ("rounds", "42", "126", "FAIL"),
     ],
 )
 def test_a_column_that_changes_in_every_row(shell, column, before, after, verdict):
@@ -61,6 +72,46 @@ def test_a_column_that_changes_in_every_row(shell, column, before, after, verdic
     done = check_after(shell, text(before), text(after))
     assert done.changes == ([(verdict, "a", column), (verdict, "b", column)] if verdict else [])
     assert done.code == bool(verdict)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("r.csv", "elapsed,name,ms\n@,a,1.5\n"),
+        ("r.csv", "name,elapsed,ms\na,@,1.5\na,@.5,1.5\n"),
+        ("r.json", '{"build": "@", "started": "14:03:22", "gemm_ms": 1.5}'),
+    ],
+    ids=["first column", "repeats", "map"],
+)
+def test_a_duration_is_read_wherever_it_stands(shell, name, text):
+    done = check_after(shell, text.replace("@", "0:01:05"), text.replace("@", "0:03:15"), name)
+    assert (done.code, [verdict for verdict, *_ in done.changes]) == (1, ["FAIL"])
+
+
+@pytest.mark.parametrize(
+    ("column", "before", "after"),
+    [("cost", "$0.35", "$1.05"), ("ops", "3.6k", "1.2k"), ("time", "ca. 5", "ca. 15")],
+)
+def test_a_result_that_cannot_be_read_blocks_when_it_changes(shell, column, before, after):
+    text = f"name,{column},ms\na,{{}},1.5\n".format
+    assert check_after(shell, text(before), text(before)).code == 0
+    shell.write({"r.csv": text(after)})
+    done = shell(f"check {FILES}")
+    assert (done.code, f"'{after}' cannot be read" in done.err) == (1, True)
+
+
+@pytest.mark.parametrize("baseline", [None, "name,iterations,real_time,time_unit\na,900,1.5,ns\n"])
+def test_a_known_tools_loop_count_is_no_result(shell, baseline):
+    text = "name,iterations,real_time,cpu_time,time_unit\na,{},1.5,1.5,ns\n".format
+    shell.write({"e.csv": baseline} if baseline else {})
+    assert verdicts(check_after(shell, text(900), text(2700))) == (0, set())
+    assert not baseline or ",900," in shell.read("e.csv")
+
+
+def test_a_baseline_that_was_copied_from_durations_is_refused_for_that_cause(shell):
+    shell.write(dict.fromkeys(["r.csv", "e.csv"], "name,wall,ms\na,1m5s,1.5\n"))
+    done = shell(f"check {FILES}")
+    assert (done.code, "'1m5s' in column 'wall' is not a number" in done.err) == (2, True)
 
 
 def test_a_column_that_is_gone_has_no_result(shell):
@@ -127,8 +178,8 @@ def test_an_empty_result_file_is_named_as_the_cause(shell, name):
 
 
 def test_a_result_that_the_baseline_lacks_is_named(shell):
-    done = check_after(shell, "name,ms\na,1.5\n", "name,ms,accuracy\na,1.5,0.1\n")
-    assert (done.code, done.err.endswith("has no column for it: accuracy\n")) == (0, True)
+    done = check_after(shell, "name,ms\na,1.5\n", "name,ms,accuracy,iterations\na,1.5,0.1,9\n")
+    assert (done.code, done.err.endswith("has no column for it: accuracy, iterations\n")) == (0, True)
 
 
 def test_a_column_with_a_usual_name_may_have_blanks(shell):
