@@ -2,7 +2,8 @@
 
 "Re-run all jobs" and `overwrite` delete the earlier executions' artifacts, and a later pass would then clear
 any failure. So the report keeps the rows of each job that had a change, and marks the results that failed.
-If the rows did not fit and the artifact is gone too, a marked result is a gap.
+If the rows did not fit and the artifact is gone too, a marked result is a gap. So is every such result if
+the report of a failed check has been deleted.
 """
 
 import re
@@ -15,8 +16,10 @@ from bot.core.ci.pulls import Comment
 from bot.core.ci.results import Actual, Cause, Result, Why
 from bot.core.ci.validity import result_digest
 from bot.core.digests import digest_of
+from bot.core.review.conclusion import State
 from bot.core.verdicts.judge_commit import Judgement
 from bot.flows.context import Context, Project
+from bot.flows.review.commit_check import check_on
 from bot.github import comments
 from bot.report.pull.comment import MARKER
 from bot.store.packing import pack, unpack
@@ -33,7 +36,7 @@ def own_report(context: Context, listed: Iterable[Comment]) -> Comment | None:
 def kept_marker(judgement: Judgement, room: int) -> str:
     """Hidden text of at most `room` characters: first the marks, then the rows of as many results as fit."""
     failed, changed = set[str](), set[str]()
-    for finding in judgement.findings:
+    for finding in judgement.changed:
         changed.update(_mark(each.result) for each in finding.evidence.here if each.changed)
         if finding.is_suspect:
             failed.update(_mark(each.result) for each in finding.deciding)
@@ -61,7 +64,10 @@ def with_kept_results(project: Project, number: int, results: Sequence[Result]) 
     kept = {
         name: rows for name, _, rows in (word.partition(":") for word in (found[1] if found else "").split())
     }
-
+    for sha in () if report else {result.job.run.sha for result in results if result.job.run}:
+        check = check_on(project, sha, number).find()
+        if check and check.conclusion == State.FAILURE:
+            kept |= {_mark(each): "" for result in results for each in result.earlier}
     return [_restored(result, kept) for result in results]
 
 

@@ -137,6 +137,16 @@ def test_what_is_kept_outlives_a_report_that_could_not_be_made(jobs_world):
     assert "failed 2 of 3" in report(pull)
 
 
+@pytest.mark.parametrize(("first", "title"), [(WORSE, GAP), ({}, "All as expected")])
+def test_deleting_the_report_too_is_no_way_out_of_a_failure(jobs_world, first, title):
+    pull, run = pull_with(jobs_world, first, config=CONFIG)
+    pull.comments[0].delete()
+
+    for _ in range(2):
+        rerun_all(jobs_world, run)
+        assert pull.check.title == title
+
+
 def test_only_the_bots_own_report_is_believed(jobs_world):
     pull, run = pull_with(jobs_world, WORSE, config=CONFIG)
     (own,) = pull.comments
