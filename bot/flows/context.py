@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
@@ -53,19 +54,24 @@ class Memo:
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._values: TTLCache[Hashable, Any] = TTLCache(MEMO_ENTRIES, MEMO_SECONDS, clock)
+        self._asking: WeakValueDictionary[Hashable, threading.RLock] = WeakValueDictionary()
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, ask: Callable[[], Value], keep: Callable[[Value], bool]) -> Value:
         """The cached value, or else the result of `ask`, which is cached if `keep` accepts it."""
         with self._lock:
-            known: tuple[Value] | None = self._values.get(key)
-        if known:
-            return known[0]
-        value = ask()
-        if keep(value):
+            turn = self._asking.setdefault(key, threading.RLock())
+        # Threads that want the same answer wait for one request.
+        with turn:
             with self._lock:
-                self._values[key] = (value,)
-        return value
+                known: tuple[Value] | None = self._values.get(key)
+            if known:
+                return known[0]
+            value = ask()
+            if keep(value):
+                with self._lock:
+                    self._values[key] = (value,)
+            return value
 
 
 @dataclass
