@@ -101,6 +101,18 @@ def results_needed(findings: Iterable[Finding]) -> int:
     return max(map(needed, findings))
 
 
+def needs_next_result(results: Sequence[TrunkResult], findings: Collection[Finding]) -> bool:
+    """Whether trunk's first result after the base could change a verdict, given those up to the base."""
+    at_base = {r.shard.feed.set_stem for r in results if not r.behind and has_values(r, findings)}
+    only_older = job_sets_of(findings).intersection(r.shard.feed.set_stem for r in results) - at_base
+    return bool(only_older) or not at_base or results_needed(findings) > 1
+
+
+def job_sets_of(findings: Iterable[Finding]) -> set[str]:
+    """The job sets that show these findings, by their names without the runner."""
+    return {each.result.feed.set_stem for finding in findings for each in finding.deciding}
+
+
 def has_values(result: TrunkResult, findings: Collection[Finding]) -> bool:
     """Whether trunk's result has a value wherever these findings have one."""
     points = ((finding, result.point((finding.key, finding.metric))) for finding in findings)

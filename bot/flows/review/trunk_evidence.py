@@ -1,7 +1,7 @@
 """Trunk's results for the baselines in which a pull request has findings or gaps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from bot.core.ci.results import Gap, Result, Why
 from bot.core.ci.runs import BROKEN, Run
@@ -12,6 +12,8 @@ from bot.core.review.on_trunk import (
     TrunkEvidence,
     TrunkResult,
     has_values,
+    job_sets_of,
+    needs_next_result,
     results_needed,
     trunk_baseline,
     trunk_results,
@@ -24,23 +26,24 @@ from bot.flows.review.trunk_search import CommitRuns, TrunkSearch, TrunkSearches
 from bot.flows.snapshots import snapshot
 from bot.flows.trunk import history
 
-Wanted = Mapping[str, Sequence[Finding]]  # By baseline.
+Wanted = dict[str, list[Finding]]  # By baseline.
+Found = dict[str, list[TrunkResult]]
 
 
 def trunk_evidence(searches: TrunkSearches, judgement: Judgement, stops: Stops) -> TrunkEvidence:
     """Everything from trunk that can excuse these findings, or show that it has the same gaps."""
     findings = judgement.changed + [f for found in stops.values() for f in found]
-    results: dict[str, dict[str, list[TrunkResult]]] = defaultdict(lambda: defaultdict(list))
+    results: dict[str, Found] = defaultdict(lambda: defaultdict(list))
     awaited: set[str] = set()
     runs_of_bases: list[Run] = []
-    for (search, run), wanted in _wanted(searches, findings).items():
-        search.add_dispatched(run.workflow_id)
-        found = _around(search, run, wanted)
+    for (search, workflow, name), wanted in _wanted(searches, findings).items():
+        search.add_dispatched(workflow)
+        found = _around(search, search.nearest([workflow], name), wanted)
         for path, of_path in found.items():
             known = {(each.sha, each.shard.set_id) for each in results[path][search.sha]}
             results[path][search.sha] += [r for r in of_path if (r.sha, r.shard.set_id) not in known]
-        awaited |= search.awaited(run.workflow_id, {found[p][0].sha if p in found else None for p in wanted})
-        runs_of_bases += search.runs_of_base(run.workflow_id)
+        awaited |= search.awaited(workflow, {found[p][0].sha if p in found else None for p in wanted})
+        runs_of_bases += search.runs_of_base(workflow)
 
     # A job that seems renamed here may have been renamed on trunk, whose run has not ended yet.
     renamed = (gap.job.run for gap in judgement.gaps if gap.cause.why is Why.UNMATCHED)
@@ -55,43 +58,29 @@ def trunk_evidence(searches: TrunkSearches, judgement: Judgement, stops: Stops) 
     )
 
 
-def _wanted(searches: TrunkSearches, findings: Iterable[Finding]) -> dict[tuple[TrunkSearch, Run], Wanted]:
-    """The findings by base and workflow, for which one of the workflow's runs stands."""
-    by_run: dict[Run, list[Finding]] = defaultdict(list)
+def _wanted(
+    searches: TrunkSearches, findings: Iterable[Finding]
+) -> dict[tuple[TrunkSearch, int, str], Wanted]:
+    """The findings by the base that their jobs tested, and by their workflow's id and name."""
+    wanted: dict[tuple[TrunkSearch, int, str], Wanted] = defaultdict(lambda: defaultdict(list))
     for finding in findings:
         for run in filter(None, {each.result.job.run for each in finding.evidence.here if each.changed}):
-            by_run[run].append(finding)
-    wanted: dict[tuple[TrunkSearch, Run], dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
-    first: dict[tuple[str, str], Run] = {}
-    for run, of_run in by_run.items():
-        if not (search := searches.under(run)):
-            continue
-        for finding in of_run:
-            wanted[search, first.setdefault((search.sha, run.workflow), run)][finding.baseline].append(
-                finding
-            )
-    return dict(wanted)
+            if search := searches.under(run):
+                wanted[search, run.workflow_id, run.workflow][finding.baseline].append(finding)
+    return wanted
 
 
-def _around(search: TrunkSearch, own: Run, wanted: Wanted) -> dict[str, list[TrunkResult]]:
+def _around(search: TrunkSearch, commits: Iterable[CommitRuns], wanted: Wanted) -> Found:
     """Trunk's recent results up to the base, nearest first; and its next one if that may matter."""
     baselines: dict[str, Baseline] = {}
-    found = _walk(search, search.nearest([own.workflow_id], own.workflow), wanted, RECENT_RESULTS, baselines)
+    found = _walk(search, commits, wanted, RECENT_RESULTS, baselines)
     if lacking := {path: findings for path, findings in wanted.items() if path not in found}:
         # Pull requests and trunk may be tested by different workflows.
         workflows = history.watched_workflows(search.project).keys()
         found |= _walk(search, search.nearest(workflows), lacking, RECENT_RESULTS, baselines)
-    unsettled: dict[str, dict[str, Sequence[Finding]]] = defaultdict(dict)
-    runs = {}
     for path, results in found.items():
-        findings = wanted[path]
-        at_base = {r.shard.feed.set_stem for r in results if not r.behind and has_values(r, findings)}
-        is_older = any(r.shard.feed.set_stem in _stems(findings) - at_base for r in results) or not at_base
-        if (is_older or results_needed(findings) > 1) and (run := results[0].shard.job.run):
-            runs[run.workflow], unsettled[run.workflow][path] = run, findings
-    for workflow, of_workflow in unsettled.items():
-        for path, later in _walk(search, search.later(runs[workflow]), of_workflow, 1, baselines).items():
-            found[path] += later
+        if needs_next_result(results, wanted[path]) and (run := results[0].shard.job.run):
+            results += _walk(search, search.later(run), {path: wanted[path]}, 1, baselines).get(path, ())
     return found
 
 
@@ -101,15 +90,15 @@ def _walk(
     wanted: Wanted,
     most: int,
     baselines: dict[str, Baseline],
-) -> dict[str, list[TrunkResult]]:
+) -> Found:
     """Up to `most` results of each wanted job set, or else of any set. Only needed ones are downloaded.
 
     A set's nearest result is held against its own commit's baseline. The others reuse that, to save requests.
     """
     project = search.project
-    found: dict[str, list[TrunkResult]] = defaultdict(list)
+    found: Found = defaultdict(list)
     needed = {path: min(most, results_needed(findings)) for path, findings in wanted.items()}
-    stems = {path: _stems(findings) for path, findings in wanted.items()}
+    stems = {path: job_sets_of(findings) for path, findings in wanted.items()}
     have: Counter[tuple[str, str]] = Counter()
     patience = MORE_COMMITS
     for of_commit in commits:
@@ -118,12 +107,7 @@ def _walk(
         lacking = {(path, stem) for path in wanted for stem in stems[path] if have[path, stem] < enough[path]}
         if not lacking or patience < 0:
             break
-        feeds = [
-            f
-            for name in search.benchmark_jobs(of_commit)
-            for f in project.feeds(name)
-            if f.baseline in wanted
-        ]
+        feeds = (feed for feed in search.feeds(of_commit) if feed.baseline in wanted)
         paths = {f.baseline for f in feeds if f.baseline not in found or (f.baseline, f.set_stem) in lacking}
         for path, results in search.results(of_commit, paths).items():
             keys = {finding.key for finding in wanted[path]}
@@ -142,10 +126,6 @@ def _walk(
         if all(have[path, stem] >= most for path in wanted for stem in stems[path]):
             break
     return dict(found)
-
-
-def _stems(findings: Iterable[Finding]) -> set[str]:
-    return {each.result.feed.set_stem for finding in findings for each in finding.deciding}
 
 
 def _shared_gaps(searches: TrunkSearches, gaps: Iterable[Gap]) -> Iterator[tuple[str, str]]:
@@ -170,7 +150,7 @@ def _shared_gaps(searches: TrunkSearches, gaps: Iterable[Gap]) -> Iterator[tuple
 
 
 def _of_stopped_jobs(
-    searches: TrunkSearches, results: Mapping[str, Mapping[str, Sequence[TrunkResult]]], gaps: Iterable[Gap]
+    searches: TrunkSearches, results: Mapping[str, Found], gaps: Iterable[Gap]
 ) -> Iterator[Result]:
     """What trunk has for each file that was not reached here, in the runs that may excuse the stop."""
     stops = {(g.job.run, g.cause.detail, g.baseline): None for g in gaps if g.cause.why is Why.NOT_REACHED}

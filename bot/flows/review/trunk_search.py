@@ -9,6 +9,7 @@ from itertools import islice
 from bot.core.ci.evidence import newest_results
 from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
+from bot.core.config.feeds import Feed
 from bot.core.review.on_trunk import EVIDENCE_LASTS, MAX_FETCHED_RUNS
 from bot.flows.context import Project
 from bot.flows.repeats import past_commits
@@ -89,13 +90,14 @@ class TrunkSearch:
                 names |= {job.name for job in jobs_of(self.project, run) if job.conclusion != "skipped"}
         return {name for name in names if self.project.feeds(name)}
 
+    def feeds(self, of_commit: Iterable[Run]) -> list[Feed]:
+        """What those jobs feed."""
+        return [feed for name in self.benchmark_jobs(of_commit) for feed in self.project.feeds(name)]
+
     def results(self, of_commit: Iterable[Run], paths: Collection[str]) -> dict[str, Sequence[Result]]:
         """The results that count for these baselines. Only runs that feed one of them are downloaded."""
-        records = []
-        for run in of_commit:
-            feeds = (feed for name in self.benchmark_jobs([run]) for feed in self.project.feeds(name))
-            if any(feed.baseline in paths for feed in feeds) and (record := self._record(run)):
-                records.append(record)
+        feeding = (run for run in of_commit if any(feed.baseline in paths for feed in self.feeds([run])))
+        records = list(filter(None, map(self._record, feeding)))
         attempts: dict[str, list[Sequence[Result]]] = defaultdict(list)
         for each in reversed(history.executions_of(self.project, records, paths.__contains__)):
             for path, results in each.results.items():
@@ -226,11 +228,14 @@ class TrunkSearches:
     project: Project
     ancestry: Ancestry
     _by_sha: dict[str, TrunkSearch] = field(default_factory=dict)
+    _by_run: dict[Run, TrunkSearch | None] = field(default_factory=dict)
 
     def under(self, run: Run) -> TrunkSearch | None:
         """Trunk at the commit that this run was built on. None if that commit is unknown."""
-        sha = tested_by(self.project, self.ancestry, run).trunk
-        return None if sha is None else self._at(sha, run.created_at)
+        if run not in self._by_run:
+            sha = tested_by(self.project, self.ancestry, run).trunk
+            self._by_run[run] = None if sha is None else self._at(sha, run.created_at)
+        return self._by_run[run]
 
     def at_newest_base(self, tests: Iterable[Run]) -> TrunkSearch:
         """Trunk under the newest of these runs, or else at the fork point."""
