@@ -1,5 +1,6 @@
 """`demo`: runs the real server against a simulated GitHub, and shows each step in the terminal."""
 
+import json
 import logging
 import re
 import threading
@@ -72,6 +73,7 @@ REPEATED_TIMES = (
 )
 UNLISTED_FLAKE = {"resnet50": "fail_accuracy,0"}
 PATIENCE_SECONDS = 60
+CHART_WIDTH = 20
 
 
 def _csv(rows: Mapping[str, str]) -> str:
@@ -100,6 +102,24 @@ def _end(job: Job, platform: str, times: Mapping[str, float], changes: Mapping[s
     job.finish()
 
 
+def _as_text_chart(source: str) -> str:
+    """A report's Mermaid chart with one line for each value, since a terminal cannot draw the original."""
+    axis, *lines = (json.loads(each) for each in re.findall(r"(?m)^  (?:x-axis|line) (.*)", source))
+    low, high = min(map(min, lines)), max(map(max, lines))
+    *limits, values, trunk = lines
+
+    def row(index: int) -> str:
+        marks = [
+            *((limit[0], "🟩") for limit in limits),
+            (values[index], "🟦" if index < len(trunk) else "🟥"),
+        ]
+        places = {round((value - low) / (high - low) * CHART_WIDTH): mark for value, mark in marks}
+        track = "".join(places.get(place, "··") for place in range(CHART_WIDTH + 1))
+        return f"{axis[index]:5} {track}  {values[index]}"
+
+    return "\n".join(["```", *map(row, range(len(axis))), "```"])
+
+
 @dataclass
 class Stage:
     hub: Hub
@@ -117,10 +137,16 @@ class Stage:
     def narrate(self, text: str) -> None:
         self.console.print(f"\n[bold cyan]▶ {text}[/]")
 
-    def show(self, title: str, markdown: str) -> None:
-        # A terminal has no folds and no line breaks in cells.
-        text = re.sub(r"<details><summary>(.*?)</summary>", r"**▾ \1**", markdown).replace("<br>", " ")
-        text = re.sub(r"<!--.*?-->|</details>", "", text)
+    def show(self, title: str, markdown: str, *opened: str) -> None:
+        """Shows a comment as GitHub does: its folds are closed, unless their titles hold one of `opened`."""
+
+        def fold(found: re.Match[str]) -> str:
+            is_open = any(words in found[1] for words in opened)
+            return f"**▾ {found[1]}**{found[2]}" if is_open else f"▸ {found[1]}"
+
+        text = re.sub(r"(?s)<details><summary>(.*?)</summary>(.*?)</details>", fold, markdown)
+        text = re.sub(r"(?s)```mermaid\n(.*?)```", lambda found: _as_text_chart(found[1]), text)
+        text = re.sub(r"<!--.*?-->", "", text).replace("<br>", " ")
         text = re.sub(r"\[([^]]+)\]\(http[^)]+\)", r"\1", text)
         self.console.print(Panel(Markdown(text), title=title, title_align="left", border_style="dim"))
 
@@ -177,10 +203,12 @@ def open_story(stage: Stage) -> tuple[Repo, Pull]:
 
 
 def _pull_request(stage: Stage) -> Repo:
-    stage.narrate("A pull request's CUDA and ROCm jobs end. alexnet is listed as flaky on ROCm only.")
-    stage.narrate("Both jobs agree on vision_maskrcnn, so the check fails with no need for a repeat.")
+    stage.narrate(
+        "A pull request's CUDA and ROCm benchmarks finish. The bot compares them with the baselines."
+    )
     repo, pull = open_story(stage)
-    stage.show(f"baseline-bot on #{pull.number}, {pull.title}", pull.comments[0].body)
+    stage.show(f"baseline-bot on #{pull.number}, {pull.title}", pull.comments[0].body, "Not caused")
+    stage.narrate("A better count blocks too, until it is recorded. alexnet does not: it is listed as flaky.")
     stage.show_check(pull)
 
     stage.narrate("The changes are known and accepted, so a maintainer comments: @bot update-expected")
@@ -189,7 +217,7 @@ def _pull_request(stage: Stage) -> Repo:
     stage.show("baseline-bot replies", pull.comments[-1].body)
     stage.show_commit(repo, pull.head_sha)
     stage.narrate(
-        "The check turns green with no second GPU round, and tells reviewers of the accepted failure."
+        "The check turns green without running the benchmarks again. It says that 3 values got worse."
     )
     stage.show_check(pull)
     _repeats(stage, repo)
@@ -206,26 +234,28 @@ def _repeats(stage: Stage, repo: Repo) -> None:
     stage.show(f"baseline-bot on #{pull.number}, {pull.title}", pull.comments[0].body)
     stage.show_check(pull)
     while job := next((job for job in run.jobs if job.conclusion is None), None):
-        stage.narrate(f"The bot has started {job.name} again by itself. It ends.")
+        stage.narrate(f"The bot runs the job {job.name} again, and it finishes.")
         platform = next(each for each in PLATFORMS if each in job.name)
         _end(job, platform, next(times) if platform == "cuda" else {}, {})
         run.finish()
         stage.settle()
         stage.show_check(pull)
-    stage.narrate("The flake and the noise have cleared themselves. The slowdown is confirmed.")
-    stage.show("The same comment, edited", pull.comments[0].body)
+    stage.narrate("resnet50 was a flake, and nms was noise. conv2d was slower all three times, so it fails.")
+    stage.show("The same comment, edited", pull.comments[0].body, "charts", "Not caused")
 
 
 def _night(stage: Stage, repo: Repo) -> None:
     stage.narrate("#1 is merged. On main, hf_T5 then improves and resnet50 breaks, for three runs in a row.")
     _benchmark(repo.start_run("benchmarks"), SLOWER, cuda=ON_CUDA, rocm=ON_ROCM)
-    for number in range(3):
-        repo.commit("main", {"src/kernels.py": f"REVISION = {number}\n"})
+    for number, message in enumerate(["Fold batch norm into conv2d", "Tidy the imports", "Fix a typo"]):
+        repo.commit("main", {"src/kernels.py": f"REVISION = {number}\n"}, message=message)
         drift = {"hf_T5": "pass,3", "resnet50": "fail_accuracy,0"}
         _benchmark(repo.start_run("benchmarks"), SLOWER, cuda=ON_CUDA | drift, rocm=ON_ROCM)
     stage.settle()
 
-    stage.narrate("Night falls, and the sweep reads main.")
+    stage.narrate(
+        "The nightly sweep reads main's runs. It proposes the improvement, and reports the failure."
+    )
     address = Address(name=repo.full_name, default_branch=repo.default_branch, installation=repo.installation)
     stage.server.bot.store.inbox.add([Arrival("tonight", SweepDue(repo=address))])
     stage.settle()
@@ -238,7 +268,9 @@ def play() -> None:
     console = Console(width=None if Console().is_terminal else 110, highlight=False)
     console.print(
         "[bold]GitHub is simulated here[/], on this machine, and so are the benchmark results.\n"
-        "The server is the real one: every comment, commit and check below is its own work."
+        "The server is the real one: every comment, commit and check below is its own work.\n\n"
+        "The project acme/kernels commits its expected results as CSV files: the [bold]baselines[/].\n"
+        "Reports call its default branch [bold]trunk[/]. On GitHub, a click opens each line marked ▸."
     )
     with staged(console) as stage:
         _night(stage, _pull_request(stage))

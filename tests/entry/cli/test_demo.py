@@ -18,6 +18,7 @@ STORY = [
     "check baselines: in progress",
     "check baselines: failure",
     "FAIL conv2d",
+    "PR.2 🟩··············🟩······················🟥 38.1",
     "FLAKE resnet50 rocm",
     "Pull request #3",
     "hf_T5",
@@ -32,6 +33,7 @@ def test_the_demo_tells_its_story_whatever_the_environment_holds(tmp_path):
     done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=120)
 
     assert (done.returncode, done.stderr, list(tmp_path.iterdir())) == (0, "", [])
+    assert "xychart" not in done.stdout
     unread = " ".join(done.stdout.split())
     for words in STORY:
         assert words in unread
