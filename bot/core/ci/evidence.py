@@ -107,21 +107,20 @@ def _counting_jobs(attempts: Iterable[Sequence[Job]], feeds: FeedsOf) -> list[Jo
     histories: list[list[Job]] = []
     by_key: dict[Hashable, list[list[Job]]] = defaultdict(list)
     for jobs in attempts:
-        names, taken = {job.name for job in jobs}, set()
+        names, own = {job.name for job in jobs}, set(jobs)
         for job in (job for job in jobs if feeds(job.name)):
             alike = by_key[job_key(feeds(job.name))]
-            free = [history for history in alike if id(history) not in taken]
+            free = [history for history in alike if history[-1] not in own]
             same = [history for history in free if history[-1].name == job.name] or [
                 history
                 for history in free
                 if history[-1].name not in names and _moved_to_another_runner(job, history[-1], feeds)
             ]
-            history = same[0] if same else []
-            if not same:
-                alike.append(history)
-                histories.append(history)
-            history.append(job)
-            taken.add(id(history))
+            if same:
+                same[0].append(job)
+            else:
+                histories.append([job])
+                alike.append(histories[-1])
     return [
         replace(counted, earlier=tuple(job for job in history if job is not counted))
         for counted, history in zip(map(counting_execution, histories), histories, strict=True)
@@ -157,11 +156,9 @@ def _moved_to_another_runner(old: Job, new: Job, feeds: FeedsOf) -> bool:
 
 def _newest_first(runs: Sequence[RunJobs]) -> list[RunJobs]:
     commits = list(dict.fromkeys(run.sha for run, _ in runs))
-    by_start = sorted(
-        runs, key=lambda each: (each[0].started_at or each[0].created_at, each[0].id), reverse=True
-    )
-    by_commit = sorted(by_start, key=lambda each: commits.index(each[0].sha))
-    return [(run, [_as_ended(job, run) for job in jobs]) for run, jobs in by_commit]
+    ended = [(run, [_as_ended(job, run) for job in jobs]) for run, jobs in runs]
+    ended.sort(key=lambda each: (each[0].started_at or each[0].created_at, each[0].id), reverse=True)
+    return sorted(ended, key=lambda each: commits.index(each[0].sha))
 
 
 def _as_ended(job: Job, run: Run) -> Job:

@@ -112,12 +112,9 @@ def without_unrelated_jobs(
     config: Config, workflows: Sequence[WorkflowState], dues: Mapping[str, Due], results: Sequence[Result]
 ) -> tuple[list[WorkflowState], list[Result]]:
     """Counts a shared workflow as ended once no benchmark job is left to wait for."""
+    states = {state.run.workflow: state for state in workflows}
     ended = {
-        name
-        for state in workflows
-        if config.is_shared(name := state.run.workflow)
-        and name in dues
-        and not _is_awaited(state, dues[name])
+        name for name, due in dues.items() if config.is_shared(name) and not _is_awaited(states[name], due)
     }
     return (
         [replace(state, running=False) if state.run.workflow in ended else state for state in workflows],
@@ -144,13 +141,12 @@ def shortfalls(
     if state.failed_before_benchmarks and lacks_some and not config.is_shared(workflow):
         return [Gap(_likeliest(state.failures, state), Cause(Why.RUN_BROKE, workflow))]
 
-    found: dict[str, Gap | NotRun] = {}  # A later step knows more, and replaces what an earlier one found.
     names = [job.name for job in state.unmatched]
     expected = [
         each for each in due.expected if each.name or not is_left_out(config, each.feed.baseline, names)
     ]
-    for each in expected:
-        found[each.feed.baseline] = NotRun(each.feed.baseline)
+    # Each step below knows more than the one before, and replaces what that found.
+    found: dict[str, Gap | NotRun] = {each.feed.baseline: NotRun(each.feed.baseline) for each in expected}
     for feed, job in _renamed(config, not_skipped(due.missing, state), state.unmatched, due):
         found[feed.baseline] = NotRun(feed.baseline, job)
     was_removed = edits_workflows and due.knows_trunk and ran_only_other_jobs(config, state)
