@@ -13,7 +13,7 @@ with atheris.instrument_imports(include=["bot", "markdown_it"]):
     from bot.core.tables.editor import edit_table
     from bot.core.tables.reader import DELIMITERS, Layout, cell_spans, read_table
 
-# The fuzzer cannot see into regexes or pandas, so bytes above 127 stand for the words that matter.
+# The fuzzer cannot see into regexes or the CSV parser, so bytes above 127 stand for the words that matter.
 CSV_WORDS = [
     *',;\t"# \n\r\ufeff\x0c\xa0',
     "\r\n",

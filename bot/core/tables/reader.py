@@ -1,6 +1,6 @@
 """CSV files, read as text and with the place of every row, so that one cell can be changed later."""
 
-import io
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,7 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-import pandas as pd
-
-from bot.core.errors import BadInput, text_of
+from bot.core.errors import MAX_FILE_BYTES, BadInput, text_of
 
 MAX_ROWS = 250_000
 MAX_COLUMNS = 1_000
@@ -21,6 +19,8 @@ MAX_CELLS_PER_CHARACTER = 10
 MAX_LINES_ABOVE_HEADER = 50
 DELIMITERS = ",;\t"
 BOM = "\ufeff"
+
+csv.field_size_limit(MAX_FILE_BYTES)  # By default a cell, such as a traceback, may hold only 128 KiB.
 
 # Before the delimiter is known, a quote after any of them opens a cell, which may hold line breaks.
 _OPEN_QUOTE = re.compile(rf'(?<![^{DELIMITERS}{BOM}\r\n]) *+"')
@@ -198,20 +198,9 @@ _read_cached = lru_cache(maxsize=512)(_read)
 
 
 def _parse(records: list[str], delimiter: str, columns: Sequence[str], wanted: list[str]) -> Iterator[Cells]:
-    if not records:
-        return
-    # Everything stays text: by default pandas reads `NA` as missing and `007` as 7.
-    frame = pd.read_csv(
-        io.StringIO("\n".join([delimiter.join(map(str, range(len(columns)))), *records])),
-        sep=delimiter,
-        usecols=[columns.index(column) for column in wanted],
-        dtype=object,
-        na_filter=False,
-        skipinitialspace=True,
-        index_col=False,
-    )
-    for values in frame.to_numpy().tolist():
-        yield dict(zip(wanted, map(str.strip, values), strict=True))
+    places = [(column, columns.index(column)) for column in wanted]
+    for cells in csv.reader(records, delimiter=delimiter, skipinitialspace=True):
+        yield {column: cells[place].strip() if place < len(cells) else "" for column, place in places}
 
 
 def _find_header(path: str, text: str, layout: Layout) -> tuple[str, tuple[str, ...], Span | None, int]:

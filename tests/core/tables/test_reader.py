@@ -126,3 +126,9 @@ def test_two_columns_may_share_a_name_if_neither_is_read():
     assert read_table("f.csv", data, layout, frozenset({"gpu"})).rows[0].cells == {"name": "a", "gpu": "2"}
     with pytest.raises(BadInput, match="two columns named 'noise'"):
         read_table("f.csv", data, layout, frozenset({"noise"}))
+
+
+def test_a_cell_may_hold_a_long_traceback():
+    traceback = "File model.py, line 1\n" * 10_000 + "RuntimeError"
+    (row,) = read_table("f.csv", f'name,error\na,"{traceback}"\n'.encode(), Layout(("name",))).rows
+    assert row.cells["error"] == traceback
