@@ -25,7 +25,7 @@ from bot.core.ci.results import Actual, Result
 from bot.core.ci.runs import Job
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import parse_config
-from bot.core.noise.calibration import NamedRun, calibrate
+from bot.core.noise.calibration import calibrate
 from bot.core.verdicts.baselines import load_baseline
 from tests.support import liger
 
@@ -75,7 +75,7 @@ def changed(result, keys, slowed=None, factor=1):
 def pull_on(config, runs, now):
     """A harmless pull request on this run, and its rows: those in all runs that stand in for its commit."""
     trunk = runs[now::-2][:WINDOW]
-    feeds, named = [runs[now].feed], [NamedRun(str(n), [run]) for n, run in enumerate(reversed(trunk))]
+    feeds, named = [runs[now].feed], {str(n): [run] for n, run in enumerate(reversed(trunk))}
     files = {
         path: file.new.encode() for path, file in calibrate(load_baseline(feeds, {}), named).files.items()
     }

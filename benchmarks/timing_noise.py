@@ -19,7 +19,7 @@ from bot.core.ci.runs import Job
 from bot.core.config.feeds import feeds_of
 from bot.core.config.project import parse_config
 from bot.core.flaky.lists import FlakyList
-from bot.core.noise.calibration import NamedRun, calibrate
+from bot.core.noise.calibration import calibrate
 from bot.core.noise.learn import ENOUGH_RUNS
 from bot.core.verdicts.baselines import load_baseline
 from bot.core.verdicts.judge_baseline import judge
@@ -52,7 +52,7 @@ class Auto:
 
     def __init__(self, earlier, run):
         feeds = [run.feed]
-        written = calibrate(load_baseline(feeds, {}), [NamedRun(r.job.name, [r]) for r in earlier]).files
+        written = calibrate(load_baseline(feeds, {}), {str(n): [r] for n, r in enumerate(earlier)}).files
         self.baseline = load_baseline(feeds, {path: file.new.encode() for path, file in written.items()})
         self.run = run
 

@@ -22,7 +22,7 @@ from bot.core.noise.series import (
     with_value,
 )
 from bot.core.tables.formulas import is_formula
-from bot.core.update.rewrite import FileUpdate, SideCell, rewrite
+from bot.core.update.rewrite import CellUpdate, FileUpdate, SideCell, rewrite
 from bot.core.verdicts.baselines import Baseline, Cell
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_baseline import judge
@@ -35,14 +35,6 @@ from bot.core.verdicts.unsure import tolerance_of, worsening
 TOO_NOISY = log(2) - ALONE
 # A new level has lasted once this many runs show it.
 LASTING_RUNS = 3
-
-
-@dataclass(frozen=True)
-class NamedRun:
-    """One run's results for a baseline, with what to call the run."""
-
-    name: str
-    results: Sequence[Result]
 
 
 @dataclass(frozen=True)
@@ -67,31 +59,33 @@ class Calibration:
     devices: frozenset[str]
     other_devices: Mapping[str, frozenset[str]]  # The runs that were passed over, by name.
     replaced_devices: frozenset[str]  # The baseline's, if the newest run's are different.
+    looser: Sequence[CalibratedRow]  # With a worse value or a wider tolerance than the baseline had.
+    failing: Sequence[Finding]  # Bad statuses and worse counts that are written with their rows.
     left_out: Sequence[Finding]  # Cells of the newest run without a usable value.
     formulas: Sequence[Finding]  # Cells that are left out because a spreadsheet would run their text.
 
 
-def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
+def calibrate(baseline: Baseline, runs: Mapping[str, Sequence[Result]]) -> Calibration:
     """Learns a baseline's values and tolerances from the runs on the same device as the newest run.
 
-    `runs` is oldest first, and each must have results.
+    `runs` has each run's results under its name, oldest first. Each must have some.
     """
-    devices = {run.name: devices_of(run.results) for run in runs}
-    adopted = devices[runs[-1].name]
-    used = [run for run in runs if devices[run.name] <= adopted][-WINDOW:]
+    devices, newest = {name: devices_of(results) for name, results in runs.items()}, list(runs)[-1]
+    adopted, feed = devices[newest], runs[newest][0].feed
+    used = [results for name, results in runs.items() if devices[name] <= adopted][-WINDOW:]
     if any(map(is_formula, adopted)):
-        raise BadInput(runs[-1].name, "names a device that a spreadsheet would run as a formula")
-    hardware = runs[-1].results[0].feed.benchmark.hardware or ""
+        raise BadInput(newest, "names a device that a spreadsheet would run as a formula")
+    hardware = feed.benchmark.hardware or ""
     replaced = frozenset(row.get(hardware.casefold(), "") for row in baseline.rows.values() if hardware)
     replaced -= {"", *adopted}
     anywhere = _on_any_device(baseline, hardware.casefold()) if replaced else baseline
-    judged = [judge(anywhere, run.results, FlakyList())[0] for run in used]
+    judged = [judge(anywhere, results, FlakyList())[0] for results in used]
     series = list(_series(baseline, judged))
     if not series:
         cause = "has no value above zero for a metric with `tolerance: auto`"
-        if any(metric.settings.better == "unknown" for metric in runs[-1].results[0].feed.metrics):
+        if any(metric.settings.better == "unknown" for metric in feed.metrics):
             cause += " and a direction; set `better` in the config, which `baseline-bot init` writes"
-        raise BadInput(runs[-1].name, cause)
+        raise BadInput(newest, cause)
     formulas = [each.newest for each in series if each.newest.has_formula]
     series = [each for each in series if not each.newest.has_formula]
     rows = [_row(each, is_comparable=not replaced) for each in segments(series, LASTING_RUNS)]
@@ -104,7 +98,7 @@ def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
     beside = [tolerance_cell(row.finding, row.tolerance or "") for row in rows if row.tolerance or replaced]
     if replaced:
         beside += [SideCell(f, hardware, f.first.cells[hardware.casefold()]) for f in written]
-    files, _ = rewrite(Judgement(used[-1].results, {baseline.path: baseline}), written, [], beside)
+    files, updates = rewrite(Judgement(used[-1], {baseline.path: baseline}), written, [], beside)
     return Calibration(
         baseline=baseline.path,
         files=files,
@@ -113,6 +107,8 @@ def calibrate(baseline: Baseline, runs: Sequence[NamedRun]) -> Calibration:
         devices=adopted,
         other_devices={name: each - adopted for name, each in devices.items() if not each <= adopted},
         replaced_devices=replaced,
+        looser=[] if replaced else [row for row, u in zip(rows, updates, strict=False) if _loosens(row, u)],
+        failing=[f for f in written if f.is_regression and not f.rule.is_measurement],
         left_out=[f for f in others if f.verdict in (Verdict.NO_RESULT, Verdict.CONFLICT) and not f.absent],
         formulas=formulas + [f for f in others if replaced and f.has_formula],
     )
@@ -132,12 +128,15 @@ def _series(baseline: Baseline, judged: Sequence[Sequence[Finding]]) -> Iterator
     current = {(finding.key, finding.metric) for finding in judged[-1] if has_auto_value(finding)}
     for cell, series in zip(cells, map(Series, cells.values()), strict=True):
         # A row that the newest run has dropped would be missing from every later one too.
-        if cell in current or cell[0] in baseline.rows or _is_partial(series.newest):
+        if cell in current or cell[0] in baseline.rows or series.newest.feed.benchmark.partial:
             yield series
 
 
-def _is_partial(finding: Finding) -> bool:
-    return finding.feed.benchmark.partial
+def _loosens(row: CalibratedRow, update: CellUpdate) -> bool:
+    """However little: small steps add up, if each calibration starts from the last."""
+    rule, expected = row.finding.rule, row.finding.expected
+    is_wider = rule.is_learnt and row.tolerance and float(row.tolerance.removesuffix("%")) > rule.slack("100")
+    return bool(is_wider or (expected and rule.exact.compare(expected, update.value) is Verdict.FAIL))
 
 
 def _row(found: Segments, *, is_comparable: bool) -> CalibratedRow:

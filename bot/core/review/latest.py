@@ -1,6 +1,6 @@
 """Each baseline's newest results on the default branch, from any commit and workflow.
 
-For several runs of one commit, see `ci.evidence`.
+This chooses among commits. The runs of one commit are joined before, by `ci.evidence.newest_results`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,8 +10,8 @@ from bot.core.ci.results import Gap, Result, Why
 from bot.core.ci.runs import Run
 from bot.core.config.feeds import Feed, files_fed
 from bot.core.config.project import Config
-from bot.core.errors import BadInput
-from bot.core.verdicts.baselines import Baseline, Files, load_baseline
+from bot.core.review.on_trunk import trunk_baseline
+from bot.core.verdicts.baselines import Files
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.judge_commit import Checkout, Judgement, judge_all
 
@@ -75,12 +75,12 @@ def judge_latest(
     chosen = {path: newest_whole(of_path) for path, of_path in runs.items()}
     judgement = judge_all(config, Checkout(files), [r for each in chosen.values() for r in each])
     versions = {
-        path: (_readable(each, tested[run_of(each).sha]), _readable(each, tip))
+        path: (trunk_baseline(each, tested[run_of(each).sha]), trunk_baseline(each, tip))
         for path, each in chosen.items()
     }
 
     def is_outdated(finding: Finding) -> bool:
-        then, now = (each.cell(finding.key, finding.metric) for each in versions[finding.baseline])
+        then, now = (each and each.cell(finding.key, finding.metric) for each in versions[finding.baseline])
         return finding.changed and then != now
 
     fed = files_fed(config, (result.feed for result in judgement.results))
@@ -95,14 +95,6 @@ def judge_latest(
         outdated=list(filter(is_outdated, judgement.findings)),
         without_run=sorted(path for path in tip if config.owner_of(path) and path not in fed),
     )
-
-
-def _readable(source: Results, files: Files) -> Baseline:
-    feeds = [result.feed for result in source]
-    try:
-        return load_baseline(feeds, files)
-    except BadInput:
-        return Baseline(feeds[0].baseline, {})
 
 
 def _newer_gaps(runs: Sequence[Results], chosen: Results) -> list[Gap]:

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 from bot.core.ci.runs import Run
 from bot.core.noise.series import Observation
+from bot.core.noise.trend import streaks_of
 from bot.core.repeats.plan import Status
 from bot.core.sweep.health import TrunkHealth
 from bot.core.sweep.items import Regression
@@ -50,19 +50,19 @@ def next_probe(
     inside = [commit.sha for commit in origin.candidates if commit.sha not in ends]
     if going := next((run for run in tried if not run.conclusion and run.sha in (*ends, *inside)), None):
         return Probe(going.sha, going.sha in ends, going)
-    runs = Counter(run.sha for run in tried)
-    finding = regression.finding
+    runs, finding = Counter(run.sha for run in tried), regression.finding
     seen = found.history.timelines[finding.baseline].observations((finding.key, finding.metric), partial=True)
-    if finding.rule.is_measurement or _has_flaked(seen):
-        for sha in ends:
-            if (
-                _is_in_doubt([each for each in seen if each.run.sha == sha])
-                and runs[sha] < MAX_RUNS_OF_A_COMMIT
-            ):
-                return Probe(sha, is_repeat=True)
     untested = [place for place, sha in enumerate(inside, 1) if not runs[sha]]
-    is_found = origin.source is not None and not origin.source.edited
-    if is_found or not untested or len(inside) - len(untested) >= MAX_UNTESTABLE:
+    is_found = not untested or (origin.source is not None and not origin.source.edited)
+    is_noisy = finding.rule.is_measurement or _has_flaked(seen)
+    doubted = [sha for sha in ends if is_noisy and _is_in_doubt([s for s in seen if s.run.sha == sha])]
+    if is_found and origin.commits and not regression.is_rechecked:
+        # On a new driver every commit is bad, and the first would get the blame.
+        doubted.append(regression.good.sha)
+    for sha in doubted:
+        if runs[sha] < MAX_RUNS_OF_A_COMMIT:
+            return Probe(sha, is_repeat=True)
+    if is_found or len(inside) - len(untested) >= MAX_UNTESTABLE:
         return None
     return Probe(inside[min(untested, key=lambda place: abs(place - origin.commits / 2)) - 1])
 
@@ -77,8 +77,8 @@ def without_doubted_sources(origins: Sequence[Origin], bisections: Sequence[Bise
 
 def _has_flaked(seen: Sequence[Observation]) -> bool:
     """Whether the cell has ever come back to a value that it had left."""
-    streaks = [value for value, _ in groupby(each.value for each in seen)]
-    return len(streaks) > len(set(streaks))
+    values = [each.value for each in seen]
+    return len(streaks_of(values)) > len(set(values))
 
 
 def _is_in_doubt(seen: Sequence[Observation]) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from bot.core.ci.runs import Run
 from bot.core.noise.segments import DRIFT_RUNS, Segments, Spike, segments
@@ -120,8 +121,13 @@ def _regressions(found: Segments, finding: Finding) -> list[Regression]:
         good, bad = seen[step.before], seen[step.at]
         if good.value is not Verdict.NO_RESULT and _is_worse(strict, good.actual, bad.actual):
             own = finding if step is found.steps[-1] else with_value(finding, step.new or "")
-            regressions.append(Regression(own, good.run, bad.run, good.actual or ""))
+            is_rechecked = any(_start(later.run) < _start(good.run) for later in seen[step.at :])
+            regressions.append(Regression(own, good.run, bad.run, good.actual or "", is_rechecked))
     return regressions[::-1]
+
+
+def _start(run: Run) -> tuple[datetime, int]:
+    return run.started_at or run.created_at, run.id
 
 
 def _is_worse(rule: Rule, old: str | None, new: str | None) -> bool:

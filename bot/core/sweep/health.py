@@ -92,9 +92,7 @@ class TrunkHealth:
         ]
 
     def as_shown(self) -> Judgement:
-        """The values that the sweep reports, plus the newest for other models. The newest alone may be a
-        flake.
-        """
+        """The values that the sweep reports, and the newest only for other models, as those may be flakes."""
         latest, shown = self.latest, self.shown
         keys, cells = {finding.key for finding in shown}, {finding.cell for finding in shown}
         others = (f for f in latest.findings if f.cell not in cells and not (f.changed and f.key in keys))

@@ -27,6 +27,8 @@ class Regression:
     good: Run
     bad: Run
     was: str  # The value in the good run.
+    # The good run began after a bad one, so the cause is not a new driver or machine.
+    is_rechecked: bool
 
 
 @dataclass(frozen=True)

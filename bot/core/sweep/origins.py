@@ -37,6 +37,12 @@ class Origin:
     source: Source | None = None
     likeliest: Sequence[Commit] = ()  # The first of the candidates, as `likeliest_first` orders them.
 
+    @property
+    def may_be_outside(self) -> bool:
+        """Whether a change outside the repository, such as a new driver, would look the same."""
+        has_edit = self.source is not None and self.source.edited
+        return not (has_edit or all(each.is_rechecked for each in self.regressions))
+
 
 def regressions_by_range(found: TrunkHealth, config: Config) -> list[list[Regression]]:
     """The regressions whose start is known, grouped by their last good and first bad commit. Newest first."""

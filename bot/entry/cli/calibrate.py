@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bot.core.config.project import CONFIG_PATH
 from bot.core.errors import BadInput
-from bot.core.noise.calibration import Calibration, NamedRun, calibrate
+from bot.core.noise.calibration import Calibration, calibrate
 from bot.core.tables.formats import Content
 from bot.core.tables.histories import MAX_SCRIPT_BYTES, runs_in_script, runs_in_table
 from bot.entry import output
@@ -68,7 +68,7 @@ def _from_files(
     timed = [metric.source for metric in newest.feed.metrics if metric.settings.has_auto]
     if newest.actual.rows[0].cells.keys().isdisjoint(timed):
         raise BadInput(newest.job.name, f"has no column '{timed[0]}', which is what {expected} compares")
-    named = [NamedRun(result.job.name, [result]) for result in read.results]
+    named = {result.job.name: [result] for result in read.results}
     return read.root, [calibrate(read.baseline, named)]
 
 

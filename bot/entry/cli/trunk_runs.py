@@ -4,8 +4,9 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+from bot.core.ci.results import Result
 from bot.core.config.project import CONFIG_PATH
-from bot.core.noise.calibration import Calibration, NamedRun, calibrate
+from bot.core.noise.calibration import Calibration, calibrate
 from bot.core.noise.learn import WINDOW
 from bot.core.verdicts.baselines import load_baseline
 from bot.entry.cli import checkout
@@ -34,17 +35,17 @@ def calibrate_from_trunk(name: str, expected: Path | None) -> tuple[Path, list[C
         found = recent_results(
             context.under(config), branch, _RUNS_READ, REQUEST_BUDGET, lambda path: only in (None, path)
         )
-    runs: dict[str, list[NamedRun]] = defaultdict(list)
+    runs: dict[str, dict[str, list[Result]]] = defaultdict(dict)
     for trunk_run in found:
         for path, results in trunk_run.results.items():
             usable = [result for result in results if result.actual.rows and not result.feed.unstable]
             if any(metric.settings.has_auto for result in usable for metric in result.feed.metrics):
-                runs[path].append(NamedRun(trunk_run.run.url, usable))
+                runs[path][trunk_run.run.url] = usable
     if not runs:
         wanted = only or "a baseline with `tolerance: auto`"
         raise Problem(f"no run on {branch} has results for {wanted}; `baseline-bot doctor` shows why")
     files = tracked_files(root, config)
     return root, [
-        calibrate(load_baseline([result.feed for result in series[-1].results], files), series)
+        calibrate(load_baseline([result.feed for result in list(series.values())[-1]], files), series)
         for _, series in sorted(runs.items())
     ]

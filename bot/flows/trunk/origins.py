@@ -115,31 +115,33 @@ def _merged_pull(project: Project, commit: Commit) -> int | None:
 def tell_pulls(
     project: Project, origins: Sequence[Origin], issue_url: str, told: Collection[int]
 ) -> set[int]:
-    """Posts or updates a comment on each pull request that caused a regression. Returns their numbers.
+    """Keeps a comment on each pull request that caused a regression. Returns those that have had one.
 
     A pull request in `told` gets no new comment, so a comment that someone deleted stays deleted.
     """
-    by_pull: dict[int, list[Origin]] = defaultdict(list)
-    for origin in origins:
-        if origin.source:
-            by_pull[origin.source.pull].append(origin)
-    now_told = set()
-    for number, own in by_pull.items():
-        body = words.pull_comment(own, project.repo.name, project.repo.page, issue_url)
+    named = {origin.source.pull for origin in origins if origin.source}
+    # The others are remembered for a while, since a later run may show that they were not the cause.
+    now_told = set(sorted(set(told) - named)[-MAX_RANGES:])
+    has_outside_cause = any(not origin.commits for origin in origins)
+    for number in sorted(named | now_told if has_outside_cause else named):
         with suppress(Refused):  # The conversation may be locked. The health issue still names it.
-            _keep_comment(project, number, body, may_add=number not in told)
+            _keep_comment(project, number, origins, issue_url, may_add=number not in told)
             now_told.add(number)
     return now_told
 
 
-def _keep_comment(project: Project, number: int, body: str, *, may_add: bool) -> None:
+def _keep_comment(
+    project: Project, number: int, origins: Sequence[Origin], issue_url: str, *, may_add: bool
+) -> None:
     repo = project.repo
+    caused = [origin for origin in origins if origin.source and origin.source.pull == number]
+    body = words.pull_comment(caused, repo.name, repo.page, issue_url) if caused else None
     # Any account's comment counts: the sweep may have been run by hand before.
     earlier = [each for each in comments.on(repo, number) if each.body.startswith(words.MARKER)]
     own = [each for each in earlier if each.author == project.user]
-    if may_add and not earlier:
+    if body and may_add and not earlier:
         comments.add(repo, number, body)
-    elif own and own[0].body != body:
-        comments.edit(repo, own[0].id, body)
+    elif own and (new := body or words.retraction(own[0].body, origins, repo.page)) != own[0].body:
+        comments.edit(repo, own[0].id, new)
     for double in own[1:]:
         comments.delete(repo, double.id)

@@ -1,7 +1,7 @@
 """The nightly pass over the default branch: it keeps one pull request and one issue up to date."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -39,11 +39,12 @@ TRAILER = "Baseline-Bot-Proposal"
 # Requests for fetching runs that are not stored yet. A job's token has 1,000 requests an hour.
 REQUEST_BUDGET = 600
 
-_PROPOSES = "<!-- baseline-bot:proposes {} -->"
+# Lists that are hidden in the pull request and the issue, so that a bot without a database has them too.
+_PROPOSES = "proposes"  # The ids of the proposed items. They count as rejected if a person closes it.
+_LISTS = "lists"  # The ids of the changes in the issue.
+_TOLD = "told"  # The merged pull requests that the sweep has commented on.
 _MAX_IDS = 1_000
-_LISTS = "<!-- baseline-bot:lists {} -->"
 _MAX_LISTED_IDS = 500
-_TOLD = "<!-- baseline-bot:told {} -->"
 
 
 class Incomplete(Exception):
@@ -105,13 +106,13 @@ def plan_sweep(project: Project) -> Plan:
         item: pull.closed_at
         for pull in reversed(earlier)
         if pull.closed_at and not pull.merged
-        for item in _proposed_ids(pull)
+        for item in _hidden(_PROPOSES, pull.body)
     }
     proposal = project.compute(
         propose, trunk.health, project.config, trunk.files, refusals(trunk.health, closings)
     )
     text = words.pull_body(proposal, project.repo.page, trunk.health)
-    body = f"{_PROPOSES.format(' '.join(proposal.ids[:_MAX_IDS]))}\n{text}"
+    body = f"{_hide(_PROPOSES, proposal.ids[:_MAX_IDS])}\n{text}"
     versions = {
         file: versions_of(project, trunk.tip, file) for file in {r.entry.file for r in trunk.health.entries}
     }
@@ -119,12 +120,13 @@ def plan_sweep(project: Project) -> Plan:
     return Plan(trunk, proposal, earlier, body, find_origins(project, trunk.health), watched)
 
 
-def _proposed_ids(pull: Pull) -> list[str]:
-    """The ids of the changes that a sweep's pull request proposes.
+def _hide(name: str, items: Iterable[object]) -> str:
+    return f"<!-- baseline-bot:{name} {' '.join(map(str, items))} -->"
 
-    They are hidden in its body, so that a bot without a database also knows what was rejected.
-    """
-    marker = re.match(_PROPOSES.format("([0-9a-f ]*)"), pull.body)
+
+def _hidden(name: str, body: str) -> list[str]:
+    """Reads what `_hide` wrote. It must be a whole line, which a name from a result never is."""
+    marker = re.search(rf"(?m)^{_hide(name, ['([0-9a-f ]*)'])}\s*$", body)
     return marker[1].split() if marker else []
 
 
@@ -173,42 +175,35 @@ def _keep_issue_and_tell(
     """Updates the health issue, and then comments on merged pull requests, with a link to it."""
     found = plan.trunk.health
     text = words.issue_body(found, proposed, project.repo.page, notes, plan.origins)
-    ids = [] if found.no_results else listed_ids(found, proposed)[:_MAX_LISTED_IDS]
-
-    def keep(told: Collection[int], listed: Sequence[str] = ids) -> str | None:
-        hidden = [(_TOLD, list(map(str, sorted(told)))), (_LISTS, listed)]
-        markers = [marker.format(" ".join(items)) for marker, items in hidden if items and text]
-        return keep_issue(project, text, md.paragraphs(plan.watch, history, *markers))
-
     issue, listener = health_issue(project) if text else None, project.bot.listener
+    earlier = issue.body if issue else ""
     uploads_at = listener.page if listener.history_file and not found.no_results else ""
-    history = text and history_line(project.repo.name, uploads_at, issue.body if issue else "")
-    told = _told_in(issue) if plan.origins or found.no_results else set()
+    history = history_line(project.repo.name, uploads_at, earlier)
+
+    def keep(told: Collection[int], listed: Sequence[str]) -> str | None:
+        hidden = [_hide(name, items) for name, items in ((_TOLD, sorted(told)), (_LISTS, listed)) if items]
+        return keep_issue(project, text, md.paragraphs(plan.watch, history, *hidden) if text else plan.watch)
+
+    told = {int(number) for number in _hidden(_TOLD, earlier) if number.isdigit()}
+    ids = [] if found.no_results else listed_ids(found, proposed)[:_MAX_LISTED_IDS]
     # The comment comes before the ids are written, so that a sweep that is cut short does not lose it.
-    news = new_regressions(found, set(ids) - (listed_in(issue) if issue else set()))
+    news = new_regressions(found, set(ids).difference(_hidden(_LISTS, earlier)))
     url = keep(told, []) if news and issue is None else None
     if news and (issue := issue or health_issue(project)):
         notify, names = project.config.sweep.notify, words.names_for(found)
         comment = watch.news_comment(news, plan.origins, names, project.repo.page, notify)
         comment_once(project, issue, news_id(news), comment)
-    url = keep(told) if issue or not url else url
+    url = keep(told, ids) if issue or not url else url
     if url and project.config.sweep.comment_on_merged and not found.no_results:
         now_told = tell_pulls(project, plan.origins, url, told)
         if now_told != told:
-            keep(now_told)
+            keep(now_told, ids)
     return url
 
 
-def _told_in(issue: Issue | None) -> set[int]:
-    """The merged pull requests that the sweep has already commented on."""
-    told = issue and re.search(_TOLD.format("([0-9 ]*)"), issue.body)
-    return set(map(int, told[1].split())) if told else set()
-
-
-def listed_in(issue: Issue) -> set[str]:
+def listed_in(issue: Issue) -> list[str]:
     """The ids of the changes that the health issue lists."""
-    listed = re.search(_LISTS.format("([0-9a-f ]*)") + r"\s*\Z", issue.body)
-    return set(listed[1].split()) if listed else set()
+    return _hidden(_LISTS, issue.body)
 
 
 def _is_taken_over(project: Project, plan: Plan, tip: str) -> bool:
@@ -226,7 +221,7 @@ def _remove_proposed_ids(project: Project, plan: Plan) -> None:
     Deleting the branch closes the pull request, and that must not count as rejecting the changes.
     """
     for pull in plan.pulls:
-        if pull.is_open and _proposed_ids(pull):
+        if pull.is_open and _hidden(_PROPOSES, pull.body):
             pulls.edit(project.repo, pull, body=pull.body.partition("\n")[2])
 
 

@@ -23,6 +23,13 @@ def calibration_lines(calibration: Calibration, *, dry_run: bool) -> Iterator[st
         yield f"The baseline moves from {old} to {new}."
     worse = [row for row in rows if row.was is not None]
     yield from _section(f"{count(len(worse), 'row')} got worse", worse, _worsening, _got_worse)
+    looser = [row for row in calibration.looser if row.was is None]
+    heading = f"{count(len(looser), 'row gets', 'rows get')} a worse value or a wider tolerance"
+    yield from _section(heading, looser, _loosening, _loosened)
+    if failing := calibration.failing:
+        example = one_line(f"{failing[0].model} has {failing[0].metric} {failing[0].actual}", 400)
+        what = count(len(failing), "bad status or worse count", "bad statuses or worse counts")
+        yield f"{what}: {example}."
     pending = [row for row in rows if row.pending is not None]
     heading = f"{count(len(pending), 'row')} moved too recently to be sure, so the move was left out"
     yield from _section(heading, pending, _jump, _jumped)
@@ -49,7 +56,10 @@ def _summary(calibration: Calibration, *, dry_run: bool) -> str:
         return f"{path} is up to date with {runs}{device}."
     learnt = sum(row.tolerance is not None for row in calibration.rows)
     written = f"{count(len(calibration.rows), 'value')} and {count(learnt, 'tolerance')}"
-    return f"{'Would write' if dry_run else 'Wrote'} {written} to {path}, from {runs}{device}."
+    # In the last line too, which is all that many people read.
+    loosened = len(calibration.looser) + len(calibration.failing)
+    warning = f" That LOOSENS {count(loosened, 'cell')}: read the diff." if loosened else ""
+    return f"{'Would write' if dry_run else 'Wrote'} {written} to {path}, from {runs}{device}.{warning}"
 
 
 def _section(
@@ -83,6 +93,17 @@ def _ratio(one: float, other: float) -> float:
 
 def _worsening(row: CalibratedRow) -> float:
     return _ratio(row.was or 1, _value(row))
+
+
+def _loosening(row: CalibratedRow) -> float:
+    widening = max(0.0, _width(row) - float(row.finding.rule.slack("100"))) / 100
+    return _ratio(float(row.finding.expected or 0) or 1, _value(row)) + widening
+
+
+def _loosened(row: CalibratedRow) -> str:
+    old = f" ±{row.finding.rule.tolerance}" if row.finding.rule.is_learnt else ""
+    new = f" ±{row.tolerance}" if row.tolerance else old
+    return f"{row.finding.expected}{old} -> {_value(row):.4g}{new}"
 
 
 def _jump(row: CalibratedRow) -> float:

@@ -50,7 +50,7 @@ def _state(bisection: Bisection, hears_ends: bool) -> str:
         return _outcome(bisection)
     left, again = f"{md.count(origin.commits, 'commit')} left.", "comment `@bot sweep`"
     if bisection.status is Status.RUNNING:
-        why = " again, as the result is noisy" if probe.is_repeat else ""
+        why = " again, to be sure of its result" if probe.is_repeat else ""
         then = "" if hears_ends else f" It goes on at the next sweep; or {again} when the run has ended."
         return f"{left} Running {md.sha(probe.sha)}{why}.{then}"
     why = OBSTACLES.get(bisection.status) or f"GitHub answered {md.code(bisection.refusal)}"
@@ -60,10 +60,11 @@ def _state(bisection: Bisection, hears_ends: bool) -> str:
 
 def _outcome(bisection: Bisection) -> str:
     origin, bad = bisection.origin, bisection.regression.bad.sha
+    came = "came" if bisection.regression.is_rechecked else "probably came"
     if origin.source:
-        return f"it came from #{origin.source.pull}."
+        return f"it {came} from #{origin.source.pull}."
     if origin.commits == 1:
-        return f"it came from the commit {bad}."
+        return f"it {came} from the commit {bad}."
     if not origin.commits:
         return f"runs of {md.sha(bad)} disagree, so no commit can be named."
     return f"it stopped with {origin.commits:,} commits left, as their runs left no result."

@@ -33,7 +33,8 @@ def origin_lines(origins: Sequence[Origin], repo_url: str, names: Names) -> list
 def _cause(origin: Origin, repo_url: str) -> str:
     span = _range(origin, repo_url)
     if origin.source:
-        return f"#{origin.source.pull}, which {_reason(origin.source, span)}."
+        probably = "probably " if origin.may_be_outside else ""
+        return f"{probably}#{origin.source.pull}, which {_reason(origin.source, span)}."
     if not origin.commits:
         return f"it began {span}, so the cause is outside this repository."
     shown = [_candidate(commit, repo_url) for commit in origin.likeliest]
@@ -86,10 +87,37 @@ def pull_comment(origins: Sequence[Origin], repo: str, repo_url: str, issue_url:
     closing = md.paragraphs(
         "This has lasted on the default branch. "
         + " ".join(f"This pull request {reason}." for reason in list(reasons)[:3]),
+        _outside_causes(origins),
         _how_to_record(_models(origins), repo, issue_url),
-        "If it is not intended, fix it or revert.",
+        "If this pull request caused it by mistake, fix it or revert.",
     )
     return f"{MARKER}\n{screen.page(shown, top=top, closing=closing, folded=folded).text}"
+
+
+def _outside_causes(origins: Sequence[Origin]) -> str:
+    """What is known of causes outside the repository, and how to find out."""
+    if doubted := next((origin for origin in origins if origin.may_be_outside), None):
+        good = next(each.good for each in doubted.regressions if not each.is_rechecked)
+        return (
+            "A change outside the repository, such as a new driver or machine, would look the same. "
+            f"To find out, re-run {md.link('the last good run', good.url)}. "
+            "The next sweep then updates this comment."
+        )
+    is_rechecked = all(each.is_rechecked for origin in origins for each in origin.regressions)
+    return "The code before it was run again later, and was still good." if is_rechecked else ""
+
+
+def retraction(comment: str, origins: Sequence[Origin], repo_url: str) -> str:
+    """Takes a comment back if the commit before the merge now shows the regression too. Else it stays."""
+    for origin in origins:
+        bad = origin.regressions[0].bad
+        if not origin.commits and f"{repo_url}/compare/{bad.sha}..." in comment:
+            return (
+                f"{MARKER}\n### Baselines: this pull request was not the cause\n\n"
+                f"{md.link('A new run', bad.url)} of the code before this merge is worse too for "
+                f"{md.codes(_models([origin]))}, so the cause is outside this repository."
+            )
+    return comment
 
 
 def _how_to_record(models: Sequence[str], repo: str, issue_url: str) -> str:

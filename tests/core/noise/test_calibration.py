@@ -5,7 +5,7 @@ import random
 import pytest
 
 from bot.core.flaky.lists import FlakyList
-from bot.core.noise.calibration import NamedRun, calibrate
+from bot.core.noise.calibration import calibrate
 from bot.core.verdicts.baselines import load_baseline
 from bot.core.verdicts.judge_baseline import judge
 from tests.support.timings import cells_of, learnt, measured, settings
@@ -15,7 +15,7 @@ from tests.support.values import CUDA, as_bytes, result
 def calibrated(runs, baseline=None, **options):
     results = [result(text, settings=settings(**options)) for text in runs]
     expected = load_baseline([results[0].feed], as_bytes({CUDA: baseline} if baseline else {}))
-    return calibrate(expected, [NamedRun(f"run {number}", [each]) for number, each in enumerate(results)])
+    return calibrate(expected, {f"run {number}": [each] for number, each in enumerate(results)})
 
 
 def one_row(values, baseline=None, **options):

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.core.errors import BadInput
-from bot.core.noise.calibration import NamedRun, calibrate
+from bot.core.noise.calibration import calibrate
 from bot.core.tables.formulas import is_formula
 from bot.report.terminal.calibration import calibration_lines
 from bot.report.trunk.sweep import issue_body
@@ -60,7 +60,7 @@ def test_the_sweep_proposes_no_formula_and_its_issue_says_why():
 def calibrated(*rows):
     baseline = judged(table("a,5,ms,A100", header=TIMED), table(header=TIMED), settings=AUTO).baselines[CUDA]
     run = [result(table(*rows, header=TIMED), settings=AUTO)]
-    return calibrate(baseline, [NamedRun(f"run{number}", run) for number in range(3)])
+    return calibrate(baseline, {f"run{number}": run for number in range(3)})
 
 
 def test_calibrate_leaves_out_a_formula_and_says_why():

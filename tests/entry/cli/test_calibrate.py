@@ -55,6 +55,26 @@ def test_without_a_config_it_guesses_the_columns(shell):
     assert shell(f"check --actual vision.csv --expected {CUDA}").code == 1
 
 
+def test_whatever_loosens_the_baseline_is_told(shell):
+    old = measured({"a:1": "100,40%", "b:1": "100,5%", "c:1": "100,5%"}, "ms,ms_tolerance")
+    shell.write({CONFIG_PATH: CONFIG, CUDA: old})
+    runs = [measured({"a:1": 135, "b:1": b, "c:1": 99}) for b in (100, 104, 96, 100, 104, 96, 100)]
+    assert calibrate(shell, runs).lines == [
+        "2 rows get a worse value or a wider tolerance:",
+        "a:1 ms: 100 ±40% -> 135 ±5%",
+        "b:1 ms: 100 ±5% -> 100 ±27%",
+        f"Wrote 3 values and 3 tolerances to {CUDA}, from 7 runs. That LOOSENS 2 cells: read the diff.",
+    ]
+    assert calibrate(shell, runs).lines == [f"{CUDA} is up to date with 7 runs."]
+
+
+def test_a_failure_that_is_recorded_on_a_new_device_is_told(shell):
+    config = CONFIG + "      state: {good: [pass]}\n    hardware: gpu\n"
+    shell.write({CONFIG_PATH: config, CUDA: measured({"a:1": "2,pass,H100"}, "ms,state,gpu")})
+    lines = calibrate(shell, [measured({"a:1": "1,wrong,H200"}, "ms,state,gpu")]).lines
+    assert "1 bad status or worse count: a:1 has state wrong." in lines and "LOOSENS 1 cell" in lines[-1]
+
+
 def test_it_names_the_runs_on_other_devices(shell):
     shell.write({CONFIG_PATH: CONFIG + "    hardware: gpu\n"})
     runs = [measured({"a:1": cells}, "ms,gpu") for cells in ["2,H100", "1,H200", "2,H100"]]

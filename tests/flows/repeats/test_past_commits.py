@@ -84,6 +84,16 @@ def test_bisect_passes_over_a_commit_that_does_not_build(world):
     assert (trunk.probes, trunk.told) == ([4, 3, 5, 6], [6])
 
 
+def test_bisect_names_nobody_if_the_good_commit_fails_on_todays_machine_too(world):
+    trunk = Trunk(world, BY_TAG)
+    trunk.good = WORSE
+    world.ask(trunk.issue, BISECT)
+    while trunk.step():
+        pass
+    assert (trunk.probes, trunk.told) == ([4, 2, 1, 0], [])
+    assert "the cause is outside this repository" in trunk.issue.body
+
+
 def test_bisect_measures_a_timing_twice_before_it_tells_anyone(world):
     good, bad = (timings.measured({"mm:1": value}) for value in (100, 150))
     trunk = Trunk(world, BY_TAG, timings.CONFIG, {CUDA: timings.learnt({"mm:1": "100,5%"})}, good, bad)

@@ -10,6 +10,7 @@ from bot.core.sweep.origins import resolved_pull
 from bot.report.trunk.origins import MARKER
 from tests.support import timings
 from tests.support.pytorch_ci import TorchCI
+from tests.support.repeats import finish_repeat
 from tests.support.schemas import data_dir
 from tests.support.synthesis import full_path, real_baselines, real_jobs
 from tests.support.world import (
@@ -104,6 +105,23 @@ def test_a_change_between_two_runs_of_one_commit_has_no_candidate(world):
     bench(repo, cuda=WORSE)
     assert "the cause is outside this repository" in sweep(world, repo).body
     assert pull.comments == []
+
+
+@pytest.mark.parametrize(("again", "words"), [(WORSE, "was not the cause"), ({}, "still good")])
+def test_a_lone_pull_request_is_only_the_likely_cause_until_the_good_run_is_repeated(world, again, words):
+    repo = world.repo({CONFIG_PATH: CONFIG + QUICK})
+    good = bench(repo)
+    pull = merged(repo)
+    bench(repo, cuda=WORSE)
+    issue = sweep(world, repo)
+    (comment,) = told(pull)
+    assert "a new driver" in comment.body and f"probably #{pull.number}" in issue.body
+
+    good.rerun(["bench (cuda, vision, 1)"])
+    finish_repeat(good, cuda=again)
+    sweep(world, repo)
+    assert told(pull) == [comment] and words in comment.body and ("revert" in comment.body) == (not again)
+    assert "probably" not in issue.body and (f"#{pull.number}, which" in issue.body) == (not again)
 
 
 def test_pytorchs_author_is_warned_before_the_merge_and_told_after_it(world, hub):
