@@ -13,6 +13,7 @@ from tests.support.pytorch_ci import TorchCI
 from tests.support.repeats import finish_repeat
 from tests.support.schemas import data_dir
 from tests.support.synthesis import full_path, real_baselines, real_jobs
+from tests.support.trunk import rows_of
 from tests.support.world import (
     CONFIG,
     CONFIG_PATH,
@@ -226,7 +227,9 @@ def test_each_step_has_its_own_culprit(world):
     sweep(world, repo)
 
     (small,), (large,) = map(told, pulls[1:])
-    assert ("107" in small.body, "321" in small.body, "321" in large.body) == (True, False, True)
+    # By the table, since a link's hash or port can hold any digits.
+    moves = [row[-2:] for comment in (small, large) for row in rows_of(comment.body)]
+    assert moves == [["100 (run)", "107 (+7.0%) (run)"], ["107 (run)", "321 (+221%) (run)"]]
 
 
 def test_a_pull_request_that_records_trunks_regression_is_not_blamed_for_its_sibling(world):
