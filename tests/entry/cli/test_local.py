@@ -341,18 +341,22 @@ def test_pytorchs_real_baselines_pass_against_their_own_values(shell):
     assert shell(f"check --actual a.csv --expected {torch.PR_TIME} --complete").code == 0
 
 
-@pytest.mark.parametrize("command", ["check", "update"])
-def test_a_real_process_loads_neither_server_nor_client_and_prints_in_any_locale(shell, command):
+@pytest.mark.parametrize(
+    ("command", "form"), [("check", "markdown"), ("update", "markdown"), ("check", "text")]
+)
+def test_a_real_process_loads_only_what_it_needs_and_prints_in_any_locale(shell, command, form):
     shell.write({"e.csv": csv(), "a.csv": csv(BROKEN)})
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "bot", command, *FILES.split(), "--format", "markdown"],
+        [sys.executable, "-X", "importtime", "-m", "bot", command, *FILES.split(), "--format", form],
         env=os.environ | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "ascii"},
         capture_output=True,
         text=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
-    assert (done.returncode, "`alexnet`" in done.stdout) == (int(command == "check"), True)
+    name = "`alexnet`" if form == "markdown" else "alexnet"
+    assert (done.returncode, name in done.stdout) == (int(command == "check"), True)
+    assert form == "markdown" or not imported & {"bot.core.review.review", "bot.report.pull", "markdown_it"}
     assert "bot.core.verdicts.judge_baseline" in imported
     heavy = {"bot.github", "bot.flows", "bot.store", "github", "requests", "fastapi", "dbos", "sqlalchemy"}
     assert imported & heavy == set()
