@@ -15,6 +15,7 @@ from bot.core.config.feeds import feeds_of
 from bot.core.config.project import parse_config
 from bot.core.sweep.health import WINDOW, trunk_health
 from bot.core.sweep.history import TrunkRun
+from bot.core.sweep.items import Flake
 from bot.core.sweep.proposal import propose
 from bot.core.tables.reader import Row
 
@@ -82,7 +83,7 @@ def main() -> None:
     print(
         f"{len(runs)} runs of {BASELINES * MODELS:,} rows; {distinct} distinct results in {len(files)} files"
     )
-    print(f"survey  {surveyed - began:.1f} s: {len(found.changes)} changes, {len(found.flakes)} flakes")
+    print(f"survey  {surveyed - began:.1f} s: {len(found.changes)} changes, {len(found.of(Flake))} flakes")
     print(f"propose {process_time() - surveyed:.1f} s: {len(proposal.files)} files")
     print(f"peak memory {peak // 1024} MiB")
 
