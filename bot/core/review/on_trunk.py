@@ -7,10 +7,9 @@ from datetime import timedelta
 
 from bot.core.ci.results import Result
 from bot.core.ci.runs import Run
-from bot.core.errors import BadInput
 from bot.core.flaky.lists import FlakyList, load_flaky
 from bot.core.tables.reader import Key
-from bot.core.verdicts.baselines import Baseline, Cell, Files, load_baseline
+from bot.core.verdicts.baselines import Baseline, Cell, Files, readable
 from bot.core.verdicts.cells import Measured, job_sets, measure
 from bot.core.verdicts.evidence import Evidence
 from bot.core.verdicts.findings import Finding
@@ -62,10 +61,7 @@ class TrunkEvidence:
 
 def trunk_baseline(results: Sequence[Result], files: Files) -> Baseline | None:
     """The baseline of trunk's results in these files. None if it cannot be read."""
-    try:
-        return load_baseline([result.feed for result in results], files)
-    except BadInput:
-        return None
+    return readable([result.feed for result in results], files)
 
 
 def trunk_results(
@@ -160,8 +156,5 @@ def _edited_cells(cells: Mapping[Cell, Evidence], head: Files, fork_point: Files
     feeds = [next(iter(cells.values())).here[0].result.feed]
     if all(head.get(path) == fork_point.get(path) for path in (feeds[0].baseline, feeds[0].fallback or "")):
         return set()
-    try:
-        mine, before = (load_baseline(feeds, files) for files in (head, fork_point))
-    except BadInput:
-        return None
-    return {cell for cell in cells if mine.cell(*cell) != before.cell(*cell)}
+    mine, before = readable(feeds, head), readable(feeds, fork_point)
+    return {cell for cell in cells if mine.cell(*cell) != before.cell(*cell)} if mine and before else None

@@ -20,7 +20,7 @@ from bot.core.review.siblings import Siblings, find_siblings
 from bot.core.review.sightings import KnownFlake
 from bot.core.tables.reader import Key
 from bot.core.verdicts.baselines import Files
-from bot.core.verdicts.judge_commit import Judgement
+from bot.core.verdicts.judge_commit import BaseFiles, Judgement
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,7 @@ class Review:
     files: Files = field(default_factory=dict)
     trunk: TrunkEvidence = field(default_factory=TrunkEvidence)
     code: Mapping[Run, Tested] = field(default_factory=dict)  # What each run with results tested.
-    merged_with: str = ""  # The base's commit, where its baselines differ from the branch's and CI saw them.
-    base_files: Files = field(default_factory=dict)  # That commit's.
+    merged_with: BaseFiles | None = None  # The base, if CI saw baselines there that the branch lacks.
     conflicts: Collection[tuple[str, Key]] = ()  # Rows that an update must leave until a rebase.
     changed_on_trunk: Collection[tuple[str, Key, str]] = ()  # Edited cells that trunk edited after the runs.
     stacked: bool = False
@@ -131,7 +130,8 @@ def with_edits(review: Review, config: Config, before: Files, presets: Mapping[s
         except BadInput as error:
             errors.append(error)
     # For files that the pull request did not edit, use the base's copy: it may have the change already.
-    merged = {**after, **{path: data for path, data in review.base_files.items() if path not in edited}}
+    base = review.merged_with.base if review.merged_with else {}
+    merged = {**after, **{path: data for path, data in base.items() if path not in edited}}
     ran = {result.feed.baseline for result in judgement.results if not result.feed.benchmark.partial}
     ran |= {b.table.path for path, b in judgement.baselines.items() if b.table and path in ran}
     distinct = {str(error): error for error in (*judgement.errors, *errors)}

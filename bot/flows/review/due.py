@@ -21,12 +21,12 @@ from bot.flows.review.trunk_search import TrunkSearch, TrunkSearches
 
 
 def dues_of(
-    project: Project, searches: TrunkSearches | None, workflows: Sequence[WorkflowState], files: Files
+    project: Project, searches: TrunkSearches, workflows: Sequence[WorkflowState], files: Files
 ) -> dict[str, Due]:
     """What each workflow lacks, once it has ended or may only have unrelated jobs left to finish."""
     jobs = [job for state in workflows for job in state.jobs]
     return {
-        state.run.workflow: _due(project, searches.under(state.run) if searches else None, state, jobs, files)
+        state.run.workflow: _due(project, searches.under(state.run), state, jobs, files)
         for state in workflows
         if not state.running
         or (project.config.is_shared(state.run.workflow) and all(job.conclusion for job in state.jobs))

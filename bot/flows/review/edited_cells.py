@@ -6,18 +6,22 @@ from bot.core.ci.results import Result
 from bot.core.config.feeds import is_extra
 from bot.core.review.edited_cells import with_trunks_support
 from bot.core.review.review import Review
-from bot.flows.review.trunk_search import TrunkSearch
+from bot.flows.review.trunk_search import TrunkSearches
 from bot.flows.trunk.history import watched_workflows
 
 
-def with_edits_on_trunk(search: TrunkSearch, review: Review) -> Review:
+def with_edits_on_trunk(searches: TrunkSearches, review: Review) -> Review:
     """Holds each such baseline's nearest result on trunk against the edited file."""
-    project, files = search.project, review.files
+    if review.running or not (review.unmeasured_edits and searches.is_asked):
+        return review
+    project, files, search = searches.project, review.files, searches.at_newest_base(review.code)
     wanted = {cell.baseline for cell in review.unmeasured_edits}
     found: list[Result] = []
     for of_commit in search.nearest(watched_workflows(project).keys()):
-        feeds = (feed for name in search.benchmark_jobs(of_commit) for feed in project.feeds(name))
-        read = {f.baseline: f.baseline if f.baseline in files else f.fallback or "" for f in feeds}
+        read = {
+            f.baseline: f.baseline if f.baseline in files else f.fallback or ""
+            for f in search.feeds(of_commit)
+        }
         for path, results in search.results(of_commit, {p for p in read if read[p] in wanted}).items():
             if any(result.is_whole and not is_extra(project.config, result.feed) for result in results):
                 found += results

@@ -18,7 +18,7 @@ def gather_latest(project: Project, files: Files | None) -> Latest:
     search = TrunkSearch(project, project.default_branch, tip.sha, datetime.now(UTC))
     runs: dict[str, list[Results]] = defaultdict(list)
     for of_commit in search.nearest(watched_workflows(project).keys()):
-        feeds = (feed for name in search.benchmark_jobs(of_commit) for feed in project.feeds(name))
+        feeds = search.feeds(of_commit)
         wanted = {feed.baseline for feed in feeds if could_improve(feed, runs.get(feed.baseline, ()))}
         for path, results in search.results(of_commit, wanted).items():
             runs[path].append(results)

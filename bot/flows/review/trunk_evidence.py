@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 from bot.core.ci.results import Gap, Result, Why
 from bot.core.ci.runs import BROKEN, Run
@@ -63,9 +64,10 @@ def _wanted(
 ) -> dict[tuple[TrunkSearch, int, str], Wanted]:
     """The findings by the base that their jobs tested, and by their workflow's id and name."""
     wanted: dict[tuple[TrunkSearch, int, str], Wanted] = defaultdict(lambda: defaultdict(list))
+    under = cache(searches.under)
     for finding in findings:
         for run in filter(None, {each.result.job.run for each in finding.evidence.here if each.changed}):
-            if search := searches.under(run):
+            if search := under(run):
                 wanted[search, run.workflow_id, run.workflow][finding.baseline].append(finding)
     return wanted
 

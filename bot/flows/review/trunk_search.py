@@ -228,14 +228,16 @@ class TrunkSearches:
     project: Project
     ancestry: Ancestry
     _by_sha: dict[str, TrunkSearch] = field(default_factory=dict)
-    _by_run: dict[Run, TrunkSearch | None] = field(default_factory=dict)
+
+    @property
+    def is_asked(self) -> bool:
+        """A commit of trunk itself has nobody else to blame."""
+        return self.ancestry.is_fork_point_known and not self.ancestry.is_on_trunk
 
     def under(self, run: Run) -> TrunkSearch | None:
         """Trunk at the commit that this run was built on. None if that commit is unknown."""
-        if run not in self._by_run:
-            sha = tested_by(self.project, self.ancestry, run).trunk
-            self._by_run[run] = None if sha is None else self._at(sha, run.created_at)
-        return self._by_run[run]
+        sha = tested_by(self.project, self.ancestry, run).trunk if self.is_asked else None
+        return None if sha is None else self._at(sha, run.created_at)
 
     def at_newest_base(self, tests: Iterable[Run]) -> TrunkSearch:
         """Trunk under the newest of these runs, or else at the fork point."""

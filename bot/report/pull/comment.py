@@ -211,7 +211,7 @@ def _provenance(review: Review) -> str:
     if jobs := review.jobs:
         parts.append(f"{sum(bool(job.conclusion) for job in jobs)} of {md.count(len(jobs), 'job')} finished")
     if review.merged_with:
-        parts.append(f"expected as merged with {md.sha(review.merged_with)}")
+        parts.append(f"expected as merged with {md.sha(review.merged_with.sha)}")
     points = filter(None, (finding.trunk_view.point for finding in review.judgement.changed))
     if commits := list(dict.fromkeys(map(_with_age, sorted(points, key=lambda point: point.behind)))):
         parts.append(f"trunk {', '.join(commits[:4])}")

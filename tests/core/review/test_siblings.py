@@ -7,6 +7,7 @@ import pytest
 from bot.core.review.review import with_edits
 from bot.core.review.siblings import Siblings, without_below
 from bot.core.verdicts.findings import Below
+from bot.core.verdicts.judge_commit import BaseFiles
 from bot.presets import PRESETS
 from tests.support.values import (
     CUDA,
@@ -30,7 +31,7 @@ COUNT = {"better": "lower"}
 def named(files, *results, settings=None, before=None, base=None):
     settings = settings or config()
     judgement = judged(files, *results, settings=settings)
-    review = assessed(judgement, files=as_bytes(files), base_files=as_bytes(base or {}))
+    review = assessed(judgement, files=as_bytes(files), merged_with=BaseFiles(as_bytes(base or {}), {}))
     siblings = with_edits(review, settings, as_bytes(before or files), PRESETS).siblings
     return [each.baselines for each in siblings]
 
