@@ -1,7 +1,7 @@
 """`check` and `update` on local files."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -14,6 +14,7 @@ from bot.core.config.templates import fields_of, match_end
 from bot.core.flaky.lists import FlakyEntry, FlakyList, load_flaky, parse_flaky_file, parse_script
 from bot.core.spelling import nearest
 from bot.core.tables.formats import Content
+from bot.core.tables.reader import Key
 from bot.core.verdicts.baselines import Baseline, fitting, load_baseline, metrics_in
 from bot.core.verdicts.cells import measure
 from bot.core.verdicts.judge_baseline import judge
@@ -100,11 +101,12 @@ def read_local(
         complete = not (guessed.measured if guessed else any("<shard>" in f.benchmark.job for f in feeds))
 
     results = [_result(feeds, actual, data, files, metrics, complete) for actual, data in contents.items()]
+    baseline = load_baseline([result.feed for result in results], files)
+    due = baseline.rows.keys() if complete else ()
     for index, repeat in enumerate(repeats):
         if repeat.resolve() in (other.resolve() for other in (*actuals, *repeats[:index])):
             raise Problem(f"{repeat} is given twice; --repeat takes the file of another measurement")
-        results = _with_repeat(results, _result(feeds, repeat, read(repeat), files, metrics, complete))
-    baseline = load_baseline([result.feed for result in results], files)
+        results = _with_repeat(results, _result(feeds, repeat, read(repeat), files, metrics, complete), due)
     entry = feeds[0].benchmark
     known = {name.casefold() for name in (*entry.key, *entry.metrics, *entry.columns)}
     passed_over = [] if named or guessed else [c for c in baseline.columns if c and c not in known]
@@ -113,11 +115,13 @@ def read_local(
     return LocalResults(root, config, baseline, results, flaky, notes)
 
 
-def _with_repeat(results: Sequence[Result], repeat: Result) -> list[Result]:
+def _with_repeat(results: Sequence[Result], repeat: Result, due: Iterable[Key]) -> list[Result]:
     """Makes the repeat's rows the newest execution of the shards that have them. It may have only some."""
     shards = [index for index, each in enumerate(results) if each.feed.metrics == repeat.feed.metrics]
     owners = {key: index for index in shards for each in results[index].executions for key in each.keys}
     known = [owners[row.key] for row in repeat.actual.rows if row.key in owners]
+    if not known and not repeat.keys.isdisjoint(due):
+        known = shards  # It repeats only rows that were missing.
     if not known:
         raise Problem(f"{repeat.job.name} has no row of any --actual, so it is no repeat of one")
 
@@ -125,7 +129,9 @@ def _with_repeat(results: Sequence[Result], repeat: Result) -> list[Result]:
         rows = tuple(row for row in repeat.actual.rows if owners.get(row.key, known[0]) == index)
         job = replace(repeat.job, attempt=shard.job.attempt + 1)
         earlier = (replace(shard, earlier=()), *shard.earlier)
-        return replace(repeat, job=job, actual=Actual(rows), ended=False, earlier=earlier) if rows else shard
+        # Only a repeat of the whole shard shows that a row is missing again.
+        ended = repeat.ended and all(each.keys <= repeat.keys for each in earlier)
+        return replace(repeat, job=job, actual=Actual(rows), ended=ended, earlier=earlier) if rows else shard
 
     return [repeated(index, shard) for index, shard in enumerate(results)]
 

@@ -8,6 +8,7 @@ from tests.support.world import CONFIG_PATH, CUDA, csv
 FILES = f"--actual a.csv --expected {CUDA}"
 STEADY = {f"steady:{size}": 100 for size in range(4)}
 BUG = {"resnet50": "fail_accuracy,7"}
+LACKING = csv({"hf_T5": None})
 
 
 @pytest.fixture
@@ -56,10 +57,16 @@ def test_a_repeat_may_hold_any_of_the_rows(shell, repeat):
     assert (done.code, "1 model flaked: resnet50" in done.lines) == (0, True)
 
 
-def test_a_repeat_does_not_hide_a_row_that_is_missing(shell):
-    shell.write({CUDA: csv(), "a.csv": csv({"hf_T5": None}), "b.csv": csv({"hf_T5": None})})
+@pytest.mark.parametrize(
+    ("repeats", "code"),
+    [([LACKING], 1), ([csv()], 0), ([csv(base={"hf_T5": "pass,5"})], 0), ([LACKING, csv()], 1)],
+    ids=["twice", "once", "once, and repeated alone", "twice, and then it is there"],
+)
+def test_a_row_that_is_missing_is_weighed_like_any_change(shell, repeats, code):
+    files = {f"again{number}.csv": text for number, text in enumerate(repeats)}
+    shell.write({CUDA: csv(), "a.csv": LACKING, **files})
 
-    assert shell(f"check {FILES} --complete --repeat b.csv").code == 1
+    assert shell(f"check {FILES} --complete --repeat {' --repeat '.join(files)}").code == code
 
 
 @pytest.mark.parametrize(
