@@ -43,12 +43,13 @@ def _listed(repo: Repo, path: str, key: str | None = None, **query: object) -> I
             raise
 
 
-def find(repo: Repo, sha: str, owner: str, user: str) -> Check | None:
-    """The bot's newest check run for this pull request or merge group."""
+def find(repo: Repo, sha: str, owner: str, user: str, *, ended: bool = False) -> Check | None:
+    """The bot's newest check run for this pull request or merge group. With `ended`, of those that have."""
     ours = [
         each
         for each in _listed(repo, f"commits/{sha}/check-runs", "check_runs", check_name=NAME, filter="all")
         if each["external_id"] == owner and f"{(each['app'] or {}).get('slug')}[bot]" == user
+        if each["conclusion"] or not ended
     ]
     if not ours:
         return None
@@ -58,10 +59,11 @@ def find(repo: Repo, sha: str, owner: str, user: str) -> Check | None:
     return Check(newest["conclusion"], title, summary, newest["id"], text)
 
 
-def find_status(repo: Repo, sha: str, user: str) -> Check | None:
-    """The bot's newest commit status."""
+def find_status(repo: Repo, sha: str, user: str, *, ended: bool = False) -> Check | None:
+    """The bot's newest commit status. With `ended`, the newest that is not pending."""
     for each in _listed(repo, f"commits/{sha}/statuses"):
-        if each["context"] == NAME and (each["creator"] or {}).get("login") == user:
+        is_ours = each["context"] == NAME and (each["creator"] or {}).get("login") == user
+        if is_ours and not (ended and each["state"] == "pending"):
             return Check(None if each["state"] == "pending" else each["state"], each["description"] or "")
     return None
 

@@ -26,15 +26,16 @@ class CommitCheck:
 
     def find(self) -> Check | None:
         """Reads the check from GitHub, and updates `state` to match."""
-        repo, user = self.context.repo, self.context.user
-        if self.is_status:
-            found = checks.find_status(repo, self.sha, user)
-        else:
-            found = checks.find(repo, self.sha, self.owner, user)
+        found = self._newest()
         self.state.check_id = found.id if found else None
         self.state.check_digest = _digest(found) if found else ""
         self.state.in_progress = found is not None and found.conclusion is None
         return found
+
+    def last_conclusion(self) -> str | None:
+        """How the check last ended, even if it is in progress again."""
+        found = self._newest(ended=True)
+        return found.conclusion if found else None
 
     def exists(self) -> bool:
         """Whether the commit has the check. GitHub is asked only if the store does not know."""
@@ -90,6 +91,12 @@ class CommitCheck:
         """
         user = self.context.user
         return user == JOB_USER or not user.endswith("[bot]")
+
+    def _newest(self, *, ended: bool = False) -> Check | None:
+        repo, user = self.context.repo, self.context.user
+        if self.is_status:
+            return checks.find_status(repo, self.sha, user, ended=ended)
+        return checks.find(repo, self.sha, self.owner, user, ended=ended)
 
     def _write_run(self, check: Check) -> Check:
         if self.state.check_id:

@@ -65,8 +65,7 @@ def with_kept_results(project: Project, number: int, results: Sequence[Result]) 
         name: rows for name, _, rows in (word.partition(":") for word in (found[1] if found else "").split())
     }
     for sha in () if report else {result.job.run.sha for result in results if result.job.run}:
-        check = check_on(project, sha, number).find()
-        if check and check.conclusion == State.FAILURE:
+        if check_on(project, sha, number).last_conclusion() == State.FAILURE:
             kept |= {_mark(each): "" for result in results for each in result.earlier}
     return [_restored(result, kept) for result in results]
 

@@ -147,6 +147,22 @@ def test_deleting_the_report_too_is_no_way_out_of_a_failure(jobs_world, first, t
         assert pull.check.title == title
 
 
+@pytest.mark.parametrize("is_locked", [False, True], ids=["deleted meanwhile", "never posted"])
+def test_a_failure_without_a_report_outlives_the_check_being_in_progress(jobs_world, is_locked):
+    pull = jobs_world.repo({ROCM: None}).open_pull()
+    pull.locked = is_locked
+    run = run_of(pull, cuda=WORSE)
+    jobs_world.settle()
+    run.rerun_all()
+    jobs_world.settle()
+    for comment in list(pull.comments):
+        comment.delete()
+
+    finish_repeat(run)
+    jobs_world.settle()
+    assert (pull.check.conclusion, pull.check.title) == ("failure", GAP)
+
+
 def test_only_the_bots_own_report_is_believed(jobs_world):
     pull, run = pull_with(jobs_world, WORSE, config=CONFIG)
     (own,) = pull.comments
