@@ -36,7 +36,10 @@ def look(context: Context, event: Look, received_at: float) -> None:
     if setup is None and not context.store.reports.get(context.repo.key, event.number).in_progress:
         return
     note_runs(context, event.runs)
-    pull = pull_of(context, event.number)
+    pull, state = pull_of(context, event.number), context.store.reports.get(context.repo.key, event.number)
+    if pull and state.looked_at > context.since and state.head != pull.head:
+        # Another look has come first, and may have seen a newer head than was listed for this event.
+        pull = pulls.get(context.repo, event.number)
     if pull is None:
         return
     publisher = Publisher(context, pull)

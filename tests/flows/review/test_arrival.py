@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.flows.queue.work import work
 from bot.report.pull.comment import MARKER
 from tests.support.world import CONFIG, CONFIG_PATH, bench, csv, job, replies, report, verdicts
 
@@ -107,6 +108,23 @@ def test_a_reply_that_github_stored_late_is_deleted(world, hub):
     world.settle()
 
     assert len(replies(pull)) == 1
+
+
+def test_an_older_events_look_that_comes_last_does_not_bring_the_old_head_back(world, hub):
+    pull = world.repo().open_pull()
+    hub.take_deliveries()
+    job(pull.start_run("benchmarks"))
+
+    def another_worker_reports_a_push():
+        pull.push()
+        job(pull.start_run("benchmarks"), "cuda", WORSE)
+        world.receive([each for each in hub.take_deliveries() if each.event == "pull_request"])
+        work(world.bot, f"{pull.repo.full_name}#{pull.number}")
+
+    hub.after("GET", "/pulls$", another_worker_reports_a_push)
+    world.settle()
+
+    assert (pull.check.conclusion, verdicts(pull)) == (None, [("FAIL", "resnet50", "cuda")])
 
 
 def test_advisory_reports_everything_and_never_fails(install):
