@@ -4,11 +4,12 @@ import re
 
 import pytest
 
+from benchmarks.stack_requests import MOST_GROWTH, requests
 from tests.support.pytorch_ci import TorchCI
 from tests.support.schemas import data_dir
 from tests.support.stacks import ByHand, Ghstack
 from tests.support.synthesis import full_path, real_baselines, real_jobs
-from tests.support.world import CUDA, ROCM, UPDATE, bench, csv, report, run_of, verdicts
+from tests.support.world import CUDA, ROCM, UPDATE, World, bench, csv, report, run_of, verdicts
 
 MORE, BROKEN = {"hf_T5": "pass,6"}, {"resnet50": "fail_accuracy,7"}
 FAILS, BELOW = [("FAIL", "hf_T5", "cuda")], [("BELOW", "hf_T5", "cuda")]
@@ -106,6 +107,12 @@ def test_a_pull_request_in_no_stack_costs_a_request_only_if_it_is_red_in_a_job(i
     queries = (b"HEAD_REF_FORCE_PUSHED", b"MERGED", b"mode")
     for_stacks = [r for r in asked if r.query.get("base") or any(word in r.body for word in queries)]
     assert len(for_stacks) == (0 if install.bot.install.remembers else in_a_job)
+
+
+def test_a_pull_request_costs_about_as_many_requests_in_a_higher_stack(shared_store):
+    low, high = (requests(World, ByHand, height, -1, shared_store) for height in (3, 6))
+
+    assert high <= MOST_GROWTH * low
 
 
 def test_a_ghstack_of_three_on_pytorchs_baselines(world, hub):

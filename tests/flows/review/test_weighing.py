@@ -1,5 +1,7 @@
 """Every execution counts, and is held against the code that it tested."""
 
+import pytest
+
 from tests.support.repeats import finish_repeat
 from tests.support.timings import CONFIG as KERNELS
 from tests.support.timings import learnt, measured
@@ -81,6 +83,11 @@ def test_one_noisy_trunk_run_excuses_no_confirmed_slowdown(install):
 
     assert (pull.check.conclusion, verdicts(pull)) == ("failure", [("FAIL", "gemm:1", "cuda")])
 
+    land(repo)
+    timed(repo, 100)
+    install.ask(pull, "@bot refresh")
+    assert (pull.check.conclusion, verdicts(pull)) == ("failure", [("FAIL", "gemm:1", "cuda")])
+
 
 def test_a_new_level_on_trunk_excuses_once_its_next_run_agrees(world):
     repo = kernels(world)
@@ -97,12 +104,13 @@ def test_a_new_level_on_trunk_excuses_once_its_next_run_agrees(world):
     assert (pull.check.conclusion, verdicts(pull)) == ("success", [("ON TRUNK", "gemm:1", "cuda")])
 
 
-def test_noise_does_not_move_the_blame_up_a_stack(world):
+@pytest.mark.parametrize(("below", "above"), [((200,), 208), ((128, 129), 133)])
+def test_noise_does_not_move_the_blame_up_a_stack(world, below, above):
     repo = kernels(world)
     lower = repo.open_pull()
     upper = repo.open_pull(base=lower.branch)
-    timed(lower, 200)
-    timed(upper, 208)
+    timed(lower, *below)
+    timed(upper, above)
     world.settle()
 
     assert (lower.check.conclusion, upper.check.conclusion) == ("failure", "neutral")
