@@ -33,13 +33,13 @@ from bot.store.reports import ANY_TRUNK_RUN
 def look(context: Context, event: Look, received_at: float) -> None:
     """Brings the pull request's comment and check up to date."""
     setup = read_config(context, None if event.can_wait else received_at)
-    if setup is None and not context.store.reports.get(context.repo.key, event.number).in_progress:
+    state = context.store.reports.get(context.repo.key, event.number)
+    if setup is None and not state.in_progress:
         return
     note_runs(context, event.runs)
-    pull, state = pull_of(context, event.number), context.store.reports.get(context.repo.key, event.number)
-    if pull and state.looked_at > context.since and state.head != pull.head:
-        # Another look has come first, and may have seen a newer head than was listed for this event.
-        pull = pulls.get(context.repo, event.number)
+    # A look that came after this event may have seen a newer pull request than was listed for it.
+    is_late = state.looked_at > context.since
+    pull = pulls.get(context.repo, event.number) if is_late else pull_of(context, event.number)
     if pull is None:
         return
     publisher = Publisher(context, pull)
