@@ -43,7 +43,7 @@ FAULTS = {
     "the listing is trusted over the event": ("bot.flows.review.report.note_runs", lambda *arguments: None),
     "a check that hangs is left alone": ("bot.flows.queue.chores.STALE_CHECK_SECONDS", 10**9, 4),
     "one pass clears any number of failures": (
-        "bot.core.verdicts.evidence.Evidence.is_agreed",
+        "bot.core.verdicts.evidence.Evidence.is_confirmed",
         lambda *arguments: False,
         5,
     ),

@@ -1,4 +1,5 @@
 """Comparing results with baselines: findings, their verdicts and their excuses.
 
-To follow one cell, read `measurements`, `cells`, `evidence`, `weigh`, `trunk` and `findings`, in that order.
+To follow one cell, start at `judge_baseline`. Then read `rules`, `measurements`, `cells`, `evidence`,
+`weigh`, `trunk` and `findings`, in that order.
 """

@@ -3,16 +3,20 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+from itertools import combinations
 
 from bot.core.flaky.lists import FlakyList
 from bot.core.tables.reader import Key
 from bot.core.verdicts.measurements import Measurement
 from bot.core.verdicts.trunk import Series, is_same_change
 
-# A change is agreed once this many executions have one value, or a status or count that went the same way.
+# A change is confirmed once this many executions show it.
 AGREEING = 2
-# A timing, or a value that trunk has shown lately, is off twice in a row by chance too often.
+# A value that trunk has shown lately is off twice in a row by chance too often. So is a timing, unless
+# the two values differ by at most SAME_TIMING of how far they are outside the tolerance.
 AGREEING_IN_NOISE = 3
+SAME_TIMING = Decimal("0.05")
 
 
 @dataclass(slots=True, eq=False)
@@ -20,7 +24,7 @@ class Evidence:
     baseline: str
     key: Key
     metric: str
-    here: Sequence[Measurement]  # By job set, and newest first within each.
+    here: Sequence[Measurement]  # This commit's own, by job set, and newest first within each.
     flaky: FlakyList
     # Trunk's measurements, by the base that an execution tested. None if trunk was not asked.
     trunk: Mapping[str, Series] | None = None
@@ -36,11 +40,23 @@ class Evidence:
         points = self.series_under(measurement)
         return any(is_same_change(measurement, each) for point in points for each in point.measurements)
 
-    def is_agreed(self, changed: Sequence[Measurement]) -> bool:
+    def is_confirmed(self, changed: Sequence[Measurement]) -> bool:
         """Whether so many executions show one change that no other result clears it."""
-        same_value = max(Counter((each.verdict, each.outcome) for each in changed).values())
-        same_way = max(Counter(each.verdict for each in changed if each.has_value).values(), default=0)
-        if max(same_value, same_way) >= AGREEING_IN_NOISE:
+        ways = Counter((each.verdict, each.has_value or each.absent) for each in changed)
+        if max(ways.values()) >= AGREEING_IN_NOISE:
             return True
-        agreeing = same_value if changed[0].rule.is_measurement else max(same_value, same_way)
-        return agreeing >= AGREEING and not self.trunk_has_shown(changed[0])
+        shown_twice = any(_are_one_change(*pair) for pair in combinations(changed, AGREEING))
+        return shown_twice and not self.trunk_has_shown(changed[0])
+
+
+def _are_one_change(one: Measurement, other: Measurement) -> bool:
+    """A status or count need only go the same way. Two timings must be too close for chance."""
+    if one.verdict is not other.verdict:
+        return False
+    if not one.rule.is_measurement and one.has_value:
+        return True
+    if one.number is None or other.number is None or one.expected is None or not one.has_value:
+        return one.outcome == other.outcome
+    nearest = min(abs(number - Decimal(one.expected)) for number in (one.number, other.number))
+    outside = max(nearest - one.rule.slack(one.expected), Decimal(0))
+    return abs(one.number - other.number) <= SAME_TIMING * outside

@@ -150,7 +150,7 @@ class Finding:
 
     @property
     def changed(self) -> bool:
-        """Whether any execution differs from the baseline, so that the report lists the finding."""
+        """Whether any execution differs from the baseline, even if cleared. The report lists these."""
         return self.verdict not in QUIET or self.is_cleared
 
     @property
@@ -162,7 +162,7 @@ class Finding:
     def is_confirmed(self) -> bool:
         """Whether enough executions agree on the change, so that another could not clear it."""
         changed = [each for each in self.deciding if each.changed]
-        return self.verdict is Verdict.NEW or (bool(changed) and self.evidence.is_agreed(changed))
+        return self.verdict is Verdict.NEW or (bool(changed) and self.evidence.is_confirmed(changed))
 
     @property
     def start(self) -> Decimal:

@@ -61,6 +61,7 @@ class Rule:
 
     @property
     def is_measurement(self) -> bool:
+        """Whether it is an inexact number, such as a timing, as opposed to a status or a count."""
         return self.tolerance is not None or self.floor is not None
 
     @property
