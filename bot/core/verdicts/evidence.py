@@ -13,8 +13,8 @@ from bot.core.verdicts.trunk import Series, is_same_change
 
 # A change is confirmed once this many executions show it.
 AGREEING = 2
-# A value that trunk has shown lately is off twice in a row by chance too often. So is a timing, unless
-# the two values differ by at most SAME_TIMING of how far they are outside the tolerance.
+# A timing is out twice in a row by chance too often. So it takes three, unless two values differ by at
+# most SAME_TIMING of how far they are outside the tolerance.
 AGREEING_IN_NOISE = 3
 SAME_TIMING = Decimal("0.05")
 
@@ -40,13 +40,12 @@ class Evidence:
         points = self.series_under(measurement)
         return any(is_same_change(measurement, each) for point in points for each in point.measurements)
 
-    def is_confirmed(self, changed: Sequence[Measurement]) -> bool:
-        """Whether so many executions show one change that no other result clears it."""
-        ways = Counter((each.verdict, each.has_value or each.absent) for each in changed)
-        if max(ways.values()) >= AGREEING_IN_NOISE:
-            return True
-        shown_twice = any(_are_one_change(*pair) for pair in combinations(changed, AGREEING))
-        return shown_twice and not self.trunk_has_shown(changed[0])
+
+def confirm(changed: Sequence[Measurement]) -> bool:
+    """Whether so many executions show one change that no other result clears it."""
+    ways = Counter((each.verdict, each.has_value or each.absent) for each in changed)
+    shown_twice = any(_are_one_change(*pair) for pair in combinations(changed, AGREEING))
+    return shown_twice or max(ways.values(), default=0) >= AGREEING_IN_NOISE
 
 
 def _are_one_change(one: Measurement, other: Measurement) -> bool:

@@ -15,7 +15,7 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import filterfalse
 
-from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE, Evidence
+from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE, Evidence, confirm
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_listed, lists_only_values
 from bot.core.verdicts.measurements import Measurement, agree, at_median
@@ -72,7 +72,7 @@ def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Findi
         # What an update writes must be true of the newest code.
         lead, agreeing = _commonest([each for each in own if not _tested_older_code(each, own[0])])
         against = [each for each in (*good, *on_trunk) if _contradicts(each, lead)]
-        if evidence.is_confirmed(own) or not _clears(against, lead):
+        if confirm(own) or not _clears(against, lead):
             view = _view(evidence, agreeing[0])
             return _finding(evidence, lead, agreeing, trunk=view, in_doubt=in_doubt)
         # If another execution has trunk's value, the finding is ON TRUNK and not a flake.
