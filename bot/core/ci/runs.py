@@ -53,6 +53,12 @@ class Run:
         return self.conclusion in ("skipped", "action_required") and self.attempt == 1
 
     @property
+    def as_last_ended(self) -> "Run":
+        """For a run that is going again: the attempt before. GitHub no longer lists how that one ended."""
+        is_going_again = self.conclusion is None and self.attempt > 1
+        return replace(self, attempt=self.attempt - 1, conclusion="failure") if is_going_again else self
+
+    @property
     def as_job(self) -> "Job":
         """The run as a job, for a report that must name a job when no single job shows the failure."""
         return Job(self.workflow, self, url=self.url, conclusion=self.conclusion)
@@ -100,6 +106,12 @@ def executions(listed: Iterable[Job]) -> list[Job]:
     for job in listed:
         by_name[job.name].append(job)
     return [job for jobs in by_name.values() for job in _executions_of_one_name(jobs)]
+
+
+def up_to_attempt(jobs: Iterable[Job], attempt: int) -> list[Job]:
+    """The jobs without the executions that later attempts started."""
+    kept = ([each for each in job.executions if each.attempt <= attempt] for job in jobs)
+    return [replace(own[0], earlier=tuple(own[1:])) for own in kept if own]
 
 
 def _executions_of_one_name(jobs: list[Job]) -> Iterator[Job]:

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from bot.core.ci.evidence import workflow_state
 from bot.core.ci.job_sets import with_sets_joined
 from bot.core.ci.results import Actual, Cause, Result, Why
-from bot.core.ci.runs import Job, Run
+from bot.core.ci.runs import Job, Run, up_to_attempt
 from bot.core.ci.validity import Source, source_of
 from bot.core.config.feeds import Feed
 from bot.core.sweep.commit_runs import with_other_jobs
@@ -87,8 +87,9 @@ def record(project: Project, run: Run, stored: StoredRun | None) -> StoredRun | 
 
 
 def _download(project: Project, run: Run) -> list[Result]:
-    """A result for each execution of each of the run's jobs."""
-    results = collect(project, [workflow_state(project.config, [(run, jobs_of(project, run))])])
+    """A result for each execution of each of the run's jobs. An attempt that has begun since is left out."""
+    jobs = up_to_attempt(jobs_of(project, run), run.attempt)
+    results = collect(project, [workflow_state(project.config, [(run, jobs)])])
     if failed_with_rows(results):
         results = with_cut_short(project, results, Checkout(snapshot(project, run.sha)))
     return [each for result in results for each in result.executions if not each.feed.misdirected]

@@ -49,6 +49,37 @@ def test_running_again_until_it_is_green_does_not_work(install):
     assert f"failed 4 of 5: {'`fail_accuracy`, ' * 4}`pass`" in report(pull)
 
 
+def test_a_lucky_run_does_not_clear_a_reverted_bug_that_comes_back(install):
+    repo = install.repo({ROCM: None})
+    for rows in (BUG, None):
+        land(repo)
+        run_of(repo, cuda=rows)
+    pull = repo.open_pull()
+    for rows in (BUG, BUG, None):
+        run_of(pull, cuda=rows)
+    install.settle()
+    assert (pull.check.conclusion, verdicts(pull)) == ("failure", [("FAIL", "resnet50", "cuda")])
+
+
+@pytest.mark.parametrize("is_heard", [True, False], ids=["heard of", "installed later"])
+def test_trunks_result_counts_while_its_job_runs_again(install, is_heard):
+    repo = install.repo()
+    bench(repo, cuda=BUG).rerun([CUDA_JOB])
+    if not is_heard:
+        install.hub.take_deliveries()
+    bench(pull := repo.open_pull(), cuda=BUG)
+    install.settle()
+    assert (pull.check.conclusion, verdicts(pull)) == ("success", [("ON TRUNK", "resnet50", "cuda")])
+
+
+def test_a_repeat_that_is_going_on_trunk_excuses_no_lost_row(install):
+    repo = install.repo()
+    bench(repo).rerun([CUDA_JOB])
+    bench(pull := repo.open_pull(), cuda={"resnet50": None})
+    install.settle()
+    assert (pull.check.conclusion, verdicts(pull)) == ("failure", [("NO RESULT", "resnet50", "cuda")])
+
+
 def test_a_change_that_differs_once_is_counted_as_a_flake_and_can_be_listed(world):
     pull = world.repo().open_pull()
     run = bench(pull, cuda=BUG)
