@@ -42,11 +42,7 @@ FAULTS = {
     "a renamed job is not recognised": ("bot.core.review.due.lookalikes", lambda *arguments: {}),
     "the listing is trusted over the event": ("bot.flows.review.report.note_runs", lambda *arguments: None),
     "a check that hangs is left alone": ("bot.flows.queue.chores.STALE_CHECK_SECONDS", 10**9, 4),
-    "one pass clears any number of failures": (
-        "bot.core.verdicts.evidence.Evidence.is_confirmed",
-        lambda *arguments: False,
-        5,
-    ),
+    "one pass clears any number of failures": ("bot.core.verdicts.weigh.confirm", lambda changed: False, 5),
     "what no job measured is passed over": (
         "bot.core.review.conclusion.Conclusion",
         passing_over_the_unmeasured,
@@ -71,22 +67,24 @@ FAULTS = {
 }
 
 
-def outcomes(store, seeds):
-    """Each seed with what happened on its walk, or with the rule that it broke."""
-    for seed in seeds:
-        store.empty()
-        with Hub() as hub:
-            try:
-                yield seed, walk(hub, store, seed)
-            except Violation as violation:
-                yield seed, violation
+def outcome_of(store, seed):
+    """What happened on the walk, or the rule that it broke."""
+    store.empty()
+    with Hub() as hub:
+        try:
+            return walk(hub, store, seed)
+        except Violation as violation:
+            return violation
 
 
 def first_catch(store, seeds, name, mistake, rule=None):
-    with patch(name, mistake):
-        for seed, outcome in outcomes(store, seeds):
-            if isinstance(outcome, Violation) and rule in (None, outcome.rule):
-                return f"rule {outcome.rule}, seed {seed}"
+    """A seed that breaks a rule without the fault too has caught nothing."""
+    for seed in seeds:
+        with patch(name, mistake):
+            faulty = outcome_of(store, seed)
+        is_broken = isinstance(faulty, Violation) and rule in (None, faulty.rule)
+        if is_broken and not isinstance(outcome_of(store, seed), Violation):
+            return f"rule {faulty.rule}, seed {seed}"
     return None
 
 
@@ -103,8 +101,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         store = SharedStore(Path(folder) / "bot.sqlite")
         if options.fault is None:
-            for seed, outcome in outcomes(store, seeds):
-                if isinstance(outcome, Violation):
+            for seed in seeds:
+                if isinstance(outcome := outcome_of(store, seed), Violation):
                     broken.append(seed)
                     print(f"Seed {seed} breaks {outcome}", *outcome.__notes__, sep="\n", flush=True)
                 else:
@@ -112,10 +110,9 @@ def main():
             for what, times in sorted(counts.items()):
                 targets.note(f"  {what}", f"{times:,}")
             targets.hold("Walks that break a rule", f"{len(broken)} of {len(seeds)}", "0", not broken)
-        sound = [seed for seed in seeds if seed not in broken]
         for title, fault in () if options.no_faults else FAULTS.items():
             if (options.fault or "") in title:
-                first = first_catch(store, sound, *fault)
+                first = first_catch(store, seeds, *fault)
                 targets.hold(f"Planted: {title}", first or "not caught", "caught", bool(first))
     targets.exit()
 

@@ -106,6 +106,8 @@ class Walker:
                 self.run_pull: 8 * has_pulls,
                 self.push: 2 * has_pulls,
                 self.rerun_until_green: 3 * bool(self.red_runs()),
+                self.bring_back_a_reverted_bug: 0.4,
+                self.run_trunk_in_parts: 0.4,
                 self.restack: any(map(self.below, self.pulls)),
                 self.change_base: 0.7 * has_pulls,
                 self.enqueue: 1.6 * has_pulls,
@@ -182,6 +184,9 @@ class Walker:
         lower = self.recent_pull() if self.pulls and self.dice.chance(0.4) else None
         base, branch = lower.pull.branch if lower else self.some_trunk(), f"work-{self.repo.next_number}"
         self.write_code(branch, self.repo.tip(base))
+        self.open_from(branch, base, lower)
+
+    def open_from(self, branch, base, lower=None):
         change = Change(self.repo.open_pull({}, branch, base))
         self.pulls.append(change)
         if lower and self.has_native_stacks:
@@ -190,6 +195,7 @@ class Walker:
         kind = "pull request" if not lower else "native stack" if self.has_native_stacks else "stack by hand"
         self.dice.tell(kind, change, "on", base)
         self.has_new_code(change)
+        return change
 
     def write_code(self, branch, parent):
         values = {}
@@ -308,8 +314,8 @@ class Walker:
             self.finish(played)
         self.trunk_has_news()
 
-    def run_pull(self):
-        change = self.recent_pull()
+    def run_pull(self, change=None):
+        change = change or self.recent_pull()
         pull, merged = change.pull, []
         if change.pull.stack_base and self.dice.chance(0.5):
             self.land(self.trunk_of(change))
@@ -351,12 +357,13 @@ class Walker:
         run.finish()
         self.dice.tell("dispatch for a pull request", self.unusual(values))
 
-    def start(self, run, code, merged=(), base="", names=None):
+    def start(self, run, code, merged=(), base="", names=None, platforms=None):
         state = self.git.merged(run.head_sha, merged)
         if self.has_server and self.dice.chance(0.15):
             run.is_indexed = False
             self.dice.tell("lagging listing")
-        return self.ci.start(Played(run, code, state.values, state.recorded, merged, base, names or {}))
+        played = Played(run, code, state.values, state.recorded, merged, base, names or {})
+        return self.ci.start(played, platforms)
 
     def rerun(self, code, sha):
         own = (each for each in self.ci.played if each.code is code and each.run.head_sha == sha)
@@ -374,6 +381,40 @@ class Walker:
             # The end of a run that a job's token started may start no job, nor does a run of an old head.
             is_heard = not played.attempts[-1].by_bot and played.run.head_sha == change.sha
             self.is_news_for(change, is_heard=is_heard)
+
+    # Stories that single steps would seldom make
+
+    def bring_back_a_reverted_bug(self):
+        """The pull request is built on the revert, which has no run. Trunk's next commit has one."""
+        good, bug = self.git.states[self.repo.tip()], self.some_change()
+        self.dice.tell("reverted bug", bug)
+        self.measure_main(self.land_on_main(good.changed(bug)), list(SHARDS))
+        self.land_on_main(good)
+        self.run_pull(self.pull_on_main(good.changed(bug)))
+        self.measure_main(self.land_on_main(good), list(SHARDS))
+
+    def run_trunk_in_parts(self):
+        """Trunk drifts, each platform has its own run of that commit, and a harmless pull request follows."""
+        state = self.git.states[self.repo.tip()].changed(self.some_change())
+        self.dice.tell("trunk tested in parts")
+        sha = self.land_on_main(state)
+        for platform in SHARDS:
+            self.measure_main(sha, [platform])
+        self.run_pull(self.pull_on_main(state))
+
+    def land_on_main(self, state):
+        self.has_landed("main", self.git.commit("main", state, [self.repo.tip()]))
+        return self.repo.tip()
+
+    def measure_main(self, sha, platforms):
+        run = self.repo.start_run("benchmarks", sha, "main")
+        self.ci.finish(self.start(run, self.trunks["main"][sha], platforms=platforms), "measured")
+        self.trunk_has_news()
+
+    def pull_on_main(self, state):
+        branch = f"work-{self.repo.next_number}"
+        self.git.commit(branch, state, [self.repo.tip()])
+        return self.open_from(branch, "main")
 
     # What the bot hears
 

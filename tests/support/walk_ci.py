@@ -53,9 +53,9 @@ class CI:
         self.dice, self.metrics = dice, metrics
         self.played, self.going = [], []
 
-    def start(self, played):
+    def start(self, played, platforms=None):
         dice, run = self.dice, played.run
-        platforms = list(dice.pick({("cuda", "rocm"): 8, ("cuda",): 2, ("rocm",): 2, (): 1}))
+        platforms = platforms or list(dice.pick({("cuda", "rocm"): 8, ("cuda",): 2, ("rocm",): 2, (): 1}))
         dice.counts[{0: "skip", 1: "subset", 2: "full run"}[len(platforms)]] += 1
         dice.story.append(f"     {run.id} tests {platforms}")
         if dice.chance(0.2):
