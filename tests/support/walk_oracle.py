@@ -227,7 +227,9 @@ class Oracle:
         for new in attempt.executions:
             job = new.platform, new.shard
             alike = [e for e in code.executions if (e.platform, e.shard) == job and e is not new]
-            if not code.inherits and sum(each.attempt.by_bot for each in alike) >= self.repeats:
+            # A repeat that was cancelled in another run counts only toward the budget.
+            counted = (e for e in alike if e.attempt.run == attempt.run or e.ending != "cancelled")
+            if not code.inherits and sum(each.attempt.by_bot for each in counted) >= self.repeats:
                 raise Violation(8, f"{job} was repeated more than {self.repeats} times")
             if any(each.attempt.by_bot and each.attempt.is_going for each in alike):
                 raise Violation(8, f"{job} was started while its repeat was going")

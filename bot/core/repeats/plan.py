@@ -183,7 +183,7 @@ def restarted_since(run: Run, time: datetime) -> bool:
 
 
 def _times_repeated(job: Job, state: RunState) -> int:
-    """In this run, and in the commit's other runs."""
+    """In this run, and in the commit's other runs unless cancelled, as a newer run often does to them."""
     run = state.run
     here = (e for e in (_newest(job, state) or job).earlier if e.run and e.run.id == run.id)
     others = (e for e in job.earlier if e.run and e.run.sha == run.sha and e.run.id != run.id)

@@ -83,13 +83,14 @@ def test_why_a_job_does_not_start(options, status):
     assert ([repeat.status for repeat in plan.repeats], plan.starts) == ([status], [])
 
 
-def test_a_repeat_in_another_run_of_the_commit_counts():
+@pytest.mark.parametrize(("end", "status"), [("success", Status.TIMES_USED), ("cancelled", Status.WAITING)])
+def test_a_repeat_in_another_run_of_the_commit_counts_unless_it_was_cancelled(end, status):
     job = listed("a", repeats=1)
-    elsewhere = Job("a on another runner", run(2), attempt=2)
+    elsewhere = Job("a on another runner", run(2), attempt=2, conclusion=end)
     request = Request(replace(job, earlier=(*job.earlier, elsewhere)), Need.CHANCE)
     states, settings = {RUN.id: RunState(RUN, [job])}, RepeatSettings(times=2, daily=10)
     plan = plan_repeats([request], states, settings, Ledger((), NOW), None)
-    assert ([repeat.status for repeat in plan.repeats], plan.starts) == ([Status.TIMES_USED], [])
+    assert ([repeat.status for repeat in plan.repeats], bool(plan.starts)) == ([status], end == "cancelled")
 
 
 def test_rerun_passes_every_limit_and_costs_nothing():
