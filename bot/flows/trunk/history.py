@@ -131,9 +131,12 @@ def executions_of(
     actuals = {digest: trim(each) for digest, each in project.store.history.actuals(digests).items()}
     lost = Actual(cause=Cause(Why.EXPIRED))
 
+    last_attempts = {record.run.id: record.run for record in records}
+
     def results(run: Run, parts: list[Part]) -> list[Result]:
+        last = last_attempts[run.id]
         return with_sets_joined(
-            [_result(run, feed, name, actuals.get(d or "", lost)) for feed, name, d in parts]
+            [_result(last, run, feed, name, actuals.get(d or "", lost)) for feed, name, d in parts]
         )
 
     return [
@@ -165,11 +168,14 @@ def _in_commit_order(project: Project, records: Sequence[StoredRun]) -> list[tup
     return sorted(attempts, key=lambda pair: (places[pair[0].sha], pair[1].started_at, pair[0].id))
 
 
-def _result(run: Run, feed: Feed, name: str, actual: Actual) -> Result:
-    """Rebuilds a result from the store. The job's conclusion is not stored, so it comes from the cause."""
+def _result(last: Run, run: Run, feed: Feed, name: str, actual: Actual) -> Result:
+    """Rebuilds a result of the attempt `run`. Its job has the run's `last` attempt, as a listed job does.
+
+    The job's conclusion is not stored, so it comes from the cause.
+    """
     why = actual.cause and actual.cause.why
     conclusion = str(why) if why in (Why.CANCELLED, Why.SKIPPED) else "success"
-    job = Job(name, run, attempt=run.attempt, url=run.url, conclusion=conclusion, started_at=run.started_at)
+    job = Job(name, last, attempt=run.attempt, url=run.url, conclusion=conclusion, started_at=run.started_at)
     return Result(feed, job, actual)
 
 

@@ -167,6 +167,29 @@ def test_an_old_result_of_the_base_is_measured_again_before_anyone_is_blamed(eit
     assert (verdicts(pull), pull.check.conclusion) == ([("ON TRUNK", "hf_T5", "cuda")], "success")
 
 
+def test_the_base_is_measured_again_after_someone_ran_another_of_its_jobs_again(either):
+    repo = either.repo({CONFIG_PATH: repeating(), PATH: WORKFLOW})
+    base = run_of(repo, cuda=None, rocm=None)
+    base.rerun(["bench (rocm, vision, 1)"])
+    finish_repeat(base)
+    either.hub.advance(timedelta(days=2))
+    pull = blamed_pull(either, repo)
+    assert finish_repeat(base) == ["cuda"]
+    catch_up(either, pull)
+    assert (going(base), pull.check.conclusion) == ([], "failure")
+
+
+def test_the_check_ends_when_every_repeat_of_the_base_crashes(world):
+    repo, base = trunk_with(world)
+    world.hub.advance(timedelta(days=2))
+    pull = blamed_pull(world, repo)
+    while going(base):
+        going(base)[0].finish("failure", "Segmentation fault")
+        base.finish()
+        world.settle()
+    assert (base.attempt, pull.check.conclusion) == (3, "failure")
+
+
 @pytest.mark.parametrize(
     ("either", "settings"), [("server", BY_TAG), ("workflow", BY_INPUT)], indirect=["either"]
 )
