@@ -74,7 +74,9 @@ def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Findi
         against = [each for each in (*good, *on_trunk) if _contradicts(each, lead)]
         if confirm(own) or not _clears(against, lead):
             view = _view(evidence, agreeing[0])
-            return _finding(evidence, lead, agreeing, trunk=view, in_doubt=in_doubt)
+            kinds = set(map(_kind_of_change, agreeing))
+            on_any_base = [each for each in own if _kind_of_change(each) in kinds and each not in agreeing]
+            return _finding(evidence, lead, [*agreeing, *on_any_base], trunk=view, in_doubt=in_doubt)
         # If another execution has trunk's value, the finding is ON TRUNK and not a flake.
         if not any(each in on_trunk for each in against):
             cleared = _finding(evidence, at_median(against), own, trunk=_view(evidence, own[0]))

@@ -216,7 +216,12 @@ def test_executions_on_two_bases(old, on_old_base, new, label):
 
 @pytest.mark.parametrize(
     ("metric", "old", "new", "label", "actual"),
-    [("count", "108 108", "109", "FAIL", "109"), ("auto", "80 81 82", "300 301", "FAIL", "300.5")],
+    [
+        ("count", "108 108", "109", "FAIL", "109"),
+        ("auto", "80 81 82", "300 301", "FAIL", "300.5"),
+        pytest.param("auto", "110", "112", "FAIL", "112", id="once on each base is twice"),
+        pytest.param("auto", "110 111 112 100", "113", "FAIL", "113", id="confirmed stays confirmed"),
+    ],
 )
 def test_the_newest_code_gives_the_value(metric, old, new, label, actual):
     first, second = (executions(metric, values, job(run=run(n))) for n, values in ((1, old), (2, new)))
