@@ -46,9 +46,9 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
     chain = [compared.commits[0] if is_alone else commit_of(project, pull.head)]
     # A merge group inherits nothing: its parent is another pull request's group.
     while len(chain) <= MAX_COMMITS_BACK and not isinstance(pull, MergeGroup):
-        step = (
-            _as_restacked(project, pull, chain) if stack.is_stacked and isinstance(pull, Pull) else chain[-1]
-        )
+        rebased = _as_rebased(project, pull, chain) if stack.is_stacked and isinstance(pull, Pull) else None
+        # GitHub lists a merge's files against its first parent.
+        step = rebased or replace(chain[-1], parents=chain[-1].parents[:1])
         # Stop before the fork point: trunk's own results do not test the pull request.
         if not keeps_results(config, step) or compared.fork_point.sha in (step.sha, *step.parents):
             break
@@ -66,11 +66,8 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
     )
 
 
-def _as_restacked(project: Project, pull: Pull, chain: Sequence[Commit]) -> Commit:
-    """The chain's last commit, with the pull request's previous head as its only parent where possible.
-
-    Updating a stack rebases or merges, and this lets the previous head's results still count.
-    """
+def _as_rebased(project: Project, pull: Pull, chain: Sequence[Commit]) -> Commit | None:
+    """The chain's last commit with the head that it replaced as its parent, if that keeps the results."""
     repo, commit = project.repo, chain[-1]
     replaced = project.remember(
         ("replaced", pull.number, pull.head), lambda: pulls.replaced_heads(repo, pull)
@@ -83,7 +80,7 @@ def _as_restacked(project: Project, pull: Pull, chain: Sequence[Commit]) -> Comm
         rebased = replace(commit, parents=(before,), paths=paths)
         if keeps_results(project.config, rebased):
             return rebased
-    return replace(commit, parents=commit.parents[:1])  # GitHub lists a merge's files against this parent.
+    return None
 
 
 def compare(project: Project, base: str, head: str) -> Comparison | None:
