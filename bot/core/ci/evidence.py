@@ -64,12 +64,18 @@ def workflow_state(config: Config, runs: Sequence[RunJobs]) -> WorkflowState:
     return WorkflowState(
         run=next((run for run, _ in runs if run in with_results), runs[0][0]),
         jobs=jobs,
-        failures=failures,
+        failures=tuple(_with_other_runs(failure, listed) for failure in failures),
         running=any(each.conclusion is None for each in awaited),
         failed_before_benchmarks=any(failure.run not in with_benchmarks for failure in failures),
         unmatched=tuple(job for job in listed if job.ran_to_its_end and not feeds(job.name)),
         skipped=tuple(job for job in listed if job.conclusion == "skipped"),
     )
+
+
+def _with_other_runs(job: Job, listed: Iterable[Job]) -> Job:
+    """The job with its executions in all runs, so that the repeats of a build are counted too."""
+    others = (each for each in listed if each.name == job.name and each.run != job.run)
+    return replace(job, earlier=(*job.earlier, *(each for other in others for each in other.executions)))
 
 
 def newest_results(runs: Sequence[Sequence[Result]]) -> list[Result]:

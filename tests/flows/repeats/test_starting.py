@@ -101,6 +101,18 @@ def test_a_job_that_keeps_losing_its_runner_is_repeated_as_often_as_allowed(eith
     assert "the repeats that `repeat.times` allows" in report(pull)
 
 
+def test_a_build_is_repeated_as_often_as_allowed_in_all_runs_of_a_commit(world):
+    pull, runs = repo_with(world).open_pull(), []
+    for _ in range(2):
+        runs.append(run := pull.start_run("benchmarks"))
+        run.add_job("build")
+        while going(run):
+            going(run)[0].finish("failure")
+            run.finish()
+            world.settle()
+    assert ([run.attempt for run in runs], pull.check.conclusion) == ([3, 1], "failure")
+
+
 def test_with_a_jobs_token_the_check_ends_and_says_how_it_is_brought_up_to_date(jobs_world):
     pull = repo_with(jobs_world).open_pull()
     run = lose_a_job(pull)
