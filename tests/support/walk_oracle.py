@@ -90,8 +90,28 @@ class Code:
         """The executions that left results, and should have this cell."""
         return [each for each in self.executions if each.cells and cell in each.due_cells]
 
-    def newest_expected(self, cell):
-        return max((each.attempt for each in self.measuring(cell)), key=lambda each: each.run).expected[cell]
+    def is_current(self, execution, cell):
+        """A change is out of date once a newer base expects another value, and a gain on any newer base."""
+        newest = max((each.attempt for each in self.measuring(cell)), key=lambda each: each.run)
+        expected, value = execution.shows(cell)
+        if not value or expected != newest.expected[cell]:
+            return False
+        is_gain = value == "pass" if cell[2] == "accuracy" else float(value) < float(expected)
+        return not is_gain or execution.attempt.bases == newest.bases
+
+    def repeats_a_lost_rerun(self):
+        """Whether a job's whole result stands again, as the bot repeats a person's re-run that broke."""
+        endings = {}
+        for each in self.executions:
+            before = endings.setdefault((each.platform, each.shard), [])
+            if (
+                each.attempt.by_bot
+                and before[-1:] == [("broken", False)]
+                and any("whole" in b for b in before)
+            ):
+                return True
+            before.append((each.ending, each.attempt.by_bot))
+        return False
 
     def whole_result(self, platform):
         """The newest execution to end of each of the platform's shards, if each was whole."""
@@ -151,14 +171,14 @@ class Oracle:
             executions = code.measuring(cell)
             if not executions:
                 raise Violation(1, f"{conclusion}, though {cell} was never measured")
-            own = [each.shows(cell) for each in executions if not self._passes(code, each, cell, conclusion)]
+            failing = [each for each in executions if not self._passes(code, each, cell, conclusion)]
+            own = [each.shows(cell) for each in failing]
             is_timing = cell[2] == TIMING
             # Where repeats are off, one slow timing is UNSURE, which is neutral.
             is_unsure = is_timing and self.is_auto and not self.repeats and conclusion == "neutral"
             if len(own) == len(executions) and not (is_unsure and len(own) == 1):
                 raise Violation(1, f"{conclusion}, though {cell} is {own}")
-            # A failure is out of date once a newer base expects another value.
-            current = [shown for shown in own if shown[1] and shown[0] == code.newest_expected(cell)]
+            current = [each.shows(cell) for each in failing if code.is_current(each, cell)]
             if any(current.count(shown) >= (3 if is_timing else 2) for shown in current):
                 raise Violation(5, f"{conclusion}, though {cell} was {own}")
 
@@ -190,7 +210,7 @@ class Oracle:
             (set(code.edited), list(code.below), len(code.trunk)),
         )
         earlier_news, earlier = self.last.get(code, (None, None))
-        if news == earlier_news and RANK[conclusion] > RANK[earlier]:
+        if news == earlier_news and not code.repeats_a_lost_rerun() and RANK[conclusion] > RANK[earlier]:
             raise Violation(2, f"{earlier} became {conclusion} without a new result")
         self.last[code] = news, conclusion
 
