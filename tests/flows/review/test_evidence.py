@@ -47,6 +47,20 @@ def test_a_second_labels_run_does_not_hide_the_first_ones_failure(world):
     assert verdicts(pull) == [("FAIL", "resnet50", "cuda"), ("IMPROVED", "hf_T5", "rocm")]
 
 
+def test_a_build_that_fails_again_still_explains_the_jobs_that_it_stopped(world):
+    repo = world.repo()
+    bench(repo)
+    run_of(pull := repo.open_pull(), cuda=None)
+    run = pull.start_run("benchmarks")
+    run.add_job("build").finish("failure")
+    run.add_job("bench").finish("skipped")
+    run.rerun(["build"])["build"].finish("failure")
+    run.finish()
+    world.settle()
+    (line,) = [line for line in report(pull).splitlines() if "NO RESULT" in line]
+    assert (pull.check.conclusion, ROCM in line) == ("failure", True)
+
+
 def test_trunks_evidence_comes_from_all_runs_of_its_commit(world):
     repo = world.repo()
     run_of(repo, cuda=BUG)
