@@ -126,12 +126,15 @@ class Code:
         return {each.shows(cell) for each in whole} if self.whole_result(cell[0]) else set()
 
     def due(self):
-        """The platforms that started a job, or that a run would have tested had it not broken."""
-        due = set()
+        """The platforms that started a job, or that a run would have tested had it not broken.
+
+        If trunk has run only other platforms, nothing tells what the broken run would have tested.
+        """
+        due, known = set(), {each.platform for commit in self.trunk for each in commit.executions} or SHARDS
         for attempt in reversed(self.attempts):
             if any(execution.ending == "whole" for execution in attempt.executions):
                 break  # The workflow has since got through, and made its choice.
-            due.update(attempt.platforms if attempt.broke_early else ())
+            due.update(each for each in attempt.platforms if attempt.broke_early and each in known)
         return due | {execution.platform for execution in self.executions}
 
 
@@ -191,7 +194,9 @@ class Oracle:
         lower = (each.shows(cell) for below in code.below for each in below.measuring(cell))
         if conclusion == "neutral" and shown in lower:
             return True
-        bases = () if cell in code.edited else execution.attempt.bases
+        # Trunk's change on one base may be the same one on another.
+        alike = (each for each in code.measuring(cell) if each.shows(cell) == shown)
+        bases = () if cell in code.edited else [base for each in alike for base in each.attempt.bases]
         return any(_trunk_may_show(code.trunk, base, cell, shown) for base in bases)
 
     def _success_is_measured(self, code):
@@ -206,6 +211,7 @@ class Oracle:
             [each for other in (code, *code.trunk) for each in other.executions if each.cells],
             [(each, each.is_going) for other in (*code.trunk, *code.below) for each in other.attempts],
             [(dict(each.expected), list(each.bases)) for each in code.attempts if each.executions],
+            [dict(each.expected) for lower in code.below for each in lower.attempts if each.executions],
             [each.is_of_former_base for each in code.attempts[:1]],
             (set(code.edited), list(code.below), len(code.trunk)),
         )
