@@ -44,13 +44,23 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
     # A lone commit inherits nothing, so its files need not be listed.
     is_alone = len(compared.commits) == compared.ahead_by == 1 and not stack.is_stacked
     chain = [compared.commits[0] if is_alone else commit_of(project, pull.head)]
+    own = frozenset(commit.sha for commit in compared.commits)
+
+    def is_trunks(sha: str) -> bool:
+        if sha in own or sha == compared.fork_point.sha:
+            return sha not in own
+        found = compare(project, stack.trunk, sha)
+        return found is not None and found.ahead_by == 0
+
     # A merge group inherits nothing: its parent is another pull request's group.
     while len(chain) <= MAX_COMMITS_BACK and not isinstance(pull, MergeGroup):
         rebased = _as_rebased(project, pull, chain) if stack.is_stacked and isinstance(pull, Pull) else None
-        # GitHub lists a merge's files against its first parent.
-        step = rebased or replace(chain[-1], parents=chain[-1].parents[:1])
-        # Stop before the fork point: trunk's own results do not test the pull request.
-        if not keeps_results(config, step) or compared.fork_point.sha in (step.sha, *step.parents):
+        step = rebased or chain[-1]
+        # A merge of trunk moves the fork point. For any other, GitHub's files are against the first parent.
+        if stack.is_stacked or own.issuperset(step.parents[1:]):
+            step = replace(step, parents=step.parents[:1])
+        # Stop before trunk: its own results do not test the pull request.
+        if not keeps_results(config, step) or compared.ahead_by == 0 or is_trunks(step.parents[0]):
             break
         chain.append(commit_of(project, step.parents[0]))
     return Ancestry(
@@ -61,7 +71,7 @@ def ancestry_of(project: Project, pull: Candidate) -> Ancestry:
         edits_tracked_files=compared.paths is None or any(map(config.is_tracked, compared.paths)),
         edits_workflows=any(path.startswith(".github/workflows/") for path in compared.paths or ()),
         commits=tuple(chain),
-        own_commits=frozenset(commit.sha for commit in compared.commits),
+        own_commits=own,
         is_fork_point_known=bool(known),
     )
 

@@ -3,9 +3,10 @@
 import pytest
 
 from tests.support.stacks import ByHand, Ghstack
-from tests.support.world import CONFIG, CONFIG_PATH, CUDA, bench, csv, land, report, verdicts
+from tests.support.world import CUDA, ROCM, bench, csv, land, report, verdicts
 
 BETTER = {"hf_T5": "pass,4"}
+BUG = {"resnet50": "fail_accuracy,7"}
 
 
 @pytest.mark.parametrize("kind", [ByHand, Ghstack])
@@ -39,7 +40,7 @@ def test_a_branch_that_was_merged_into_keeps_its_results(world):
 def test_leaving_the_stack_keeps_a_failure_from_before_the_restack(world):
     repo = world.repo()
     bottom, top = ByHand(repo, 2).pulls
-    bench(top, cuda={"resnet50": "fail_accuracy,7"} | BETTER)
+    bench(top, cuda=BUG | BETTER)
     bottom.push({CUDA: csv(BETTER)})
     repo.merge_into(top.branch, bottom.branch)
     top.change_base("main")
@@ -48,16 +49,30 @@ def test_leaving_the_stack_keeps_a_failure_from_before_the_restack(world):
     assert (top.check.conclusion, verdicts(top)) == ("failure", [("FAIL", "resnet50", "cuda")])
 
 
-@pytest.mark.parametrize("checkout", ["merge", "head"])
-@pytest.mark.parametrize(("rows", "conclusion"), [(BETTER, "success"), (None, "failure")])
-def test_merging_trunks_new_baseline_keeps_the_results(world, checkout, rows, conclusion):
-    repo = world.repo({CONFIG_PATH: f"{CONFIG}checkout: {checkout}\n"})
+@pytest.mark.parametrize("height", [1, 2])
+def test_a_merge_of_trunk_inherits_no_run_of_trunk(world, height):
+    repo = world.repo()
     bench(repo, cuda=BETTER)
-    pull = repo.open_pull()
-    tested = pull.head_sha
-    bench(pull, cuda=rows)
-    land(repo, {CUDA: csv(BETTER)})
-    repo.merge_into(pull.branch, "main")
+    pulls = [repo.open_pull({CUDA: csv({"hf_T5": "pass,3"})})]
+    pulls += [repo.open_pull({CUDA: csv(BETTER)}, "top", pulls[0].branch)] if height == 2 else []
+    land(repo, {ROCM: csv() + "\n"})
+    for pull in pulls:
+        repo.merge_into(pull.branch, pull.base)
     world.settle()
 
-    assert (pull.check.conclusion, f"results from `{tested[:7]}`" in report(pull)) == (conclusion, True)
+    assert (pulls[-1].check.conclusion, "Not tested" in pulls[-1].check.title) == ("neutral", True)
+
+
+def test_a_merge_of_trunk_leaves_the_runs_on_trunks_reverted_bug_behind(world):
+    repo = world.repo({"src/kernel.py": "good\n"})
+    pull = repo.open_pull()
+    land(repo, {"src/kernel.py": "bad\n"})
+    for where in (repo, pull, pull):
+        bench(where, cuda=BUG)
+    land(repo, {"src/kernel.py": "good\n", ROCM: csv() + "\n"})
+    bench(repo)
+    repo.merge_into(pull.branch, "main")
+    bench(pull)
+    world.settle()
+
+    assert (pull.check.conclusion, verdicts(pull)) == ("success", [])
