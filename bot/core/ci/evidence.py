@@ -150,10 +150,10 @@ def counting_execution(history: Sequence[Job]) -> Job:
 def may_have_skipped(failure: Job, skipped: Job) -> bool:
     """Whether the failure can be why the job was skipped: same run, and the skip did not come first."""
     times = [time for time in (skipped.started_at, skipped.finished_at) if time]
-    # A job that failed again in a re-run may have caused the skip the first time.
-    own = (each for each in failure.executions if each.run == failure.run and each.conclusion in BROKEN)
-    ends = [each.finished_at for each in own if each.finished_at]
-    came_first = bool(times and ends and max(times) < min(ends))
+    # If the job has failed again in a re-run, its failure in the skip's own attempt tells the order.
+    own = (e for e in failure.executions if (e.run, e.attempt) == (failure.run, skipped.attempt))
+    end = next((each for each in own if each.conclusion in BROKEN), failure).finished_at
+    came_first = bool(times and end and max(times) < end)
     return failure.run == skipped.run and not came_first
 
 

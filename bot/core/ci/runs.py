@@ -54,7 +54,7 @@ class Run:
 
     @property
     def as_last_ended(self) -> "Run":
-        """For a run that is going again: the attempt before. GitHub no longer lists how that one ended."""
+        """For a run that is going again: the attempt before. Its end is unknown, and counts as failed."""
         is_going_again = self.conclusion is None and self.attempt > 1
         return replace(self, attempt=self.attempt - 1, conclusion="failure") if is_going_again else self
 

@@ -137,7 +137,8 @@ def shortfalls(
     is_only = owns_every_baseline(config, workflow)
     # Without a trunk run, nobody knows which baselines are this workflow's, unless it is the only one.
     is_guess = not (due.knows_trunk or is_only)
-    lacks_some = not state.jobs or (is_guess and due.missing)
+    # A run that broke may have been for a baseline that trunk's runs never feed, as when a label starts it.
+    lacks_some = not state.jobs or (due.missing if is_guess else is_only and due.missing != due.expected)
     if state.failed_before_benchmarks and lacks_some and not config.is_shared(workflow):
         return [Gap(_likeliest(state.failures, state), Cause(Why.RUN_BROKE, workflow))]
 

@@ -61,6 +61,42 @@ def test_a_build_that_fails_again_still_explains_the_jobs_that_it_stopped(world)
     assert (pull.check.conclusion, ROCM in line) == ("failure", True)
 
 
+def test_running_all_jobs_again_does_not_make_a_chosen_skip_a_gap(world):
+    repo = world.repo()
+    bench(repo)
+    run = (pull := repo.open_pull()).start_run("benchmarks")
+    jobs = {
+        name: run.add_job(name) for name in ("bench (rocm, vision, 1)", "bench (cuda, vision, 1)", "lint")
+    }
+    for attempt in (1, 2):
+        rocm, cuda, lint = (jobs if attempt == 1 else run.rerun_all()).values()
+        rocm.finish("skipped")
+        cuda.upload("results-cuda-vision-1", {"vision.csv": csv()})
+        cuda.finish()
+        lint.finish("failure")
+        run.finish()
+        world.settle()
+        assert pull.check.conclusion == "neutral"
+
+
+def test_a_run_that_broke_may_have_been_for_a_baseline_that_trunk_never_feeds(world):
+    repo = world.repo()
+    run_of(repo, cuda=None)
+    run_of(pull := repo.open_pull(), cuda=None)
+    run = pull.start_run("benchmarks")
+    run.add_job("build").finish("failure")
+    run.finish()
+    world.settle()
+    assert (pull.check.conclusion, "build" in report(pull)) == ("failure", True)
+
+    run_of(pull, cuda=None)
+    run.rerun(["build"])["build"].finish()
+    job(run, "rocm")
+    run.finish()
+    world.settle()
+    assert pull.check.conclusion == "success"
+
+
 def test_trunks_evidence_comes_from_all_runs_of_its_commit(world):
     repo = world.repo()
     run_of(repo, cuda=BUG)
