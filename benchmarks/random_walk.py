@@ -42,7 +42,11 @@ FAULTS = {
     "a renamed job is not recognised": ("bot.core.review.due.lookalikes", lambda *arguments: {}),
     "the listing is trusted over the event": ("bot.flows.review.report.note_runs", lambda *arguments: None),
     "a check that hangs is left alone": ("bot.flows.queue.chores.STALE_CHECK_SECONDS", 10**9, 4),
-    "one pass clears any number of failures": ("bot.core.verdicts.weigh.confirm", lambda changed: False, 5),
+    "one pass clears any number of failures": (
+        "bot.core.verdicts.weigh.are_confirmed",
+        lambda changed: False,
+        5,
+    ),
     "what no job measured is passed over": (
         "bot.core.review.conclusion.Conclusion",
         passing_over_the_unmeasured,

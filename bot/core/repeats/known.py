@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from bot.core.ci.results import Cause, Gap, Result, Why
 from bot.core.ci.runs import BROKEN, Job, Run
-from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE
 from bot.core.verdicts.judge_commit import Judgement
 
 
@@ -39,12 +38,7 @@ def with_erased_gaps(judgement: Judgement) -> Judgement:
     }
     gaps = []
     for finding in (each for each in judgement.findings if each.is_cleared and each.rule.blocks):
-        job, needed = (
-            finding.deciding[0].result.job,
-            AGREEING_IN_NOISE if finding.rule.is_measurement else AGREEING,
-        )
-        lost = unread.get((job, finding.baseline))
-        if lost and len(finding.deciding) + lost >= needed:
+        if unread.get(((job := finding.job), finding.baseline)):
             gaps.append(
                 Gap(job, Cause(Why.ERASED), finding.baseline, finding.platform, frozenset({finding.key}))
             )

@@ -1,5 +1,5 @@
 """Comparing results with baselines: findings, their verdicts and their excuses.
 
 To follow one cell, start at `judge_baseline`. Then read `rules`, `measurements`, `cells`, `evidence`,
-`weigh`, `trunk` and `findings`, in that order.
+`weigh`, `trunk`, `unsure` and `findings`, in that order.
 """

@@ -41,7 +41,7 @@ class Evidence:
         return any(is_same_change(measurement, each) for point in points for each in point.measurements)
 
 
-def confirm(changed: Sequence[Measurement]) -> bool:
+def are_confirmed(changed: Sequence[Measurement]) -> bool:
     """Whether so many executions show one change that no other result clears it."""
     ways = Counter((each.verdict, each.has_value or each.absent) for each in changed)
     shown_twice = any(_are_one_change(*pair) for pair in combinations(changed, AGREEING))

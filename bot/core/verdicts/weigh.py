@@ -15,7 +15,7 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import filterfalse
 
-from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE, Evidence, confirm
+from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE, Evidence, are_confirmed
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_listed, lists_only_values
 from bot.core.verdicts.measurements import Measurement, agree, at_median
@@ -70,13 +70,12 @@ def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Findi
 
     if own:
         # What an update writes must be true of the newest code.
-        lead, agreeing = _commonest([each for each in own if not _tested_older_code(each, own[0])])
+        older = [each for each in own if _tested_older_code(each, own[0])]
+        lead, agreeing = _commonest([each for each in own if each not in older])
         against = [each for each in (*good, *on_trunk) if _contradicts(each, lead)]
-        if confirm(own) or not _clears(against, lead):
-            view = _view(evidence, agreeing[0])
-            kinds = set(map(_kind_of_change, agreeing))
-            on_any_base = [each for each in own if _kind_of_change(each) in kinds and each not in agreeing]
-            return _finding(evidence, lead, [*agreeing, *on_any_base], trunk=view, in_doubt=in_doubt)
+        if are_confirmed(own) or not _clears(against, lead):
+            agreeing = [*agreeing, *(each for each in older if each.verdict is lead.verdict)]
+            return _finding(evidence, lead, agreeing, trunk=_view(evidence, agreeing[0]), in_doubt=in_doubt)
         # If another execution has trunk's value, the finding is ON TRUNK and not a flake.
         if not any(each in on_trunk for each in against):
             cleared = _finding(evidence, at_median(against), own, trunk=_view(evidence, own[0]))
@@ -86,6 +85,7 @@ def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Findi
     # What is left is excused, by trunk or by a flaky list.
     lead, agreeing = _commonest([each for each in changed if each in listed or each in on_trunk])
     view = _view(evidence, next((each for each in agreeing if each in on_trunk), agreeing[0]))
+    view = replace(view, next_matters=any(_view(evidence, each).next_matters for each in changed))
     is_flaky = all(each in listed for each in agreeing)
     return _finding(evidence, lead, agreeing, trunk=view, flaky=is_flaky, in_doubt=in_doubt)
 

@@ -94,6 +94,34 @@ def test_a_change_that_differs_once_is_counted_as_a_flake_and_can_be_listed(worl
     assert (pull.check.conclusion, verdicts(pull)) == ("success", [("FLAKY", "resnet50", "cuda")])
 
 
+def test_a_confirmed_slowdown_stays_when_trunk_moves_the_expected_value_a_little(world):
+    repo = kernels(world)
+    timed(pull := repo.open_pull(), 120, 122, 124)
+    land(repo, {CUDA: learnt(dict.fromkeys(STEADY, "100,5%") | {"gemm:1": "101,5%"})})
+    timed(repo, 101)
+    timed(pull, 123)
+    world.settle()
+    assert pull.check.conclusion == "failure"
+
+
+def test_trunks_next_result_is_awaited_for_each_base_that_was_tested(world):
+    repo = world.repo({ROCM: None})
+    run_of(repo, cuda=BUG)
+    first = run_of(pull := repo.open_pull(), cuda=BUG)
+    land(repo)
+    for _ in range(2):
+        run_of(pull, cuda=BUG)
+    first.rerun([CUDA_JOB])
+    finish_repeat(first, cuda=BUG)
+    world.settle()
+    assert pull.check.conclusion == "success"
+
+    land(repo)
+    run_of(repo, cuda=None)
+    world.settle()
+    assert pull.check.conclusion == "failure"
+
+
 def test_small_slowdowns_cannot_add_up_unseen(world):
     repo = kernels(world)
     timed(repo, 107)
