@@ -394,12 +394,14 @@ class Walker:
         self.measure_main(self.land_on_main(good), list(SHARDS))
 
     def run_trunk_in_parts(self):
-        """Trunk drifts, each platform has its own run of that commit, and a harmless pull request follows."""
+        """Trunk drifts, and its commit gets a run for each platform. A harmless pull request follows."""
         state = self.git.states[self.repo.tip()].changed(self.some_change())
         self.dice.tell("trunk tested in parts")
         sha = self.land_on_main(state)
         for platform in SHARDS:
-            self.measure_main(sha, [platform])
+            played = self.measure_main(sha, [platform])
+            if played.jobs:
+                self.ci.finish(self.ci.rerun(played), "measured")  # Only one shard.
         self.run_pull(self.pull_on_main(state))
 
     def land_on_main(self, state):
@@ -408,8 +410,10 @@ class Walker:
 
     def measure_main(self, sha, platforms):
         run = self.repo.start_run("benchmarks", sha, "main")
-        self.ci.finish(self.start(run, self.trunks["main"][sha], platforms=platforms), "measured")
+        played = self.start(run, self.trunks["main"][sha], platforms=platforms)
+        self.ci.finish(played, "measured")
         self.trunk_has_news()
+        return played
 
     def pull_on_main(self, state):
         branch = f"work-{self.repo.next_number}"

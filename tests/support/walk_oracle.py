@@ -99,19 +99,13 @@ class Code:
         is_gain = value == "pass" if cell[2] == "accuracy" else float(value) < float(expected)
         return not is_gain or execution.attempt.bases == newest.bases
 
-    def repeats_a_lost_rerun(self):
-        """Whether a job's whole result stands again, as the bot repeats a person's re-run that broke."""
-        endings = {}
-        for each in self.executions:
-            before = endings.setdefault((each.platform, each.shard), [])
-            if (
-                each.attempt.by_bot
-                and before[-1:] == [("broken", False)]
-                and any("whole" in b for b in before)
-            ):
-                return True
-            before.append((each.ending, each.attempt.by_bot))
-        return False
+    def repeats_of_lost_reruns(self):
+        """Where the bot repeats a person's re-run that broke, the job's whole result stands again."""
+        for job in {(each.platform, each.shard) for each in self.executions}:
+            *before, last = (each for each in self.executions if (each.platform, each.shard) == job)
+            follows_a_loss = before and before[-1].ending == "broken" and not before[-1].attempt.by_bot
+            if last.attempt.by_bot and follows_a_loss and any(each.ending == "whole" for each in before):
+                yield last
 
     def whole_result(self, platform):
         """The newest execution to end of each of the platform's shards, if each was whole."""
@@ -126,15 +120,12 @@ class Code:
         return {each.shows(cell) for each in whole} if self.whole_result(cell[0]) else set()
 
     def due(self):
-        """The platforms that started a job, or that a run would have tested had it not broken.
-
-        If trunk has run only other platforms, nothing tells what the broken run would have tested.
-        """
-        due, known = set(), {each.platform for commit in self.trunk for each in commit.executions} or SHARDS
+        """The platforms that started a job, or that a run would have tested had it not broken."""
+        due = set()
         for attempt in reversed(self.attempts):
             if any(execution.ending == "whole" for execution in attempt.executions):
                 break  # The workflow has since got through, and made its choice.
-            due.update(each for each in attempt.platforms if attempt.broke_early and each in known)
+            due.update(attempt.platforms if attempt.broke_early else ())
         return due | {execution.platform for execution in self.executions}
 
 
@@ -145,6 +136,7 @@ class Oracle:
     is_auto: bool = False  # Timings have `tolerance: auto`.
     spent: int = 0
     last: dict = field(default_factory=dict)
+    forgiven: set = field(default_factory=set)  # The repeats that have each explained one better check.
 
     def judge(self, code, conclusion):
         """Holds a check against the rules, once the bot has heard all the news."""
@@ -194,9 +186,7 @@ class Oracle:
         lower = (each.shows(cell) for below in code.below for each in below.measuring(cell))
         if conclusion == "neutral" and shown in lower:
             return True
-        # Trunk's change on one base may be the same one on another.
-        alike = (each for each in code.measuring(cell) if each.shows(cell) == shown)
-        bases = () if cell in code.edited else [base for each in alike for base in each.attempt.bases]
+        bases = () if cell in code.edited else execution.attempt.bases
         return any(_trunk_may_show(code.trunk, base, cell, shown) for base in bases)
 
     def _success_is_measured(self, code):
@@ -216,8 +206,10 @@ class Oracle:
             (set(code.edited), list(code.below), len(code.trunk)),
         )
         earlier_news, earlier = self.last.get(code, (None, None))
-        if news == earlier_news and not code.repeats_a_lost_rerun() and RANK[conclusion] > RANK[earlier]:
-            raise Violation(2, f"{earlier} became {conclusion} without a new result")
+        if news == earlier_news and RANK[conclusion] > RANK[earlier]:
+            if not (repeats := set(code.repeats_of_lost_reruns()) - self.forgiven):
+                raise Violation(2, f"{earlier} became {conclusion} without a new result")
+            self.forgiven |= repeats
         self.last[code] = news, conclusion
 
     def _is_harmless(self, code):

@@ -12,7 +12,7 @@ from tests.support.walk import walk
 
 
 @pytest.mark.usefixtures("world")
-@pytest.mark.parametrize("seed", (1, 3))
+@pytest.mark.parametrize("seed", (3, 6))
 def test_the_check_keeps_its_rules_whatever_ci_does(hub, shared_store, seed):
     counts = walk(hub, shared_store, seed)
     assert counts["check: success"] and counts["check: failure"]
