@@ -43,8 +43,8 @@ FAULTS = {
     "the listing is trusted over the event": ("bot.flows.review.report.note_runs", lambda *arguments: None),
     "a check that hangs is left alone": ("bot.flows.queue.chores.STALE_CHECK_SECONDS", 10**9, 4),
     "one pass clears any number of failures": (
-        "bot.core.verdicts.weigh.are_confirmed",
-        lambda changed: False,
+        "bot.core.verdicts.evidence.Evidence.confirms",
+        lambda *arguments: False,
         5,
     ),
     "what no job measured is passed over": (
@@ -94,7 +94,7 @@ def first_catch(store, seeds, name, mistake, rule=None):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 199), metavar=("FIRST", "LAST"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 299), metavar=("FIRST", "LAST"))
     parser.add_argument("--no-faults", action="store_true")
     parser.add_argument("--fault", help="plant only the faults with these words, and make no other walk")
     options = parser.parse_args()

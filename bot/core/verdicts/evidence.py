@@ -40,12 +40,15 @@ class Evidence:
         points = self.series_under(measurement)
         return any(is_same_change(measurement, each) for point in points for each in point.measurements)
 
-
-def are_confirmed(changed: Sequence[Measurement]) -> bool:
-    """Whether so many executions show one change that no other result clears it."""
-    ways = Counter((each.verdict, each.has_value or each.absent) for each in changed)
-    shown_twice = any(_are_one_change(*pair) for pair in combinations(changed, AGREEING))
-    return shown_twice or max(ways.values(), default=0) >= AGREEING_IN_NOISE
+    def confirms(self, changed: Sequence[Measurement]) -> bool:
+        """Whether so many executions show one change that no other result clears it."""
+        ways = Counter((each.verdict, each.has_value or each.absent) for each in changed)
+        if max(ways.values(), default=0) >= AGREEING_IN_NOISE:
+            return True
+        # A row with two speeds repeats its slow one closely, so a timing that trunk has had proves nothing.
+        known = [m for m in changed if m.rule.is_measurement and m.has_value and self.trunk_has_shown(m)]
+        pairs = combinations((each for each in changed if each not in known), AGREEING)
+        return any(_are_one_change(*pair) for pair in pairs)
 
 
 def _are_one_change(one: Measurement, other: Measurement) -> bool:

@@ -10,7 +10,7 @@ from bot.core.tables.formulas import is_formula
 from bot.core.tables.numbers import parse_number
 from bot.core.tables.reader import Key, model_name
 from bot.core.verdicts.comparable import new_row_texts
-from bot.core.verdicts.evidence import Evidence, are_confirmed
+from bot.core.verdicts.evidence import Evidence
 from bot.core.verdicts.measurements import Measurement, Refusal
 from bot.core.verdicts.noise import Doubt
 from bot.core.verdicts.rules import OUTSIDE, QUIET, WRITABLE, Rule, Verdict
@@ -161,7 +161,7 @@ class Finding:
     @property
     def is_confirmed(self) -> bool:
         """Whether enough executions agree on the change, so that another could not clear it."""
-        return self.verdict is Verdict.NEW or are_confirmed([each for each in self.deciding if each.changed])
+        return self.verdict is Verdict.NEW or self.evidence.confirms([m for m in self.deciding if m.changed])
 
     @property
     def start(self) -> Decimal:

@@ -15,7 +15,7 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import filterfalse
 
-from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE, Evidence, are_confirmed
+from bot.core.verdicts.evidence import AGREEING, AGREEING_IN_NOISE, Evidence
 from bot.core.verdicts.findings import Finding
 from bot.core.verdicts.flakiness import is_listed, lists_only_values
 from bot.core.verdicts.measurements import Measurement, agree, at_median
@@ -73,7 +73,7 @@ def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Findi
         older = [each for each in own if _tested_older_code(each, own[0])]
         lead, agreeing = _commonest([each for each in own if each not in older])
         against = [each for each in (*good, *on_trunk) if _contradicts(each, lead)]
-        if are_confirmed(own) or not _clears(against, lead):
+        if evidence.confirms(own) or not _clears(against, lead):
             agreeing = [*agreeing, *(each for each in older if each.verdict is lead.verdict)]
             return _finding(evidence, lead, agreeing, trunk=_view(evidence, agreeing[0]), in_doubt=in_doubt)
         # If another execution has trunk's value, the finding is ON TRUNK and not a flake.
