@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.sandbox import Run
 from tests.support.walk_git import VALUES, table
@@ -47,6 +47,9 @@ class Played:
     attempts: list = field(default_factory=list)
     jobs: dict = field(default_factory=dict)  # By name, the newest execution.
 
+    def matches(self, platform):
+        return self.names.get(platform, NAME).endswith(NAME)
+
 
 class CI:
     def __init__(self, dice, metrics):
@@ -87,7 +90,8 @@ class CI:
                 name = played.names.get(platform, NAME).format(platform=platform, shard=shard, runner=runner)
                 if platform in attempt.platforms and not attempt.broke_early:
                     run.add_job(name)
-                    played.jobs[name] = Execution(platform, shard, attempt)
+                    unmatched = "" if played.matches(platform) else name
+                    played.jobs[name] = Execution(platform, shard, attempt, unmatched_name=unmatched)
                 elif listing == "by name":
                     run.add_job(name).finish("skipped")
         if listing == "as a matrix" and not played.jobs:
@@ -111,7 +115,7 @@ class CI:
         attempt = self._begin(played, Attempt(first.platforms, broke_early=first.broke_early, by_bot=by_bot))
         for job in played.run.jobs:
             if job.started_at >= played.run.started_at and (old := played.jobs.get(job.name)):
-                played.jobs[job.name] = Execution(old.platform, old.shard, attempt)
+                played.jobs[job.name] = replace(old, attempt=attempt, ending="going", cells={})
                 attempt.executions.append(played.jobs[job.name])
         return attempt
 
@@ -166,8 +170,9 @@ class CI:
             "crash": ("failure", "Segmentation fault", "broken"),
         }.get(ending, ("failure" if any(cell[:2] != FLAKY for cell in changed) else "success", "", "whole"))
         job.finish(conclusion, log)
-        is_matched = played.names.get(platform, NAME).endswith(NAME)
-        execution.cells = cells if is_matched and ending not in ("crash", "cancellation") else {}
+        execution.cells = (
+            cells if played.matches(platform) and ending not in ("crash", "cancellation") else {}
+        )
         dice.tell(ending, job.name, changed)
 
     def upload(self, job, platform, shard, cells):

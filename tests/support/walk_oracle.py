@@ -48,6 +48,7 @@ class Execution:
     attempt: Attempt
     ending: str = "going"  # Then "whole", "broken" or "cancelled".
     cells: dict = field(default_factory=dict)
+    unmatched_name: str = ""  # Without a matching entry, a job on another runner is another job.
 
     @property
     def due_cells(self):
@@ -246,7 +247,8 @@ class Oracle:
             job = new.platform, new.shard
             alike = [e for e in code.executions if (e.platform, e.shard) == job and e is not new]
             # A repeat that was cancelled in another run counts only toward the budget.
-            counted = (e for e in alike if e.attempt.run == attempt.run or e.ending != "cancelled")
+            named = (each for each in alike if each.unmatched_name == new.unmatched_name)
+            counted = (e for e in named if e.attempt.run == attempt.run or e.ending != "cancelled")
             if not code.inherits and sum(each.attempt.by_bot for each in counted) >= self.repeats:
                 raise Violation(8, f"{job} was repeated more than {self.repeats} times")
             if any(each.attempt.by_bot and each.attempt.is_going for each in alike):
