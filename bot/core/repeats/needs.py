@@ -94,7 +94,8 @@ def _job_for_base(finding: Finding, runs: Sequence[Run]) -> Job | None:
         # A run that went well without this result would leave it out again.
         broken = next((run for run in runs if run.conclusion in ("failure", "timed_out")), None)
         return Job(finding.job.name, broken) if broken else finding.job
-    job = point.measurements[0].result.job if point.measurements else point.result.job
+    job, *earlier = [each.result.job for each in point.measurements] or [point.result.job]
+    job = replace(job, earlier=tuple(earlier))  # Repeats in the commit's other runs count toward the limit.
     then, now = job.started_at, finding.job.started_at
     is_stale = bool(then and now and now - then > BASE_LASTS)
     # If the value is known to come and go, the base may show it too.

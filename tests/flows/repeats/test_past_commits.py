@@ -179,6 +179,16 @@ def test_the_base_is_measured_again_after_someone_ran_another_of_its_jobs_again(
     assert (going(base), pull.check.conclusion) == ([], "failure")
 
 
+def test_the_bases_repeats_are_counted_in_all_its_runs(world):
+    repo, first = trunk_with(world, "{times: 1}")
+    first.rerun(["bench (cuda, vision, 1)"])
+    finish_repeat(first)
+    second = run_of(repo, cuda=None)
+    world.hub.advance(timedelta(days=2))
+    pull = blamed_pull(world, repo)
+    assert (first.attempt, second.attempt, pull.check.conclusion) == (2, 1, "failure")
+
+
 def test_the_check_ends_when_every_repeat_of_the_base_crashes(world):
     repo, base = trunk_with(world)
     world.hub.advance(timedelta(days=2))
