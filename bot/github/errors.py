@@ -1,6 +1,13 @@
 """The ways in which a request can fail, sorted by what to do about it."""
 
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class GitHubError(Exception):
@@ -29,10 +36,17 @@ class BranchMoved(GitHubError):
     """A commit was refused because someone pushed to the branch first."""
 
 
-# Only for reads. A failed write is repeated by running its flow again, which looks before it writes.
-retry_read = retry(
-    retry=retry_if_exception_type(Unavailable),
-    wait=wait_random_exponential(multiplier=0.1, max=2),
-    stop=stop_after_attempt(4),
-    reraise=True,
-)
+def retry_read(read: Callable[P, T]) -> Callable[P, T]:
+    """Only for reads. A failed write is repeated by running its flow again, which looks before it writes."""
+
+    # Each call has its own Retrying: tenacity's decorator shares state that another thread can clear.
+    @wraps(read)
+    def retrying(*args: P.args, **options: P.kwargs) -> T:
+        return Retrying(
+            retry=retry_if_exception_type(Unavailable),
+            wait=wait_random_exponential(multiplier=0.1, max=2),
+            stop=stop_after_attempt(4),
+            reraise=True,
+        )(read, *args, **options)
+
+    return retrying

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
-from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_random
+from tenacity import Retrying, retry_if_exception_message, stop_after_delay, wait_random
 
 from bot.store.schema import metadata
 
@@ -110,15 +110,14 @@ def _upsert(dialect: Callable[[Table], Any], table: Table, keep: tuple[str, ...]
     return upsert
 
 
-# SQLite does not wait for its lock here, and two processes may meet on a new file.
-@retry(
-    retry=retry_if_exception_message(match="database is locked"),
-    wait=wait_random(max=0.05),
-    stop=stop_after_delay(30),
-    reraise=True,
-)
 def _use_write_ahead_log(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA journal_mode=WAL")
+    # SQLite does not wait for its lock here, and two processes may meet on a new file.
+    Retrying(
+        retry=retry_if_exception_message(match="database is locked"),
+        wait=wait_random(max=0.05),
+        stop=stop_after_delay(30),
+        reraise=True,
+    )(connection.execute, "PRAGMA journal_mode=WAL")
 
 
 def _end_silent_holds(connection: Any, _record: object) -> None:
