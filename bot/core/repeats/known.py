@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bot.core.ci.results import Cause, Gap, Result, Why
-from bot.core.ci.runs import BROKEN, Job, Run
+from bot.core.ci.runs import BROKEN, Job, Run, up_to_attempt
 from bot.core.verdicts.judge_commit import Judgement
 
 
@@ -17,14 +17,13 @@ def without_open_repeat(run: Run, jobs: Sequence[Job], bot: str) -> tuple[Run, l
     is_open = run.conclusion is None or (run.conclusion == "cancelled" and not has_measured)
     if run.restarted_by != bot or not is_open:
         return run, list(jobs)
-    histories = [[each for each in (job, *job.earlier) if each.attempt < run.attempt] for job in jobs]
-    histories = [history for history in histories if history]
+    before = up_to_attempt(jobs, run.attempt - 1)
     # Without any job, it was the run itself that broke.
-    has_failed = not histories or any(history[0].conclusion in BROKEN for history in histories)
+    has_failed = not before or any(job.conclusion in BROKEN for job in before)
     ended = replace(run, attempt=run.attempt - 1, conclusion="failure" if has_failed else "success")
     return ended, [
-        replace(newest, run=ended, earlier=tuple(replace(job, run=ended) for job in earlier))
-        for newest, *earlier in histories
+        replace(job, run=ended, earlier=tuple(replace(each, run=ended) for each in job.earlier))
+        for job in before
     ]
 
 
@@ -38,7 +37,8 @@ def with_erased_gaps(judgement: Judgement) -> Judgement:
     }
     gaps = []
     for finding in (each for each in judgement.findings if each.is_cleared and each.rule.blocks):
-        if unread.get(((job := finding.job), finding.baseline)):
+        job = finding.job
+        if unread.get((job, finding.baseline)):
             gaps.append(
                 Gap(job, Cause(Why.ERASED), finding.baseline, finding.platform, frozenset({finding.key}))
             )

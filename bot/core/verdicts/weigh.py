@@ -62,7 +62,8 @@ def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Findi
     in_doubt = len(listed) == len(measurements) and _is_listed_but_new(evidence, listed)
     if in_doubt and len(listed) >= AGREEING_IN_NOISE:
         listed = []  # A flake would have shown the expected value by now.
-    on_trunk = [each for each in changed if _view(evidence, each).state is Trunk.SAME]
+    views = {each: _view(evidence, each) for each in changed}
+    on_trunk = [each for each in changed if views[each].state is Trunk.SAME]
     own = [each for each in changed if each not in listed and each not in on_trunk]
     if not all(map(_is_plain_gain, own)):
         # A gain that does not block must not hide a change that does. It counts as a good value.
@@ -75,17 +76,17 @@ def _weigh_set(evidence: Evidence, measurements: Sequence[Measurement]) -> Findi
         against = [each for each in (*good, *on_trunk) if _contradicts(each, lead)]
         if evidence.confirms(own) or not _clears(against, lead):
             agreeing = [*agreeing, *(each for each in older if each.verdict is lead.verdict)]
-            return _finding(evidence, lead, agreeing, trunk=_view(evidence, agreeing[0]), in_doubt=in_doubt)
+            return _finding(evidence, lead, agreeing, trunk=views[agreeing[0]], in_doubt=in_doubt)
         # If another execution has trunk's value, the finding is ON TRUNK and not a flake.
         if not any(each in on_trunk for each in against):
-            cleared = _finding(evidence, at_median(against), own, trunk=_view(evidence, own[0]))
+            cleared = _finding(evidence, at_median(against), own, trunk=views[own[0]])
             verdict = cleared.verdict if cleared.verdict in QUIET else Verdict.PASS
             return replace(cleared, verdict=verdict, is_cleared=True)
 
     # What is left is excused, by trunk or by a flaky list.
     lead, agreeing = _commonest([each for each in changed if each in listed or each in on_trunk])
-    view = _view(evidence, next((each for each in agreeing if each in on_trunk), agreeing[0]))
-    view = replace(view, next_matters=any(_view(evidence, each).next_matters for each in changed))
+    view = views[next((each for each in agreeing if each in on_trunk), agreeing[0])]
+    view = replace(view, next_matters=any(each.next_matters for each in views.values()))
     is_flaky = all(each in listed for each in agreeing)
     return _finding(evidence, lead, agreeing, trunk=view, flaky=is_flaky, in_doubt=in_doubt)
 

@@ -188,7 +188,8 @@ class TrunkSearch:
 
     def _by_commit(self, known: Iterable[Run]) -> list[CommitRuns]:
         """The finished runs of watched workflows, each in its last ended attempt, newest first."""
-        finished = [run.as_last_ended for run in known if run.as_last_ended.conclusion and not run.never_ran]
+        ran = (run.as_last_ended for run in known if not run.never_ran)
+        finished = [run for run in ran if run.conclusion]
         last_attempts = {run.id: run for run in sorted(finished, key=lambda run: run.attempt)}
         groups: dict[tuple[str, str], list[Run]] = defaultdict(list)
         for run in sorted(last_attempts.values(), key=lambda run: (run.created_at, run.id), reverse=True):
